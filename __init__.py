@@ -1,0 +1,1 @@
+"""Plain Python loops, compiled to vectorised and threaded machine code."""

@@ -1,0 +1,101 @@
+"""What compiled code and its callers agree on.
+
+A Python value has a *kind*. Its leaves are the parameters or results of the function in the IR:
+
+    Scalar     one value: i1, iN or a float type; a complex number is two floats
+    Array      one memref of that element type; bool elements are i8, and complex elements
+               add a last axis of extent 2
+    Tuple      the leaves of its items, in order
+    Constant   none: the value is compiled in
+    Either     results only: an i64 that says which option holds, then every option's leaves
+
+In LLVM a function is `i32 @name(parameters..., ptr %results, ptr %call)`.
+
+- A scalar keeps its type, but float16 and bfloat16 travel as i16.
+- A memref of rank r is its data pointer, r extents, then r strides *in bytes*, all i64.
+- `%results` points to 8-byte slots. A scalar fills the low bytes of one (i1 as a byte), and a
+  memref takes 1 + 2r of them, laid out as a parameter is.
+- `%call` points to the state of this call on this thread. It starts with `ERROR_VALUES` 8-byte
+  slots for an error's values; the rest is the runtime's.
+- The status is 0, or n > 0 for the module's n-th `ErrorSite`. On an error, code returns at once,
+  and the runtime frees what it had allocated.
+
+Compiled code may call these functions of the runtime:
+
+    ptr  @treadle.allocate(ptr %call, i64 %bytes, i1 %zeroed)   64-byte aligned, or null
+    void @treadle.release(ptr %call, ptr %block)
+    i64  @treadle.threads(ptr %call)                            how many threads a fork may use
+    i32  @treadle.fork(ptr %call, ptr %task, ptr %captures, i64 %count)
+
+A fork runs `i32 %task(ptr %captures, i64 %index, ptr %call)` for each index below `%count`. It
+returns the status of the lowest failing index, whose error values it copies to the caller's slots.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+ERROR_VALUES = 8
+
+MODEST = 2**48
+"""Every extent is below this, so that linear arithmetic on extents cannot overflow."""
+
+
+@dataclass(frozen=True)
+class Scalar:
+    dtype: np.dtype[Any]
+    weak: bool = False
+    """A Python bool, int, float or complex, which gives way to a NumPy type in arithmetic."""
+
+
+@dataclass(frozen=True)
+class Array:
+    dtype: np.dtype[Any]
+    """May be byte-swapped."""
+    rank: int
+    writeable: bool = True
+    fortran: bool = False
+    """The first axis has the smallest stride; `np.empty_like` follows suit."""
+
+
+@dataclass(frozen=True)
+class Tuple:
+    items: tuple[Kind, ...]
+
+
+@dataclass(frozen=True)
+class Constant:
+    """None, a string, a dtype, a type or a function."""
+
+    value: object
+
+
+@dataclass(frozen=True)
+class Either:
+    options: tuple[Kind, ...]
+
+
+Kind: TypeAlias = Scalar | Array | Tuple | Constant | Either
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[tuple[str, Kind], ...]
+    result: Kind
+
+
+@dataclass(frozen=True)
+class ErrorSite:
+    """A place where compiled code raises."""
+
+    exception: str
+    message: str
+    """A `str.format` template, with a numbered field for each value."""
+    values: str
+    """A `struct` code for each value: `q` or `d`."""
+    file: str
+    """Empty when unknown."""
+    line: int

@@ -1,0 +1,51 @@
+"""`tr_loop`: named loops over memrefs, the normal form in which every input meets.
+
+Branches and `while` loops are `scf.if` and `scf.while`, and arithmetic is `arith` and `math`.
+Counters, extents and subscripts are i64, as Python's integers are here.
+"""
+
+from xdsl.ir import Dialect
+
+from .checks import CheckOp, IndexOp
+from .control import ForkOp, ForOp, Mapping, MappingAttr, ThreadsOp, YieldOp, enclosing_loops
+from .memory import Access, AllocOp, ByteSwapOp, CastOp, DimOp, LoadOp, StoreOp, SubscriptsAttr
+
+__all__ = [
+    "LOOP",
+    "Access",
+    "AllocOp",
+    "ByteSwapOp",
+    "CastOp",
+    "CheckOp",
+    "DimOp",
+    "ForOp",
+    "ForkOp",
+    "IndexOp",
+    "LoadOp",
+    "Mapping",
+    "MappingAttr",
+    "StoreOp",
+    "SubscriptsAttr",
+    "ThreadsOp",
+    "YieldOp",
+    "enclosing_loops",
+]
+
+LOOP = Dialect(
+    "tr_loop",
+    [
+        ForOp,
+        YieldOp,
+        ForkOp,
+        ThreadsOp,
+        LoadOp,
+        StoreOp,
+        DimOp,
+        AllocOp,
+        CastOp,
+        IndexOp,
+        CheckOp,
+        ByteSwapOp,
+    ],
+    [MappingAttr, SubscriptsAttr],
+)

@@ -1,0 +1,115 @@
+"""The ops that raise."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from xdsl.dialects.builtin import (
+    IntAttr,
+    StringAttr,
+    f64,
+    i1,
+    i64,
+)
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import (
+    MemoryWriteEffect,
+)
+
+from ...abi import ERROR_VALUES
+from ..syntax import next_is, parse_operands, parse_value, print_operands, require
+from ..types import element_of, lanes_of
+
+
+@irdl_op_definition
+class IndexOp(IRDLOperation):
+    """A Python subscript as a position: a negative one counts from the end.
+
+    Raises IndexError if the position is not below the extent.
+
+        %p = tr_loop.index %i in %n axis 0
+    """
+
+    name = "tr_loop.index"
+    subscript = operand_def(i64)
+    extent = operand_def(i64)
+    axis = prop_def(IntAttr)
+    result = result_def(i64)
+    traits = traits_def(MemoryWriteEffect())
+
+    @property
+    def message(self) -> str:
+        """The error's text, with fields for the subscript and the extent."""
+        return f"index {{0}} is out of bounds for axis {self.axis.data} with size {{1}}"
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value, " in ")
+        printer.print_string(f" axis {self.axis.data}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        subscript = parse_value(parser)
+        parser.parse_keyword("in")
+        extent = parse_value(parser)
+        parser.parse_keyword("axis")
+        axis = IntAttr(parser.parse_integer())
+        return cls.create(
+            operands=[subscript, extent], result_types=[i64], properties={"axis": axis}
+        )
+
+
+@irdl_op_definition
+class CheckOp(IRDLOperation):
+    """Raises an exception, and so leaves the function, unless the condition holds.
+
+    The message is a `str.format` template over the i64 and f64 values. If the condition is a
+    vector, vector values are read at its first false lane.
+
+        tr_loop.check %ok else "ValueError" "{0} is negative" (%x)
+    """
+
+    name = "tr_loop.check"
+    condition = operand_def()
+    values = var_operand_def()
+    exception = prop_def(StringAttr)
+    message = prop_def(StringAttr)
+    traits = traits_def(MemoryWriteEffect())
+
+    def verify_(self) -> None:
+        lanes = lanes_of(self.condition.type)
+        require(element_of(self.condition.type) == i1, "the condition must be i1")
+        require(len(self.values) <= ERROR_VALUES, f"takes at most {ERROR_VALUES} values")
+        require(
+            all(
+                element_of(t) in (i64, f64) and lanes_of(t) in (1, lanes) for t in self.values.types
+            ),
+            "values must be i64 or f64, with one lane or as many as the condition",
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.condition)
+        printer.print_string(" else ")
+        printer.print_list([self.exception, self.message], printer.print_attribute, " ")
+        if self.values:
+            printer.print_string(" ")
+            print_operands(printer, self.values)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        condition = parse_value(parser)
+        parser.parse_keyword("else")
+        properties = {k: StringAttr(parser.parse_str_literal()) for k in ("exception", "message")}
+        values = parse_operands(parser) if next_is(parser, "(") else []
+        return cls.create(operands=[condition, *values], properties=properties)

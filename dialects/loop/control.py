@@ -1,0 +1,313 @@
+"""Loops and forks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Self, cast
+
+from xdsl.dialects.builtin import (
+    StringAttr,
+    UnitAttr,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, Block, BlockArgument, Data, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+from xdsl.traits import (
+    IsTerminator,
+    Pure,
+    RecursiveMemoryEffect,
+)
+
+from ..syntax import next_is, parse_operands, parse_value, print_operands, require
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """How a loop's iterations are laid on the machine. The default is one after another."""
+
+    lanes: int = 1
+    """Consecutive iterations that share a vector."""
+    jam: int = 1
+    """Iterations, or vectors of them, that run in lockstep through the body and its loops."""
+    unroll: int = 1
+    """Copies of that whole body, one after another, in a trip of the loop."""
+    grain: int = 0
+    """If not 0, threads share the iterations, in tasks of at least this many operations."""
+
+
+@irdl_attr_definition
+class MappingAttr(Data[Mapping]):
+    """#tr_loop.mapping<lanes = 4, jam = 3>"""
+
+    name = "tr_loop.mapping"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Mapping:
+        def entry() -> tuple[str, int]:
+            key = parser.parse_identifier()
+            parser.parse_punctuation("=")
+            value = parser.parse_integer(allow_boolean=False)
+            if key not in {field.name for field in fields(Mapping)} or value < 1:
+                parser.raise_error("expected a positive lanes, jam, unroll or grain")
+            return key, value
+
+        return Mapping(**dict(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, entry)))
+
+    def print_parameter(self, printer: Printer) -> None:
+        chosen = [f.name for f in fields(Mapping) if getattr(self.data, f.name) != f.default]
+        printer.print_string(f"<{', '.join(f'{k} = {getattr(self.data, k)}' for k in chosen)}>")
+
+
+@irdl_op_definition
+class ForOp(IRDLOperation):
+    """Python's `for` over `range(start, stop, step)`. The step may have either sign, but is not 0.
+
+    Each iteration yields the carried values of the next, and the last gives the results. Schedules
+    address a loop by its name, and leave a loop that has none as it is.
+
+        %sum = tr_loop.for "i" %i = %zero to %n step %one carry(%s = %start) <lanes = 4> {
+          %x = tr_loop.load %a[%i] : f64
+          %t = arith.addf %s, %x : f64
+          tr_loop.yield (%t)
+        }
+    """
+
+    name = "tr_loop.for"
+    start = operand_def(i64)
+    stop = operand_def(i64)
+    step = operand_def(i64)
+    inits = var_operand_def()
+    outputs = var_result_def()
+    body = region_def("single_block")
+    label_attr = opt_prop_def(StringAttr, prop_name="label")
+    mapping_attr = opt_prop_def(MappingAttr, prop_name="mapping")
+    traits = traits_def(RecursiveMemoryEffect())
+
+    @property
+    def block(self) -> Block:
+        return cast(Block, self.regions[0].first_block)
+
+    @property
+    def counter(self) -> BlockArgument:
+        return self.block.args[0]
+
+    @property
+    def carried(self) -> Sequence[BlockArgument]:
+        return self.block.args[1:]
+
+    @property
+    def end(self) -> YieldOp:
+        return cast(YieldOp, self.block.last_op)
+
+    @property
+    def label(self) -> str:
+        return self.label_attr.data if self.label_attr else ""
+
+    @label.setter
+    def label(self, label: str) -> None:
+        self.label_attr = StringAttr(label) if label else None
+
+    @property
+    def mapping(self) -> Mapping:
+        return self.mapping_attr.data if self.mapping_attr else Mapping()
+
+    @mapping.setter
+    def mapping(self, mapping: Mapping) -> None:
+        self.mapping_attr = None if mapping == Mapping() else MappingAttr(mapping)
+
+    def verify_(self) -> None:
+        types = list(self.inits.types)
+        require(isinstance(self.block.last_op, YieldOp), "the body must end in tr_loop.yield")
+        require(
+            list(self.block.arg_types) == [i64, *types],
+            "the body must take an i64 counter, then the carried values",
+        )
+        require(
+            [v.type for v in self.end.values] == types == list(self.result_types),
+            "the carried values, the yielded values and the results must have the same types",
+        )
+        require(
+            self.end.until is None or self.mapping == Mapping(),
+            "a loop that may end early cannot have a mapping",
+        )
+
+    def print(self, printer: Printer) -> None:
+        if self.label:
+            printer.print_string(" ")
+            printer.print_string_literal(self.label)
+        for word, value in zip((" ", " = ", " to ", " step "), (self.counter, *self.operands)):
+            printer.print_string(word)
+            printer.print_ssa_value(value)
+        if self.inits:
+
+            def print_carried(pair: tuple[SSAValue, SSAValue]) -> None:
+                printer.print_list(pair, printer.print_ssa_value, " = ")
+
+            printer.print_string(" carry")
+            with printer.in_parens():
+                printer.print_list(zip(self.carried, self.inits), print_carried)
+        printer.print_string(" ")
+        if self.mapping_attr:
+            self.mapping_attr.print_parameter(printer)
+            printer.print_string(" ")
+        printer.print_region(
+            self.body, print_entry_block_args=False, print_block_terminators=bool(self.end.operands)
+        )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def binding() -> tuple[Parser.Argument, SSAValue]:
+            argument = parser.parse_argument(expect_type=False)
+            parser.parse_punctuation("=")
+            value = parse_value(parser)
+            return argument.resolve(value.type), value
+
+        properties: dict[str, Attribute] = {}
+        if label := parser.parse_optional_str_literal():
+            properties["label"] = StringAttr(label)
+        counter, start = binding()
+        parser.parse_keyword("to")
+        stop = parse_value(parser)
+        parser.parse_keyword("step")
+        step = parse_value(parser)
+        carried: list[tuple[Parser.Argument, SSAValue]] = []
+        if parser.parse_optional_keyword("carry"):
+            carried = parser.parse_comma_separated_list(parser.Delimiter.PAREN, binding)
+        if next_is(parser, "<"):
+            properties["mapping"] = MappingAttr(MappingAttr.parse_parameter(parser))
+        body = parser.parse_region([counter, *(argument for argument, _ in carried)])
+        _terminate(body.blocks[0])
+        inits = [value for _, value in carried]
+        return cls.create(
+            operands=[start, stop, step, *inits],
+            result_types=[value.type for value in inits],
+            properties=properties,
+            regions=[body],
+        )
+
+
+def _terminate(block: Block) -> None:
+    if not isinstance(block.last_op, YieldOp):
+        block.add_op(YieldOp.create())
+
+
+@irdl_op_definition
+class YieldOp(IRDLOperation):
+    """Ends an iteration. With `until`, the loop stops here if that is true, as after `break`.
+
+    tr_loop.yield (%s, %t) until %found
+    """
+
+    name = "tr_loop.yield"
+    arguments = var_operand_def()
+    breaks = opt_prop_def(UnitAttr)
+    traits = traits_def(IsTerminator(), Pure())
+
+    @property
+    def values(self) -> Sequence[SSAValue]:
+        return self.operands[:-1] if self.breaks else self.operands[:]
+
+    @property
+    def until(self) -> SSAValue | None:
+        return self.operands[-1] if self.breaks else None
+
+    def verify_(self) -> None:
+        parent = self.parent_op()
+        require(isinstance(parent, ForOp | ForkOp), "must end a tr_loop.for or tr_loop.fork")
+        require(isinstance(parent, ForOp) or not self.operands, "a task yields nothing")
+        require(
+            not self.breaks or (bool(self.operands) and self.operands[-1].type == i1),
+            "`until` takes an i1",
+        )
+
+    def print(self, printer: Printer) -> None:
+        if self.values:
+            printer.print_string(" ")
+            print_operands(printer, self.values)
+        if self.until is not None:
+            printer.print_string(" until ")
+            printer.print_ssa_value(self.until)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        values = parse_operands(parser) if next_is(parser, "(") else []
+        if parser.parse_optional_keyword("until"):
+            values.append(parse_value(parser))
+            return cls.create(operands=values, properties={"breaks": UnitAttr()})
+        return cls.create(operands=values)
+
+
+@irdl_op_definition
+class ForkOp(IRDLOperation):
+    """Runs the body once for each task number below the count, on any threads, and waits for all.
+
+    If several tasks raise, the error of the lowest number is the one reported.
+
+        tr_loop.fork %task < %count { ... }
+    """
+
+    name = "tr_loop.fork"
+    count = operand_def(i64)
+    body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
+
+    @property
+    def block(self) -> Block:
+        return self.body.block
+
+    def verify_(self) -> None:
+        require(list(self.block.arg_types) == [i64], "the body must take an i64 task number")
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list([self.block.args[0], self.count], printer.print_ssa_value, " < ")
+        printer.print_string(" ")
+        printer.print_region(self.body, print_entry_block_args=False, print_block_terminators=False)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        task = parser.parse_argument(expect_type=False).resolve(i64)
+        parser.parse_punctuation("<")
+        count = parse_value(parser)
+        body = parser.parse_region([task])
+        _terminate(body.blocks[0])
+        return cls.create(operands=[count], regions=[body])
+
+
+@irdl_op_definition
+class ThreadsOp(IRDLOperation):
+    """How many threads a fork may use.
+
+    %n = tr_loop.threads
+    """
+
+    name = "tr_loop.threads"
+    result = result_def(i64)
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict"
+
+
+def enclosing_loops(op: Operation) -> list[ForOp]:
+    """The loops around `op`, outermost first."""
+    loops: list[ForOp] = []
+    parent = op.parent_op()
+    while parent is not None:
+        if isinstance(parent, ForOp):
+            loops.append(parent)
+        parent = parent.parent_op()
+    return loops[::-1]

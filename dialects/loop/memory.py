@@ -1,0 +1,355 @@
+"""Arrays, and access to their elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    IntAttr,
+    MemRefType,
+    UnitAttr,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, Data, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import AttrParser, Parser
+from xdsl.printer import Printer
+from xdsl.traits import (
+    MemoryAllocEffect,
+    MemoryReadEffect,
+    MemoryWriteEffect,
+    Pure,
+)
+
+from ..linear import Linear
+from ..syntax import parse_operands, parse_value, print_operands, require
+from ..types import bits_of, dense_strides, element_of, lanes_of, static_extents, static_strides
+
+
+@irdl_attr_definition
+class SubscriptsAttr(Data[tuple[tuple[int, ...], ...]]):
+    """A row for each axis: a factor for each operand that subscripts use, then an offset."""
+
+    name = "tr_loop.subscripts"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[tuple[int, ...], ...]:
+        def row() -> tuple[int, ...]:
+            square = parser.Delimiter.SQUARE
+            return tuple(parser.parse_comma_separated_list(square, parser.parse_integer))
+
+        return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, row))
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{', '.join(str(list(row)) for row in self.data)}>")
+
+
+def _parse_linear(parser: Parser) -> Linear:
+    total, sign = Linear(), -1 if parser.parse_optional_punctuation("-") else 1
+    while True:
+        factor = parser.parse_optional_integer(allow_boolean=False, allow_negative=False)
+        if factor is None or parser.parse_optional_punctuation("*"):
+            total += Linear.of(parse_value(parser)) * (sign * (1 if factor is None else factor))
+        else:
+            total += sign * factor
+        if parser.parse_optional_punctuation("+"):
+            sign = 1
+        elif parser.parse_optional_punctuation("-"):
+            sign = -1
+        else:
+            return total
+
+
+class Access(IRDLOperation):
+    """A load or a store. Nothing is checked: every subscript that is used must lie in the array.
+
+    Subscripts are linear in i64 values. Where some of those are vectors, each lane has a subscript
+    of its own, so `[%j + %lane]` with a `tr_simd.step` is contiguous, and any other vector gathers
+    or scatters. The access happens only where the optional mask, of i1, is true.
+    """
+
+    memref = operand_def(MemRefType)
+    rest = var_operand_def()
+    """The operands of the subscripts, then the mask if there is one, then a store's value."""
+    matrix = prop_def(SubscriptsAttr, prop_name="subscripts")
+
+    @property
+    def array(self) -> SSAValue:
+        return self.operands[0]
+
+    @property
+    def value(self) -> SSAValue:
+        """What is loaded or stored."""
+        return self.results[0] if self.results else self.operands[-1]
+
+    @property
+    def symbols(self) -> Sequence[SSAValue]:
+        rows = self.matrix.data
+        return self.operands[1 : len(rows[0])] if rows else ()
+
+    @property
+    def subscripts(self) -> tuple[Linear, ...]:
+        symbols = self.symbols
+        if len(set(symbols)) < len(symbols):  # a rewrite has made two operands one
+            return tuple(
+                sum((Linear.of(v) * factor for v, factor in zip(symbols, row)), Linear({}, row[-1]))
+                for row in self.matrix.data
+            )
+        return tuple(
+            Linear({v: factor for v, factor in zip(symbols, row) if factor}, row[-1])
+            for row in self.matrix.data
+        )
+
+    @property
+    def mask(self) -> SSAValue | None:
+        position = 1 + len(self.symbols)
+        return (
+            self.operands[position] if position < len(self.operands) - (not self.results) else None
+        )
+
+    @classmethod
+    def at(
+        cls,
+        array: SSAValue,
+        subscripts: Sequence[Linear],
+        mask: SSAValue | None,
+        stored: Sequence[SSAValue] = (),
+        loaded: Sequence[Attribute] = (),
+    ) -> Self:
+        symbols = list(dict.fromkeys(v for subscript in subscripts for v in subscript.terms))
+        rows = tuple((*(s[v] for v in symbols), s.offset) for s in subscripts)
+        return cls.create(
+            operands=[array, *symbols, *([] if mask is None else [mask]), *stored],
+            result_types=loaded,
+            properties={"subscripts": SubscriptsAttr.new(rows)},
+        )
+
+    def verify_(self) -> None:
+        rows, lanes = self.matrix.data, lanes_of(self.value.type)
+        require(
+            len(rows) == len(static_extents(self.array.type)), "needs a subscript for each axis"
+        )
+        extra = len(self.rest) - (not self.results) - (len(rows[0]) - 1 if rows else 0)
+        require(
+            len({len(row) for row in rows}) <= 1 and extra in (0, 1),
+            "the subscripts do not match the operands",
+        )
+        require(all(element_of(v.type) == i64 for v in self.symbols), "subscripts must be i64")
+        require(self.mask is None or element_of(self.mask.type) == i1, "the mask must be i1")
+        require(
+            all(lanes_of(v.type) in (1, lanes) for v in self.operands),
+            "vector subscripts and masks must have as many lanes as the value",
+        )
+        require(
+            element_of(self.value.type) == element_of(self.array.type),
+            "the value must have the element type of the array",
+        )
+
+    def print_place(self, printer: Printer) -> None:
+        def print_subscript(subscript: Linear) -> None:
+            values = iter(subscript.terms)
+            first, *others = subscript.format(lambda _: "%").split("%")
+            printer.print_string(first)
+            for text in others:
+                printer.print_ssa_value(next(values))
+                printer.print_string(text)
+
+        printer.print_ssa_value(self.array)
+        with printer.in_square_brackets():
+            printer.print_list(self.subscripts, print_subscript)
+        if self.mask is not None:
+            printer.print_string(" if ")
+            printer.print_ssa_value(self.mask)
+
+    @staticmethod
+    def parse_place(parser: Parser) -> tuple[SSAValue, list[Linear], SSAValue | None]:
+        array = parse_value(parser)
+        square = parser.Delimiter.SQUARE
+        subscripts = parser.parse_comma_separated_list(square, lambda: _parse_linear(parser))
+        mask = parse_value(parser) if parser.parse_optional_keyword("if") else None
+        return array, subscripts, mask
+
+
+@irdl_op_definition
+class LoadOp(Access):
+    """Reads an element, or one for each lane. Where the mask is false the result is zero.
+
+    %x = tr_loop.load %a[%i - 1, 2 * %j + %lane] if %mask : vector<4xf64>
+    """
+
+    name = "tr_loop.load"
+    result = result_def()
+    traits = traits_def(MemoryReadEffect())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        self.print_place(printer)
+        printer.print_string(" : ")
+        printer.print_attribute(self.result.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        place = cls.parse_place(parser)
+        parser.parse_punctuation(":")
+        return cls.at(*place, loaded=[parser.parse_type()])
+
+
+@irdl_op_definition
+class StoreOp(Access):
+    """Writes an element, or one for each lane, lowest lane first.
+
+    tr_loop.store %x, %a[%i, %j + 1]
+    """
+
+    name = "tr_loop.store"
+    traits = traits_def(MemoryWriteEffect())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.value)
+        printer.print_string(", ")
+        self.print_place(printer)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        value = parse_value(parser)
+        parser.parse_punctuation(",")
+        return cls.at(*cls.parse_place(parser), stored=[value])
+
+
+@irdl_op_definition
+class DimOp(IRDLOperation):
+    """The extent of an axis.
+
+    %n = tr_loop.dim %a[1]
+    """
+
+    name = "tr_loop.dim"
+    array = operand_def(MemRefType)
+    axis = prop_def(IntAttr)
+    result = result_def(i64)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        require(0 <= self.axis.data < len(static_extents(self.array.type)), "no such axis")
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.array)
+        printer.print_string(f"[{self.axis.data}]")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        array = parse_value(parser)
+        with parser.in_square_brackets():
+            axis = IntAttr(parser.parse_integer())
+        return cls.create(operands=[array], result_types=[i64], properties={"axis": axis})
+
+
+@irdl_op_definition
+class AllocOp(IRDLOperation):
+    """A new array with no gaps. `order` lists its axes, slowest first, if they are not in C order.
+
+    It lives to the end of its block or, if it is yielded or returned, to the end of the call.
+    Raises ValueError if an extent is negative or the size is `MODEST` or more, and MemoryError if
+    there is no room.
+
+        %t = tr_loop.alloc zeroed (%n, %m) order [1, 0] : memref<?x?xf64, strided<[1, ?]>>
+    """
+
+    name = "tr_loop.alloc"
+    extents = var_operand_def(i64)
+    zeroed = opt_prop_def(UnitAttr)
+    order_attr = opt_prop_def(DenseArrayBase.constr(i64), prop_name="order")
+    result = result_def(MemRefType)
+    traits = traits_def(MemoryAllocEffect(), MemoryWriteEffect())
+
+    @property
+    def order(self) -> Sequence[int]:
+        return self.order_attr.get_values() if self.order_attr else range(len(self.extents))
+
+    def verify_(self) -> None:
+        extents = static_extents(self.result.type)
+        require(len(self.extents) == len(extents), "needs an extent for each axis")
+        require(sorted(self.order) == list(range(len(extents))), "`order` must list each axis once")
+        strides = zip(static_strides(self.result.type), dense_strides(extents, self.order))
+        require(all(s in (None, dense) for s, dense in strides), "the layout must have no gaps")
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" zeroed " if self.zeroed else " ")
+        print_operands(printer, self.extents)
+        printer.print_string(f" order {list(self.order)} : " if self.order_attr else " : ")
+        printer.print_attribute(self.result.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        properties: dict[str, Attribute] = {}
+        if parser.parse_optional_keyword("zeroed"):
+            properties["zeroed"] = UnitAttr()
+        extents = parse_operands(parser)
+        if parser.parse_optional_keyword("order"):
+            order = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+            properties["order"] = DenseArrayBase.from_list(i64, order)
+        parser.parse_punctuation(":")
+        return cls.create(
+            operands=extents, result_types=[parser.parse_type()], properties=properties
+        )
+
+
+@irdl_op_definition
+class CastOp(IRDLOperation):
+    """The same array, under a type that says less about its extents and strides.
+
+    %b = tr_loop.cast %a : memref<?xf64> to memref<?xf64, strided<[?]>>
+    """
+
+    name = "tr_loop.cast"
+    array = operand_def(MemRefType)
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+    assembly_format = "$array attr-dict `:` type($array) `to` type($result)"
+
+    def verify_(self) -> None:
+        old, new = (
+            [*static_extents(t), *static_strides(t)] for t in (self.array.type, self.result.type)
+        )
+        require(
+            element_of(self.array.type) == element_of(self.result.type)
+            and len(old) == len(new)
+            and all(n in (None, o) for o, n in zip(old, new)),
+            "may only forget extents and strides",
+        )
+
+
+@irdl_op_definition
+class ByteSwapOp(IRDLOperation):
+    """An integer, or each lane of a vector of them, with its bytes in the opposite order.
+
+    %b = tr_loop.byteswap %a : i32 -> i32
+    """
+
+    name = "tr_loop.byteswap"
+    input = operand_def()
+    result = result_def()
+    traits = traits_def(Pure())
+    assembly_format = "$input attr-dict `:` type($input) `->` type($result)"
+
+    def verify_(self) -> None:
+        require(self.input.type == self.result.type, "the result must have the operand's type")
+        require(
+            element_of(self.input.type).name == i64.name and bits_of(self.input.type) % 16 == 0,
+            "takes an integer with an even number of bytes",
+        )

@@ -1,0 +1,164 @@
+"""`tr_simd`: the lane-wise ops that xDSL's `arith` and `vector` do not take on vectors.
+
+Each one but `step` does to every lane what the `arith` op of the same name does to a scalar.
+"""
+
+from __future__ import annotations
+
+from typing import ClassVar, Self
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr, VectorType, i1, i64
+from xdsl.ir import Dialect, Operation
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from .syntax import parse_operands
+from .types import element_of, lanes_of, widen
+
+
+@irdl_op_definition
+class StepOp(IRDLOperation):
+    """The lane numbers 0, 1, 2 and so on.
+
+    %lane = tr_simd.step : vector<4xi64>
+    """
+
+    name = "tr_simd.step"
+    result = result_def(VectorType.constr(i64))
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict `:` type($result)"
+
+
+class _Lanewise(IRDLOperation):
+    result = result_def(VectorType)
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        if any(lanes_of(v.type) != lanes_of(self.result.type) for v in self.operands):
+            raise VerifyException("operands and result must have the same number of lanes")
+
+
+class _Comparison(_Lanewise):
+    PREDICATES: ClassVar[list[str]]
+    predicate = prop_def(IntegerAttr)
+    lhs = operand_def(VectorType)
+    rhs = operand_def(VectorType)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.PREDICATES[self.predicate.value.data]}, ")
+        printer.print_list(self.operands, printer.print_ssa_value)
+        printer.print_string(" : ")
+        printer.print_attribute(self.lhs.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        if (predicate := parser.parse_identifier()) not in cls.PREDICATES:
+            parser.raise_error(f"unknown predicate `{predicate}`")
+        parser.parse_punctuation(",")
+        lhs = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+        rhs = parser.parse_unresolved_operand()
+        parser.parse_punctuation(":")
+        type = parser.parse_type()
+        return cls.create(
+            operands=[parser.resolve_operand(operand, type) for operand in (lhs, rhs)],
+            result_types=[widen(i1, lanes_of(type))],
+            properties={"predicate": IntegerAttr(cls.PREDICATES.index(predicate), i64)},
+        )
+
+
+@irdl_op_definition
+class CmpiOp(_Comparison):
+    """%mask = tr_simd.cmpi slt, %a, %b : vector<4xi64>"""
+
+    name = "tr_simd.cmpi"
+    PREDICATES: ClassVar[list[str]] = arith.CMPI_COMPARISON_OPERATIONS
+
+
+@irdl_op_definition
+class CmpfOp(_Comparison):
+    """%mask = tr_simd.cmpf olt, %a, %b : vector<4xf64>"""
+
+    name = "tr_simd.cmpf"
+    PREDICATES: ClassVar[list[str]] = arith.CMPF_COMPARISON_OPERATIONS
+
+
+@irdl_op_definition
+class SelectOp(_Lanewise):
+    """%c = tr_simd.select %mask, %a, %b : vector<4xi1>, vector<4xf64>"""
+
+    name = "tr_simd.select"
+    mask = operand_def(VectorType)
+    lhs = operand_def(VectorType)
+    rhs = operand_def(VectorType)
+
+    def verify_(self) -> None:
+        super().verify_()
+        if element_of(self.mask.type) != i1:
+            raise VerifyException("the mask must be a vector of i1")
+        if not self.lhs.type == self.rhs.type == self.result.type:
+            raise VerifyException("both choices must have the type of the result")
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value)
+        printer.print_string(" : ")
+        printer.print_list([self.mask.type, self.result.type], printer.print_attribute)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands = parse_operands(parser, parser.Delimiter.NONE)
+        parser.parse_punctuation(":")
+        types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        return cls.create(operands=operands, result_types=types[-1:])
+
+
+class _Cast(_Lanewise):
+    input = operand_def(VectorType)
+    assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
+
+
+def _cast(scalar: type[Operation]) -> type[_Lanewise]:
+    name = scalar.name.replace("arith", "tr_simd")
+    doc = f"%b = {name} %a : vector<...> to vector<...>"
+    return irdl_op_definition(
+        type(scalar.__name__, (_Cast,), {"name": name, "__doc__": doc})
+    )
+
+
+_CASTS = (
+    arith.ExtSIOp,
+    arith.ExtUIOp,
+    arith.TruncIOp,
+    arith.SIToFPOp,
+    arith.UIToFPOp,
+    arith.FPToSIOp,
+    arith.FPToUIOp,
+)
+
+VECTOR_FORM: dict[type[Operation], type[Operation]] = {
+    arith.CmpiOp: CmpiOp,
+    arith.CmpfOp: CmpfOp,
+    arith.SelectOp: SelectOp,
+    **{scalar: _cast(scalar) for scalar in _CASTS},
+}
+_SCALAR_FORM = {vector: scalar for scalar, vector in VECTOR_FORM.items()}
+
+
+def kind_of(op: Operation) -> type[Operation]:
+    """The class of `op`, with a `tr_simd` op standing as its `arith` twin."""
+    return _SCALAR_FORM.get(type(op), type(op))
+
+
+SIMD = Dialect("tr_simd", [StepOp, *VECTOR_FORM.values()], [])

@@ -1,0 +1,39 @@
+"""Pieces that the parsers, printers and verifiers of several ops share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise VerifyException(message)
+
+
+def parse_value(parser: Parser) -> SSAValue:
+    """An operand that is defined above, so that its type need not be written again."""
+    operand = parser.parse_unresolved_operand()
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"%{operand.operand_name} is not defined above", operand.span)
+    return values[operand.index]
+
+
+def parse_operands(
+    parser: Parser, delimiter: Parser.Delimiter = Parser.Delimiter.PAREN
+) -> list[SSAValue]:
+    return parser.parse_comma_separated_list(delimiter, lambda: parse_value(parser))
+
+
+def print_operands(printer: Printer, values: Sequence[SSAValue]) -> None:
+    with printer.in_parens():
+        printer.print_list(values, printer.print_ssa_value)
+
+
+def next_is(parser: Parser, punctuation: str) -> bool:
+    return parser.lexer.input.content.startswith(punctuation, parser.pos)

@@ -1,0 +1,79 @@
+"""Small questions about builtin types, for scalars and vectors alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import cast
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    FixedBitwidthType,
+    MemRefType,
+    StridedLayoutAttr,
+    VectorType,
+)
+from xdsl.ir import Attribute, SSAValue
+
+
+def lanes_of(type: Attribute) -> int:
+    """The length of a vector, and 1 for any other type."""
+    return type.shape.data[0].data if isinstance(type, VectorType) else 1
+
+
+def element_of(type: Attribute) -> Attribute:
+    """The element type of a vector or memref; a scalar type is its own."""
+    if isinstance(type, VectorType | MemRefType):
+        return cast(VectorType[Attribute], type).element_type
+    return type
+
+
+@cache
+def widen(element: Attribute, lanes: int) -> Attribute:
+    """A vector of `lanes` elements, or the element itself for one lane."""
+    return element if lanes == 1 else VectorType(element, [lanes])
+
+
+def bits_of(type: Attribute) -> int:
+    """The width of one element."""
+    return cast(FixedBitwidthType, element_of(type)).bitwidth
+
+
+def is_float(type: Attribute) -> bool:
+    return isinstance(element_of(type), AnyFloat)
+
+
+def is_memref(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType)
+
+
+def static_extents(memref: Attribute) -> tuple[int | None, ...]:
+    shape = cast(MemRefType, memref).get_shape()
+    return tuple(None if extent == DYNAMIC_INDEX else extent for extent in shape)
+
+
+def static_strides(memref: Attribute) -> tuple[int | None, ...]:
+    """Strides in elements. One that is None may be any number of bytes at run time."""
+    layout = cast(MemRefType, memref).layout
+    if isinstance(layout, StridedLayoutAttr):
+        return tuple(layout.get_strides())
+    extents = static_extents(memref)
+    return dense_strides(extents, range(len(extents)))
+
+
+def dense_strides(extents: Sequence[int | None], order: Sequence[int]) -> tuple[int | None, ...]:
+    """The strides of an array with no gaps, whose axes lie in `order`, slowest first."""
+    strides: list[int | None] = [None] * len(extents)
+    stride: int | None = 1
+    for axis in reversed(order):
+        strides[axis], extent = stride, extents[axis]
+        stride = None if stride is None or extent is None else stride * extent
+    return tuple(strides)
+
+
+def memref_type(
+    element: Attribute, extents: Sequence[int | None], strides: Sequence[int | None]
+) -> MemRefType:
+    shape = [DYNAMIC_INDEX if extent is None else extent for extent in extents]
+    return MemRefType(element, shape, StridedLayoutAttr(strides))

@@ -1,0 +1,1 @@
+"""What users call: `jit`, `load`, and the pipeline behind them."""

@@ -1,0 +1,1 @@
+"""From one level of the IR to the next, and on to LLVM text."""

@@ -1,0 +1,1 @@
+"""Loads and calls machine code. Never imports xDSL."""

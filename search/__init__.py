@@ -1,0 +1,1 @@
+"""Proposes schedules. Whether one is legal is decided elsewhere."""
