@@ -2,7 +2,31 @@
 
 from __future__ import annotations
 
+import os
+import subprocess
+import sys
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+_SSE2 = frozenset({"sse", "sse2"})
+_AVX2 = _SSE2 | {"sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma", "f16c"}
+_AVX2 |= {"bmi", "bmi2", "lzcnt", "movbe", "popcnt"}
+_AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
+
+_PORTABLE = {
+    "sse2": ("x86_64", "x86-64", _SSE2),
+    "avx2": ("x86_64", "x86-64-v3", _AVX2),
+    "avx512": ("x86_64", "x86-64-v4", _AVX512),
+    "aarch64": ("aarch64", "generic", frozenset({"neon", "fp-armv8"})),
+}
+_TYPICAL_CACHES = (32 << 10, 512 << 10, 16 << 20)
+
+_FAST_GATHERS = ("avxvnni", "avx512fp16")
+"""Intel's gathers are fast from the cores that brought these; microcode slows the earlier ones."""
+
+ARCHES = ("host", *_PORTABLE)
 
 
 @dataclass(frozen=True)
@@ -21,3 +45,97 @@ class Target:
     caches: tuple[int, int, int]
     """Bytes of L1 data and L2 cache for each core, and of the last level in all."""
     threads: int
+
+    @staticmethod
+    @cache
+    def named(arch: str = "host") -> Target:
+        """The host, or a family of processors with typical caches."""
+        if arch == "host":
+            return _describe(*_host_processor(), _host_caches())
+        if arch not in _PORTABLE:
+            raise ValueError(f"unknown arch {arch!r}: choose from {', '.join(ARCHES)}")
+        machine, cpu, features = _PORTABLE[arch]
+        triple = _host_processor()[0]
+        if _machine(triple) != machine:
+            triple = f"{machine}-unknown-linux-gnu"
+        return _describe(triple, cpu, features, _TYPICAL_CACHES)
+
+    @property
+    def machine(self) -> str:
+        """`x86_64` or `aarch64`."""
+        return _machine(self.triple)
+
+    @property
+    def runs_here(self) -> bool:
+        triple, _, features = _host_processor()
+        return self.triple == triple and self.features <= features
+
+
+def usable_threads() -> int:
+    """The processors that this process may run on, or `TREADLE_NUM_THREADS` if that is fewer."""
+    count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    limit = os.environ.get("TREADLE_NUM_THREADS", "").strip() or str(count)
+    if not limit.isdecimal() or int(limit) < 1:
+        raise ValueError(f"TREADLE_NUM_THREADS must be a positive integer, not {limit!r}")
+    return min(count, int(limit))
+
+
+def _machine(triple: str) -> str:
+    return triple.partition("-")[0].replace("arm64", "aarch64")
+
+
+def _describe(
+    triple: str, cpu: str, features: frozenset[str], caches: tuple[int, int, int]
+) -> Target:
+    arm, avx512, avx2 = _machine(triple) == "aarch64", features >= _AVX512, "avx2" in features
+    recent = cpu == "x86-64-v4" or not features.isdisjoint(_FAST_GATHERS)
+    return Target(
+        triple=triple,
+        cpu=cpu,
+        features=features,
+        vector_bytes=64 if avx512 else 32 if avx2 else 16,
+        vector_registers=32 if avx512 or arm else 16,
+        has_fma=arm or "fma" in features,
+        has_masks=avx2,
+        has_fast_gather=recent and "sse4a" not in features,  # only AMD has SSE4a
+        caches=caches,
+        threads=usable_threads(),
+    )
+
+
+@cache
+def _host_processor() -> tuple[str, str, frozenset[str]]:
+    import llvmlite.binding
+
+    llvm: Any = llvmlite.binding
+    triple: str = llvm.get_process_triple()
+    baseline = _PORTABLE["aarch64" if _machine(triple) == "aarch64" else "sse2"][2]
+    try:
+        found: dict[str, bool] = llvm.get_host_cpu_features()
+    except RuntimeError:  # on some systems LLVM knows the processor by name alone
+        found = {}
+    return triple, llvm.get_host_cpu_name(), baseline | {name for name in found if found[name]}
+
+
+def _host_caches() -> tuple[int, int, int]:
+    try:
+        sizes = _darwin_caches() if sys.platform == "darwin" else _linux_caches()
+    except (OSError, ValueError):  # containers may hide them
+        return _TYPICAL_CACHES
+    first, second = sizes.get(1) or _TYPICAL_CACHES[0], sizes.get(2) or _TYPICAL_CACHES[1]
+    return first, second, max(second, *sizes.values()) if sizes else _TYPICAL_CACHES[2]
+
+
+def _linux_caches() -> dict[int, int]:
+    sizes: dict[int, int] = {}
+    for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
+        kind, level, size = ((folder / f).read_text().strip() for f in ("type", "level", "size"))
+        if kind != "Instruction":
+            sizes[int(level)] = int(size.removesuffix("K")) << 10
+    return sizes
+
+
+def _darwin_caches() -> dict[int, int]:
+    names = ("hw.l1dcachesize", "hw.l2cachesize", "hw.l3cachesize")
+    found = subprocess.run(["/usr/sbin/sysctl", "-in", *names], capture_output=True, text=True)
+    return dict(enumerate(map(int, found.stdout.split()), 1))

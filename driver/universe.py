@@ -1,0 +1,39 @@
+"""What Treadle adds to the stock `xdsl-opt`. Nothing is imported until it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from xdsl.universe import Universe
+
+DIALECTS = {
+    "tr_loop": "dialects.loop:LOOP",
+    "tr_simd": "dialects.simd:SIMD",
+}
+
+PASSES = {
+    "tr-pipeline": "driver.pipeline:PipelinePass",
+    "tr-specialize": "transforms.specialize:SpecializePass",
+}
+
+TARGETS = {
+    "tr-asm": "driver.outputs:AssemblyTarget",
+    "tr-llvm": "driver.outputs:LLVMTarget",
+}
+
+
+def _find(place: str) -> Any:
+    module, name = place.split(":")
+    return getattr(import_module(f"..{module}", __package__), name)
+
+
+def _lazily(places: dict[str, str]) -> dict[str, Callable[[], Any]]:
+    return {name: partial(_find, place) for name, place in places.items()}
+
+
+UNIVERSE = Universe(
+    all_dialects=_lazily(DIALECTS), all_passes=_lazily(PASSES), all_targets=_lazily(TARGETS)
+)
