@@ -10,11 +10,21 @@ from typing import Any
 from xdsl.universe import Universe
 
 DIALECTS = {
+    "tr_llvm": "dialects.llvm:LLVM",
     "tr_loop": "dialects.loop:LOOP",
     "tr_simd": "dialects.simd:SIMD",
 }
 
 PASSES = {
+    "tr-fit-processor": "lowering.processor:FitProcessor",
+    "tr-lower-arithmetic": "lowering.arithmetic:LowerArithmetic",
+    "tr-lower-checks": "lowering.errors:LowerChecks",
+    "tr-lower-functions": "lowering.functions:LowerFunctions",
+    "tr-lower-loops": "lowering.loops:LowerLoops",
+    "tr-lower-memory": "lowering.memory:LowerMemory",
+    "tr-lower-to-blocks": "lowering.blocks:LowerToBlocks",
+    "tr-lower-to-llvm": "lowering.cpu:LowerToLLVM",
+    "tr-outline-forks": "lowering.forks:OutlineForks",
     "tr-pipeline": "driver.pipeline:PipelinePass",
     "tr-specialize": "transforms.specialize:SpecializePass",
 }

@@ -1,0 +1,183 @@
+"""Turn loads and stores of arrays into those of pointers, by how their lanes lie in memory.
+
+    a[j + lane]                one vector access, masked or not
+    a[j - lane]                the same, with the lanes reversed
+    a[j]                       one scalar load, broadcast
+    a[3 * j + 3 * lane]        lane by lane
+    a[indices]                 a gather or scatter instruction if that is fast, or lane by lane
+
+Lane by lane takes no branch: a lane that is masked off uses a spare slot on the stack instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+
+from xdsl.dialects import llvm, vector
+from xdsl.dialects.builtin import IntegerAttr, i1, i32, i64
+from xdsl.ir import Attribute, SSAValue
+
+from ..dialects import llvm as tr_llvm
+from ..dialects import loop, simd
+from ..dialects.builder import Builder, integer_of
+from ..dialects.linear import Linear
+from ..dialects.types import bits_of, element_of, lanes_of, widen
+from ..target import Target
+from ..transforms.patterns import Patterns, Replacement
+from . import instructions as ll
+from .addresses import Addresses, bytes_moved
+from .descriptors import Descriptor
+
+
+@dataclass(frozen=True)
+class _Access:
+    array: Descriptor
+    subscripts: Sequence[Linear]
+    """Of the first lane, without the irregular terms."""
+    steps: Sequence[int]
+    """How far each subscript moves from one lane to the next."""
+    irregular: dict[SSAValue, list[int]]
+    """The other vectors in the subscripts, with their factor on each axis."""
+    type: Attribute
+    mask: SSAValue | None
+    stored: SSAValue | None
+
+
+def _analyse(op: loop.Access, array: Descriptor) -> _Access:
+    rows = op.matrix.data
+    subscripts = [Linear({}, row[-1]) for row in rows]
+    steps = [0] * len(rows)
+    irregular: dict[SSAValue, list[int]] = {}
+    for position, symbol in enumerate(op.symbols):
+        factors = [row[position] for row in rows]
+        maker = ll.maker_of(symbol)
+        if type(maker) is vector.BroadcastOp:
+            symbol = maker.operands[0]
+        if type(maker) is simd.StepOp:
+            steps = [step + factor for step, factor in zip(steps, factors)]
+        elif lanes_of(symbol.type) > 1:
+            earlier = irregular.get(symbol, [0] * len(rows))
+            irregular[symbol] = [old + factor for old, factor in zip(earlier, factors)]
+        else:
+            term = Linear.of(symbol if (n := integer_of(symbol)) is None else n)
+            subscripts = [s + term * f if f else s for s, f in zip(subscripts, factors)]
+    mask = op.mask
+    if mask is not None and type(maker := ll.maker_of(mask)) is vector.BroadcastOp:
+        mask = maker.operands[0]
+    if mask is not None and integer_of(mask):
+        mask = None
+    stored = None if op.results else op.value
+    return _Access(array, subscripts, steps, irregular, op.value.type, mask, stored)
+
+
+def _reverse(b: Builder, value: SSAValue) -> SSAValue:
+    return b.shuffle(value, value, reversed(range(lanes_of(value.type))))
+
+
+def _contiguous(b: Builder, access: _Access, pointer: SSAValue) -> Sequence[SSAValue]:
+    mask, stored = access.mask, access.stored
+    if stored is None:
+        if mask is None:
+            return [ll.load(b, pointer, access.type)]
+        return b.create(tr_llvm.MaskedLoadOp, [pointer, mask], [access.type]).results
+    if mask is None:
+        ll.store(b, stored, pointer)
+    else:
+        b.create(llvm.MaskedStoreOp, [stored, pointer, mask], alignment=IntegerAttr(1, i32))
+    return ()
+
+
+def _backwards(b: Builder, access: _Access, lowest: SSAValue) -> Sequence[SSAValue]:
+    mask, stored = (v if v is None else _reverse(b, v) for v in (access.mask, access.stored))
+    loaded = _contiguous(b, replace(access, mask=mask, stored=stored), lowest)
+    return [_reverse(b, value) for value in loaded]
+
+
+class _Lowering:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.addresses = Addresses()
+        self.descriptor: Callable[[SSAValue], Descriptor] = cache(Descriptor.of)
+
+    def lower(self, op: loop.Access, b: Builder) -> Replacement:
+        self.addresses.visit(op)
+        access = _analyse(op, self.descriptor(op.array))
+        if access.mask is None or lanes_of(access.mask.type) > 1:
+            return self.perform(b, access)
+        return b.branch(
+            access.mask,
+            lambda b: self.perform(b, replace(access, mask=None)),
+            lambda b: [b.const(0, type) for type in op.result_types],
+        )
+
+    def perform(self, b: Builder, access: _Access) -> Sequence[SSAValue]:
+        lanes, bits = lanes_of(access.type), bits_of(access.type)
+        if lanes == 1:
+            return _contiguous(b, access, self.addresses.element(access.array, access.subscripts))
+        if access.irregular:
+            has_instruction = access.stored is None or "avx512f" in self.target.features
+            if self.target.has_fast_gather and has_instruction and bits in (32, 64):
+                return self.indexed(b, access)
+            return self.lane_by_lane(b, access)
+        pitch = bytes_moved(access.array, access.steps).constant
+        if pitch == 0 and access.mask is None and access.stored is None:
+            return [b.broadcast(ll.load(b, self.lane(access, 0), element_of(access.type)), lanes)]
+        # Many narrow lanes are left to LLVM, which takes a branch for each if it has to.
+        if pitch is not None and (access.mask is None or self.target.has_masks or bits < 32):
+            if 8 * pitch == bits:
+                return _contiguous(b, access, self.lane(access, 0))
+            if 8 * pitch == -bits:
+                return _backwards(b, access, self.lane(access, lanes - 1))
+        return self.lane_by_lane(b, access)
+
+    def lane(self, access: _Access, lane: int) -> SSAValue:
+        """The address of one lane."""
+        subscripts = access.subscripts
+        if lane:
+            subscripts = [s + lane * step for s, step in zip(subscripts, access.steps)]
+        for indices, factors in access.irregular.items():
+            index = Linear.of(self.addresses.shared(Builder.extract, indices, lane))
+            subscripts = [s + index * factor for s, factor in zip(subscripts, factors)]
+        return self.addresses.element(access.array, subscripts)
+
+    def lane_by_lane(self, b: Builder, access: _Access) -> Sequence[SSAValue]:
+        element, mask, shared = element_of(access.type), access.mask, self.addresses.shared
+        pointers = [self.lane(access, lane) for lane in range(lanes_of(access.type))]
+        if mask is not None:
+            spare = shared(ll.stack_bytes, ll.bytes_of(element))
+            pointers = [
+                b.select(shared(Builder.extract, mask, lane), pointer, spare)
+                for lane, pointer in enumerate(pointers)
+            ]
+        if access.stored is not None:
+            for lane, pointer in enumerate(pointers):
+                ll.store(b, b.extract(access.stored, lane), pointer)
+            return ()
+        loaded = b.from_lanes([ll.load(b, pointer, element) for pointer in pointers])
+        return [loaded if mask is None else b.select(mask, loaded, 0)]
+
+    def indexed(self, b: Builder, access: _Access) -> Sequence[SSAValue]:
+        lanes, addresses = lanes_of(access.type), self.addresses
+        vectors = dict(access.irregular)
+        if any(access.steps):
+            vectors[addresses.shared(Builder.lane_numbers, lanes)] = list(access.steps)
+        pitches = {v: addresses.evaluate(bytes_moved(access.array, f)) for v, f in vectors.items()}
+        indices, scale = next(iter(pitches.items()))
+        if len(pitches) > 1 or not isinstance(scale, int) or scale not in (1, 2, 4, 8):
+            indices, scale = reduce(b.add, [addresses.times(*pair) for pair in pitches.items()]), 1
+        mask = b.const(1, widen(i1, lanes)) if access.mask is None else access.mask
+        place = [addresses.element(access.array, access.subscripts), indices, mask]
+        if access.stored is None:
+            op = b.create(tr_llvm.GatherOp, place, [access.type], scale=IntegerAttr(scale, i64))
+        else:
+            op = b.create(tr_llvm.ScatterOp, [*place, access.stored], scale=IntegerAttr(scale, i64))
+        return op.results
+
+
+def access_patterns(target: Target) -> Patterns:
+    """Patterns for one sweep in program order."""
+    patterns = Patterns()
+    patterns.on(loop.LoadOp, loop.StoreOp)(_Lowering(target).lower)
+    return patterns

@@ -1,0 +1,93 @@
+"""Addresses from subscripts, each step computed once and as far out of the loops as it can be.
+
+    for i:                                for i:
+        for k:                     ->         row = a + i * stride; next = row + stride
+            a[i, k], a[i + 1, k + 2]          for k:
+                                                  row + 8 * k, (next + 8 * k) + 16
+
+The constant comes last, so that it is the instruction's displacement.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import cast
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects.builder import Builder, wrap
+from ..dialects.linear import Linear
+from .descriptors import Descriptor, Size
+from .instructions import advance, frame_of
+
+
+def bytes_moved(array: Descriptor, steps: Sequence[int]) -> Linear:
+    """The distance of so many steps along each axis, as a form in the unknown strides."""
+    total = Linear()
+    for stride, step in zip(array.strides, steps):
+        if step:
+            total += Linear.of(stride) * step
+    return total
+
+
+class Addresses:
+    """Computes values for one op after another, in program order, and shares them."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, SSAValue] = {}
+        self._places: list[Builder] = []
+        """Just before the op in each block around it, from its function or task inwards."""
+        self._depths: dict[Block | None, int] = {}
+
+    def visit(self, op: Operation) -> None:
+        if self._places and self._places[-1].block is op.parent:
+            self._places[-1] = Builder.before(op)
+            return
+        frame, places = frame_of(op), [Builder.before(op)]
+        while (block := places[-1].block).parent is not frame.parent:
+            around = cast(Operation, block.parent_op())
+            places.append(Builder(cast(Block, around.parent), around, op.location))
+        self._places = places[::-1]
+        self._depths = {place.block: depth for depth, place in enumerate(self._places)}
+
+    def depth(self, value: Size) -> int:
+        if isinstance(value, int):
+            return 0
+        owner = value.owner
+        return self._depths.get(owner if isinstance(owner, Block) else owner.parent, 0)
+
+    def shared(self, make: Callable[..., SSAValue], *operands: Size) -> SSAValue:
+        """`make(builder, *operands)`, in the outermost block that has all the operands."""
+        key = (self._places[0].block, make, *operands)
+        if (value := self._made.get(key)) is None:
+            place = self._places[max(map(self.depth, operands), default=0)]
+            value = self._made[key] = make(place, *operands)
+        return value
+
+    def times(self, value: SSAValue, factor: Size) -> SSAValue:
+        return value if factor == 1 else self.shared(Builder.mul, value, factor)
+
+    def evaluate(self, form: Linear) -> Size:
+        total: Size = wrap(form.offset, 64)
+        for value, factor in form.terms.items():
+            term = self.times(value, factor)
+            total = term if total == 0 else self.shared(Builder.add, term, total)
+        return total
+
+    def element(self, array: Descriptor, subscripts: Sequence[Linear]) -> SSAValue:
+        """The address of the element at scalar subscripts."""
+        symbols = dict.fromkeys(value for subscript in subscripts for value in subscript.terms)
+        terms: list[Size] = [
+            self.times(v, self.evaluate(bytes_moved(array, [s[v] for s in subscripts])))
+            for v in symbols
+        ]
+        terms.sort(key=self.depth)
+        fixed = bytes_moved(array, [subscript.offset for subscript in subscripts])
+        if fixed.terms:  # whole rows: after all that the rows share, outside the innermost loop
+            innermost = self.depth(terms[-1]) if terms else 0
+            outer = sum(self.depth(term) < innermost for term in terms)
+            terms.insert(outer, self.evaluate(Linear(fixed.terms)))
+        pointer = array.pointer
+        for term in terms:
+            pointer = self.shared(advance, pointer, term)
+        return self.shared(advance, pointer, wrap(fixed.offset, 64))

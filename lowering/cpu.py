@@ -1,0 +1,43 @@
+"""The way down from expanded loops to the `llvm` dialect, for a CPU."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ..target import Target
+from .arithmetic import lower_arithmetic
+from .blocks import lower_to_blocks
+from .errors import lower_checks
+from .forks import outline_forks
+from .functions import lower_functions
+from .loops import lower_loops
+from .memory import lower_memory
+from .processor import fit_processor
+from .spelling import require_known_types
+from .stage import FINAL, Lowering, require_only
+
+
+def lower(module: ModuleOp, target: Target) -> None:
+    """Leaves only `llvm` and `tr_llvm`, or raises a `CompileError` that names an op."""
+    require_known_types(module)
+    lower_functions(module)
+    lower_memory(module, target)
+    outline_forks(module)
+    lower_loops(module)
+    lower_checks(module)
+    lower_to_blocks(module)
+    fit_processor(module, target)
+    lower_arithmetic(module)
+    require_only(module, FINAL)
+
+
+@dataclass(frozen=True)
+class LowerToLLVM(Lowering):
+    name = "tr-lower-to-llvm"
+    may_remain = FINAL
+    arch: str = "host"
+
+    def lower(self, module: ModuleOp) -> None:
+        lower(module, Target.named(self.arch))

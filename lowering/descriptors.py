@@ -1,0 +1,145 @@
+"""Take memrefs apart, wherever they flow, into a pointer, extents and strides in bytes.
+
+    %a = scf.if %c -> (memref<?xf64>)   ->   %p, %n, %s = scf.if %c -> (!llvm.ptr, i64, i64)
+    %d = tr_loop.dim %a[0]                   (uses of %d now use %n)
+
+While lowering is under way, an `unrealized_conversion_cast` makes a memref of its parts. An op that
+derives one array from another needs only a pattern here, from `Descriptor.of` to `pack`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrealizedConversionCastOp, i64
+from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.irdl import IRDLOperation
+
+from ..dialects import loop
+from ..dialects.builder import Builder, integer_of
+from ..dialects.llvm import POINTER
+from ..dialects.types import element_of, is_memref, static_extents, static_strides
+from ..transforms.patterns import Patterns, Replacement, erase, replace
+from .instructions import at_start, bytes_of, maker_of
+from .stage import ops_in
+
+Size: TypeAlias = SSAValue | int
+
+DESCRIPTORS = Patterns()
+
+
+@dataclass(frozen=True)
+class Descriptor:
+    pointer: SSAValue
+    extents: tuple[Size, ...]
+    strides: tuple[Size, ...]
+    """In bytes."""
+
+    @staticmethod
+    def of(array: SSAValue) -> Descriptor:
+        """The parts of a memref, as numbers where they are known."""
+        pointer, *values = _parts_of(array)
+        size = bytes_of(element_of(array.type))
+        extents = static_extents(array.type)
+        strides = [None if n is None else n * size for n in static_strides(array.type)]
+        known = [integer_of(v) if n is None else n for v, n in zip(values, [*extents, *strides])]
+        sizes = tuple(v if n is None else n for v, n in zip(values, known))
+        return Descriptor(pointer, sizes[: len(extents)], sizes[len(extents) :])
+
+    def parts(self, b: Builder) -> list[SSAValue]:
+        return [self.pointer, *(value_of(b, size) for size in self.extents + self.strides)]
+
+
+def value_of(b: Builder, size: Size) -> SSAValue:
+    return b.const(size) if isinstance(size, int) else size
+
+
+def part_types(type: Attribute) -> list[Attribute]:
+    """The types that stand for one value."""
+    if isinstance(type, MemRefType):
+        return [POINTER, *[i64] * (2 * type.get_num_dims())]
+    return [type]
+
+
+def pack(b: Builder, parts: Sequence[SSAValue], type: Attribute) -> SSAValue:
+    """The value that `parts` stand for."""
+    if isinstance(type, MemRefType):
+        return b.create(UnrealizedConversionCastOp, parts, [type]).results[0]
+    return parts[0]
+
+
+def _parts_of(array: SSAValue) -> Sequence[SSAValue]:
+    maker = maker_of(array)
+    types = part_types(array.type)
+    if isinstance(maker, UnrealizedConversionCastOp) and list(maker.operand_types) == types:
+        return maker.operands[:]
+    for use in array.uses:
+        if isinstance(user := use.operation, UnrealizedConversionCastOp):
+            return user.results
+    owner = array.owner
+    b = Builder(owner, owner.first_op) if isinstance(owner, Block) else Builder.after(owner)
+    return b.create(UnrealizedConversionCastOp, [array], types).results
+
+
+def flatten(b: Builder, values: Iterable[SSAValue]) -> list[SSAValue]:
+    return [p for v in values for p in (Descriptor.of(v).parts(b) if is_memref(v) else [v])]
+
+
+def regroup(b: Builder, parts: Iterable[SSAValue], types: Iterable[Attribute]) -> list[SSAValue]:
+    """The opposite of `flatten`."""
+    rest = iter(parts)
+    return [pack(b, [next(rest) for _ in part_types(type)], type) for type in types]
+
+
+def split_arguments(b: Builder) -> None:
+    """Gives the builder's block the parts of each memref that it takes."""
+    for argument in filter(is_memref, b.block.args):
+        parts = [b.block.insert_arg(type, argument.index) for type in part_types(argument.type)]
+        argument.replace_all_uses_with(pack(b, parts, argument.type))
+        b.block.erase_arg(argument)
+
+
+@DESCRIPTORS.on(loop.ForOp, loop.YieldOp, scf.IfOp, scf.WhileOp, scf.ConditionOp, scf.YieldOp)
+def _pass_parts(op: IRDLOperation, b: Builder) -> Replacement:
+    if not any(map(is_memref, (*op.operands, *op.results))):
+        return None
+    regions = [op.detach_region(region) for region in op.regions]
+    for region in regions:
+        split_arguments(at_start(region.block, op))
+    types = [part for type in op.result_types for part in part_types(type)]
+    new = b.create(type(op), flatten(b, op.operands), types, regions, **op.properties)
+    new.attributes = op.attributes
+    return regroup(b, new.results, op.result_types)
+
+
+@DESCRIPTORS.on(arith.SelectOp)
+def _select(op: arith.SelectOp, b: Builder) -> Replacement:
+    if not is_memref(op.result):
+        return None
+    pairs = zip(flatten(b, [op.lhs]), flatten(b, [op.rhs]))
+    return pack(b, [b.select(op.cond, *pair) for pair in pairs], op.result.type)
+
+
+@DESCRIPTORS.on(loop.CastOp)
+def _cast(op: loop.CastOp, b: Builder) -> Replacement:
+    return pack(b, Descriptor.of(op.array).parts(b), op.result.type)
+
+
+@DESCRIPTORS.on(loop.DimOp)
+def _dim(op: loop.DimOp, b: Builder) -> Replacement:
+    return value_of(b, Descriptor.of(op.array).extents[op.axis.data])
+
+
+def fold_casts(module: ModuleOp) -> None:
+    """Removes the casts that undo each other, and those that nothing uses."""
+    for op in reversed(ops_in(module)):
+        if type(op) is UnrealizedConversionCastOp:
+            maker = maker_of(op.operands[0]) if len(op.operands) == 1 else None
+            undone = isinstance(maker, UnrealizedConversionCastOp)
+            if undone and maker.operand_types == op.result_types:
+                replace(op, maker.operands[:])
+            elif not any(result.first_use for result in op.results):
+                erase(op)

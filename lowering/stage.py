@@ -1,0 +1,89 @@
+"""What the lowering passes share: a quick sweep, and the check on what they leave behind."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar, cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, ModuleOp
+from xdsl.ir import Attribute, Operation, ParametrizedAttribute
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import DiagnosticException
+
+from ..errors import CompileError
+from ..transforms.patterns import Patterns
+
+FINAL = frozenset({"llvm", "tr_llvm"})
+ARITHMETIC = frozenset({"arith", "math", "vector", "tr_simd"})
+EVERY = FINAL | ARITHMETIC | {"builtin", "func", "scf", "tr_loop"}
+
+
+def source_line(location: Attribute) -> tuple[str, int] | None:
+    """The first file and line that a location mentions."""
+    if isinstance(location, FileLineColLoc):
+        return location.filename.data, location.line.data
+    parts = location.parameters if isinstance(location, ParametrizedAttribute) else ()
+    if isinstance(location, ArrayAttr):
+        parts = cast(ArrayAttr[Attribute], location).data
+    return next(filter(None, map(source_line, parts)), None)
+
+
+class LoweringError(CompileError, DiagnosticException):
+    """An op that has no translation to LLVM."""
+
+    @classmethod
+    def at(cls, op: Operation, reason: str) -> LoweringError:
+        line = source_line(op.location)
+        where = f"\n  {line[0]}:{line[1]}" if line else ""
+        return cls(f"cannot lower `{op.name}`: {reason}{where}")
+
+
+def ops_in(root: Operation) -> list[Operation]:
+    """The ops inside `root`, each before those inside it. Several times faster than `walk`."""
+    ops: list[Operation] = []
+
+    def visit(parent: Operation) -> None:
+        for region in parent.regions:
+            for block in region.blocks:
+                op = block.first_op
+                while op is not None:
+                    ops.append(op)
+                    if op.regions:
+                        visit(op)
+                    op = op.next_op
+
+    visit(root)
+    return ops
+
+
+def sweep(patterns: Patterns, root: Operation) -> None:
+    """Offers each op to the patterns once, outer ops first."""
+    for op in ops_in(root):
+        patterns.rewrite(op)
+
+
+def require_only(
+    module: ModuleOp, dialects: Collection[str], gone: Collection[type[Operation]] = ()
+) -> None:
+    """Fails on an op that is of another dialect, or of a class that should be gone."""
+    for kind, op in {type(op): op for op in ops_in(module)}.items():
+        if kind in gone or kind.dialect_name() not in dialects:
+            raise LoweringError.at(op, "it may not remain at this stage")
+
+
+@dataclass(frozen=True)
+class Lowering(ModulePass):
+    """A pass that says what may remain after it."""
+
+    may_remain: ClassVar[frozenset[str]] = EVERY
+    removes: ClassVar[tuple[type[Operation], ...]] = ()
+
+    @abstractmethod
+    def lower(self, module: ModuleOp) -> None: ...
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        self.lower(op)
+        require_only(op, self.may_remain, self.removes)
