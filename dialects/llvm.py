@@ -184,20 +184,21 @@ class MaskedLoadOp(IRDLOperation):
         _require_mask(self.mask, self.result)
 
 
+_PLACE = (
+    "$pointer `[` $scale `*` $indices `]` `,` $mask attr-dict `:` type($indices) `,` type($mask)"
+)
+
+
 class _Indexed(IRDLOperation):
     pointer = operand_def(POINTER)
     indices = operand_def(VectorType.constr(i64))
     mask = operand_def()
     scale = prop_def(IntegerAttr.constr(i64))
-    PLACE: ClassVar[str] = (
-        "$pointer `[` $scale `*` $indices `]` `,` $mask attr-dict `:` "
-        "type($indices) `,` type($mask)"
-    )
 
     def verify_(self) -> None:
         require(self.scale.value.data > 0, "the scale must be positive")
         _require_mask(self.mask, self.indices)
-        _require_mask(self.mask, self.results[0] if self.results else self.operands[-1])
+        _require_mask(self.mask, self.results[0] if self.results else self.operands[0])
 
 
 @irdl_op_definition
@@ -210,7 +211,7 @@ class GatherOp(_Indexed):
     name = "tr_llvm.gather"
     result = result_def(VectorType)
     traits = traits_def(MemoryReadEffect())
-    assembly_format = f"{_Indexed.PLACE} `->` type($result)"
+    assembly_format = f"{_PLACE} `->` type($result)"
 
 
 @irdl_op_definition
@@ -223,7 +224,7 @@ class ScatterOp(_Indexed):
     name = "tr_llvm.scatter"
     value = operand_def(VectorType)
     traits = traits_def(MemoryWriteEffect())
-    assembly_format = f"$value `,` {_Indexed.PLACE} `,` type($value)"
+    assembly_format = f"$value `,` {_PLACE} `,` type($value)"
 
 
 @irdl_op_definition

@@ -15,6 +15,17 @@ def require(condition: bool, message: str) -> None:
         raise VerifyException(message)
 
 
+def parse_optional_text(parser: Parser) -> str | None:
+    """A string literal. xDSL's own method refuses escapes that are not ASCII, yet prints them."""
+    if (data := parser.parse_optional_bytes_literal()) is None:
+        return parser.parse_optional_str_literal()
+    return data.decode(errors="replace")
+
+
+def parse_text(parser: Parser) -> str:
+    return parser.expect(lambda: parse_optional_text(parser), "string literal expected")
+
+
 def parse_value(parser: Parser) -> SSAValue:
     """An operand that is defined above, so that its type need not be written again."""
     operand = parser.parse_unresolved_operand()

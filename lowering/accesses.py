@@ -172,7 +172,7 @@ class _Lowering:
         if access.stored is None:
             op = b.create(tr_llvm.GatherOp, place, [access.type], scale=IntegerAttr(scale, i64))
         else:
-            op = b.create(tr_llvm.ScatterOp, [*place, access.stored], scale=IntegerAttr(scale, i64))
+            op = b.create(tr_llvm.ScatterOp, [access.stored, *place], scale=IntegerAttr(scale, i64))
         return op.results
 
 

@@ -15,7 +15,7 @@ from functools import reduce
 from math import prod
 from typing import cast
 
-from xdsl.dialects import arith
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp, f64, i1, i64
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -38,6 +38,8 @@ STACK_FRAME = 64 * 1024
 class _Lifetime:
     escapes: bool
     """The array outlives its block."""
+    repeats: bool
+    """The op is in a loop of its function or task."""
     holders: Sequence[SSAValue]
     """The values that loops around the op carry, and that may be arrays it made earlier."""
 
@@ -48,6 +50,14 @@ def _handed_on(user: Operation) -> Iterator[SSAValue]:
     if op is not None:
         arguments = [argument for r in op.regions for block in r.blocks for argument in block.args]
         yield from filter(is_memref, (*op.results, *arguments))
+
+
+def _in_loop(op: Operation, frame: Block) -> bool:
+    while op.parent is not frame and (parent := op.parent_op()) is not None:
+        if isinstance(parent, loop.ForOp | scf.WhileOp):
+            return True
+        op = parent
+    return False
 
 
 def _lifetime(op: loop.AllocOp) -> _Lifetime:
@@ -61,7 +71,7 @@ def _lifetime(op: loop.AllocOp) -> _Lifetime:
             if user is not frame.last_op:
                 aliases += [value for value in _handed_on(user) if value not in aliases]
     carried = [v for v in aliases if isinstance(v.owner, Block) and v.owner.is_ancestor(op)]
-    return _Lifetime(escapes, carried if escapes else ())
+    return _Lifetime(escapes, _in_loop(op, frame), carried)
 
 
 def _times(b: Builder, x: Size, y: Size) -> Size:
@@ -70,9 +80,8 @@ def _times(b: Builder, x: Size, y: Size) -> Size:
 
 def _check_extents(b: Builder, extents: Sequence[Size], element: int) -> None:
     known = [n for n in extents if isinstance(n, int)]
-    if len(known) == len(extents) and min(known, default=0) >= 0:
-        if max([*known, prod(known) * element]) < MODEST:
-            return
+    if len(known) == len(extents) and all(0 <= n < MODEST for n in (*known, prod(known) * element)):
+        return
     values = [value_of(b, extent) for extent in extents]
     bits = reduce(b.or_, values)
     b.check(b.cmp("sge", bits, 0), "ValueError", "negative dimensions are not allowed")
@@ -106,7 +115,8 @@ def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAVa
     row = ll.advance(body, table, rows.counter)
     block = ll.load(body, row, POINTER)
     start, size = ll.address_of(body, block), ll.load(body, ll.advance(body, row, ll.SLOT), i64)
-    held = reduce(body.or_, [body.cmp("ule", body.sub(p, start), size) for p in pointers])
+    inside = [body.cmp("ule", body.sub(pointer, start), size) for pointer in pointers]
+    held = reduce(body.or_, inside, body.const(0, i1))
 
     def vacate(b: Builder) -> Sequence[SSAValue]:
         _release_unless_null(b, block)
@@ -118,7 +128,7 @@ def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAVa
 
 
 def _on_heap(op: loop.AllocOp, b: Builder, size: SSAValue, lifetime: _Lifetime) -> SSAValue:
-    row = _recycle(op, b, lifetime.holders) if lifetime.holders else None
+    row = _recycle(op, b, lifetime.holders) if lifetime.escapes and lifetime.repeats else None
     (block,) = ll.call_runtime(b, "allocate", [size, b.const(bool(op.zeroed), i1)], POINTER)
     found = b.cmp("ne", ll.address_of(b, block), 0)
     b.check(found, "MemoryError", "cannot allocate {0} bytes", size)

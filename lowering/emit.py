@@ -125,8 +125,7 @@ class _Writer:
         internal = op.linkage.linkage.data in ("internal", "private")
         return (
             f"define {'internal ' * internal}{type_name(output) or 'void'} "
-            f"@{symbol(op.sym_name.data)}({parameters}) "
-            f"nounwind{' noinline' * (op.no_inline is not None)} {{"
+            f"@{symbol(op.sym_name.data)}({parameters}) nounwind {{"
         )
 
     def block(self, block: Block) -> int:

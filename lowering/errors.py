@@ -15,6 +15,7 @@ from typing import Any, cast
 from xdsl.dialects import llvm, math
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    BytesAttr,
     IntegerAttr,
     IntegerType,
     ModuleOp,
@@ -34,11 +35,16 @@ from . import instructions as ll
 from .stage import Lowering, source_line, sweep
 
 
+def _text(attribute: StringAttr | BytesAttr) -> str:
+    """xDSL parses a string that is not ASCII as bytes."""
+    return attribute.data if isinstance(attribute, StringAttr) else attribute.data.decode()
+
+
 def error_sites(module: ModuleOp) -> tuple[ErrorSite, ...]:
     """The site of each status from 1 up."""
     rows = cast(Any, module.attributes.get(tr_llvm.ERRORS, ()))
     return tuple(
-        ErrorSite(exception.data, message.data, values.data, file.data, line.value.data)
+        ErrorSite(_text(exception), _text(message), _text(values), _text(file), line.value.data)
         for exception, message, values, file, line in rows
     )
 

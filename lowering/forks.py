@@ -17,7 +17,7 @@ from itertools import accumulate, count
 from typing import cast
 
 from xdsl.dialects import arith, llvm, vector
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr, i32, i64
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, i32, i64
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 
 from ..dialects import llvm as tr_llvm
@@ -119,8 +119,7 @@ def _outline(op: loop.ForkOp, function: llvm.FuncOp, captured: Sequence[SSAValue
     b.create(llvm.ReturnOp, [b.const(0, i32)])
     erase(end)
     top = Builder(cast(Block, function.parent), None, op.location)
-    task = define(top, name, op.detach_region(op.body), "internal", _noalias(captured))
-    task.no_inline = UnitAttr()
+    define(top, name, op.detach_region(op.body), "internal", _noalias(captured))
     b = top.inside(Block(arg_types=[POINTER, i64, POINTER]))
     captures, index, call = b.block.args
     places = zip(captured, _offsets(captured))

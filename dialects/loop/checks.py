@@ -27,7 +27,7 @@ from xdsl.traits import (
 )
 
 from ...abi import ERROR_VALUES
-from ..syntax import next_is, parse_operands, parse_value, print_operands, require
+from ..syntax import next_is, parse_operands, parse_text, parse_value, print_operands, require
 from ..types import element_of, lanes_of
 
 
@@ -110,6 +110,6 @@ class CheckOp(IRDLOperation):
     def parse(cls, parser: Parser) -> Self:
         condition = parse_value(parser)
         parser.parse_keyword("else")
-        properties = {k: StringAttr(parser.parse_str_literal()) for k in ("exception", "message")}
+        properties = {k: StringAttr(parse_text(parser)) for k in ("exception", "message")}
         values = parse_operands(parser) if next_is(parser, "(") else []
         return cls.create(operands=[condition, *values], properties=properties)

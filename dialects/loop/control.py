@@ -33,7 +33,14 @@ from xdsl.traits import (
     RecursiveMemoryEffect,
 )
 
-from ..syntax import next_is, parse_operands, parse_value, print_operands, require
+from ..syntax import (
+    next_is,
+    parse_operands,
+    parse_optional_text,
+    parse_value,
+    print_operands,
+    require,
+)
 
 
 @dataclass(frozen=True)
@@ -178,7 +185,7 @@ class ForOp(IRDLOperation):
             return argument.resolve(value.type), value
 
         properties: dict[str, Attribute] = {}
-        if label := parser.parse_optional_str_literal():
+        if label := parse_optional_text(parser):
             properties["label"] = StringAttr(label)
         counter, start = binding()
         parser.parse_keyword("to")
