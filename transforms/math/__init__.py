@@ -1,0 +1,1 @@
+"""Transcendental functions as plain arithmetic. docs/math.md gives the methods and the errors."""

@@ -1,0 +1,140 @@
+"""Functions built on exp(x) = 2^n exp(r), where n is an integer and |r| <= ln(2) / 2."""
+
+from __future__ import annotations
+
+from math import inf, log
+from typing import NamedTuple
+
+from .coefficients import COSH, COTH, ERF, EXP, EXP2, EXPM1, LN2, SINH
+from .formula import Value, amend, at_most, fma, polynomial, select, with_sign_of
+
+LOG_2 = log(2)
+
+
+class Multiple(NamedTuple):
+    """A small integer n."""
+
+    n: Value
+    tagged: Value
+    """A float whose lowest bits hold n, plus any offset that was asked for."""
+
+    @property
+    def exponent(self) -> Value:
+        """Those bits, moved to a float's exponent field."""
+        return self.tagged.bits << self.n.format.fraction
+
+
+def nearest(x: Value, factor: float, offset: int = 0) -> Multiple:
+    """The integer nearest to `x * factor`."""
+    rounder = x.format.rounder + offset
+    tagged = x + rounder if factor == 1 else fma(x, factor, rounder)
+    return Multiple(tagged - rounder, tagged)
+
+
+def reduce(x: Value, offset: int = 0) -> tuple[Multiple, Value]:
+    k = nearest(x, 1 / LOG_2, offset)
+    high, low = LN2[x.format.width]
+    return k, fma(k.n, -low, fma(k.n, -high, x))
+
+
+def scale(x: Value, k: Multiple) -> Value:
+    """x 2^n, where both that and `x` are normal."""
+    return (x.bits + k.exponent).as_float
+
+
+def scale_widely(x: Value, n: Value, estimate: Value) -> Value:
+    """x 2^n for `x` near 1, overflowing and underflowing as it should.
+
+    Far out of range `x` and `n` mean nothing, and `estimate`, which is about n, decides.
+    """
+    bias = x.format.bias
+    half = nearest(n, 0.5, bias)
+    rest = nearest(n - half.n, 1, bias)
+    product = x * half.exponent.as_float * rest.exponent.as_float
+    return select(estimate > 1.5 * bias, inf, select(estimate < -1.5 * bias, 0, product))
+
+
+def normal_limit(x: Value) -> float:
+    """For |x| up to this, 2^x is normal with room to spare."""
+    return x.format.bias - 3
+
+
+def _scale_anyhow(x: Value, p: Value, k: Multiple, unit: float) -> Value:
+    def fix(_: Value, x: Value, p: Value, n: Value) -> list[Value]:
+        return [scale_widely(p, n, x * (1 / unit))]
+
+    return amend(abs(x).exceeds(normal_limit(x) * unit), [scale(p, k)], fix, x, p, k.n)[0]
+
+
+def exp(x: Value) -> Value:
+    k, r = reduce(x)
+    return _scale_anyhow(x, fma(r, polynomial(r, EXP[x.format.width]), 1), k, LOG_2)
+
+
+def exp2(x: Value) -> Value:
+    k = nearest(x, 1)
+    r = x - k.n
+    return _scale_anyhow(x, fma(r, polynomial(r, EXP2[x.format.width]), 1), k, 1)
+
+
+def _expm1_reduced(r: Value) -> Value:
+    return fma(r * r, polynomial(r, EXPM1[r.format.width], 2), r)
+
+
+def expm1(x: Value) -> Value:
+    limit = normal_limit(x) * LOG_2
+    k, r = reduce(x, x.format.bias)
+    p, power = _expm1_reduced(r), k.exponent.as_float
+
+    def fix(usual: Value, x: Value, p: Value, n: Value) -> list[Value]:
+        return [select(abs(x).exceeds(limit), scale_widely(p + 1, n, x * (1 / LOG_2)) - 1, usual)]
+
+    usual = with_sign_of(x, fma(power, p, power - 1))
+    return amend(abs(x).exceeds(limit), [usual], fix, x, p, k.n)[0]
+
+
+def _hyperbolic(x: Value, odd: bool) -> Value:
+    """sinh or cosh of |x|, by the addition formulas on n ln(2) and r."""
+    format, a = x.format, abs(x)
+    limit = normal_limit(x) * LOG_2
+    k, r = reduce(a)
+    z, exponent = r * r, k.exponent
+    sinh_r = fma(r * z, polynomial(z, SINH[format.width]), r)
+    cosh_r_less_1 = z * polynomial(z, COSH[format.width])
+    up, down = (format.bits(0.5) + exponent).as_float, (format.bits(0.5) - exponent).as_float
+    same, other = (up - down, up + down) if odd else (up + down, up - down)
+
+    def fix(usual: Value, a: Value, sinh_r: Value, cosh_r_less_1: Value, n: Value) -> list[Value]:
+        large = scale_widely(sinh_r + cosh_r_less_1 + 1, n - 1, a * (1 / LOG_2))
+        return [select(a.exceeds(limit), large, usual)]
+
+    usual = same + fma(other, sinh_r, same * cosh_r_less_1)
+    return amend(a.exceeds(limit), [usual], fix, a, sinh_r, cosh_r_less_1, k.n)[0]
+
+
+def sinh(x: Value) -> Value:
+    return with_sign_of(x, _hyperbolic(x, odd=True))
+
+
+def cosh(x: Value) -> Value:
+    return _hyperbolic(x, odd=False)
+
+
+def tanh(x: Value) -> Value:
+    """With |x| = n ln(2) / 2 + r and q = r coth(r), this is (w + r) / (w + q), where
+    w = (2^n - 1) (q + r) / 2. One part of ln(2) is enough, as tanh flattens while n grows."""
+    a = at_most(abs(x), 20)
+    k = nearest(a, 2 / LOG_2, x.format.bias - 1)
+    r = fma(k.n, -LOG_2 / 2, a)
+    q = polynomial(r * r, (1, *COTH[x.format.width]))
+    growth, both = k.exponent.as_float - 0.5, q + r
+    return with_sign_of(x, fma(growth, both, r) / fma(growth, both, q))
+
+
+def erf(x: Value) -> Value:
+    """-expm1(-u), where u = -log(erfc(|x|)) is smooth, and matters less the larger it is."""
+    a = at_most(abs(x), 4 if x.format.width == 32 else 6)
+    u = fma(a, polynomial(a, ERF[x.format.width], 2), a)
+    k = nearest(u, -1 / LOG_2, x.format.bias)
+    p, power = _expm1_reduced(fma(k.n, -LOG_2, -u)), k.exponent.as_float
+    return with_sign_of(x, fma(-power, p, 1 - power))

@@ -1,0 +1,252 @@
+"""Python's operators over IR values, so that a formula reads like mathematics.
+
+    fma(x, x, 1) / x    ->    %0 = math.fma %x, %x, %one
+                              %1 = arith.divf %0, %x
+
+A `Value` stands for several independent values of one type. Each operator acts on all of them in
+turn, which interleaves their chains of dependent ops. No op carries a fastmath flag, so a formula
+rounds exactly as it is written.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import TypeAlias, cast
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import UnitAttr, f32, f64, i32, i64
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ...dialects.builder import Builder
+from ...dialects.llvm import LIKELY
+from ...dialects.types import bits_of, element_of, is_float
+
+Operand: TypeAlias = "Value | float"
+Constants: TypeAlias = dict[tuple[str, Attribute], SSAValue]
+
+
+@dataclass(frozen=True)
+class Format:
+    """The layout of a float type."""
+
+    float_type: Attribute
+    integer_type: Attribute
+    width: int
+    fraction: int
+    bias: int
+
+    @property
+    def sign(self) -> int:
+        return 1 << (self.width - 1)
+
+    @property
+    def rounder(self) -> float:
+        """Adding this rounds a small float to an integer, and leaves that in the low bits."""
+        return 1.5 * 2.0**self.fraction
+
+    def bits(self, number: float) -> int:
+        return int.from_bytes(struct.pack(">f" if self.width == 32 else ">d", number))
+
+
+SINGLE = Format(f32, i32, 32, 23, 127)
+DOUBLE = Format(f64, i64, 64, 52, 1023)
+
+
+@dataclass
+class Scope:
+    """Where a formula's ops go. Its constants go to the top of `home`, once each."""
+
+    builder: Builder
+    home: Block
+    has_fma: bool = False
+    constants: Constants = field(default_factory=Constants)
+
+    def constant(self, number: float, type: Attribute) -> SSAValue:
+        key = (float(number).hex() if is_float(type) else hex(int(number)), type)
+        if key not in self.constants:
+            top = Builder(self.home, self.home.first_op, self.builder.location)
+            self.constants[key] = top.const(number, type)
+        return self.constants[key]
+
+    @contextmanager
+    def at(self, builder: Builder) -> Generator[None]:
+        outer, self.builder = self.builder, builder
+        yield
+        self.builder = outer
+
+
+def _operator(
+    on_floats: type[Operation] | None, on_integers: type[Operation] | None, reflected: bool = False
+) -> Callable[[Value, Operand], Value]:
+    def method(self: Value, other: Operand) -> Value:
+        kind = cast(type[Operation], on_floats if is_float(self.type) else on_integers)
+        return apply(kind, other, self) if reflected else apply(kind, self, other)
+
+    return method
+
+
+def _comparison(on_floats: str, on_integers: str) -> Callable[[Value, Operand], Value]:
+    def method(self: Value, other: Operand) -> Value:
+        return self.compare(on_floats if is_float(self.type) else on_integers, other)
+
+    return method
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """Floats, integers or masks. Integers compare as signed, and `>>` shifts in zeros."""
+
+    scope: Scope
+    copies: Sequence[SSAValue]
+
+    __add__ = __radd__ = _operator(arith.AddfOp, arith.AddiOp)
+    __mul__ = __rmul__ = _operator(arith.MulfOp, arith.MuliOp)
+    __sub__ = _operator(arith.SubfOp, arith.SubiOp)
+    __rsub__ = _operator(arith.SubfOp, arith.SubiOp, reflected=True)
+    __truediv__ = _operator(arith.DivfOp, None)
+    __rtruediv__ = _operator(arith.DivfOp, None, reflected=True)
+    __and__ = _operator(None, arith.AndIOp)
+    __or__ = _operator(None, arith.OrIOp)
+    __xor__ = _operator(None, arith.XOrIOp)
+    __lshift__ = _operator(None, arith.ShLIOp)
+    __rshift__ = _operator(None, arith.ShRUIOp)
+    __lt__ = _comparison("olt", "slt")
+    __gt__ = _comparison("ogt", "sgt")
+    __ge__ = _comparison("oge", "sge")
+    equals = _comparison("oeq", "eq")
+
+    def __neg__(self) -> Value:
+        return apply(arith.NegfOp, self)
+
+    def __abs__(self) -> Value:
+        return apply(math.AbsFOp, self)
+
+    def __invert__(self) -> Value:
+        return self ^ -1
+
+    def compare(self, predicate: str, other: Operand) -> Value:
+        pairs = zip(self.copies, self.like(other).copies)
+        return Value(self.scope, [self.scope.builder.cmp(predicate, a, b) for a, b in pairs])
+
+    def exceeds(self, limit: float) -> Value:
+        """Whether this is above the limit or is NaN."""
+        return self.compare("ugt", limit)
+
+    def like(self, other: Operand) -> Value:
+        """Makes a number a constant of this type."""
+        if isinstance(other, Value):
+            return other
+        return Value(self.scope, [self.scope.constant(other, self.type)] * len(self.copies))
+
+    def cast(self, kind: type[Operation], element: Attribute) -> Value:
+        builder = self.scope.builder
+        return Value(self.scope, [builder.apply(kind, v, to=element) for v in self.copies])
+
+    def to(self, format: Format) -> Value:
+        if element_of(self.type) == format.float_type:
+            return self
+        kind = arith.ExtFOp if bits_of(self.type) < format.width else arith.TruncFOp
+        return self.cast(kind, format.float_type)
+
+    @property
+    def type(self) -> Attribute:
+        return self.copies[0].type
+
+    @property
+    def format(self) -> Format:
+        return SINGLE if bits_of(self.type) == 32 else DOUBLE
+
+    @property
+    def bits(self) -> Value:
+        return self.cast(arith.BitcastOp, self.format.integer_type)
+
+    @property
+    def as_float(self) -> Value:
+        return self.cast(arith.BitcastOp, self.format.float_type)
+
+
+def apply(kind: type[Operation], *operands: Operand) -> Value:
+    model = next(v for v in reversed(operands) if isinstance(v, Value))
+    rows = zip(*(model.like(v).copies for v in operands))
+    return Value(model.scope, [model.scope.builder.apply(kind, *row) for row in rows])
+
+
+def select(mask: Value, a: Operand, b: Operand) -> Value:
+    """At least one of the choices is a value."""
+    return apply(arith.SelectOp, mask, a, b)
+
+
+def fma(a: Value, b: Operand, c: Operand) -> Value:
+    """`a * b + c`, in one rounding where the target can."""
+    return apply(math.FmaOp, a, b, c) if a.scope.has_fma else a * b + c
+
+
+def sqrt(x: Value) -> Value:
+    return apply(math.SqrtOp, x)
+
+
+def at_most(x: Value, limit: Operand) -> Value:
+    """One instruction on x86, which keeps a NaN in `x`."""
+    return select(x.like(limit) < x, limit, x)
+
+
+def at_least(x: Value, limit: Operand) -> Value:
+    return select(x.like(limit) > x, limit, x)
+
+
+def with_sign_of(x: Value, magnitude: Value) -> Value:
+    """`magnitude` is not negative, unless `x` is too."""
+    return (magnitude.bits | (x.bits & x.format.sign)).as_float
+
+
+def polynomial(x: Value, coefficients: Sequence[Operand], chains: int = 1) -> Value:
+    """Horner's rule, lowest coefficient first. Each doubling of `chains` costs one more product,
+    and about halves the latency."""
+    rows = [coefficients[k::chains] for k in range(min(chains, len(coefficients)))]
+    powers = [x]
+    while 1 << (len(powers) - 1) < chains:
+        powers.append(powers[-1] * powers[-1])
+    step = powers.pop()
+    sums = [reduce(lambda sum, c: fma(step, sum, c), reversed(row)) for row in rows]
+    for power in reversed(powers):
+        half = len(sums) // 2
+        sums = [fma(power, high, low) for low, high in zip(sums[:half], sums[half:])]
+    return x.like(sums[0])
+
+
+def amend(
+    rare: Value, usual: Sequence[Value], fix: Callable[..., Sequence[Value]], *inputs: Value
+) -> list[Value]:
+    """`usual`, or if any lane of `rare` is true, `fix(*usual, *inputs)`.
+
+    `fix` sees every lane, and must leave the bits of those that are not rare as they were. It is
+    built once: a loop brings each copy to it in turn.
+    """
+    scope, count = rare.scope, len(rare.copies)
+    everything = [copy for value in (*usual, *inputs) for copy in value.copies]
+    kept = len(usual) * count
+
+    def rotate(builder: Builder, values: Sequence[SSAValue]) -> list[SSAValue]:
+        firsts = values[::count]
+        with scope.at(builder):
+            fixed = fix(*(Value(scope, [first]) for first in firsts))
+        lasts = [*(value.copies[0] for value in fixed), *firsts[len(fixed) :]]
+        return [v for k, last in enumerate(lasts) for v in (*values[k * count :][1:count], last)]
+
+    def fix_all(builder: Builder) -> Sequence[SSAValue]:
+        if count == 1:
+            return rotate(builder, everything)[:kept]
+        loop = builder.loop(0, count, inits=everything)
+        body = builder.inside(loop.block)
+        body.end(rotate(body, loop.carried))
+        return loop.results[:kept]
+
+    builder = scope.builder
+    all_usual = builder.not_(builder.any(reduce(builder.or_, rare.copies)))
+    results = builder.branch(all_usual, lambda _: everything[:kept], fix_all)
+    cast(Operation, results[0].owner).attributes[LIKELY] = UnitAttr()
+    return [Value(scope, results[k : k + count]) for k in range(0, kept, count)]

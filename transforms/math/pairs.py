@@ -1,0 +1,26 @@
+"""Sums and products of f64 as two floats: the rounded result, and what the rounding lost."""
+
+from __future__ import annotations
+
+from .formula import Value, fma
+
+
+def halves(x: Value) -> tuple[Value, Value]:
+    """The first 26 bits of `x`, and the rest."""
+    high = (x.bits & -(1 << 27)).as_float
+    return high, x - high
+
+
+def exact_sum(a: Value, b: Value) -> tuple[Value, Value]:
+    """`a` is the larger, or at least a multiple of the last place of `b`."""
+    sum = a + b
+    return sum, a - sum + b
+
+
+def exact_product(a: Value, b: Value) -> tuple[Value, Value]:
+    """Without fused multiply-add, the pair is good to about 103 bits."""
+    product = a * b
+    if a.scope.has_fma:
+        return product, fma(a, b, -product)
+    (a_high, a_low), (b_high, b_low) = halves(a), halves(b)
+    return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
