@@ -35,6 +35,7 @@ class Addresses:
 
     def __init__(self) -> None:
         self._made: dict[Hashable, SSAValue] = {}
+        self._terms: dict[Hashable, Sequence[Size]] = {}
         self._places: list[Builder] = []
         """Just before the op in each block around it, from its function or task inwards."""
         self._depths: dict[Block | None, int] = {}
@@ -76,18 +77,23 @@ class Addresses:
 
     def element(self, array: Descriptor, subscripts: Sequence[Linear]) -> SSAValue:
         """The address of the element at scalar subscripts."""
-        symbols = dict.fromkeys(value for subscript in subscripts for value in subscript.terms)
-        terms: list[Size] = [
-            self.times(v, self.evaluate(bytes_moved(array, [s[v] for s in subscripts])))
-            for v in symbols
-        ]
-        terms.sort(key=self.depth)
+        terms = self._variable_terms(array, subscripts)
         fixed = bytes_moved(array, [subscript.offset for subscript in subscripts])
         if fixed.terms:  # whole rows: after all that the rows share, outside the innermost loop
-            innermost = self.depth(terms[-1]) if terms else 0
-            outer = sum(self.depth(term) < innermost for term in terms)
-            terms.insert(outer, self.evaluate(Linear(fixed.terms)))
+            depths = [self.depth(term) for term in terms]
+            outer = depths.index(depths[-1]) if terms else 0
+            terms = [*terms[:outer], self.evaluate(Linear(fixed.terms)), *terms[outer:]]
         pointer = array.pointer
         for term in terms:
             pointer = self.shared(advance, pointer, term)
         return self.shared(advance, pointer, wrap(fixed.offset, 64))
+
+    def _variable_terms(self, array: Descriptor, subscripts: Sequence[Linear]) -> Sequence[Size]:
+        """The bytes that each value in the subscripts adds, outermost first."""
+        key = (self._places[0].block, array.strides, *(tuple(s.terms.items()) for s in subscripts))
+        if key not in self._terms:
+            symbols = dict.fromkeys(value for s in subscripts for value in s.terms)
+            pitches = {v: bytes_moved(array, [s[v] for s in subscripts]) for v in symbols}
+            terms = [self.times(v, self.evaluate(pitch)) for v, pitch in pitches.items()]
+            self._terms[key] = sorted(terms, key=self.depth)
+        return self._terms[key]

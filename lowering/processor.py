@@ -17,6 +17,7 @@ from ..dialects.builder import Builder
 from ..dialects.types import bits_of, element_of
 from ..target import Target
 from ..transforms.patterns import Patterns, Replacement
+from .masks import widen_masks
 from .stage import Lowering, sweep
 
 _WIDE = IntegerType(256)
@@ -65,6 +66,8 @@ def fit_processor(module: ModuleOp, target: Target) -> None:
     sweep(_ANY_CPU, module)
     if target.machine == "x86_64" and "sse4.1" not in target.features:
         sweep(_SSE2, module)
+    if "avx512vl" not in target.features:
+        widen_masks(module, target.vector_bytes)
 
 
 @dataclass(frozen=True)
