@@ -184,6 +184,21 @@ class MaskedLoadOp(IRDLOperation):
         _require_mask(self.mask, self.result)
 
 
+@irdl_op_definition
+class MaskedStoreOp(IRDLOperation):
+    """tr_llvm.masked_store %v, %p, %mask : vector<4xi1>, vector<4xi32>"""
+
+    name = "tr_llvm.masked_store"
+    value = operand_def(VectorType)
+    pointer = operand_def(POINTER)
+    mask = operand_def()
+    traits = traits_def(MemoryWriteEffect())
+    assembly_format = "$value `,` $pointer `,` $mask attr-dict `:` type($mask) `,` type($value)"
+
+    def verify_(self) -> None:
+        _require_mask(self.mask, self.value)
+
+
 _PLACE = (
     "$pointer `[` $scale `*` $indices `]` `,` $mask attr-dict `:` type($indices) `,` type($mask)"
 )
@@ -286,6 +301,7 @@ LLVM = Dialect(
         SplatOp,
         ExtractElementOp,
         MaskedLoadOp,
+        MaskedStoreOp,
         GatherOp,
         ScatterOp,
         ExternalCallOp,

@@ -17,6 +17,7 @@ DIALECTS = {
 
 PASSES = {
     "tr-expand-math": "transforms.math.expand:ExpandMath",
+    "tr-expand-arithmetic": "lowering.expansions:ExpandArithmetic",
     "tr-fit-processor": "lowering.processor:FitProcessor",
     "tr-lower-arithmetic": "lowering.arithmetic:LowerArithmetic",
     "tr-lower-checks": "lowering.errors:LowerChecks",

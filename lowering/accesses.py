@@ -15,8 +15,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 
-from xdsl.dialects import llvm, vector
-from xdsl.dialects.builtin import IntegerAttr, i1, i32, i64
+from xdsl.dialects import vector
+from xdsl.dialects.builtin import IntegerAttr, i1, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import llvm as tr_llvm
@@ -85,7 +85,7 @@ def _contiguous(b: Builder, access: _Access, pointer: SSAValue) -> Sequence[SSAV
     if mask is None:
         ll.store(b, stored, pointer)
     else:
-        b.create(llvm.MaskedStoreOp, [stored, pointer, mask], alignment=IntegerAttr(1, i32))
+        b.create(tr_llvm.MaskedStoreOp, [stored, pointer, mask])
     return ()
 
 

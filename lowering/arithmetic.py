@@ -24,9 +24,7 @@ from ..dialects import loop, simd
 from ..dialects.builder import Builder, integer_of
 from ..dialects.types import bits_of, element_of, lanes_of, widen
 from ..transforms.patterns import Patterns, Replacement
-from .expansions import EXPANSIONS
 from .instructions import i32_array, intrinsic, intrinsic_properties
-from .spelling import require_known_types
 from .stage import ARITHMETIC, Lowering, ops_in, sweep
 
 _Kind: TypeAlias = type[Operation]
@@ -212,7 +210,6 @@ def _stretch(op: vector.BroadcastOp, b: Builder) -> Replacement:
 
 
 def lower_arithmetic(module: ModuleOp) -> None:
-    sweep(EXPANSIONS, module)
     sweep(_PATTERNS, module)
     for op in ops_in(module):
         if twin := _TWINS.get(type(op)):
@@ -227,5 +224,4 @@ class LowerArithmetic(Lowering):
     removes = (loop.ByteSwapOp,)
 
     def lower(self, module: ModuleOp) -> None:
-        require_known_types(module)
         lower_arithmetic(module)

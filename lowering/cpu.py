@@ -10,18 +10,19 @@ from ..target import Target
 from .arithmetic import lower_arithmetic
 from .blocks import lower_to_blocks
 from .errors import lower_checks
+from .expansions import expand_arithmetic
 from .forks import outline_forks
 from .functions import lower_functions
 from .loops import lower_loops
 from .memory import lower_memory
 from .processor import fit_processor
-from .spelling import require_known_types
-from .stage import FINAL, Lowering, require_only
+from .stage import FINAL, Lowering, require_known_types, require_only
 
 
 def lower(module: ModuleOp, target: Target) -> None:
     """Leaves only `llvm` and `tr_llvm`, or raises a `CompileError` that names an op."""
     require_known_types(module)
+    expand_arithmetic(module)
     lower_functions(module)
     lower_memory(module, target)
     outline_forks(module)

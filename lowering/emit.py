@@ -298,8 +298,8 @@ _INSTRUCTIONS: dict[type[Operation], _Write] = {
     llvm.StoreOp: _Writer.store,
     tr_llvm.MaskedLoadOp: lambda w, op: w.masked_read(op, "load", w.unaligned(op.pointer), op.mask),
     tr_llvm.GatherOp: lambda w, op: w.masked_read(op, "gather", w.scattered(op), op.mask),
-    llvm.MaskedStoreOp: lambda w, op: w.masked_write(
-        "store", op.value, w.unaligned(op.data), op.mask
+    tr_llvm.MaskedStoreOp: lambda w, op: w.masked_write(
+        "store", op.value, w.unaligned(op.pointer), op.mask
     ),
     tr_llvm.ScatterOp: lambda w, op: w.masked_write("scatter", op.value, w.scattered(op), op.mask),
     llvm.CallIntrinsicOp: lambda w, op: w.call(op, op.intrin.data),

@@ -5,8 +5,10 @@ arith.floordivsi %a, %b    ->    %a / %b - (the remainder is not 0, and differs 
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from xdsl.dialects import arith, vector
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import IntegerType, ModuleOp
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.dialects.vector import CombiningKindFlag as Combining
 from xdsl.ir import Operation, SSAValue
@@ -15,8 +17,13 @@ from ..dialects.builder import Builder
 from ..dialects.types import bits_of, element_of, is_float, lanes_of
 from ..transforms.patterns import Patterns, Replacement
 from .instructions import intrinsic
+from .stage import Lowering, sweep
+from .wide import WIDE
 
-EXPANSIONS = Patterns()
+_EXPANSIONS = Patterns()
+
+_ROUNDED_QUOTIENTS = (arith.FloorDivSIOp, arith.CeilDivSIOp)
+_PRODUCTS = (arith.MulUIExtendedOp, arith.MulSIExtendedOp)
 
 _INTEGER_REDUCTIONS: dict[Combining, tuple[str, type[Operation]]] = {
     Combining.ADD: ("add", arith.AddiOp),
@@ -40,7 +47,7 @@ _FLOAT_REDUCTIONS: dict[Combining, type[Operation]] = {
 }
 
 
-@EXPANSIONS.on(arith.FloorDivSIOp, arith.CeilDivSIOp)
+@_EXPANSIONS.on(*_ROUNDED_QUOTIENTS)
 def _rounded_quotient(op: Operation, b: Builder) -> Replacement:
     x, y = op.operands
     down = isinstance(op, arith.FloorDivSIOp)
@@ -51,19 +58,19 @@ def _rounded_quotient(op: Operation, b: Builder) -> Replacement:
     return b.select(off, b.add(quotient, -1 if down else 1), quotient)
 
 
-@EXPANSIONS.on(arith.CeilDivUIOp)
+@_EXPANSIONS.on(arith.CeilDivUIOp)
 def _unsigned_ceiling(op: Operation, b: Builder) -> Replacement:
     x, y = op.operands
     return b.select(b.cmp("eq", x, 0), x, b.add(b.div(b.sub(x, 1), y), 1))
 
 
-@EXPANSIONS.on(arith.AddUIExtendedOp)
+@_EXPANSIONS.on(arith.AddUIExtendedOp)
 def _sum_and_carry(op: Operation, b: Builder) -> Replacement:
     total = b.add(*op.operands)
     return total, b.cmp("ult", total, op.operands[0])
 
 
-@EXPANSIONS.on(arith.MulUIExtendedOp, arith.MulSIExtendedOp)
+@_EXPANSIONS.on(*_PRODUCTS)
 def _whole_product(op: Operation, b: Builder) -> Replacement:
     element = element_of(op.results[0].type)
     extend = arith.ExtUIOp if isinstance(op, arith.MulUIExtendedOp) else arith.ExtSIOp
@@ -81,7 +88,7 @@ def _halve(b: Builder, kind: type[Operation], value: SSAValue) -> SSAValue:
     return value
 
 
-@EXPANSIONS.on(vector.ReductionOp)
+@_EXPANSIONS.on(vector.ReductionOp)
 def _reduction(op: vector.ReductionOp, b: Builder) -> Replacement:
     """Floats are combined in order, from the accumulator on, unless `reassoc` allows a tree."""
     value, terms = op.operands[0], list(op.operands[1:])
@@ -98,3 +105,23 @@ def _reduction(op: vector.ReductionOp, b: Builder) -> Replacement:
     for term in terms[1:]:
         total = b.apply(kind, total, term)
     return total
+
+
+def expand_arithmetic(module: ModuleOp) -> None:
+    sweep(_EXPANSIONS, module)
+    sweep(WIDE, module)
+
+
+@dataclass(frozen=True)
+class ExpandArithmetic(Lowering):
+    name = "tr-expand-arithmetic"
+    removes = (
+        *_ROUNDED_QUOTIENTS,
+        *_PRODUCTS,
+        arith.CeilDivUIOp,
+        arith.AddUIExtendedOp,
+        vector.ReductionOp,
+    )
+
+    def lower(self, module: ModuleOp) -> None:
+        expand_arithmetic(module)

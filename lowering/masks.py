@@ -36,7 +36,7 @@ def _filling(mask: SSAValue, vector_bytes: int) -> int:
 
 
 def _width_for(user: Operation, mask: SSAValue, vector_bytes: int) -> int:
-    if isinstance(user, simd.SelectOp | tr_llvm.MaskedLoadOp | llvm.MaskedStoreOp):
+    if isinstance(user, simd.SelectOp | tr_llvm.MaskedLoadOp | tr_llvm.MaskedStoreOp):
         bits = bits_of((user.results or user.operands)[0].type)
         if bits in (8, 16, 32, 64):
             return bits

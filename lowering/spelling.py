@@ -12,16 +12,13 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IntAttr,
     IntegerType,
-    MemRefType,
-    ModuleOp,
     Signedness,
     VectorType,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute
 
 from ..dialects.builder import wrap
 from ..dialects.types import bits_of, element_of, lanes_of
-from .stage import LoweringError, ops_in
 
 _FLOATS = {"f16": "half", "f32": "float", "f64": "double"}
 
@@ -48,19 +45,6 @@ def type_name(type: Attribute) -> str | None:
         element = type_name(type.element_type)
         return f"<{lanes_of(type)} x {element}>" if plain and element else None
     return _FLOATS.get(type.name)
-
-
-def require_known_types(module: ModuleOp) -> None:
-    """Fails on the first op that makes a value which LLVM could not hold, alone or in an array."""
-    makers: dict[int, tuple[Attribute, Operation]] = {}
-    for op in reversed(ops_in(module)):
-        for value in op.results:
-            makers[id(value.type)] = value.type, op
-        for region in op.regions:
-            makers |= {id(t): (t, op) for block in region.blocks for t in block.arg_types}
-    for type, op in reversed(makers.values()):
-        if type_name(element_of(type) if isinstance(type, MemRefType) else type) is None:
-            raise LoweringError.at(op, f"the type {type} is not supported")
 
 
 def _float(number: float, type: Attribute) -> str:

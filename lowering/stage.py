@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from typing import ClassVar, cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, MemRefType, ModuleOp
 from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException
 
+from ..dialects.types import element_of
 from ..errors import CompileError
 from ..transforms.patterns import Patterns
+from .spelling import type_name
 
 FINAL = frozenset({"llvm", "tr_llvm"})
 ARITHMETIC = frozenset({"arith", "math", "vector", "tr_simd"})
@@ -74,6 +76,19 @@ def require_only(
             raise LoweringError.at(op, "it may not remain at this stage")
 
 
+def require_known_types(module: ModuleOp) -> None:
+    """Fails on the first op that makes a value which LLVM could not hold, alone or in an array."""
+    makers: dict[int, tuple[Attribute, Operation]] = {}
+    for op in reversed(ops_in(module)):
+        for value in op.results:
+            makers[id(value.type)] = value.type, op
+        for region in op.regions:
+            makers |= {id(t): (t, op) for block in region.blocks for t in block.arg_types}
+    for type, op in reversed(makers.values()):
+        if type_name(element_of(type) if isinstance(type, MemRefType) else type) is None:
+            raise LoweringError.at(op, f"the type {type} is not supported")
+
+
 @dataclass(frozen=True)
 class Lowering(ModulePass):
     """A pass that says what may remain after it."""
@@ -85,5 +100,6 @@ class Lowering(ModulePass):
     def lower(self, module: ModuleOp) -> None: ...
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        require_known_types(op)
         self.lower(op)
         require_only(op, self.may_remain, self.removes)

@@ -1,0 +1,139 @@
+"""Runs lowered code with no other pass before it, on a runtime that records what it is asked."""
+
+import ctypes
+import ctypes.util
+import struct
+
+import llvmlite.binding as llvm
+import numpy as np
+import pytest
+from xdsl.context import Context
+from xdsl.dialects import arith, builtin, func, math, scf, vector
+from xdsl.dialects.llvm import LLVM
+from xdsl.ir import Block, Region
+from xdsl.parser import Parser
+
+from treadle.abi import ERROR_VALUES
+from treadle.dialects import llvm as tr_llvm
+from treadle.dialects.builder import Builder
+from treadle.dialects.loop import LOOP
+from treadle.dialects.simd import SIMD
+from treadle.lowering.cpu import lower
+from treadle.lowering.emit import emit, symbol
+from treadle.lowering.errors import error_sites
+from treadle.target import Target
+
+llvm.initialize_all_targets()
+llvm.initialize_all_asmprinters()
+ctypes.CDLL(ctypes.util.find_library("m"), ctypes.RTLD_GLOBAL)
+
+ARCHES = ["sse2", "avx2", "avx512", "aarch64"]
+POINTER, I64, I32 = ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32
+TASK = ctypes.CFUNCTYPE(I32, POINTER, I64, POINTER)
+
+
+def parse(text):
+    context = Context()
+    upstream = (builtin.Builtin, func.Func, arith.Arith, math.Math, scf.Scf, vector.Vector, LLVM)
+    for dialect in (*upstream, LOOP, SIMD, tr_llvm.LLVM):
+        context.load_dialect(dialect)
+    return Parser(context, text).parse_module()
+
+
+def build(types, body, name="f"):
+    """A module with one function, whose ops `body(builder, *parameters)` makes."""
+    block = Block(arg_types=types)
+    b = Builder(block)
+    results = body(b, *block.args) or ()
+    b.create(func.ReturnOp, results)
+    signature = (types, [value.type for value in results])
+    return builtin.ModuleOp([func.FuncOp(name, signature, Region(block))])
+
+
+class Raised(Exception):
+    """Its arguments are the exception's name and its message."""
+
+
+class Compiled:
+    """Generates code for any target. Calling it skips the test if the host cannot run that code."""
+
+    def __init__(self, module, target="host"):
+        module = parse(module) if isinstance(module, str) else module
+        self.target = Target.named(target) if isinstance(target, str) else target
+        module.verify()
+        lower(module, self.target)
+        module.verify()
+        self.module, self.text = module, emit(module, self.target)
+        self.machine = llvm.Target.from_triple(self.target.triple).create_target_machine(
+            cpu=self.target.cpu,
+            features=",".join(f"+{feature}" for feature in self.target.features),
+            reloc="pic",
+            codemodel="small",
+        )
+        parsed = llvm.parse_assembly(self.text)
+        parsed.verify()
+        self.code = self.machine.emit_object(parsed)
+        self.library = None
+        self.blocks, self.most_blocks, self.forks, self.strays = {}, 0, [], []
+
+    def assembly(self):
+        return self.machine.emit_assembly(llvm.parse_assembly(self.text))
+
+    def allocate(self, call, size, zeroed):
+        if size > 2**30:
+            return None
+        block = np.full(size + 1, 0 if zeroed else 0xAB, np.uint8)
+        self.blocks[block.ctypes.data] = block
+        self.most_blocks = max(self.most_blocks, len(self.blocks))
+        return block.ctypes.data
+
+    def release(self, call, address):
+        if address in self.blocks:
+            self.blocks.pop(address).fill(0xCD)
+        else:
+            self.strays.append(address)
+
+    def fork(self, call, task, captures, count):
+        self.forks.append(count)
+        return next(filter(None, (TASK(task)(captures, n, call) for n in range(count))), 0)
+
+    def link(self):
+        if not self.target.runs_here:
+            pytest.skip("the code was generated, but this processor cannot run it")
+        self.runtime = {
+            "allocate": ctypes.CFUNCTYPE(POINTER, POINTER, I64, ctypes.c_bool)(self.allocate),
+            "release": ctypes.CFUNCTYPE(None, POINTER, POINTER)(self.release),
+            "threads": ctypes.CFUNCTYPE(I64, POINTER)(lambda call: 3),
+            "fork": ctypes.CFUNCTYPE(I32, POINTER, POINTER, POINTER, I64)(self.fork),
+        }
+        name = symbol(self.module.body.block.first_op.sym_name.data)
+        builder = llvm.JITLibraryBuilder().add_object_img(self.code).add_current_process()
+        for role, callback in self.runtime.items():
+            builder.import_symbol(f"treadle.{role}", ctypes.cast(callback, POINTER).value)
+        self.jit = llvm.create_lljit_compiler()
+        self.library = builder.export_symbol(name).link(self.jit, "test")
+        self.function = ctypes.CFUNCTYPE(I32)(self.library[name])
+
+    def __call__(self, *arguments):
+        """Takes arrays, i64 and f64. Returns the result slots as i64."""
+        if self.library is None:
+            self.link()
+        flat = []
+        for argument in arguments:
+            if isinstance(argument, np.ndarray):
+                flat += [
+                    POINTER(argument.ctypes.data),
+                    *map(I64, argument.shape + argument.strides),
+                ]
+            else:
+                flat.append((ctypes.c_double if isinstance(argument, float) else I64)(argument))
+        results, call = np.zeros(32, np.int64), np.zeros(ERROR_VALUES, np.int64)
+        self.blocks, self.most_blocks, self.forks = {}, 0, []
+        status = self.function(*flat, POINTER(results.ctypes.data), POINTER(call.ctypes.data))
+        assert not self.strays, "released what was not allocated"
+        if status:
+            site = error_sites(self.module)[status - 1]
+            raise Raised(
+                site.exception, site.message.format(*struct.unpack_from(site.values, call))
+            )
+        return results
