@@ -17,6 +17,8 @@ DIALECTS = {
 
 PASSES = {
     "tr-expand-math": "transforms.math.expand:ExpandMath",
+    "tr-expand-narrow-floats": "transforms.narrow_floats:ExpandNarrowFloats",
+    "tr-narrow-math": "transforms.math.narrow:NarrowMath",
     "tr-expand-arithmetic": "lowering.expansions:ExpandArithmetic",
     "tr-fit-processor": "lowering.processor:FitProcessor",
     "tr-lower-arithmetic": "lowering.arithmetic:LowerArithmetic",

@@ -140,7 +140,7 @@ def minimax(fit: Fit, terms: int) -> tuple[list[Real], Real]:
         rows = [[*powers[i], (-1) ** k / weights[i]] for k, i in enumerate(reference)]
         *polynomial, level = mp.lu_solve(rows, [values[i] for i in reference])
         errors = [w * (v - mp.fdot(polynomial, p)) for w, v, p in zip(weights, values, powers)]
-        if (worst := max(map(abs, errors))) < 1.01 * abs(level):
+        if (worst := max(abs(error) for error in errors)) < 1.01 * abs(level):
             return polynomial, worst
         reference = alternating_peaks(errors, terms + 1)
 

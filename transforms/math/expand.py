@@ -10,23 +10,21 @@ interleaved, and they share one branch to the rare cases.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import cast
+from functools import partial
 
 from xdsl.context import Context
-from xdsl.dialects import arith, math, vector
-from xdsl.dialects.builtin import ModuleOp, VectorType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ...dialects.builder import Builder
-from ...dialects.types import bits_of, element_of, lanes_of
+from ...dialects.types import element_of
 from ...target import Target
-from ..patterns import replace
 from . import exponential, logarithm, power, trigonometric
-from .formula import SINGLE, Constants, Scope, Value
+from .formula import SINGLE, Value
+from .rewriting import FormulaRewriter, is_narrow, suits_formulas
 
 FORMULAS: dict[type[Operation], Callable[..., Value]] = {
     math.ExpOp: exponential.exp,
@@ -69,16 +67,21 @@ class ExpandMath(ModulePass):
 
 
 def expand_math(module: ModuleOp, target: Target) -> None:
-    constants: dict[Block, Constants] = defaultdict(Constants)
+    rewriter = FormulaRewriter(target.has_fma)
     for group in _groups(module):
-        block = cast(Block, group[0].parent)
-        _expand(group, Scope(Builder.before(group[0]), block, target.has_fma, constants[block]))
+        rewriter.replace(group, partial(_evaluate, FORMULAS[type(group[0])]))
+
+
+def _evaluate(formula: Callable[..., Value], *arguments: Value) -> Value:
+    if not is_narrow(type := arguments[0].type):
+        return formula(*arguments)
+    return formula(*(x.to(SINGLE) for x in arguments)).cast(arith.TruncFOp, element_of(type))
 
 
 def _groups(module: ModuleOp) -> list[list[Operation]]:
     groups: list[list[Operation]] = []
     for op in module.walk():
-        if type(op) in FORMULAS and bits_of(op.results[0].type) <= 64:
+        if type(op) in FORMULAS and suits_formulas(op.results[0].type):
             if groups and _joins(op, groups[-1]):
                 groups[-1].append(op)
             else:
@@ -95,22 +98,3 @@ def _joins(op: Operation, group: list[Operation]) -> bool:
         == (type(last), last.result_types, last.location)
         and not any(operand.owner in group for operand in op.operands)
     )
-
-
-def _expand(group: list[Operation], scope: Scope) -> None:
-    builder, type_ = scope.builder, group[0].results[0].type
-    one_lane = isinstance(type_, VectorType) and lanes_of(type_) == 1
-    narrow = bits_of(type_) < 32
-
-    def argument(copies: tuple[SSAValue, ...]) -> Value:
-        value = Value(scope, [builder.extract(v, 0) for v in copies] if one_lane else copies)
-        return value.to(SINGLE) if narrow else value
-
-    result = FORMULAS[type(group[0])](*map(argument, zip(*(op.operands for op in group))))
-    if narrow:
-        result = result.cast(arith.TruncFOp, element_of(type_))
-    results = result.copies
-    if one_lane:
-        results = [builder.create(vector.BroadcastOp, [v], [type_]).results[0] for v in results]
-    for op, value in zip(group, results):
-        replace(op, value)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import inf, log
 from typing import NamedTuple
 
-from .coefficients import COSH, COTH, ERF, EXP, EXP2, EXPM1, LN2, SINH
-from .formula import Value, amend, at_most, fma, polynomial, select, with_sign_of
+from .coefficients import COSH, COTH, ERF, EXP, EXP2, EXPM1, LN2, SINH, Table
+from .formula import SINGLE, Value, amend, at_most, either, fma, polynomial, select, with_sign_of
 
 LOG_2 = log(2)
 
@@ -59,22 +60,35 @@ def normal_limit(x: Value) -> float:
     return x.format.bias - 3
 
 
-def _scale_anyhow(x: Value, p: Value, k: Multiple, unit: float) -> Value:
-    def fix(_: Value, x: Value, p: Value, n: Value) -> list[Value]:
-        return [scale_widely(p, n, x * (1 / unit))]
+def _exponential(x: Value, unit: float, parts: Callable[[Value], tuple[Value, Multiple]]) -> Value:
+    """2^(x / unit), as the p 2^n of `parts`. Branching first frees the register that `x` is in."""
 
-    return amend(abs(x).exceeds(normal_limit(x) * unit), [scale(p, k)], fix, x, p, k.n)[0]
+    def careful(x: Value) -> list[Value]:
+        p, k = parts(x)
+        return [scale_widely(p, k.n, x * (1 / unit))]
+
+    rare = abs(x).exceeds(normal_limit(x) * unit)
+    return either(rare, lambda: [scale(*parts(x))], careful, x)[0]
+
+
+def _series(r: Value, table: Table) -> Value:
+    return fma(r, polynomial(r, table[r.format.width], 1 if r.format is SINGLE else 2), 1)
 
 
 def exp(x: Value) -> Value:
-    k, r = reduce(x)
-    return _scale_anyhow(x, fma(r, polynomial(r, EXP[x.format.width]), 1), k, LOG_2)
+    def parts(x: Value) -> tuple[Value, Multiple]:
+        k, r = reduce(x)
+        return _series(r, EXP), k
+
+    return _exponential(x, LOG_2, parts)
 
 
 def exp2(x: Value) -> Value:
-    k = nearest(x, 1)
-    r = x - k.n
-    return _scale_anyhow(x, fma(r, polynomial(r, EXP2[x.format.width]), 1), k, 1)
+    def parts(x: Value) -> tuple[Value, Multiple]:
+        k = nearest(x, 1)
+        return _series(x - k.n, EXP2), k
+
+    return _exponential(x, 1, parts)
 
 
 def _expm1_reduced(r: Value) -> Value:

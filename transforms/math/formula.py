@@ -26,6 +26,7 @@ from ...dialects.llvm import LIKELY
 from ...dialects.types import bits_of, element_of, is_float
 
 Operand: TypeAlias = "Value | float"
+Careful: TypeAlias = Callable[..., Sequence["Value"]]
 Constants: TypeAlias = dict[tuple[str, Attribute], SSAValue]
 
 
@@ -218,35 +219,45 @@ def polynomial(x: Value, coefficients: Sequence[Operand], chains: int = 1) -> Va
     return x.like(sums[0])
 
 
-def amend(
-    rare: Value, usual: Sequence[Value], fix: Callable[..., Sequence[Value]], *inputs: Value
+def either(
+    rare: Value, usual: Callable[[], Sequence[Value]], careful: Careful, *inputs: Value
 ) -> list[Value]:
-    """`usual`, or if any lane of `rare` is true, `fix(*usual, *inputs)`.
+    """`usual()`, or `careful(*inputs)` if any lane of `rare` is true.
 
-    `fix` sees every lane, and must leave the bits of those that are not rare as they were. It is
-    built once: a loop brings each copy to it in turn.
+    The results have the types of the first inputs. `careful` sees every lane, and gives those that
+    are not rare the same bits as `usual` does. It is built once: a loop brings it each copy in turn.
     """
     scope, count = rare.scope, len(rare.copies)
-    everything = [copy for value in (*usual, *inputs) for copy in value.copies]
-    kept = len(usual) * count
+    flat = [copy for value in inputs for copy in value.copies]
+    yielded: list[SSAValue] = []
+
+    def quickly(builder: Builder) -> Sequence[SSAValue]:
+        with scope.at(builder):
+            yielded.extend(copy for value in usual() for copy in value.copies)
+        return yielded
 
     def rotate(builder: Builder, values: Sequence[SSAValue]) -> list[SSAValue]:
         firsts = values[::count]
         with scope.at(builder):
-            fixed = fix(*(Value(scope, [first]) for first in firsts))
-        lasts = [*(value.copies[0] for value in fixed), *firsts[len(fixed) :]]
+            done = careful(*(Value(scope, [first]) for first in firsts))
+        lasts = [*(value.copies[0] for value in done), *firsts[len(done) :]]
         return [v for k, last in enumerate(lasts) for v in (*values[k * count :][1:count], last)]
 
-    def fix_all(builder: Builder) -> Sequence[SSAValue]:
+    def carefully(builder: Builder) -> Sequence[SSAValue]:
         if count == 1:
-            return rotate(builder, everything)[:kept]
-        loop = builder.loop(0, count, inits=everything)
+            return rotate(builder, flat)[: len(yielded)]
+        loop = builder.loop(0, count, inits=flat)
         body = builder.inside(loop.block)
         body.end(rotate(body, loop.carried))
-        return loop.results[:kept]
+        return loop.results[: len(yielded)]
 
     builder = scope.builder
     all_usual = builder.not_(builder.any(reduce(builder.or_, rare.copies)))
-    results = builder.branch(all_usual, lambda _: everything[:kept], fix_all)
+    results = builder.branch(all_usual, quickly, carefully)
     cast(Operation, results[0].owner).attributes[LIKELY] = UnitAttr()
-    return [Value(scope, results[k : k + count]) for k in range(0, kept, count)]
+    return [Value(scope, results[k : k + count]) for k in range(0, len(results), count)]
+
+
+def amend(rare: Value, usual: Sequence[Value], fix: Careful, *inputs: Value) -> list[Value]:
+    """`usual`, or `fix(*usual, *inputs)` if any lane of `rare` is true."""
+    return either(rare, lambda: usual, fix, *usual, *inputs)

@@ -90,7 +90,11 @@ def _log1p(x: Value, doubled: Value | None = None) -> Value:
     four_scales = (x.format.bits(4) - field).as_float  # 2^-e itself may be subnormal
     f = (x.bits - field).as_float + fma(four_scales, 0.25, -1)
     result = fma(e if doubled is None else select(doubled, e + 1, e), LOG_2, _log1p_reduced(f))
-    return amend(_is_unusual(u), [result], lambda y, u: [_special_logarithm(u, y)], u)[0]
+
+    def fix(result: Value, u: Value) -> list[Value]:
+        return [_special_logarithm(u, result)]
+
+    return amend(_is_unusual(u), [result], fix, u)[0]
 
 
 def log1p(x: Value) -> Value:

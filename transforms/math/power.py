@@ -36,7 +36,7 @@ def _single_power(x: Value, y: Value) -> Value:
     series = [c * LOG_2**i for i, c in enumerate((1, 1, *EXPM1[32]))]
     usual = (polynomial(w - k.n, series) * k.exponent.as_float).to(SINGLE)
     rare = (x.bits < 0) | usual.compare("uno", usual)
-    return amend(rare, [usual], lambda v, x, y: [_special_power(v, x, y)], x, y)[0]
+    return amend(rare, [usual], _special_power, x, y)[0]
 
 
 def _double_power(x: Value, y: Value) -> Value:
@@ -50,7 +50,7 @@ def _double_power(x: Value, y: Value) -> Value:
     p = 1 + (r_high + fma(r * r, polynomial(r, EXPM1[64], 2), r_low))
 
     def fix(_: Value, x: Value, y: Value, p: Value, n: Value, rough: Value) -> list[Value]:
-        return [_special_power(scale_widely(p, n, y * rough * (1 / LOG_2)), x, y)]
+        return _special_power(scale_widely(p, n, y * rough * (1 / LOG_2)), x, y)
 
     rare = (x < 0) | abs(w).exceeds(normal_limit(x) * LOG_2)
     return amend(rare, [scale(p, k)], fix, x, y, p, k.n, rough)[0]
@@ -80,14 +80,14 @@ def _is_integer(a: Value) -> Value:
     return (a >= large) | (a + large - large).equals(a)
 
 
-def _special_power(magnitude: Value, x: Value, y: Value) -> Value:
+def _special_power(magnitude: Value, x: Value, y: Value) -> list[Value]:
     """C's rules, given |x|^y."""
     b = abs(y)
     whole = _is_integer(b)
     magnitude = select(abs(x).equals(1) & (b >= 0), 1, magnitude)
     signed = select(whole & ~_is_integer(b * 0.5), with_sign_of(x, magnitude), magnitude)
     real = select((x < 0) & (x > -inf) & ~whole, nan, signed)
-    return select(x.equals(1) | y.equals(0), 1, real)
+    return [select(x.equals(1) | y.equals(0), 1, real)]
 
 
 def cbrt(x: Value) -> Value:

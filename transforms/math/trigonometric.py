@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import pi
 
 from .angles import reduce
 from .coefficients import ASIN, ATAN, COT, SIN, Table
-from .formula import Value, at_least, at_most, fma, polynomial, select, sqrt, with_sign_of
+from .formula import Operand, Value, at_least, at_most, fma, polynomial, select, sqrt, with_sign_of
 
 
 def _odd_series(r: Value, z: Value, table: Table) -> Value:
     """r + r z P(z), where z is the square of r."""
-    coefficients = table[r.format.width]
-    return fma(r * z, polynomial(z, coefficients, 2 if len(coefficients) > 8 else 1), r)
+    terms: Sequence[Operand] = table[r.format.width]
+    if len(terms) > 8:  # two chains would round worse in the first terms, whose signs alternate
+        terms = [*terms[:3], polynomial(z, terms[3:], 2)]
+    return fma(r * z, polynomial(z, terms), r)
 
 
 def _sine(x: Value, shift: float) -> Value:

@@ -1,0 +1,154 @@
+"""Choose cheaper forms of math functions, before loops are priced and scheduled.
+
+    truncf(math.exp(extf %x) fastmath<reassoc,contract>)    ->    math.exp %x : f32
+    math.powf %x, 0.5                                       ->    math.sqrt %x, with pow's edges
+
+Python's `math` computes in f64 even when its argument and the array that takes its result are f32.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+
+from xdsl.context import Context
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import ModuleOp, f32, f64
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ...dialects.builder import RELAXED, Builder, constant_of
+from ...dialects.types import element_of, lanes_of, widen
+from ..patterns import Patterns, Replacement, erase
+from .costs import is_expanded
+
+_NARROWING = Patterns()
+_POWERS = Patterns()
+
+_SIGNS = (arith.NegfOp, math.AbsFOp)
+_SINGLE_MAX = float.fromhex("0x1.fffffep127")
+
+
+@dataclass(frozen=True)
+class NarrowMath(ModulePass):
+    name = "tr-narrow-math"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        narrow_math(op)
+
+
+def narrow_math(module: ModuleOp) -> None:
+    if _NARROWING.apply(module):
+        for op in list(module.walk(reverse=True)):
+            if _is_link(op) and op.results[0].first_use is None:
+                erase(op)
+    _POWERS.apply(module)
+
+
+def _is_function(op: Operation) -> bool:
+    """Rounding a square root twice does no harm, so it needs no permission."""
+    if isinstance(op, math.SqrtOp):
+        return True
+    return is_expanded(type(op)) and op.properties.get("fastmath") == RELAXED
+
+
+def _is_link(op: Operation) -> bool:
+    return isinstance(op, (arith.ExtFOp, *_SIGNS)) or _is_function(op)
+
+
+def _is_single(value: SSAValue) -> bool:
+    """Whether an f64 value is known to be an f32."""
+    if (number := constant_of(value)) is not None:
+        return abs(number) <= _SINGLE_MAX and struct.unpack("f", struct.pack("f", number)) == (
+            number,
+        )
+    if isinstance(op := value.owner, _SIGNS):
+        return _is_single(op.operands[0])
+    return isinstance(op, arith.ExtFOp) and element_of(op.input.type) == f32
+
+
+def _can_narrow(value: SSAValue) -> bool:
+    """Whether it is one function of f32 values, and nothing else needs its other bits."""
+    op = value.owner
+    if not isinstance(op, Operation) or not value.has_one_use():
+        return False
+    if isinstance(op, _SIGNS):
+        return _can_narrow(op.operands[0])
+    return _is_function(op) and all(map(_is_single, op.operands))
+
+
+def _narrowed(b: Builder, value: SSAValue) -> SSAValue:
+    op = value.owner
+    if (number := constant_of(value)) is not None:
+        return b.const(number, widen(f32, lanes_of(value.type)))
+    assert isinstance(op, Operation)
+    if isinstance(op, arith.ExtFOp):
+        return op.input
+    operands = [_narrowed(b, operand) for operand in op.operands]
+    at_source = Builder(b.block, b.anchor, op.location)
+    return at_source.apply(type(op), *operands, to=None, **op.properties)
+
+
+def _is_plain(value: SSAValue) -> bool:
+    """Whether the builder makes values of this shape."""
+    return value.type == widen(element_of(value.type), lanes_of(value.type))
+
+
+@_NARROWING.on(arith.TruncFOp)
+def _narrow(op: arith.TruncFOp, b: Builder) -> Replacement:
+    if (element_of(op.input.type), element_of(op.result.type)) != (f64, f32):
+        return None
+    return _narrowed(b, op.input) if _is_plain(op.input) and _can_narrow(op.input) else None
+
+
+@dataclass(frozen=True)
+class _Base:
+    """The base of a power, and ops on it that carry the power's flags."""
+
+    b: Builder
+    op: math.PowFOp
+
+    @property
+    def x(self) -> SSAValue:
+        return self.op.lhs
+
+    def times(self, a: SSAValue, b: SSAValue) -> SSAValue:
+        return self.b.apply(arith.MulfOp, a, b, fastmath=self.op.fastmath)
+
+    def over(self, a: SSAValue | float, b: SSAValue) -> SSAValue:
+        return self.b.apply(arith.DivfOp, a, b)
+
+    def size(self) -> SSAValue:
+        return self.b.apply(math.AbsFOp, self.x)
+
+    def root(self) -> SSAValue:
+        """Unlike sqrt, pow gives +0 for -0 and +infinity for -infinity."""
+        b = self.b
+        argument = b.select(b.cmp("oeq", self.x, -inf), inf, self.x)
+        return b.apply(math.AbsFOp, b.apply(math.SqrtOp, argument))
+
+
+_EXPONENTS: dict[float, Callable[[_Base], SSAValue]] = {
+    -2: lambda p: p.over(p.over(1, p.x), p.x),
+    -1.5: lambda p: p.over(p.over(1, p.root()), p.size()),
+    -1: lambda p: p.over(1, p.x),
+    -0.5: lambda p: p.over(1, p.root()),
+    0: lambda p: p.b.const(1, p.x.type),
+    0.25: lambda p: p.b.apply(math.SqrtOp, p.root()),
+    0.5: _Base.root,
+    1: lambda p: p.x,
+    1.5: lambda p: p.times(p.size(), p.root()),
+    2: lambda p: p.times(p.x, p.x),
+    3: lambda p: p.times(p.times(p.x, p.x), p.x),
+}
+
+
+@_POWERS.on(math.PowFOp)
+def _power(op: math.PowFOp, b: Builder) -> Replacement:
+    if not _is_plain(op.result) or element_of(op.result.type) not in (f32, f64):
+        return None
+    if (exponent := constant_of(op.rhs)) in _EXPONENTS:
+        return _EXPONENTS[exponent](_Base(b, op))
+    return b.apply(math.Exp2Op, op.rhs, fastmath=op.fastmath) if constant_of(op.lhs) == 2 else None
