@@ -88,6 +88,21 @@ class Signature:
 
 
 @dataclass(frozen=True)
+class Facts:
+    """What a variant assumes of one parameter in the IR, and what it does with it."""
+
+    bounds: tuple[tuple[int, int], ...] = ()
+    """The least and greatest extent of each of an array's own axes, or value of an i64."""
+    strides: tuple[int | None, ...] = ()
+    """In bytes, where they are compiled in. They say nothing of an axis shorter than 2."""
+    same: int | None = None
+    """The position of an earlier parameter that is the very same view."""
+    noalias: bool = False
+    written: bool = False
+    returned: bool = False
+
+
+@dataclass(frozen=True)
 class ErrorSite:
     """A place where compiled code raises."""
 

@@ -1,0 +1,189 @@
+"""How Python calls a function, as attributes on it.
+
+`tr_loop.signature` is an `abi.Signature`, written as Python would annotate it:
+
+    "(a: float64[:, :], b: int8[:, readonly], n: int, t: (float32, None)) -> int | None"
+
+`bool`, `int`, `float` and `complex` are Python's own, and NumPy's boolean is `bool_`. An array may
+be `readonly`, `fortran` or `swapped`. A constant is `None`, a string, `dtype(float32)`,
+`type(float32)` or `named('math.sin')`.
+
+`tr_loop.facts` keeps each parameter's `abi.Facts` once lowering has taken the parameters apart:
+
+    "bounds=3,65:128 strides=?,8 noalias written; bounds=3,65:128 strides=?,8 same=0"
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import BytesAttr, StringAttr
+from xdsl.ir import Operation
+
+from ..abi import Array, Constant, Either, Facts, Kind, Scalar, Signature, Tuple
+
+SIGNATURE = "tr_loop.signature"
+FACTS = "tr_loop.facts"
+SCHEDULED = "tr_loop.scheduled"
+"""The function's facts and strides have been relied on, so a call must meet them."""
+LARGE = "tr_loop.large"
+"""The bounds are wide, but the arrays are large in all."""
+SAME = "tr_loop.same"
+"""On a parameter: the position of an earlier one that is the same view, and has taken its uses."""
+
+_WEAK = {cls.__name__: cls for cls in (bool, int, float, complex)}
+_FLAGS = ("noalias", "written", "returned")
+
+
+@dataclass(frozen=True)
+class Named:
+    """Stands for a function or a class, which text cannot hold."""
+
+    name: str
+
+    @staticmethod
+    def of(value: Any) -> Named:
+        name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "")
+        return Named(f"{getattr(value, '__module__', '')}.{name}")
+
+
+def text_of(op: Operation, name: str) -> str | None:
+    """xDSL parses a string that is not ASCII as bytes."""
+    attribute = op.attributes.get(name)
+    if isinstance(attribute, BytesAttr):
+        return attribute.data.decode()
+    return attribute.data if isinstance(attribute, StringAttr) else None
+
+
+def format_signature(signature: Signature) -> str:
+    parameters = (f"{name}: {format_kind(kind)}" for name, kind in signature.parameters)
+    return f"({', '.join(parameters)}) -> {format_kind(signature.result)}"
+
+
+def format_kind(kind: Kind) -> str:
+    match kind:
+        case Scalar(dtype, weak):
+            return type(dtype.type(0).item()).__name__ if weak else _dtype_name(dtype)
+        case Array(dtype, rank, writeable, fortran):
+            marks = {"readonly": not writeable, "fortran": fortran, "swapped": not dtype.isnative}
+            words = [":"] * rank + [word for word, holds in marks.items() if holds]
+            return f"{_dtype_name(dtype)}[{', '.join(words) or '()'}]"
+        case Tuple(items):
+            return f"({', '.join(map(format_kind, items))}{',' * (len(items) == 1)})"
+        case Either(options):
+            return " | ".join(
+                f"({format_kind(o)})" if isinstance(o, Either) else format_kind(o) for o in options
+            )
+        case Constant(value):
+            return _format_constant(value)
+
+
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return "bool_" if dtype.kind == "b" else dtype.name
+
+
+def _format_constant(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return repr(value if value is None else str.__str__(value))
+    if isinstance(value, np.dtype):
+        dtype: Any = value
+        return f"dtype({_dtype_name(dtype)}{'' if dtype.isnative else ', swapped'})"
+    if any(value is cls for cls in _WEAK.values()):
+        return f"type({value.__name__})"
+    if isinstance(value, type) and value in np.sctypeDict.values():
+        return f"type({_dtype_name(np.dtype(value))})"
+    return f"named({(value if isinstance(value, Named) else Named.of(value)).name!r})"
+
+
+def parse_signature(text: str) -> Signature:
+    """Raises ValueError on anything else."""
+    try:
+        module = ast.parse(f"def f{text}: pass")
+    except SyntaxError as error:
+        raise ValueError(error.msg) from None
+    match module.body:
+        case [ast.FunctionDef(args=ast.arguments(args=names), returns=result)]:
+            return Signature(tuple((n.arg, _kind(n.annotation)) for n in names), _kind(result))
+        case _:
+            raise ValueError("expected parameters and a result")
+
+
+def _kind(node: ast.expr | None) -> Kind:
+    match node:
+        case ast.Name(name):
+            return Scalar(np.dtype(_WEAK[name]), True) if name in _WEAK else Scalar(_dtype(name))
+        case ast.Subscript(ast.Name(name), inside):
+            parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
+            words = [ast.unparse(part) for part in parts]
+            if set(words) <= {":", "readonly", "fortran", "swapped"}:
+                dtype = _dtype(name, "swapped" in words)
+                return Array(dtype, words.count(":"), "readonly" not in words, "fortran" in words)
+        case ast.Tuple(items):
+            return Tuple(tuple(map(_kind, items)))
+        case ast.BinOp(left, ast.BitOr(), right):
+            chained = isinstance(left, ast.BinOp) and left.col_offset == node.col_offset
+            first = _kind(left)
+            earlier = first.options if chained and isinstance(first, Either) else (first,)
+            return Either((*earlier, _kind(right)))
+        case ast.Constant(None | str() as value):
+            return Constant(value)
+        case ast.Call(ast.Name("dtype"), [ast.Name(name), *swapped]):
+            return Constant(_dtype(name, bool(swapped)))
+        case ast.Call(ast.Name("type"), [ast.Name(name)]):
+            return Constant(_WEAK.get(name) or _dtype(name).type)
+        case ast.Call(ast.Name("named"), [ast.Constant(str(name))]):
+            return Constant(Named(name))
+        case _:
+            pass
+    raise ValueError(f"`{ast.unparse(node)}` is not a kind" if node else "a kind is missing")
+
+
+def _dtype(name: str, swapped: bool = False) -> np.dtype[Any]:
+    if name == "bfloat16":
+        import_module("ml_dtypes")
+    try:
+        dtype: np.dtype[Any] = np.dtype(name)
+    except TypeError:
+        raise ValueError(f"`{name}` is not a dtype") from None
+    return dtype.newbyteorder() if swapped else dtype
+
+
+def format_facts(facts: Sequence[Facts]) -> str:
+    def words(facts: Facts) -> str:
+        fields = {
+            "bounds": ",".join(str(a) if a == b else f"{a}:{b}" for a, b in facts.bounds),
+            "strides": ",".join("?" if s is None else str(s) for s in facts.strides),
+            "same": "" if facts.same is None else str(facts.same),
+        }
+        named = [f"{name}={text}" for name, text in fields.items() if text]
+        return " ".join(named + [flag for flag in _FLAGS if getattr(facts, flag)]) or "-"
+
+    return "; ".join(map(words, facts))
+
+
+def parse_facts(text: str) -> tuple[Facts, ...]:
+    """Raises ValueError on anything else."""
+    return tuple(_facts(part.split()) for part in text.split(";") if part.strip())
+
+
+def _facts(words: Sequence[str]) -> Facts:
+    fields: dict[str, Any] = {}
+    for word in words:
+        name, _, text = word.partition("=")
+        if name == "bounds":
+            ranges = [bounds.split(":") for bounds in text.split(",")]
+            fields[name] = tuple((int(ends[0]), int(ends[-1])) for ends in ranges)
+        elif name == "strides":
+            fields[name] = tuple(None if s == "?" else int(s) for s in text.split(","))
+        elif name == "same":
+            fields[name] = int(text)
+        elif word in _FLAGS:
+            fields[word] = True
+        elif word != "-":
+            raise ValueError(f"`{word}` is not a fact")
+    return Facts(**fields)

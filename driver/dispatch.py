@@ -1,0 +1,139 @@
+"""What jitted functions, loaded functions and kernels share: the way from a call to native code.
+
+f(a, b)     -> native link -> native link -> ...      almost every call ends here
+               -> bind keywords and defaults, and try the links again
+               -> find or compile the variant, add a link for it, and call that
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from inspect import Parameter, Signature
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from ..errors import InternalError
+from ..runtime.arguments import kind_of
+from ..runtime.link import Link
+
+if TYPE_CHECKING:
+    from .variants import Variant
+
+_COMPILER = threading.RLock()
+"""Held while compiling or linking. The child of a fork must not find that half done."""
+os.register_at_fork(
+    before=_COMPILER.acquire, after_in_parent=_COMPILER.release, after_in_child=_COMPILER.release
+)
+
+
+class Dispatcher(Link):
+    def __init__(self, name: str, parameters: Signature) -> None:
+        super().__init__(self._miss)
+        self.__name__ = name
+        self.__signature__ = parameters
+        self._names = tuple(parameters.parameters)
+        # Native links take every parameter by position, which a caller may not be allowed to.
+        kinds = [parameter.kind for parameter in parameters.parameters.values()]
+        positional = all(kind <= Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
+        self._chain = self if positional else Link(self._serve)
+        self._linked: set[object] = set()
+
+    def _variant(self, arguments: Sequence[Any]) -> Variant:
+        """The one for these arguments, of which there is one for each parameter."""
+        raise NotImplementedError
+
+    def _is_picky(self, variant: Variant) -> bool:
+        return variant.calls.picky
+
+    @cached_property
+    def _bind(self) -> Callable[..., tuple[Any, ...]]:
+        return _binder(self.__name__, self.__signature__)
+
+    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = self._bind(*args, **kwargs)
+        tried = self._chain is self and len(arguments) == len(args)
+        return (self._serve if tried else self._chain)(*arguments)
+
+    def _serve(self, *arguments: Any) -> Any:
+        direct = Link(self._refuse)
+        with _COMPILER:
+            variant = self._variant(arguments)
+            executable, picky = variant.executable, self._is_picky(variant)
+            everything = (*arguments, *variant.source.captures)
+            executable.attach(direct, everything, picky=picky)
+            if (link := (variant, executable.classes(everything))) not in self._linked:
+                self._linked.add(link)
+                executable.attach(self._chain, everything, picky=picky)
+        return direct(*arguments)
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise InternalError(f"a variant of `{self.__name__}` refused the call that it was made for")
+
+
+class Compiler(Dispatcher):
+    """A dispatcher that makes its own variants."""
+
+    def compile(self, /, *args: Any, **kwargs: Any) -> Kernel:
+        """The variant for such arguments. Nothing runs."""
+        with _COMPILER:
+            variant = self._variant(self._bind(*args, **kwargs))
+        return Kernel(self.__name__, self.__signature__, variant)
+
+
+class Kernel(Dispatcher):
+    """One variant of a function. It takes the calls for which its code is right."""
+
+    def __init__(self, name: str, parameters: Signature, variant: Variant) -> None:
+        super().__init__(name, parameters)
+        self._only = variant
+
+    def __repr__(self) -> str:
+        from ..dialects.signature import format_signature
+
+        return f"<treadle kernel {self.__name__}{format_signature(self._only.source.signature)}>"
+
+    @property
+    def schedule(self) -> Any:
+        """The `treadle.Schedule` that was applied."""
+        return self._only.schedule
+
+    def ir(self, stage: str) -> str:
+        """Text for `xdsl-opt` or `treadle.load`, at the stage `loop`, `scheduled` or `llvm`."""
+        with _COMPILER:
+            return self._only.ir(stage)
+
+    def code(self, kind: str) -> str:
+        """`llvm` for the text that LLVM is given, or `asm` for what it makes of that."""
+        with _COMPILER:
+            return self._only.code(kind)
+
+    def _is_picky(self, variant: Variant) -> bool:
+        return False
+
+    def _variant(self, arguments: Sequence[Any]) -> Variant:
+        from ..dialects.signature import format_kind
+        from .variants import require
+
+        source = self._only.source
+        for (name, wanted), value in zip(source.signature.parameters, arguments):
+            if (kind := kind_of(name, value)) != wanted:
+                raise TypeError(
+                    f"for this code of `{self.__name__}`, argument `{name}` must be "
+                    f"{format_kind(wanted)}, not {format_kind(kind)}"
+                )
+        require(self.__name__, source.leaves(arguments), self._only.calls.facts)
+        return self._only
+
+
+def _binder(name: str, signature: Signature) -> Callable[..., tuple[Any, ...]]:
+    """A function with these parameters that returns their values, so that Python does the binding."""
+    parameters = list(signature.parameters.values())
+    bare = Signature([p.replace(annotation=p.empty, default=p.empty) for p in parameters])
+    binder = eval(f"lambda {str(bare)[1:-1]}: ({''.join(f'{p.name}, ' for p in parameters)})", {})
+    defaults = [p for p in parameters if p.default is not p.empty]
+    binder.__defaults__ = tuple(p.default for p in defaults if p.kind != p.KEYWORD_ONLY)
+    binder.__kwdefaults__ = {p.name: p.default for p in defaults if p.kind == p.KEYWORD_ONLY}
+    binder.__qualname__ = name
+    return binder

@@ -1,0 +1,108 @@
+"""What a function may do with an array parameter, and how long it may run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import inf, prod
+
+from xdsl.dialects import arith, func, scf
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue, Use
+from xdsl.traits import IsTerminator
+
+from ..dialects import loop
+from ..dialects.builder import integer_of
+from ..dialects.facts import promised_bounds
+from ..dialects.types import is_memref
+
+_CARRIERS = (loop.CastOp, arith.SelectOp, loop.ForOp, scf.IfOp, scf.WhileOp)
+
+_MAGNITUDES: dict[type[Operation], Callable[[Sequence[float]], float]] = {
+    arith.AddiOp: sum,
+    arith.SubiOp: sum,
+    arith.MuliOp: lambda sizes: 0 if 0 in sizes else prod(sizes),
+    arith.MinSIOp: max,
+    arith.MaxSIOp: max,
+    arith.SelectOp: lambda sizes: max(sizes[1:]),
+    arith.DivSIOp: lambda sizes: sizes[0],
+    arith.FloorDivSIOp: lambda sizes: sizes[0],
+    arith.ShRSIOp: lambda sizes: sizes[0],
+}
+
+
+def written_and_returned(array: SSAValue) -> tuple[bool, bool]:
+    """Whether each is possible, under any of the names that the array takes."""
+    written = returned = False
+    names, pending = {array}, [array]
+    while pending:
+        for use in pending.pop().uses:
+            op = use.operation
+            if isinstance(op, loop.Access | loop.DimOp | func.ReturnOp):
+                written |= isinstance(op, loop.StoreOp)
+                returned |= isinstance(op, func.ReturnOp)
+            elif (receivers := _receivers(use)) is None:
+                return True, True
+            else:
+                pending += [value for value in receivers if value not in names]
+                names.update(receivers)
+    return written, returned
+
+
+def _receivers(use: Use) -> Sequence[SSAValue] | None:
+    """The values that an operand becomes, or None if the op is not known."""
+    op, position = use.operation, use.index
+    owner = op.parent_op() if op.has_trait(IsTerminator) else op
+    if not isinstance(owner, _CARRIERS):
+        return None
+    if isinstance(owner, loop.ForOp):
+        position -= len(op.operands) - len(owner.inits) if op is owner else 0
+        return owner.carried[position], owner.results[position]
+    if isinstance(op, scf.ConditionOp):
+        return owner.regions[1].block.args[position - 1], owner.results[position - 1]
+    if isinstance(owner, scf.WhileOp):
+        return [owner.regions[0].block.args[position]]
+    return [owner.results[position if isinstance(owner, scf.IfOp) else 0]]
+
+
+def most_work(function: func.FuncOp) -> float:
+    """An upper bound, from the function's facts, on the ops that a call runs. It may be infinite."""
+    sizes: dict[SSAValue, float] = {}
+
+    def size_of(value: SSAValue) -> float:
+        if value not in sizes:  # ops are met in order, so only parameters and unknowns are missing
+            bounds = () if is_memref(value) else promised_bounds(value)
+            sizes[value] = max(map(abs, bounds[0])) if bounds else inf
+        return sizes[value]
+
+    def work_of(block: Block) -> float:
+        work = 0.0
+        for op in block.ops:
+            if len(op.results) == 1:
+                sizes[op.results[0]] = _magnitude(op, size_of)
+            if isinstance(op, loop.ForOp):
+                sizes[op.counter] = max(size_of(op.start), size_of(op.stop))
+                work += (1 + size_of(op.start) + size_of(op.stop)) * work_of(op.block)
+            elif isinstance(op, loop.AllocOp):
+                work += prod(1 + size_of(extent) for extent in op.extents)
+            elif isinstance(op, scf.IfOp):
+                work += sum(work_of(arm) for region in op.regions for arm in region.blocks)
+            else:
+                work += inf if op.regions else 1
+        return work
+
+    return work_of(function.body.block)
+
+
+def _magnitude(op: Operation, size_of: Callable[[SSAValue], float]) -> float:
+    """An upper bound on the absolute value of the op's result."""
+    if (number := integer_of(op.results[0])) is not None:
+        return abs(number)
+    if isinstance(op, loop.DimOp):
+        array, axis = op.array, op.axis.data
+        while isinstance(array, OpResult) and isinstance(array.op, loop.CastOp):
+            array = array.op.array
+        if isinstance(array, OpResult) and isinstance(array.op, loop.AllocOp):
+            return size_of(array.op.extents[axis])
+        bounds = promised_bounds(array) if isinstance(array, BlockArgument) else []
+        return bounds[axis][1] if axis < len(bounds) else inf
+    rule = _MAGNITUDES.get(type(op))
+    return rule([size_of(operand) for operand in op.operands]) if rule else inf

@@ -1,0 +1,129 @@
+"""`treadle.jit`."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, overload
+
+from ..abi import Kind
+from ..runtime.arguments import kind_of
+from .dispatch import Compiler
+from .options import Options
+
+if TYPE_CHECKING:
+    from .variants import Variant, Variants
+
+
+class Function(Compiler):
+    """A Python function that is compiled for each new class of calls."""
+
+    __wrapped__: FunctionType
+
+    def __init__(self, function: FunctionType, options: Options) -> None:
+        super().__init__(function.__name__, inspect.signature(function, follow_wrapped=False))
+        update_wrapper(self, function, updated=())
+        self._options = options
+        self._by_kinds: dict[tuple[tuple[str, Kind], ...], Variants] = {}
+
+    def __repr__(self) -> str:
+        return f"<treadle.jit of {self.__wrapped__!r}>"
+
+    def _variant(self, arguments: Sequence[Any]) -> Variant:
+        parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
+        variants = self._by_kinds.get(parameters)
+        if variants is None or _has_stale_captures(variants):
+            variants = self._by_kinds[parameters] = self._translate(parameters)
+        return variants.serving(arguments)
+
+    def _translate(self, parameters: tuple[tuple[str, Kind], ...]) -> Variants:
+        from xdsl.dialects.builtin import StringAttr
+
+        from ..dialects.signature import SIGNATURE, format_signature
+        from ..frontend.translate import translate
+        from .contracts import needs_of
+        from .pipeline import verify
+        from .variants import Source, Variants, blaming_treadle, function_in
+
+        options, target = self._options, self._options.target()
+        with blaming_treadle(self.__name__):
+            program = translate(self.__wrapped__, parameters, relaxed=options.math == "relaxed")
+            module, signature = program.module, program.signature
+            verify(module, translate.__name__)
+            function = function_in(module, self.__name__)
+            function.attributes[SIGNATURE] = StringAttr(format_signature(signature))
+            needs = needs_of(function, signature, settled=False)
+        return Variants(
+            Source(
+                module,
+                self.__name__,
+                signature,
+                needs,
+                target,
+                options.schedule,
+                program.exceptions,
+                tuple(program.captures),
+            )
+        )
+
+
+def _has_stale_captures(variants: Variants) -> bool:
+    """Whether a global array has changed its dtype, rank or flags in place."""
+    source = variants.source
+    captured = zip(reversed(source.signature.parameters), reversed(source.captures))
+    return any(kind_of(name, array) != kind for (name, kind), array in captured)
+
+
+@overload
+def jit(
+    function: Callable[..., Any],
+    /,
+    *,
+    device: str | None = None,
+    arch: str | None = None,
+    threads: int | None = None,
+    math: str = "relaxed",
+    schedule: Any = None,
+) -> Function: ...
+
+
+@overload
+def jit(
+    *,
+    device: str | None = None,
+    arch: str | None = None,
+    threads: int | None = None,
+    math: str = "relaxed",
+    schedule: Any = None,
+) -> Callable[[Callable[..., Any]], Function]: ...
+
+
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    device: str | None = None,
+    arch: str | None = None,
+    threads: int | None = None,
+    math: str = "relaxed",
+    schedule: Any = None,
+) -> Function | Callable[[Callable[..., Any]], Function]:
+    """Compiles a function, when it is called, to code that gives Python's answer.
+
+    device    None or "cpu"
+    arch      "sse2", "avx2", "avx512" or "aarch64", in place of this machine's processor
+    threads   how many ways to share the work; by default, the processors this process may use
+    math      "relaxed" may reorder sums and fuse multiply-adds; "strict" gives Python's bits
+    schedule  a `treadle.Schedule`, in place of the one that the cost model would choose
+    """
+    decorate = partial(_decorate, Options(device, arch, threads, math, schedule))
+    return decorate if function is None else decorate(function)
+
+
+def _decorate(options: Options, function: Callable[..., Any]) -> Function:
+    plain = function.__wrapped__ if isinstance(function, Function) else function
+    if not isinstance(plain, FunctionType):
+        raise TypeError(f"treadle.jit takes a function written in Python, not {function!r}")
+    return Function(plain, options)

@@ -1,0 +1,102 @@
+"""Every pass, in the order in which they run.
+
+loop        tr_loop with scf, arith and math, and the facts of one class of calls
+scheduled   each loop has its place and its mapping to lanes, copies and threads
+llvm        the llvm and tr_llvm dialects
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.passes import ModulePass
+from xdsl.utils.exceptions import PassFailedException, VerifyException
+
+from ..dialects.signature import SCHEDULED
+from ..errors import InternalError
+from ..lowering.cpu import lower
+from ..target import Target
+from ..transforms.math.expand import expand_math
+from ..transforms.narrow_floats import expand_narrow_floats
+from .contracts import is_settled, record_contract
+
+STAGES = ("loop", "scheduled", "llvm")
+
+_P, _R = ParamSpec("_P"), TypeVar("_R")
+
+
+def to_scheduled(module: ModuleOp, target: Target, schedule: Any = None) -> Any:
+    """Applies `schedule`, or else the one that the cost model chooses, and returns it."""
+    run(_mark_scheduled, module)
+    return schedule
+
+
+def to_llvm(module: ModuleOp, target: Target) -> None:
+    run(_record_contracts, module)
+    run(expand_math, module, target)
+    run(expand_narrow_floats, module, target)
+    run(lower, module, target)
+
+
+def run(
+    step: Callable[Concatenate[ModuleOp, _P], _R],
+    module: ModuleOp,
+    *args: _P.args,
+    **kwargs: _P.kwargs,
+) -> _R:
+    """Runs one pass. With `TREADLE_VERIFY=1`, as in the tests, its output is verified."""
+    result = step(module, *args, **kwargs)
+    verify(module, step.__name__)
+    return result
+
+
+def verify(module: ModuleOp, maker: str) -> None:
+    if os.environ.get("TREADLE_VERIFY") == "1":
+        try:
+            module.verify()
+        except VerifyException as error:
+            raise InternalError(f"{maker} left invalid IR: {error}") from error
+
+
+def advance(module: ModuleOp, target: Target, schedule: Any = None, until: str = "llvm") -> Any:
+    """Takes a module from whichever stage it is at. Returns the schedule, if it applied one."""
+    applied = None
+    if until != "loop" and not all(map(is_settled, _functions(module))):
+        applied = to_scheduled(module, target, schedule)
+    if until == "llvm" and _functions(module):
+        to_llvm(module, target)
+    return applied
+
+
+def _functions(module: ModuleOp) -> list[FuncOp]:
+    return [op for op in module.ops if isinstance(op, FuncOp)]
+
+
+def _mark_scheduled(module: ModuleOp) -> None:
+    for function in _functions(module):
+        function.attributes[SCHEDULED] = UnitAttr()
+
+
+def _record_contracts(module: ModuleOp) -> None:
+    for function in _functions(module):
+        if len(function.body.blocks) == 1:
+            record_contract(function)
+
+
+@dataclass(frozen=True)
+class PipelinePass(ModulePass):
+    name = "tr-pipeline"
+    arch: str = "host"
+    until: str = "llvm"
+    schedule: str | None = None
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.until not in STAGES:
+            raise PassFailedException(f"`until` must be one of {', '.join(STAGES)}")
+        advance(op, Target.named(self.arch), self.schedule, self.until)

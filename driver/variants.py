@@ -1,0 +1,133 @@
+"""The variants of one function in the IR, each compiled when first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from ..abi import Facts, Signature
+from ..errors import CompileError, InternalError, ScheduleError
+from ..lowering.emit import emit, symbol
+from ..lowering.errors import error_sites
+from ..runtime.arguments import Leaf, leaves_of
+from ..runtime.binary import Executable, assemble
+from ..runtime.guards import unmet_needs
+from ..runtime.machine import kernel_assembly
+from ..runtime.raising import Exceptions
+from ..runtime.stub import Contract
+from ..target import Target
+from ..transforms.specialize import specialize
+from .classes import CallClass, class_of
+from .contracts import AnyFunction, is_settled
+from .effects import most_work
+from .pipeline import STAGES, advance, verify
+
+_BRIEF_WORK = 1 << 17
+"""A kernel that runs at most this many ops keeps the GIL, which costs 40 ns to hand over."""
+
+
+@contextmanager
+def blaming_treadle(name: str) -> Generator[None]:
+    """Whatever goes wrong inside is a bug, unless it is an error meant for users."""
+    try:
+        yield
+    except (CompileError, ScheduleError, InternalError, MemoryError):
+        raise
+    except Exception as error:
+        message = f"a bug in Treadle stopped it from compiling `{name}`: {error!r}"
+        raise InternalError(message) from error
+
+
+def function_in(module: ModuleOp, name: str) -> AnyFunction:
+    return next(op for op in module.ops if isinstance(op, AnyFunction) and op.sym_name.data == name)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A function for one tuple of kinds. Its module is never changed."""
+
+    module: ModuleOp
+    name: str
+    signature: Signature
+    needs: tuple[Facts, ...]
+    target: Target
+    schedule: Any
+    exceptions: Exceptions
+    captures: tuple[Any, ...] = ()
+
+    @cached_property
+    def stage(self) -> str:
+        function = function_in(self.module, self.name)
+        return STAGES[is_settled(function) + (not isinstance(function, FuncOp))]
+
+    def leaves(self, arguments: Sequence[Any]) -> list[Leaf]:
+        return list(leaves_of(self.signature.parameters, [*arguments, *self.captures]))
+
+
+class Variant:
+    def __init__(self, source: Source, calls: CallClass) -> None:
+        self.source, self.calls = source, calls
+        name, target = source.name, source.target
+        with blaming_treadle(name):
+            module = self._specialized()
+            function = function_in(module, name)
+            brief = isinstance(function, FuncOp) and most_work(function) <= _BRIEF_WORK
+            self.schedule: Any = advance(module, target, source.schedule)
+            self._text = emit(module, target)
+            contract = Contract(source.signature, calls.facts, calls.large, len(source.captures))
+            sites = error_sites(module)
+            binary = assemble(self._text, name, symbol(name), target, contract, sites, brief=brief)
+        self.executable = Executable(binary, source.exceptions)
+
+    def _specialized(self) -> ModuleOp:
+        module = self.source.module.clone()
+        function = function_in(module, self.source.name)
+        if isinstance(function, FuncOp) and not is_settled(function):
+            specialize(function, self.calls.facts, bool(self.calls.large))
+            verify(module, specialize.__name__)
+        return module
+
+    def ir(self, stage: str) -> str:
+        """Few ask for it, so the passes run again."""
+        if stage not in (stages := STAGES[STAGES.index(self.source.stage) :]):
+            raise ValueError(f"the stage must be one of {stages}, not {stage!r}")
+        with blaming_treadle(self.source.name):
+            module = self._specialized()
+            advance(module, self.source.target, self.source.schedule, until=stage)
+            return f"{module!s}\n"
+
+    def code(self, kind: str) -> str:
+        if kind not in ("llvm", "asm"):
+            raise ValueError(f"the kind of code must be 'llvm' or 'asm', not {kind!r}")
+        return self._text if kind == "llvm" else kernel_assembly(self._text, self.source.target)
+
+
+@dataclass(frozen=True)
+class Variants:
+    source: Source
+    made: list[Variant] = field(default_factory=list[Variant])
+
+    def serving(self, arguments: Sequence[Any]) -> Variant:
+        """The first that suits the call, as in the native chain, or else a new one."""
+        source, leaves = self.source, self.source.leaves(arguments)
+        require(source.name, leaves, source.needs)
+        for variant in self.made:
+            if variant.calls.holds(leaves):
+                return variant
+        if source.stage == "loop":
+            calls = class_of(leaves, source.needs, [variant.calls for variant in self.made])
+        else:
+            calls = CallClass(source.needs, picky=False)
+        self.made.append(Variant(source, calls))
+        return self.made[-1]
+
+
+def require(name: str, leaves: Sequence[Leaf], facts: Sequence[Facts]) -> None:
+    for need in unmet_needs(leaves, facts):
+        raise ValueError(f"for this code of `{name}`, {need}")

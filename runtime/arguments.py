@@ -1,0 +1,93 @@
+"""The kinds of Python values, and their leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from types import BuiltinFunctionType, FunctionType, NoneType
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from ..abi import MODEST, Array, Constant, Kind, Scalar, Tuple
+from .layout import C_CONTIGUOUS, F_CONTIGUOUS, WRITEABLE
+from .link import Link
+
+_WEAK = {type: Scalar(np.dtype(type), weak=True) for type in (bool, int, float, complex)}
+_CONSTANTS = (NoneType, str, np.dtype, type, FunctionType, BuiltinFunctionType, np.ufunc, Link)
+_DEEPEST_TUPLE = 32
+
+
+class Leaf(NamedTuple):
+    """What a call passes for one parameter in the IR. Both parts of a complex number hold it."""
+
+    name: str
+    kind: Scalar | Array
+    value: Any
+
+
+def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
+    """Raises, naming the parameter, if compiled code cannot take the value."""
+    cls = cast(type, type(value))
+    if cls is int and not -(2**63) <= value < 2**63:
+        raise OverflowError(
+            f"argument `{name}` does not fit in a signed 64-bit integer: pass a float or np.uint64"
+        )
+    if cls in _WEAK:
+        return _WEAK[cls]
+    if issubclass(cls, np.ndarray):
+        return _array_kind(name, value)
+    if issubclass(cls, np.generic) and cls is value.dtype.type and _is_number(value.dtype):
+        return Scalar(value.dtype)
+    if cls is tuple and depth < _DEEPEST_TUPLE:
+        return Tuple(tuple(kind_of(f"{name}[{n}]", v, depth + 1) for n, v in enumerate(value)))
+    if issubclass(cls, _CONSTANTS):
+        return Constant(value)
+    what = "tuples nested this deeply" if cls is tuple else f"a value of type {cls.__name__}"
+    raise TypeError(
+        f"argument `{name}` cannot be {what}: pass a NumPy array, a number, None, a string, "
+        "a dtype, a function, or a plain tuple of these"
+    )
+
+
+def _is_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.char in "?bBhHiIlLqQnNefdFD" or dtype.name == "bfloat16"
+
+
+def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
+    cls = type(array)
+    indexing = (cls.__getitem__, cls.__setitem__)
+    if not any(indexing == (c.__getitem__, c.__setitem__) for c in (np.ndarray, np.memmap)):
+        raise TypeError(
+            f"argument `{name}` is a {cls.__name__}, which is not indexed as an ndarray is: "
+            f"pass np.asarray({name}) if its plain elements are what you mean"
+        )
+    array = np.asarray(array)
+    if not _is_number(array.dtype):
+        raise TypeError(
+            f"argument `{name}` has dtype {array.dtype}: elements must be booleans, integers, "
+            "floats of up to 64 bits or complex numbers of up to 128"
+        )
+    if any(extent >= MODEST for extent in array.shape):
+        raise ValueError(f"argument `{name}` has shape {array.shape}: extents must be below 2**48")
+    flags, strides = array.flags.num, array.strides
+    fortran = (
+        array.ndim > 1
+        and not flags & C_CONTIGUOUS
+        and (bool(flags & F_CONTIGUOUS) or abs(strides[0]) < abs(strides[-1]))
+    )
+    return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran)
+
+
+def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> Iterator[Leaf]:
+    for (name, kind), value in zip(parameters, values, strict=True):
+        if isinstance(kind, Tuple):
+            items = [(f"{name}[{n}]", item) for n, item in enumerate(kind.items)]
+            yield from leaves_of(items, value)
+        elif isinstance(kind, Array):
+            yield Leaf(name, kind, np.asarray(value))
+        elif isinstance(kind, Scalar):
+            yield from [Leaf(name, kind, value)] * parts_of(kind)
+
+
+def parts_of(kind: Scalar | Array) -> int:
+    return 2 if kind.dtype.kind == "c" else 1

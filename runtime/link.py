@@ -1,0 +1,98 @@
+"""Python objects whose call goes straight to native code.
+
+A link holds the entry of one variant. When that entry's guards fail it passes the call on:
+
+    link -> link -> ... -> a Python function
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from .layout import TYPE_FLAGS, peek
+
+_ENTRY, NEXT, OBJECTS = 16, 24, 32
+
+_BASETYPE, _HAVE_VECTORCALL = 1 << 10, 1 << 11
+_MEMBERS_SLOT, _SSIZE_T, _READONLY = 72, 19, 1
+
+
+class _Member(ctypes.Structure):
+    _fields_: ClassVar[Any] = [
+        ("name", ctypes.c_char_p),
+        ("type", ctypes.c_int),
+        ("offset", ctypes.c_ssize_t),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    ]
+
+
+class _Slot(ctypes.Structure):
+    _fields_: ClassVar[Any] = [("slot", ctypes.c_int), ("value", ctypes.POINTER(_Member))]
+
+
+class _Spec(ctypes.Structure):
+    _fields_: ClassVar[Any] = [
+        ("name", ctypes.c_char_p),
+        ("basicsize", ctypes.c_int),
+        ("itemsize", ctypes.c_int),
+        ("flags", ctypes.c_uint),
+        ("slots", ctypes.POINTER(_Slot)),
+    ]
+
+
+_MEMBERS = (_Member * 3)(
+    _Member(b"_entry", _SSIZE_T, _ENTRY),
+    _Member(b"__vectorcalloffset__", _SSIZE_T, _ENTRY, _READONLY),
+)
+_SPEC = _Spec(b"treadle.Native", NEXT, 0, _BASETYPE, (_Slot * 2)(_Slot(_MEMBERS_SLOT, _MEMBERS)))
+
+if TYPE_CHECKING:
+
+    class _Native:
+        _entry: int
+
+else:
+    _from_spec = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_Spec))
+    _Native = _from_spec(("PyType_FromSpec", ctypes.pythonapi))(_SPEC)
+
+
+def _use_vectorcall(cls: type) -> None:
+    """CPython withholds this flag from any class that has a `__call__` written in Python."""
+    ctypes.c_ulong.from_address(id(cls) + TYPE_FLAGS).value |= _HAVE_VECTORCALL
+
+
+class Link(_Native):
+    __slots__ = ("_next", "_objects")
+
+    def __init__(self, otherwise: Callable[..., Any]) -> None:
+        self._next = otherwise
+        self._objects: tuple[object, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        _use_vectorcall(cls)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """CPython comes here only while the link has no entry."""
+        return self._next(*args, **kwargs)
+
+
+def append(link: Link, entry: int, objects: tuple[object, ...]) -> None:
+    """Puts an entry, with the objects that it reads, last in the chain from `link`."""
+    chain: Any = link
+    while isinstance(chain._next, Link):
+        chain = chain._next
+    last = Link(chain._next) if chain._entry else chain
+    last._objects = objects
+    last._entry = entry
+    if last is not chain:
+        chain._next = last
+
+
+_use_vectorcall(Link)
+
+_probe = Link(print)
+if [peek(id(_probe) + field) for field in (NEXT, OBJECTS)] != [id(print), id(())]:
+    raise ImportError("Treadle does not know where this Python keeps an object's slots")

@@ -1,0 +1,67 @@
+"""LLVM text to machine code."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import llvmlite.binding
+
+from ..target import Target
+
+llvm: Any = llvmlite.binding
+
+_CLEAN_UPS = ("instruction_combine", "simplify_cfg")
+"""Treadle has already vectorised, unrolled and hoisted."""
+
+
+def kernel_object(text: str, target: Target) -> bytes:
+    module = _parse(text, target)
+    return _optimize(module, target).emit_object(module)
+
+
+def kernel_assembly(text: str, target: Target) -> str:
+    module = _parse(text, target)
+    return _optimize(module, target).emit_assembly(module)
+
+
+def support_object(text: str, level: int) -> bytes:
+    """Code of the runtime's own, which needs no optimiser."""
+    host = Target.named("host")
+    return target_machine(host, level).emit_object(_parse(text, host))
+
+
+@cache
+def target_machine(target: Target, level: int) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, _features(target), opt=level, reloc="pic", codemodel="small"
+    )
+
+
+def _features(target: Target) -> str:
+    features = [f"+{name}" for name in sorted(target.features)]
+    if target.machine != "x86_64":
+        return ",".join(features)
+    if target.cpu == Target.named("host").cpu:  # a hypervisor may hide what the name implies
+        features[:0] = [f"-{name}" for name, has in llvm.get_host_cpu_features().items() if not has]
+    return ",".join([*features, "-prefer-256-bit"])
+
+
+def _parse(text: str, target: Target) -> Any:
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple = target.triple
+    module.data_layout = str(target_machine(target, 2).target_data)
+    module.verify()  # LLVM ends the process on what it would refuse here
+    return module
+
+
+def _optimize(module: Any, target: Target) -> Any:
+    """Returns the machine that the module is then fit for."""
+    machine = target_machine(target, 2)
+    passes = llvm.create_new_module_pass_manager()
+    for name in _CLEAN_UPS:
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    return machine

@@ -1,0 +1,61 @@
+"""Turns a kernel's status into the exception that Python would have raised."""
+
+from __future__ import annotations
+
+import builtins
+import linecache
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import FunctionType
+from typing import Any, NoReturn, TypeAlias
+
+from ..abi import ErrorSite
+
+Exceptions: TypeAlias = Mapping[str, Callable[..., BaseException]]
+
+_SAME_LINE = b"\xe8\x00"
+"""In a code object's line table: one instruction, on the line before it, with no columns."""
+
+
+@dataclass(frozen=True)
+class Raiser:
+    function: str
+    sites: Sequence[ErrorSite]
+    exceptions: Exceptions
+
+    def __call__(self, failure: bytes) -> None:
+        """`failure` is the status, as an i64, then the error's values."""
+        site = self.sites[struct.unpack_from("q", failure)[0] - 1]
+        make = partial(self._exception, site, struct.unpack_from(site.values, failure, 8))
+        (_placed_at(site, self.function) if site.file else _throw)(make)
+
+    def _exception(self, site: ErrorSite, values: Sequence[Any]) -> BaseException:
+        if site.exception in self.exceptions:
+            return self.exceptions[site.exception](*values)
+        message = site.message.format(*values)
+        cls = getattr(builtins, site.exception, None)
+        if not (isinstance(cls, type) and issubclass(cls, BaseException)):
+            return RuntimeError(f"{site.exception}: {message}")
+        if cls is IndexError and site.file:
+            source = linecache.getline(site.file, site.line).strip()
+            message += f"\n  {site.file}:{site.line}\n    {source}".rstrip()
+        return cls(message)
+
+
+def _throw(make: Callable[[], BaseException]) -> NoReturn:
+    raise make()  # held in a variable, it would form a cycle with its own traceback
+
+
+def _placed_at(site: ErrorSite, function: str) -> Callable[..., NoReturn]:
+    """`_throw`, which shows in a traceback as the user's own line."""
+    code = _throw.__code__
+    moved = code.replace(
+        co_filename=site.file,
+        co_firstlineno=site.line,
+        co_name=function,
+        co_qualname=function,
+        co_linetable=_SAME_LINE * (len(code.co_code) // 2),
+    )
+    return FunctionType(moved, {})

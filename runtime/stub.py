@@ -1,0 +1,125 @@
+"""The native entry of a variant: a vectorcall function, generated as LLVM text.
+
+check the arguments' kinds and the variant's guards, or pass the call to the next link
+release the GIL, unless the work is brief; run the kernel; take the GIL back
+box the results, or have the link's raiser raise
+free what the kernel allocated and did not return
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..abi import ERROR_VALUES, Facts, Signature
+from .link import NEXT
+from .loader import TYPES
+from .stub_arguments import Unpacked, View, unpack
+from .stub_guards import guard
+from .stub_results import Boxer, slots_of
+from .writer import RAISER, Pick, Writer
+
+ENTRY = "treadle.entry"
+
+_DECLARATIONS = """
+declare ptr @PyObject_Vectorcall(ptr, ptr, i64, ptr)
+declare ptr @PyObject_CallOneArg(ptr, ptr)
+declare i32 @PyObject_RichCompareBool(ptr, ptr, i32)
+declare i64 @PyLong_AsLongLongAndOverflow(ptr, ptr)
+declare ptr @PyLong_FromLongLong(i64)
+declare ptr @PyFloat_FromDouble(double)
+declare ptr @PyComplex_FromDoubles(double, double)
+declare ptr @PyBytes_FromStringAndSize(ptr, i64)
+declare ptr @PyTuple_Pack(i64, ...)
+declare ptr @_PyObject_New(ptr)
+declare ptr @PyEval_SaveThread()
+declare void @PyEval_RestoreThread(ptr)
+declare void @Py_IncRef(ptr)
+declare void @Py_DecRef(ptr)
+declare ptr @treadle.adopt(ptr, ptr, i32, ptr, ptr, ptr)
+declare void @treadle.sweep(ptr)
+"""
+_PARAMETERS = "ptr %self, ptr %arguments, i64 %count, ptr %keywords"
+
+
+@dataclass(frozen=True)
+class Contract:
+    """All that a caller must know of a kernel."""
+
+    signature: Signature
+    facts: tuple[Facts, ...]
+    large: bool | None = None
+    """Unless None, the variant is only for calls that are large, or only for those that are not."""
+    captures: int = 0
+    """How many of the last parameters come from the link and not from the call."""
+
+
+def write_stub(
+    symbol: str, contract: Contract, *, threads: int, brief: bool, allocates: bool
+) -> tuple[str, tuple[object, ...]]:
+    """The text, and the objects that it reads from its link."""
+    w = Writer()
+    w.start("start")
+    w.do("%overflow = alloca i32")
+    w.do("%failure = alloca {i64, %Call}")  # the status, then the values that go with it
+    w.do(f"%results = alloca [{slots_of(contract.signature.result)} x i64]")
+    w.load_objects()
+    leaves = guard(w, _unpack_all(w, contract), contract.facts, contract.large)
+    status = _run(w, symbol, leaves, threads, brief)
+    returnable = [v for v, f in zip(leaves, contract.facts) if isinstance(v, View) and f.returned]
+    result = w.branch(
+        w.cmp("eq", status, 0, "i32"),
+        lambda: Boxer(w, returnable).box(contract.signature.result, 0),
+        lambda: _raise(w, status),
+        "ptr",
+    )
+    if allocates:
+        w.do("call void @treadle.sweep(ptr %call)")
+    w.do(f"ret ptr {result}")
+
+    w.start("miss")
+    onward = _PARAMETERS.replace("%self", w.load("ptr", "%self", NEXT))
+    w.do(f"ret ptr {w.let(f'musttail call ptr @PyObject_Vectorcall({onward})')}")
+
+    types = [parameter.split()[0] for leaf in leaves for parameter in leaf.as_parameters()]
+    kernel = f"declare hidden i32 @{symbol}({', '.join([*types, 'ptr', 'ptr'])})"
+    head = f"define ptr @{ENTRY}({_PARAMETERS}) nounwind {{"
+    return "\n".join([TYPES, _DECLARATIONS, kernel, head, *w.lines, "}"]), tuple(w.objects)
+
+
+def _unpack_all(w: Writer, contract: Contract) -> list[Unpacked]:
+    kinds = [kind for _, kind in contract.signature.parameters]
+    passed = len(kinds) - contract.captures
+    count = w.op("and", "%count", 2**63 - 1)  # the top bit is a flag
+    w.require(w.cmp("eq", count, passed), w.cmp("eq", "%keywords", "null", "ptr"))
+    leaves: list[Unpacked] = []
+    for n, kind in enumerate(kinds):
+        object = w.load("ptr", "%arguments", 8 * n) if n < passed else w.object(Pick((n,), "value"))
+        leaves += unpack(w, kind, object, (n,))
+    return leaves
+
+
+def _run(w: Writer, symbol: str, leaves: Sequence[Unpacked], threads: int, brief: bool) -> str:
+    w.do("%call = getelementptr i8, ptr %failure, i64 8")
+    w.do(f"store ptr null, ptr {w.let('getelementptr %Call, ptr %call, i32 0, i32 1')}")
+    w.do(f"store i64 {threads}, ptr {w.let('getelementptr %Call, ptr %call, i32 0, i32 2')}")
+    parameters = [parameter for leaf in leaves for parameter in leaf.as_parameters()]
+    call = f"call i32 @{symbol}({', '.join([*parameters, 'ptr %results', 'ptr %call'])})"
+    if brief:
+        return w.let(call)
+    state = w.call("ptr", "PyEval_SaveThread")
+    status = w.let(call)
+    w.do(f"call void @PyEval_RestoreThread(ptr {state})")
+    return status
+
+
+def _raise(w: Writer, status: str) -> str:
+    def report() -> str:
+        nothing = w.call("ptr", "PyObject_CallOneArg", w.linked(RAISER), failure)
+        w.do(f"call void @Py_DecRef(ptr {failure})")
+        return nothing
+
+    w.do(f"store i64 {w.let(f'zext i32 {status} to i64')}, ptr %failure")
+    size = 8 * (1 + ERROR_VALUES)
+    failure = w.let(f"call ptr @PyBytes_FromStringAndSize(ptr %failure, i64 {size})")
+    return w.branch(w.cmp("ne", failure, "null", "ptr"), report, lambda: "null", "ptr")

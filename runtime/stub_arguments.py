@@ -1,0 +1,109 @@
+"""The part of an entry stub that checks the kinds of the arguments and unpacks them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from ..abi import Array, Constant, Kind, Scalar, Tuple
+from . import layout
+from .arguments import parts_of
+from .writer import Pick, Writer
+
+_EQUAL = 2
+_FLOATS = {"f": "float", "d": "double", "F": "float", "D": "double"}
+
+
+@dataclass(frozen=True)
+class Number:
+    """A scalar, or one part of a complex one."""
+
+    kind: Scalar
+    value: str
+
+    def as_parameters(self) -> list[str]:
+        return [f"{type_of(self.kind)} {self.value}"]
+
+
+@dataclass(frozen=True)
+class View:
+    kind: Array
+    object: str
+    data: str
+    extents: list[str]
+    strides: list[str]
+
+    def as_parameters(self) -> list[str]:
+        extents, strides = self.extents, self.strides
+        if parts_of(self.kind) == 2:
+            extents, strides = [*extents, 2], [*strides, self.kind.dtype.itemsize // 2]
+        return [f"ptr {self.data}", *(f"i64 {n}" for n in (*extents, *strides))]
+
+
+Unpacked: TypeAlias = Number | View
+
+
+def type_of(kind: Scalar) -> str:
+    """In LLVM, of each part."""
+    dtype = kind.dtype
+    return "i1" if dtype.kind == "b" else _FLOATS.get(dtype.char, f"i{8 * dtype.itemsize}")
+
+
+def unpack(w: Writer, kind: Kind, object: str, path: tuple[int, ...]) -> Iterator[Unpacked]:
+    wanted = w.object(Pick(path, "class"))
+    w.require(w.cmp("eq", w.load("ptr", object, layout.TYPE), wanted, "ptr"))
+    if isinstance(kind, Array):
+        yield _array(w, kind, object, path)
+    elif isinstance(kind, Scalar):
+        yield from (Number(kind, value) for value in _scalar(w, kind, object))
+    elif isinstance(kind, Tuple):
+        w.require(w.cmp("eq", w.load("i64", object, layout.LENGTH), len(kind.items)))
+        for n, item in enumerate(kind.items):
+            yield from unpack(w, item, w.load("ptr", object, layout.ITEMS + 8 * n), (*path, n))
+    elif isinstance(kind, Constant) and kind.value is not None:
+        pair = f"ptr {object}, ptr {w.object(Pick(path, 'value'))}"
+        w.require(
+            w.cmp(
+                "eq", w.let(f"call i32 @PyObject_RichCompareBool({pair}, i32 {_EQUAL})"), 1, "i32"
+            )
+        )
+
+
+def _scalar(w: Writer, kind: Scalar, object: str) -> list[str]:
+    if kind.dtype.kind == "b":
+        return [w.cmp("eq", object, w.object(True if kind.weak else kind.dtype.type(1)), "ptr")]
+    if kind.weak and kind.dtype.kind == "i":
+        value = w.call("i64", "PyLong_AsLongLongAndOverflow", object, "%overflow")
+        w.require(w.cmp("eq", w.load("i32", "%overflow"), 0, "i32"))
+        return [value]
+    size = kind.dtype.itemsize
+    offsets = range(0, size, size // parts_of(kind))
+    return [w.load(type_of(kind), object, layout.VALUE + offset) for offset in offsets]
+
+
+def _array(w: Writer, kind: Array, object: str, path: tuple[int, ...]) -> View:
+    def has(flag: int, wanted: bool = True) -> str:
+        return w.cmp("ne" if wanted else "eq", w.op("and", flags, flag, "i32"), 0, "i32")
+
+    def axes(field: int) -> list[str]:
+        table = w.load("ptr", object, field)
+        return [w.load("i64", table, 8 * axis) for axis in range(kind.rank)]
+
+    dtype, flags = w.load("ptr", object, layout.DTYPE), w.load("i32", object, layout.FLAGS)
+    element = w.object(Pick(path, "element class"))
+    order = w.load("i8", dtype, layout.BYTE_ORDER)
+    w.require(
+        w.cmp("eq", w.load("ptr", dtype, layout.SCALAR_TYPE), element, "ptr"),
+        w.cmp("ne" if kind.dtype.isnative else "eq", order, layout.SWAPPED, "i8"),
+        w.cmp("eq", w.load("i32", object, layout.RANK), kind.rank, "i32"),
+        has(layout.WRITEABLE, kind.writeable),
+    )
+    extents, strides = axes(layout.EXTENTS), axes(layout.STRIDES)
+    if kind.rank > 1:
+        first_is_finer = w.cmp("ult", w.abs(strides[0]), w.abs(strides[-1]))
+        fortran = w.all(
+            has(layout.C_CONTIGUOUS, False), w.any(has(layout.F_CONTIGUOUS), first_is_finer)
+        )
+        w.require(fortran if kind.fortran else w.not_(fortran))
+    return View(kind, object, w.load("ptr", object, layout.DATA), extents, strides)

@@ -1,0 +1,127 @@
+"""The part of an entry stub that turns a kernel's result slots into Python objects.
+
+Each function here gives a new reference, or null with an exception set.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..abi import Array, Constant, Either, Kind, Scalar, Tuple
+from . import layout
+from .arguments import parts_of
+from .guards import are_alike
+from .stub_arguments import View, type_of
+from .writer import Writer
+
+_WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
+
+
+def slots_of(kind: Kind) -> int:
+    match kind:
+        case Scalar():
+            return parts_of(kind)
+        case Array():
+            return 1 + 2 * (kind.rank + parts_of(kind) - 1)
+        case Tuple(items):
+            return sum(map(slots_of, items))
+        case Either(options):
+            return 1 + sum(map(slots_of, options))
+        case Constant():
+            return 0
+
+
+@dataclass(frozen=True)
+class Boxer:
+    w: Writer
+    returnable: Sequence[View]
+    """The arguments that the kernel may return."""
+
+    def box(self, kind: Kind, slot: int) -> str:
+        match kind:
+            case Scalar():
+                return self._scalar(kind, slot)
+            case Array():
+                alike = [view for view in self.returnable if are_alike(view.kind, kind)]
+                return self._array(kind, slot, sorted(alike, key=lambda view: view.kind != kind))
+            case Tuple(items):
+                return self._tuple(items, slot)
+            case Either(options):
+                return self._either(options, self._read("i64", slot), 0, slot + 1)
+            case Constant(value):
+                return self._share(self.w.object(value))
+
+    def _read(self, type: str, slot: int) -> str:
+        return self.w.load(type, "%results", 8 * slot)
+
+    def _share(self, object: str) -> str:
+        self.w.do(f"call void @Py_IncRef(ptr {object})")
+        return object
+
+    def _scalar(self, kind: Scalar, slot: int) -> str:
+        w, type = self.w, type_of(kind)
+        if type == "i1":
+            yes, no = (w.object(v if kind.weak else kind.dtype.type(v)) for v in (True, False))
+            truth = w.let(f"trunc i8 {self._read('i8', slot)} to i1")
+            return self._share(w.select(truth, yes, no, "ptr"))
+        parts = [f"{type} {self._read(type, slot + n)}" for n in range(parts_of(kind))]
+        if kind.weak:
+            return w.let(f"call ptr @{_WEAK_BOXES[kind.dtype.kind]}({', '.join(parts)})")
+
+        def fill() -> str:
+            for n, part in enumerate(parts):
+                offset = layout.VALUE + n * kind.dtype.itemsize // 2
+                w.do(f"store {part}, ptr {w.at(scalar, offset)}")
+            return scalar
+
+        scalar = w.call("ptr", "_PyObject_New", w.object(kind.dtype.type))
+        return w.branch(w.cmp("ne", scalar, "null", "ptr"), fill, lambda: "null", "ptr")
+
+    def _array(self, kind: Array, slot: int, candidates: Sequence[View]) -> str:
+        w, data = self.w, self._read("ptr", slot)
+        extents, strides = slot + 1, slot + 1 + slots_of(kind) // 2
+        if not candidates:
+            axes = ", ".join(f"ptr {w.at('%results', 8 * first)}" for first in (extents, strides))
+            head = f"ptr %call, ptr {w.object(kind.dtype)}, i32 {kind.rank}, ptr {data}"
+            return w.let(f"call ptr @treadle.adopt({head}, {axes})")
+        view, *others = candidates
+        matches = [w.cmp("eq", data, view.data, "ptr")]
+        for axis, (extent, stride) in enumerate(zip(view.extents, view.strides)):
+            same_stride = w.cmp("eq", self._read("i64", strides + axis), stride)
+            matches.append(w.cmp("eq", self._read("i64", extents + axis), extent))
+            matches.append(w.any(same_stride, w.cmp("slt", extent, 2)))
+        return w.branch(
+            w.all(*matches),
+            lambda: self._share(view.object),
+            lambda: self._array(kind, slot, others),
+            "ptr",
+        )
+
+    def _tuple(self, kinds: Sequence[Kind], slot: int) -> str:
+        w = self.w
+        items: list[str] = []
+        for kind in kinds:
+            items.append(self.box(kind, slot))
+            slot += slots_of(kind)
+        arguments = ", ".join([f"i64 {len(items)}", *(f"ptr {item}" for item in items)])
+        packed = w.branch(
+            w.all(*(w.cmp("ne", item, "null", "ptr") for item in items)),
+            lambda: w.let(f"call ptr (i64, ...) @PyTuple_Pack({arguments})"),
+            lambda: "null",
+            "ptr",
+        )
+        for item in items:
+            w.do(f"call void @Py_DecRef(ptr {item})")
+        return packed
+
+    def _either(self, options: Sequence[Kind], tag: str, number: int, slot: int) -> str:
+        option = options[number]
+        if number + 1 == len(options):
+            return self.box(option, slot)
+        return self.w.branch(
+            self.w.cmp("eq", tag, number),
+            lambda: self.box(option, slot),
+            lambda: self._either(options, tag, number + 1, slot + slots_of(option)),
+            "ptr",
+        )

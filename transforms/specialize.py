@@ -1,0 +1,160 @@
+"""Refine a function for one class of calls.
+
+    func @f(%a: memref<?xf64, strided<[?]>>,        func @f(%a: memref<?xf64, strided<[1]>>
+            %b: memref<?xf64, strided<[?]>>)                    {bounds = [65, 128], noalias},
+      load %b[%i]                             ->            %b: ... {same = 0})
+      return %a                                       load %a[%i]
+                                                      return cast %a
+
+Whatever an earlier run promised is forgotten.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    FunctionType,
+    IntegerAttr,
+    ModuleOp,
+    UnitAttr,
+    i64,
+)
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, BlockArgument, Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import PassFailedException
+
+from ..abi import Facts
+from ..dialects import loop
+from ..dialects.builder import Builder
+from ..dialects.facts import BOUNDS, NOALIAS
+from ..dialects.signature import LARGE, SAME, parse_facts
+from ..dialects.types import (
+    bits_of,
+    element_of,
+    is_memref,
+    memref_type,
+    static_extents,
+    static_strides,
+)
+
+
+def specialize(function: FuncOp, facts: Sequence[Facts], large: bool = False) -> None:
+    """The facts must keep each parameter's `fixed_strides`."""
+    block = function.body.block
+    for argument, fact in zip(block.args, facts, strict=True):
+        if is_memref(argument):
+            _retype(function, argument, fact)
+    for argument, fact in zip(block.args, facts):
+        if fact.same is not None:
+            argument.replace_all_uses_with(block.args[fact.same])
+    function.function_type = FunctionType.from_lists(
+        block.arg_types, function.function_type.outputs.data
+    )
+    function.arg_attrs = ArrayAttr(map(_attributes, block.args, facts))
+    function.attributes.pop(LARGE, None)
+    if large:
+        function.attributes[LARGE] = UnitAttr()
+
+
+def fixed_strides(array: BlockArgument) -> list[int | None]:
+    """The strides, in elements, that reach the types of other values and so cannot change."""
+    fixed: list[int | None] = [None] * len(static_extents(array.type))
+    for user in (use.operation for use in array.uses):
+        if not isinstance(user, loop.Access | loop.DimOp):
+            seen = user.result if isinstance(user, loop.CastOp) else array
+            fixed = [a if b is None else b for a, b in zip(fixed, static_strides(seen.type))]
+    return fixed
+
+
+def _takes_any_layout(op: Operation) -> bool:
+    return isinstance(op, loop.Access | loop.DimOp | loop.CastOp)
+
+
+def _retype(function: FuncOp, array: BlockArgument, facts: Facts) -> None:
+    old, size = array.type, _element_bytes(array.type)
+    strides = [None if stride is None else stride // size for stride in facts.strides]
+    strides += static_strides(old)[len(strides) :]  # the parts of a complex number
+    if tuple(strides) == static_strides(old):
+        return
+    new = memref_type(element_of(old), static_extents(old), strides)
+    refined = Rewriter.replace_value_with_new_type(array, new)
+    if others := [use for use in refined.uses if not _takes_any_layout(use.operation)]:
+        block = function.body.block
+        cast = Builder(block, block.first_op, function.location).create(
+            loop.CastOp, [refined], [old]
+        )
+        for use in others:
+            use.operation.operands[use.index] = cast.result
+
+
+def _element_bytes(type: Attribute) -> int:
+    return (bits_of(type) + 7) // 8
+
+
+def _attributes(argument: BlockArgument, facts: Facts) -> DictionaryAttr:
+    bounds = [bound for pair in facts.bounds for bound in pair]
+    if bounds and is_memref(argument):
+        for extent in static_extents(argument.type)[len(facts.bounds) :]:
+            bounds += [extent or 0] * 2
+    attributes: dict[str, Attribute] = {}
+    if bounds:
+        attributes[BOUNDS] = DenseArrayBase.from_list(i64, bounds)
+    if facts.noalias:
+        attributes[NOALIAS] = UnitAttr()
+    if facts.same is not None:
+        attributes[SAME] = IntegerAttr(facts.same, i64)
+    return DictionaryAttr(attributes)
+
+
+def _misfit(function: FuncOp, facts: Sequence[Facts]) -> str | None:
+    arguments = function.body.block.args
+    if len(facts) != len(arguments):
+        return f"it has {len(arguments)} parameters, not {len(facts)}"
+    for n, (argument, fact) in enumerate(zip(arguments, facts)):
+        if fact.same is not None and not (
+            0 <= fact.same < n
+            and (arguments[fact.same].type, facts[fact.same].strides)
+            == (argument.type, fact.strides)
+        ):
+            return f"parameter {n} can only be the same as an earlier one of its type and strides"
+        if not is_memref(argument):
+            if fact.strides or len(fact.bounds) > (argument.type == i64):
+                return f"parameter {n} is not an array"
+            continue
+        size, extents = _element_bytes(argument.type), static_extents(argument.type)
+        if len(fact.strides) > len(extents) or len(fact.bounds) > len(extents):
+            return f"parameter {n} has {len(extents)} axes"
+        if fact.bounds and None in extents[len(fact.bounds) :]:
+            return f"parameter {n} needs bounds for each axis"
+        for stride, fixed in zip(fact.strides, fixed_strides(argument)):
+            if (stride or 0) % size or (fixed is not None and stride != fixed * size):
+                return f"parameter {n} cannot have those strides"
+    return None
+
+
+@dataclass(frozen=True)
+class SpecializePass(ModulePass):
+    name = "tr-specialize"
+    facts: str
+    """In the text form of `tr_loop.facts`. They apply to every function."""
+    large: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        try:
+            facts = parse_facts(self.facts)
+        except ValueError as error:
+            raise PassFailedException(f"malformed facts: {error}") from None
+        for function in op.ops:
+            if isinstance(function, FuncOp) and len(function.body.blocks) == 1:
+                if misfit := _misfit(function, facts):
+                    name = function.sym_name.data
+                    raise PassFailedException(f"cannot specialize @{name}: {misfit}")
+                specialize(function, facts, self.large)
