@@ -23,16 +23,20 @@ from ..errors import InternalError
 from ..lowering.cpu import lower
 from ..target import Target
 from ..transforms.math.expand import expand_math
+from ..transforms.math.narrow import narrow_math
+from ..transforms.narrow_floats import expand_narrow_floats
 from ..transforms.narrow_floats import expand_narrow_floats
 from .contracts import is_settled, record_contract
 
 STAGES = ("loop", "scheduled", "llvm")
 
-_P, _R = ParamSpec("_P"), TypeVar("_R")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 def to_scheduled(module: ModuleOp, target: Target, schedule: Any = None) -> Any:
     """Applies `schedule`, or else the one that the cost model chooses, and returns it."""
+    run(narrow_math, module)
     run(_mark_scheduled, module)
     return schedule
 
@@ -40,6 +44,7 @@ def to_scheduled(module: ModuleOp, target: Target, schedule: Any = None) -> Any:
 def to_llvm(module: ModuleOp, target: Target) -> None:
     run(_record_contracts, module)
     run(expand_math, module, target)
+    run(expand_narrow_floats, module, target)
     run(expand_narrow_floats, module, target)
     run(lower, module, target)
 

@@ -225,7 +225,7 @@ def either(
     """`usual()`, or `careful(*inputs)` if any lane of `rare` is true.
 
     The results have the types of the first inputs. `careful` sees every lane, and gives those that
-    are not rare the same bits as `usual` does. It is built once: a loop brings it each copy in turn.
+    are not rare the same bits as `usual` does. It is built once, in a loop over the copies.
     """
     scope, count = rare.scope, len(rare.copies)
     flat = [copy for value in inputs for copy in value.copies]
