@@ -37,6 +37,9 @@ LIKELY = "tr_llvm.likely"
 LATCH = "tr_llvm.latch"
 """On the branch that closes a loop, which LLVM must neither unroll nor vectorise."""
 
+UNPREDICTABLE = "tr_llvm.unpredictable"
+"""On a select that LLVM must not turn into a branch."""
+
 ERRORS = "tr_llvm.errors"
 """On a module: the fields of an `abi.ErrorSite` for each status from 1 up."""
 

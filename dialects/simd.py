@@ -5,11 +5,12 @@ Each one but `step` does to every lane what the `arith` op of the same name does
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import ClassVar, Self
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr, VectorType, i1, i64
-from xdsl.ir import Dialect, Operation
+from xdsl.ir import Attribute, Dialect, Operation
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -23,8 +24,8 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from .syntax import parse_operands
-from .types import element_of, lanes_of, widen
+from .syntax import parse_operands, require
+from .types import bits_of, element_of, is_float, lanes_of, widen
 
 
 @irdl_op_definition
@@ -54,6 +55,16 @@ class _Comparison(_Lanewise):
     predicate = prop_def(IntegerAttr)
     lhs = operand_def(VectorType)
     rhs = operand_def(VectorType)
+
+    def verify_(self) -> None:
+        super().verify_()
+        floats = isinstance(self, CmpfOp)
+        require(0 <= self.predicate.value.data < len(self.PREDICATES), "no such predicate")
+        require(
+            self.lhs.type == self.rhs.type and is_float(self.lhs.type) == floats,
+            f"compares two vectors of {'floats' if floats else 'integers'} of one type",
+        )
+        require(element_of(self.result.type) == i1, "the result must be a vector of i1")
 
     def print(self, printer: Printer) -> None:
         printer.print_string(f" {self.PREDICATES[self.predicate.value.data]}, ")
@@ -128,24 +139,40 @@ class _Cast(_Lanewise):
     input = operand_def(VectorType)
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 
+    def verify_(self) -> None:
+        super().verify_()
+        old, new = element_of(self.input.type), element_of(self.result.type)
+        require(_CASTS[kind_of(self)](old, new), f"cannot convert {old} to {new}")
+
 
 def _cast(scalar: type[Operation]) -> type[_Lanewise]:
     name = scalar.name.replace("arith", "tr_simd")
     doc = f"%b = {name} %a : vector<...> to vector<...>"
-    return irdl_op_definition(
-        type(scalar.__name__, (_Cast,), {"name": name, "__doc__": doc})
-    )
+    return irdl_op_definition(type(scalar.__name__, (_Cast,), {"name": name, "__doc__": doc}))
 
 
-_CASTS = (
-    arith.ExtSIOp,
-    arith.ExtUIOp,
-    arith.TruncIOp,
-    arith.SIToFPOp,
-    arith.UIToFPOp,
-    arith.FPToSIOp,
-    arith.FPToUIOp,
-)
+def _is_integer(type: Attribute) -> bool:
+    return type.name == i64.name
+
+
+def _widens(old: Attribute, new: Attribute) -> bool:
+    return _is_integer(old) and _is_integer(new) and bits_of(old) < bits_of(new)
+
+
+def _makes_float(old: Attribute, new: Attribute) -> bool:
+    return _is_integer(old) and is_float(new)
+
+
+_CASTS: dict[type[Operation], Callable[[Attribute, Attribute], bool]] = {
+    arith.ExtSIOp: _widens,
+    arith.ExtUIOp: _widens,
+    arith.TruncIOp: lambda old, new: _widens(new, old),
+    arith.SIToFPOp: _makes_float,
+    arith.UIToFPOp: _makes_float,
+    arith.FPToSIOp: lambda old, new: _makes_float(new, old),
+    arith.FPToUIOp: lambda old, new: _makes_float(new, old),
+}
+"""Each with the test of its two element types."""
 
 VECTOR_FORM: dict[type[Operation], type[Operation]] = {
     arith.CmpiOp: CmpiOp,

@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
+
+from .types import lanes_of, widen
 
 
 def require(condition: bool, message: str) -> None:
     if not condition:
         raise VerifyException(message)
+
+
+def holds(value: SSAValue, element: Attribute) -> bool:
+    """Whether `value` is one such element, or a vector of them."""
+    return value.type == widen(element, lanes_of(value.type))
 
 
 def parse_optional_text(parser: Parser) -> str | None:

@@ -15,8 +15,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 
-from xdsl.dialects import vector
-from xdsl.dialects.builtin import IntegerAttr, i1, i64
+from xdsl.dialects import arith, vector
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ..dialects import llvm as tr_llvm
@@ -70,6 +70,20 @@ def _analyse(op: loop.Access, array: Descriptor) -> _Access:
         mask = None
     stored = None if op.results else op.value
     return _Access(array, subscripts, steps, irregular, op.value.type, mask, stored)
+
+
+def _index_in(b: Builder, indices: SSAValue, lane: int) -> SSAValue:
+    """Takes a lane before it is extended, as LLVM can then load it straight from memory."""
+    maker = ll.maker_of(indices)
+    if maker is not None and (kind := simd.kind_of(maker)) in (arith.ExtSIOp, arith.ExtUIOp):
+        return b.apply(kind, b.extract(maker.operands[0], lane), to=i64)
+    return b.extract(indices, lane)
+
+
+def _either(b: Builder, live: SSAValue, pointer: SSAValue, spare: SSAValue) -> SSAValue:
+    op = b.create(arith.SelectOp, [live, pointer, spare], [pointer.type])
+    op.attributes[tr_llvm.UNPREDICTABLE] = UnitAttr()
+    return op.result
 
 
 def _reverse(b: Builder, value: SSAValue) -> SSAValue:
@@ -138,7 +152,7 @@ class _Lowering:
         if lane:
             subscripts = [s + lane * step for s, step in zip(subscripts, access.steps)]
         for indices, factors in access.irregular.items():
-            index = Linear.of(self.addresses.shared(Builder.extract, indices, lane))
+            index = Linear.of(self.addresses.shared(_index_in, indices, lane))
             subscripts = [s + index * factor for s, factor in zip(subscripts, factors)]
         return self.addresses.element(access.array, subscripts)
 
@@ -148,7 +162,7 @@ class _Lowering:
         if mask is not None:
             spare = shared(ll.stack_bytes, ll.bytes_of(element))
             pointers = [
-                b.select(shared(Builder.extract, mask, lane), pointer, spare)
+                _either(b, shared(Builder.extract, mask, lane), pointer, spare)
                 for lane, pointer in enumerate(pointers)
             ]
         if access.stored is not None:

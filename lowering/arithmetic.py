@@ -22,7 +22,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop, simd
 from ..dialects.builder import Builder, integer_of
-from ..dialects.types import bits_of, element_of, lanes_of, widen
+from ..dialects.types import bits_of, element_of, lanes_of
 from ..transforms.patterns import Patterns, Replacement
 from .instructions import i32_array, intrinsic, intrinsic_properties
 from .stage import ARITHMETIC, Lowering, ops_in, sweep
@@ -117,14 +117,14 @@ def _intrinsic(op: Operation) -> Mapping[str, Attribute]:
     return intrinsic_properties(_INTRINSICS[type(op)], len(op.operands))
 
 
-_TWINS: dict[_Kind, tuple[_Kind, _Properties]] = {
+_LISTED: dict[_Kind, tuple[_Kind, _Properties]] = {
     **{old: (new, lambda _: {}) for old, new in _PLAIN.items()},
     **{old: (new, _float_flags) for old, new in _FLOAT.items()},
     **{old: (new, lambda op: op.properties) for old, new in _SAME_PROPERTIES.items()},
     **dict.fromkeys(_INTRINSICS, (llvm.CallIntrinsicOp, _intrinsic)),
     arith.CmpfOp: (llvm.FCmpOp, lambda op: {"predicate": op.properties["predicate"], **_STRICT}),
 }
-_TWINS = {wide: _TWINS[old] for old, wide in simd.VECTOR_FORM.items() if old in _TWINS} | _TWINS
+_TWINS = {wide: _LISTED[k] for k, wide in simd.VECTOR_FORM.items() if k in _LISTED} | _LISTED
 
 
 def _freeze(b: Builder, value: SSAValue) -> SSAValue:
@@ -182,8 +182,7 @@ def _insert(op: vector.InsertOp, b: Builder) -> Replacement:
 
 
 def _pick(b: Builder, x: SSAValue, y: SSAValue, lanes: list[int]) -> SSAValue:
-    type = VectorType(element_of(x.type), [1]) if len(lanes) == 1 else None
-    type = type or widen(element_of(x.type), len(lanes))
+    type = VectorType(element_of(x.type), [len(lanes)])
     return b.create(llvm.ShuffleVectorOp, [x, y], [type], mask=i32_array(*lanes)).res
 
 
@@ -203,9 +202,9 @@ def _shuffle(op: vector.ShuffleOp, b: Builder) -> Replacement:
 @_PATTERNS.on(vector.BroadcastOp)
 def _stretch(op: vector.BroadcastOp, b: Builder) -> Replacement:
     source = op.operands[0]
+    size = lanes_of(source.type)
     if not isinstance(source.type, VectorType):
         return None
-    size = lanes_of(source.type)
     return _pick(b, source, source, [n % size for n in range(lanes_of(op.results[0].type))])
 
 

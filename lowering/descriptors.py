@@ -66,9 +66,9 @@ def part_types(type: Attribute) -> list[Attribute]:
 
 def pack(b: Builder, parts: Sequence[SSAValue], type: Attribute) -> SSAValue:
     """The value that `parts` stand for."""
-    if isinstance(type, MemRefType):
-        return b.create(UnrealizedConversionCastOp, parts, [type]).results[0]
-    return parts[0]
+    if type.name != MemRefType.name:
+        return parts[0]
+    return b.create(UnrealizedConversionCastOp, parts, [type]).results[0]
 
 
 def _parts_of(array: SSAValue) -> Sequence[SSAValue]:

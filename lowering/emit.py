@@ -49,14 +49,15 @@ class _Names(dict[SSAValue, str]):
         name = self[value] = (constant and constant(self, op)) or f"%v{len(self)}"
         return name
 
-    def type(self, value: SSAValue) -> str:
-        type = value.type
+    def spell(self, type: Attribute) -> str:
         if (known := self.types.get(id(type))) is None:
             if (name := type_name(type)) is None:
-                op = maker_of(value) or cast(Operation, cast(Block, value.owner).parent_op())
-                raise LoweringError.at(op, f"the type {type} is not supported")
+                raise LoweringError(f"cannot lower the type {type}")
             known = self.types[id(type)] = name, type
         return known[0]
+
+    def type(self, value: SSAValue) -> str:
+        return self.spell(value.type)
 
     def typed(self, *values: SSAValue) -> str:
         return ", ".join([f"{self.type(value)} {self[value]}" for value in values])
@@ -174,6 +175,9 @@ class _Writer:
     def conversion(self, op: Operation) -> str:
         return f"{self.plain(op)} to {self.names.type(op.results[0])}"
 
+    def select(self, op: Operation) -> str:
+        return self.plain(op) + ", !unpredictable !{}" * (tr_llvm.UNPREDICTABLE in op.attributes)
+
     def splat(self, op: tr_llvm.SplatOp) -> str:
         type, lanes = self.names.type(op.result), lanes_of(op.result.type)
         one = self.temporary(f"insertelement {type} poison, {self.names.typed(op.input)}, i64 0")
@@ -187,19 +191,13 @@ class _Writer:
 
     def alloca(self, op: llvm.AllocaOp) -> str:
         size = self.names.typed(op.size)
-        return f"alloca {self.element(op, op.elem_type)}, {size}, align {_alignment(op)}"
-
-    def element(self, op: Operation, type: Attribute) -> str:
-        if (known := self.names.types.get(id(type))) is not None:
-            return known[0]
-        if (name := type_name(type)) is None:
-            raise LoweringError.at(op, f"the type {type} is not supported")
-        self.names.types[id(type)] = name, type
-        return name
+        return f"alloca {self.names.spell(op.elem_type)}, {size}, align {_alignment(op)}"
 
     def address(self, op: llvm.GEPOp) -> str:
-        text = f"getelementptr {self.element(op, op.elem_type)}, {self.names.typed(*op.operands)}"
-        return text if len(op.operands) > 1 else f"{text}, i64 {_first(op.rawConstantIndices)}"
+        if len(indices := op.rawConstantIndices.get_values()) != 1:
+            raise LoweringError.at(op, "it must have one index")
+        text = f"getelementptr {self.names.spell(op.elem_type)}, {self.names.typed(*op.operands)}"
+        return text if len(op.operands) > 1 else f"{text}, i64 {indices[0]}"
 
     def load(self, op: llvm.LoadOp) -> str:
         type = self.names.type(op.results[0])
@@ -269,10 +267,6 @@ class _Writer:
         return f"{start}, label %{detour}{self.hints(op)}\n{detour}:\n  br {taken}"
 
 
-def _first(indices: Any) -> int:
-    return indices.get_values()[0]
-
-
 _Write: TypeAlias = Callable[[_Writer, Any], str]
 
 _GROUPS: list[tuple[_Write, list[type[Operation]]]] = [
@@ -284,7 +278,8 @@ _GROUPS: list[tuple[_Write, list[type[Operation]]]] = [
     (_Writer.conversion, [llvm.SExtOp, llvm.ZExtOp, llvm.TruncOp, llvm.FPExtOp, llvm.FPTruncOp]),
     (_Writer.conversion, [llvm.SIToFPOp, tr_llvm.UIToFPOp, tr_llvm.FPToSIOp, tr_llvm.FPToUIOp]),
     (_Writer.conversion, [llvm.BitcastOp, llvm.PtrToIntOp, llvm.IntToPtrOp]),
-    (_Writer.plain, [llvm.FNegOp, llvm.SelectOp, tr_llvm.SelectOp, tr_llvm.FreezeOp]),
+    (_Writer.plain, [llvm.FNegOp, tr_llvm.FreezeOp]),
+    (_Writer.select, [llvm.SelectOp, tr_llvm.SelectOp]),
     (_Writer.plain, [llvm.InsertElementOp, tr_llvm.ExtractElementOp, llvm.UnreachableOp]),
 ]
 

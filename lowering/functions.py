@@ -16,16 +16,16 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     DictionaryAttr,
     ModuleOp,
-    Region,
     StringAttr,
     UnitAttr,
     VectorType,
+    f16,
     i1,
     i8,
     i16,
     i32,
 )
-from xdsl.ir import SSAValue
+from xdsl.ir import Region, SSAValue
 
 from ..dialects.builder import Builder
 from ..dialects.facts import is_noalias
@@ -61,9 +61,9 @@ def define(
     )
 
 
-def _take_narrow_floats_as_bits(b: Builder) -> None:
+def _take_halves_as_bits(b: Builder) -> None:
     for argument in b.block.args:
-        if argument.type.name in ("f16", "bf16"):
+        if argument.type == f16:
             bits = b.block.insert_arg(i16, argument.index)
             argument.replace_all_uses_with(b.apply(arith.BitcastOp, bits, to=argument.type))
             b.block.erase_arg(argument)
@@ -73,7 +73,7 @@ def _return(op: func.ReturnOp, results: SSAValue) -> None:
     b = Builder.before(op)
     values = flatten(b, op.operands)
     for value in values:
-        if isinstance(value.type, VectorType) or bytes_of(value.type) > SLOT:
+        if value.type.name == VectorType.name or bytes_of(value.type) > SLOT:
             raise LoweringError.at(op, f"a result of type {value.type} does not fit a slot")
     stored = [b.apply(arith.ExtUIOp, v, to=i8) if v.type == i1 else v for v in values]
     fill_slots(b, results, stored)
@@ -94,7 +94,7 @@ def _function(op: func.FuncOp, b: Builder) -> Replacement:
         position += len(part_types(argument.type))
     entry = at_start(block, op)
     split_arguments(entry)
-    _take_narrow_floats_as_bits(entry)
+    _take_halves_as_bits(entry)
     results, _ = (block.insert_arg(POINTER, len(block.args)) for _ in range(2))
     if isinstance(block.last_op, func.ReturnOp):
         _return(block.last_op, results)

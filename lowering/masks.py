@@ -13,21 +13,19 @@ from __future__ import annotations
 from typing import cast
 
 from xdsl.dialects import arith, llvm
-from xdsl.dialects.builtin import IntegerType, ModuleOp, VectorType
+from xdsl.dialects.builtin import IntegerType, ModuleOp, f32, i1
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from ..dialects import llvm as tr_llvm
 from ..dialects import simd
 from ..dialects.builder import Builder, constant_of
 from ..dialects.types import bits_of, element_of, lanes_of, widen
-from .instructions import at_start
+from .instructions import at_start, intrinsic
 from .stage import ops_in
 
 
 def _is_mask(value: SSAValue) -> bool:
-    type = value.type
-    element = element_of(type) if isinstance(type, VectorType) else None
-    return isinstance(element, IntegerType) and bits_of(element) == 1
+    return lanes_of(value.type) > 1 and element_of(value.type) == i1
 
 
 def _filling(mask: SSAValue, vector_bytes: int) -> int:
@@ -44,7 +42,14 @@ def _width_for(user: Operation, mask: SSAValue, vector_bytes: int) -> int:
 
 
 def _extend(b: Builder, mask: SSAValue, bits: int) -> SSAValue:
-    return b.apply(arith.ExtSIOp, mask, to=IntegerType(bits))
+    """The fence costs no instruction, and keeps LLVM's optimiser from narrowing the mask again."""
+    wide = b.apply(arith.ExtSIOp, mask, to=IntegerType(bits))
+    words, odd = divmod(bits * lanes_of(mask.type), 32)
+    if odd:
+        return wide
+    floats = b.create(llvm.BitcastOp, [wide], [widen(f32, words)]).result
+    fenced = intrinsic(b, "arithmetic.fence", [floats], floats.type)
+    return b.create(llvm.BitcastOp, [fenced], [wide.type]).result
 
 
 def _widen_argument(argument: BlockArgument, bits: int) -> None:

@@ -12,13 +12,12 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IntAttr,
     IntegerType,
-    Signedness,
     VectorType,
 )
 from xdsl.ir import Attribute
 
 from ..dialects.builder import wrap
-from ..dialects.types import bits_of, element_of, lanes_of
+from ..dialects.types import bits_of, element_of, is_float, lanes_of
 
 _FLOATS = {"f16": "half", "f32": "float", "f64": "double"}
 
@@ -34,8 +33,8 @@ def symbol(name: str) -> str:
 
 def type_name(type: Attribute) -> str | None:
     """None for a type that has no place in LLVM."""
-    if isinstance(type, IntegerType):
-        return f"i{bits_of(type)}" if type.signedness.data is Signedness.SIGNLESS else None
+    if type.name == IntegerType.name:
+        return f"i{bits_of(type)}" if type == IntegerType(bits_of(type)) else None
     if isinstance(type, llvm.LLVMPointerType):
         space = type.addr_space
         return f"ptr addrspace({space.data})" if isinstance(space, IntAttr) else "ptr"
@@ -58,7 +57,7 @@ def _float(number: float, type: Attribute) -> str:
 
 
 def number(value: int | float, type: Attribute) -> str:
-    if not isinstance(type, IntegerType):
+    if is_float(type):
         return _float(value, type)
     bits = bits_of(type)
     return str(wrap(int(value), bits)) if bits > 1 else "true" if value else "false"
@@ -69,5 +68,6 @@ def literal(value: Attribute, type: Attribute) -> str:
     if isinstance(value, DenseIntOrFPElementsAttr):
         element = element_of(type)
         name = type_name(element)
-        return f"<{', '.join(f'{name} {number(n, element)}' for n in value.iter_values())}>"
+        lanes = (f"{name} {number(n, element)}" for n in cast(Any, value).iter_values())
+        return f"<{', '.join(lanes)}>"
     return number(cast(Any, value).value.data, type)

@@ -85,7 +85,7 @@ def require_known_types(module: ModuleOp) -> None:
         for region in op.regions:
             makers |= {id(t): (t, op) for block in region.blocks for t in block.arg_types}
     for type, op in reversed(makers.values()):
-        if type_name(element_of(type) if isinstance(type, MemRefType) else type) is None:
+        if type_name(element_of(type) if type.name == MemRefType.name else type) is None:
             raise LoweringError.at(op, f"the type {type} is not supported")
 
 

@@ -57,7 +57,7 @@ class Raised(Exception):
 class Compiled:
     """Generates code for any target. Calling it skips the test if the host cannot run that code."""
 
-    def __init__(self, module, target="host"):
+    def __init__(self, module, target="host", tidy=True):
         module = parse(module) if isinstance(module, str) else module
         self.target = Target.named(target) if isinstance(target, str) else target
         module.verify()
@@ -70,14 +70,24 @@ class Compiled:
             reloc="pic",
             codemodel="small",
         )
-        parsed = llvm.parse_assembly(self.text)
-        parsed.verify()
-        self.code = self.machine.emit_object(parsed)
+        self.tidy = tidy
+        self.code = self.machine.emit_object(self.parsed())
         self.library = None
         self.blocks, self.most_blocks, self.forks, self.strays = {}, 0, [], []
 
+    def parsed(self):
+        module = llvm.parse_assembly(self.text)
+        module.verify()
+        if self.tidy:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_instruction_combine_pass()
+            passes.add_simplify_cfg_pass()
+            options = llvm.create_pipeline_tuning_options()
+            passes.run(module, llvm.create_pass_builder(self.machine, options))
+        return module
+
     def assembly(self):
-        return self.machine.emit_assembly(llvm.parse_assembly(self.text))
+        return self.machine.emit_assembly(self.parsed())
 
     def allocate(self, call, size, zeroed):
         if size > 2**30:

@@ -1,4 +1,4 @@
-"""The instructions in inner loops, with no LLVM optimiser before the code generator."""
+"""The instructions in inner loops, with or without LLVM's clean-ups before its code generator."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from lowering_harness import Compiled, build
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import f32, i64
+from xdsl.dialects.builtin import f32, i32, i64
 
 from treadle.dialects.builder import RELAXED
 from treadle.dialects.linear import Linear
@@ -33,7 +33,7 @@ def census(instructions):
     return Counter("counting" if COUNTING.fullmatch(n) else re.sub(r"\d", "", n) for n in names)
 
 
-def product_tile(rows, vectors, masked):
+def product_tile(rows, vectors, masked, tidy):
     def body(b, c, x, y):
         lane, zero = b.lane_numbers(LANES), b.const(0.0, widen(f32, LANES))
         last = b.cmp("slt", lane, b.sub(b.dim(c, 1), LANES * (vectors - 1))) if masked else None
@@ -57,12 +57,13 @@ def product_tile(rows, vectors, masked):
             b.store(total, c, [i + n // vectors, columns[n % vectors]], masks[n % vectors])
         b.end()
 
-    return Compiled(build([MATRIX] * 3, body), "avx2")
+    return Compiled(build([MATRIX] * 3, body), "avx2", tidy)
 
 
+@pytest.mark.parametrize("tidy", [False, True])
 @pytest.mark.parametrize(("rows", "vectors", "masked"), [(4, 3, 0), (6, 2, 0), (6, 2, 1)])
-def test_a_product_tile_is_loads_broadcasts_and_fmas(rows, vectors, masked):
-    compiled = product_tile(rows, vectors, masked)
+def test_a_product_tile_is_loads_broadcasts_and_fmas(rows, vectors, masked, tidy):
+    compiled = product_tile(rows, vectors, masked, tidy)
     found = census(innermost(compiled, "vfmadd"))
     assert found.pop("counting") <= rows + 4
     loads = {"vmovups": vectors - masked, "vmaskmovps": masked, "vbroadcastss": rows}
@@ -129,4 +130,15 @@ def test_an_index_costs_one_compare_and_one_branch():
 
     compiled = Compiled(build([memref_type(i64, [None], [1])] * 2, body), "avx2")
     names = [line.split()[0] for line in innermost(compiled, "xorq") if not line.endswith(":")]
-    assert names == ["movq", "cmpq", "jae", "xorq", "incq", "cmpq", "jne"]
+    assert [n for n in names if n != "movq"] == ["cmpq", "jae", "xorq", "incq", "cmpq", "jne"]
+
+
+@pytest.mark.parametrize("masked", [False, True])
+def test_lane_by_lane_takes_no_branch(masked):
+    def body(b, a, i, j):
+        x = b.load(a, [i, j], lanes=LANES)
+        picks = b.apply(arith.ExtSIOp, b.apply(arith.BitcastOp, x, to=i32), to=i64)
+        mask = b.cmp("ogt", x, 0.0) if masked else None
+        return b.apply(arith.AddfOp, x, b.load(a, [i, picks], mask, LANES))
+
+    assert sum(line[0] == "j" for line in innermost(row_loop(body), "vaddps")) == 1

@@ -213,3 +213,31 @@ def test_a_leftover_is_a_compile_error_with_its_line():
 
     with pytest.raises(CompileError, match=r"cannot lower `math.exp`.*\n  f.py:7"):
         lower(build([f64], body), Target.named())
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("func.func @f() { func.return }", "only `llvm.func` at the top level"),
+        ("llvm.func @f()", "must have a body"),
+        ("llvm.func @f(%x: bf16) { llvm.return }", "the type bf16"),
+        ("llvm.func @f(%x: i64) { %y = arith.addi %x, %x : i64 llvm.return }", "does not know"),
+        (
+            "llvm.func @f(%p: !llvm.ptr) { llvm.store volatile %p, %p : !llvm.ptr, !llvm.ptr "
+            "llvm.return }",
+            "only plain accesses",
+        ),
+        (
+            "llvm.func @f(%p: !llvm.ptr) { llvm.call %p() : !llvm.ptr, () -> () llvm.return }",
+            "only direct calls",
+        ),
+        (
+            "llvm.func @f(%p: !llvm.ptr) { %q = llvm.getelementptr %p[0, 1] "
+            ": (!llvm.ptr) -> !llvm.ptr, !llvm.array<2 x i8> llvm.return }",
+            "one index",
+        ),
+    ],
+)
+def test_the_emitter_drops_nothing_silently(text, reason):
+    with pytest.raises(CompileError, match=reason):
+        emit(parse(text), Target.named())

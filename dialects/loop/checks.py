@@ -27,8 +27,16 @@ from xdsl.traits import (
 )
 
 from ...abi import ERROR_VALUES
-from ..syntax import next_is, parse_operands, parse_text, parse_value, print_operands, require
-from ..types import element_of, lanes_of
+from ..syntax import (
+    holds,
+    next_is,
+    parse_operands,
+    parse_text,
+    parse_value,
+    print_operands,
+    require,
+)
+from ..types import lanes_of
 
 
 @irdl_op_definition
@@ -88,11 +96,12 @@ class CheckOp(IRDLOperation):
 
     def verify_(self) -> None:
         lanes = lanes_of(self.condition.type)
-        require(element_of(self.condition.type) == i1, "the condition must be i1")
+        require(holds(self.condition, i1), "the condition must be i1")
         require(len(self.values) <= ERROR_VALUES, f"takes at most {ERROR_VALUES} values")
         require(
             all(
-                element_of(t) in (i64, f64) and lanes_of(t) in (1, lanes) for t in self.values.types
+                (holds(v, i64) or holds(v, f64)) and lanes_of(v.type) in (1, lanes)
+                for v in self.values
             ),
             "values must be i64 or f64, with one lane or as many as the condition",
         )

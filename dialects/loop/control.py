@@ -278,6 +278,7 @@ class ForkOp(IRDLOperation):
         return self.body.block
 
     def verify_(self) -> None:
+        require(isinstance(self.block.last_op, YieldOp), "the body must end in tr_loop.yield")
         require(list(self.block.arg_types) == [i64], "the body must take an i64 task number")
 
     def print(self, printer: Printer) -> None:

@@ -35,7 +35,7 @@ from xdsl.traits import (
 )
 
 from ..linear import Linear
-from ..syntax import parse_operands, parse_value, print_operands, require
+from ..syntax import holds, parse_operands, parse_value, print_operands, require
 from ..types import bits_of, dense_strides, element_of, lanes_of, static_extents, static_strides
 
 
@@ -144,17 +144,17 @@ class Access(IRDLOperation):
         )
         extra = len(self.rest) - (not self.results) - (len(rows[0]) - 1 if rows else 0)
         require(
-            len({len(row) for row in rows}) <= 1 and extra in (0, 1),
+            len({len(row) for row in rows}) <= 1 and all(rows) and extra in (0, 1),
             "the subscripts do not match the operands",
         )
-        require(all(element_of(v.type) == i64 for v in self.symbols), "subscripts must be i64")
-        require(self.mask is None or element_of(self.mask.type) == i1, "the mask must be i1")
+        require(all(holds(v, i64) for v in self.symbols), "subscripts must be i64")
+        require(self.mask is None or holds(self.mask, i1), "the mask must be i1")
         require(
             all(lanes_of(v.type) in (1, lanes) for v in self.operands),
             "vector subscripts and masks must have as many lanes as the value",
         )
         require(
-            element_of(self.value.type) == element_of(self.array.type),
+            holds(self.value, element_of(self.array.type)),
             "the value must have the element type of the array",
         )
 
