@@ -80,6 +80,11 @@ def _index_in(b: Builder, indices: SSAValue, lane: int) -> SSAValue:
     return b.extract(indices, lane)
 
 
+def _spare_slot(b: Builder, size: int) -> SSAValue:
+    """It goes before any branch, where LLVM makes it part of the fixed frame."""
+    return ll.stack_bytes(replace(b, anchor=b.block.first_op), size)
+
+
 def _either(b: Builder, live: SSAValue, pointer: SSAValue, spare: SSAValue) -> SSAValue:
     op = b.create(arith.SelectOp, [live, pointer, spare], [pointer.type])
     op.attributes[tr_llvm.UNPREDICTABLE] = UnitAttr()
@@ -160,7 +165,7 @@ class _Lowering:
         element, mask, shared = element_of(access.type), access.mask, self.addresses.shared
         pointers = [self.lane(access, lane) for lane in range(lanes_of(access.type))]
         if mask is not None:
-            spare = shared(ll.stack_bytes, ll.bytes_of(element))
+            spare = shared(_spare_slot, ll.bytes_of(element))
             pointers = [
                 _either(b, shared(Builder.extract, mask, lane), pointer, spare)
                 for lane, pointer in enumerate(pointers)

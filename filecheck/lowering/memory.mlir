@@ -25,6 +25,7 @@ func.func @addresses(%a: memref<?x?xf64>, %n: i64, %step: i64) {
 
 // CHECK-LABEL: @vectors
 func.func @vectors(%a: memref<?xf64>, %mask: vector<2xi1>, %c: i1, %at: vector<2xi64>) {
+  // CHECK: %[[SPARE:.*]] = llvm.alloca
   %lane = tr_simd.step : vector<2xi64>
   // CHECK: %u = tr_llvm.masked_load %{{.*}}, %mask
   %u = tr_loop.load %a[%lane] if %mask : vector<2xf64>
@@ -39,7 +40,6 @@ func.func @vectors(%a: memref<?xf64>, %mask: vector<2xi1>, %c: i1, %at: vector<2
   // CHECK: } else {
   %v = tr_loop.load %a[3 * %lane] if %c : vector<2xf64>
   // CHECK: vector.extract %at[1]
-  // CHECK: %[[SPARE:.*]] = llvm.alloca
   // CHECK-COUNT-2: arith.select %{{.*}}, %{{.*}}, %[[SPARE]] {tr_llvm.unpredictable}
   // CHECK-COUNT-2: llvm.store {{.*}} : f64
   tr_loop.store %v, %a[%at] if %mask
