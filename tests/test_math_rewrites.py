@@ -1,4 +1,4 @@
-"""What surrounds the formulas: their numbers, their prices, their shapes and their cheaper forms."""
+"""What surrounds the formulas: their numbers, prices, shapes and cheaper forms."""
 
 import math
 import re

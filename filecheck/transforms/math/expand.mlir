@@ -1,6 +1,8 @@
 // RUN: xdsl-opt %s -p 'tr-expand-math{arch=avx2}' | filecheck %s
 // RUN: xdsl-opt %s -p 'tr-expand-math{arch=sse2}' | filecheck %s --check-prefix SSE2
+// RUN: xdsl-opt %s -p tr-expand-math --print-op-generic | filecheck %s --check-prefix HINT
 
+// HINT: tr_llvm.likely
 // SSE2-NOT: math.{{fma|exp |tanh|log|sin}}
 // SSE2: func.func @left_alone
 
@@ -10,7 +12,6 @@
 // CHECK:           arith.shli
 // CHECK:         } else {
 // CHECK:           arith.select
-// CHECK:         } {tr_llvm.likely}
 func.func @rare_arguments_take_a_branch(%x: f64) -> f64 {
   %y = math.exp %x : f64
   func.return %y : f64
