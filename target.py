@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 _SSE2 = frozenset({"sse", "sse2"})
-_AVX2 = _SSE2 | {"sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma", "f16c"}
-_AVX2 |= {"bmi", "bmi2", "lzcnt", "movbe", "popcnt"}
+_SSE4 = _SSE2 | {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"}
+_AVX2 = _SSE4 | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}
 _AVX512 = _AVX2 | {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"}
 
 _PORTABLE = {

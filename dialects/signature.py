@@ -19,7 +19,7 @@ import ast
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import BytesAttr, StringAttr
@@ -91,7 +91,7 @@ def _format_constant(value: Any) -> str:
     if value is None or isinstance(value, str):
         return repr(value if value is None else str.__str__(value))
     if isinstance(value, np.dtype):
-        dtype: Any = value
+        dtype = cast("np.dtype[Any]", value)
         return f"dtype({_dtype_name(dtype)}{'' if dtype.isnative else ', swapped'})"
     if any(value is cls for cls in _WEAK.values()):
         return f"type({value.__name__})"

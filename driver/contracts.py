@@ -33,8 +33,8 @@ from .effects import written_and_returned
 
 AnyFunction: TypeAlias = func.FuncOp | llvm.FuncOp
 
-_ELEMENTS = {f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)}
-_ELEMENTS |= {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+_FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
+_ELEMENTS = _FLOATS | {f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)}
 _SCALARS = _ELEMENTS | {"i1": "bool", "i64": "int", "f64": "float"}
 
 
@@ -65,7 +65,7 @@ def _is_plain_name(name: str) -> bool:
 
 
 def _kind_text(type: Attribute) -> str:
-    if isinstance(type, MemRefType) and (name := _ELEMENTS.get(str(element_of(type)))):
+    if type.name == MemRefType.name and (name := _ELEMENTS.get(str(element_of(type)))):
         return f"{name}[{', '.join(':' * len(static_extents(type))) or '()'}]"
     if name := _SCALARS.get(str(type)):
         return name
@@ -104,15 +104,10 @@ def _all_fit(kinds: Sequence[Scalar | Array], types: Sequence[Attribute]) -> boo
         if isinstance(kind, Scalar):
             wanted = (1 if kind.dtype.kind == "b" else bits, kind.dtype.kind not in "biu")
             return str(type) in _SCALARS and (bits_of(type), is_float(type)) == wanted
-        if not isinstance(type, MemRefType) or str(element_of(type)) not in _ELEMENTS:
+        if type.name != MemRefType.name or str(element_of(type)) not in _ELEMENTS:
             return False
-        extents = static_extents(type)
-        parts = (2,) * (parts_of(kind) - 1)
-        return (bits_of(type), len(extents), extents[kind.rank :]) == (
-            bits,
-            kind.rank + len(parts),
-            parts,
-        )
+        extents, parts = static_extents(type), (2,) * (parts_of(kind) - 1)
+        return bits_of(type) == bits and len(extents) >= kind.rank and extents[kind.rank :] == parts
 
     return len(kinds) == len(types) and all(map(fits, kinds, types))
 

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..errors import InternalError
 from ..runtime.arguments import kind_of
+from ..runtime.guards import LARGE, is_large
 from ..runtime.link import Link
 
 if TYPE_CHECKING:
@@ -123,12 +124,16 @@ class Kernel(Dispatcher):
                     f"for this code of `{self.__name__}`, argument `{name}` must be "
                     f"{format_kind(wanted)}, not {format_kind(kind)}"
                 )
-        require(self.__name__, source.leaves(arguments), self._only.calls.facts)
+        leaves, calls = source.leaves(arguments), self._only.calls
+        require(self.__name__, leaves, calls.facts)
+        if calls.large not in (None, is_large(leaves)):
+            size = f"{'at least' if calls.large else 'under'} {LARGE} elements"
+            raise ValueError(f"for this code of `{self.__name__}`, the arrays must have {size}")
         return self._only
 
 
 def _binder(name: str, signature: Signature) -> Callable[..., tuple[Any, ...]]:
-    """A function with these parameters that returns their values, so that Python does the binding."""
+    """A function with these parameters that returns their values: Python does the binding."""
     parameters = list(signature.parameters.values())
     bare = Signature([p.replace(annotation=p.empty, default=p.empty) for p in parameters])
     binder = eval(f"lambda {str(bare)[1:-1]}: ({''.join(f'{p.name}, ' for p in parameters)})", {})

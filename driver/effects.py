@@ -64,7 +64,7 @@ def _receivers(use: Use) -> Sequence[SSAValue] | None:
 
 
 def most_work(function: func.FuncOp) -> float:
-    """An upper bound, from the function's facts, on the ops that a call runs. It may be infinite."""
+    """An upper bound on the ops that a call runs, given the facts. It may be infinite."""
     sizes: dict[SSAValue, float] = {}
 
     def size_of(value: SSAValue) -> float:

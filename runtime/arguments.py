@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from types import BuiltinFunctionType, FunctionType, NoneType
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Leaf(NamedTuple):
 
 def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
     """Raises, naming the parameter, if compiled code cannot take the value."""
-    cls = cast(type, type(value))
+    cls = class_of(value)
     if cls is int and not -(2**63) <= value < 2**63:
         raise OverflowError(
             f"argument `{name}` does not fit in a signed 64-bit integer: pass a float or np.uint64"
@@ -47,6 +47,11 @@ def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
         f"argument `{name}` cannot be {what}: pass a NumPy array, a number, None, a string, "
         "a dtype, a function, or a plain tuple of these"
     )
+
+
+def class_of(value: object) -> type:
+    """The true one, which `__class__` may hide."""
+    return type(value)
 
 
 def _is_number(dtype: np.dtype[Any]) -> bool:

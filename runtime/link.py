@@ -84,7 +84,7 @@ def append(link: Link, entry: int, objects: tuple[object, ...]) -> None:
     chain: Any = link
     while isinstance(chain._next, Link):
         chain = chain._next
-    last = Link(chain._next) if chain._entry else chain
+    last: Any = Link(chain._next) if chain._entry else chain
     last._objects = objects
     last._entry = entry
     if last is not chain:

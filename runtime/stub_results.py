@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from ..abi import Array, Constant, Either, Kind, Scalar, Tuple
 from . import layout
 from .arguments import parts_of
-from .guards import are_alike
 from .stub_arguments import View, type_of
 from .writer import Writer
 
@@ -43,8 +42,7 @@ class Boxer:
             case Scalar():
                 return self._scalar(kind, slot)
             case Array():
-                alike = [view for view in self.returnable if are_alike(view.kind, kind)]
-                return self._array(kind, slot, sorted(alike, key=lambda view: view.kind != kind))
+                return self._array(kind, slot, self._candidates(kind))
             case Tuple(items):
                 return self._tuple(items, slot)
             case Either(options):
@@ -77,6 +75,12 @@ class Boxer:
 
         scalar = w.call("ptr", "_PyObject_New", w.object(kind.dtype.type))
         return w.branch(w.cmp("ne", scalar, "null", "ptr"), fill, lambda: "null", "ptr")
+
+    def _candidates(self, kind: Array) -> list[View]:
+        """The likeliest first. The dtype may differ, since integers in the IR have no sign."""
+        views = [view for view in self.returnable if slots_of(view.kind) == slots_of(kind)]
+        views = [view for view in views if view.kind.dtype.itemsize == kind.dtype.itemsize]
+        return sorted(views, key=lambda view: (view.kind.dtype != kind.dtype, view.kind != kind))
 
     def _array(self, kind: Array, slot: int, candidates: Sequence[View]) -> str:
         w, data = self.w, self._read("ptr", slot)

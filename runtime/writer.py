@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from . import layout
+from .arguments import class_of
 from .link import OBJECTS
 
 Value: TypeAlias = str | int
@@ -31,7 +32,7 @@ class Pick:
             value = value[position]
         if self.part == "value":
             return value
-        return value.dtype.type if self.part == "element class" else value.__class__
+        return value.dtype.type if self.part == "element class" else class_of(value)
 
 
 RAISER, PICKY = 0, 1

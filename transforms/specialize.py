@@ -12,7 +12,7 @@ Whatever an earlier run promised is forgotten.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
@@ -52,9 +52,7 @@ def specialize(function: FuncOp, facts: Sequence[Facts], large: bool = False) ->
     for argument, fact in zip(block.args, facts, strict=True):
         if is_memref(argument):
             _retype(function, argument, fact)
-    for argument, fact in zip(block.args, facts):
-        if fact.same is not None:
-            argument.replace_all_uses_with(block.args[fact.same])
+    facts = _merge_same_views(block.args, facts)
     function.function_type = FunctionType.from_lists(
         block.arg_types, function.function_type.outputs.data
     )
@@ -72,6 +70,19 @@ def fixed_strides(array: BlockArgument) -> list[int | None]:
             seen = user.result if isinstance(user, loop.CastOp) else array
             fixed = [a if b is None else b for a, b in zip(fixed, static_strides(seen.type))]
     return fixed
+
+
+def _merge_same_views(arguments: Sequence[BlockArgument], facts: Sequence[Facts]) -> list[Facts]:
+    """Returns the facts that then hold: a view that must keep two names has an alias."""
+    merged = list(facts)
+    for n, fact in enumerate(facts):
+        if fact.same is None:
+            continue
+        if arguments[n].type == arguments[fact.same].type:
+            arguments[n].replace_all_uses_with(arguments[fact.same])
+        else:
+            merged[fact.same] = replace(merged[fact.same], noalias=False)
+    return merged
 
 
 def _takes_any_layout(op: Operation) -> bool:
@@ -119,21 +130,16 @@ def _misfit(function: FuncOp, facts: Sequence[Facts]) -> str | None:
     if len(facts) != len(arguments):
         return f"it has {len(arguments)} parameters, not {len(facts)}"
     for n, (argument, fact) in enumerate(zip(arguments, facts)):
-        if fact.same is not None and not (
-            0 <= fact.same < n
-            and (arguments[fact.same].type, facts[fact.same].strides)
-            == (argument.type, fact.strides)
-        ):
-            return f"parameter {n} can only be the same as an earlier one of its type and strides"
+        if fact.same is not None and not 0 <= fact.same < n:
+            return f"parameter {n} can only be the same as an earlier one"
         if not is_memref(argument):
             if fact.strides or len(fact.bounds) > (argument.type == i64):
                 return f"parameter {n} is not an array"
             continue
         size, extents = _element_bytes(argument.type), static_extents(argument.type)
-        if len(fact.strides) > len(extents) or len(fact.bounds) > len(extents):
+        too_few = fact.bounds and None in extents[len(fact.bounds) :]
+        if too_few or max(len(fact.strides), len(fact.bounds)) > len(extents):
             return f"parameter {n} has {len(extents)} axes"
-        if fact.bounds and None in extents[len(fact.bounds) :]:
-            return f"parameter {n} needs bounds for each axis"
         for stride, fixed in zip(fact.strides, fixed_strides(argument)):
             if (stride or 0) % size or (fixed is not None and stride != fixed * size):
                 return f"parameter {n} cannot have those strides"
