@@ -129,7 +129,7 @@ def edges(dtype):
     whole = 2.0**info.nmant
     exponents = np.array([info.maxexp, info.maxexp + 1, info.minexp, info.minexp - info.nmant - 1])
     sizes = [0, 0.5, 1, 2, 2.5, 3, whole + 1, 2 * whole, np.inf, np.nan, info.max, info.tiny]
-    sizes += [2.0**15, 2.0**20, 2.0**36, 2.0**60, *exponents, *(exponents * math.log(2))]
+    sizes += [2.0**15, 2.0**17, 2.0**20, 2.0**36, 2.0**60, *exponents, *(exponents * math.log(2))]
     values = np.array(sizes, dtype)
     values = np.concatenate([values, np.nextafter(values, 0), np.nextafter(values, np.inf)])
     return np.concatenate([values, -values])

@@ -15,7 +15,7 @@ from .coefficients import DIGIT_BITS, INVERSE_PI_DIGITS, PI, PI_SHORT
 from .formula import DOUBLE, SINGLE, Value, amend, fma, select
 from .pairs import exact_sum, halves
 
-LIMITS = {(32, True): 2.0**15, (32, False): 2.0**15, (64, True): 2.0**36, (64, False): 2.0**20}
+LIMITS = {(32, True): 2.0**17, (32, False): 2.0**15, (64, True): 2.0**36, (64, False): 2.0**20}
 """By width and `has_fma`: up to here, subtracting a few parts of pi is accurate enough."""
 
 NEGLIGIBLE = 2.0**-130

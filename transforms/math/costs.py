@@ -7,13 +7,13 @@ from xdsl.ir import Attribute, Operation
 from ...dialects.types import bits_of
 
 _OPS = {
-    "math.exp": (15, 20),
-    "math.exp2": (14, 19),
+    "math.exp": (15, 21),
+    "math.exp2": (14, 20),
     "math.expm1": (20, 25),
     "math.sinh": (25, 30),
     "math.cosh": (23, 28),
     "math.tanh": (17, 20),
-    "math.erf": (29, 49),
+    "math.erf": (28, 50),
     "math.log": (19, 24),
     "math.log2": (19, 24),
     "math.log10": (21, 26),

@@ -109,8 +109,8 @@ FITS = {
         precision=53,
     ),
     "CBRT": Fit("cbrt(m) = P(m)", mp.cbrt, lambda m: 1 / mp.cbrt(m), 0.707, 1.415, {32: 3, 64: 5}),
-    "SIN": odd("sin(r) = r + r^3 P(r^2)", mp.sin, 1.575, {32: 4, 64: 8}),
-    "COT": even("r cot(r) = 1 + r^2 P(r^2)", lambda r: r * mp.cot(r), 0.79, {32: 4, 64: 9}),
+    "SIN": odd("sin(r) = r + r^3 P(r^2)", mp.sin, 1.577, {32: 4, 64: 8}),
+    "COT": even("r cot(r) = 1 + r^2 P(r^2)", lambda r: r * mp.cot(r), 0.792, {32: 4, 64: 9}),
     "ASIN": odd("asin(r) = r + r^3 P(r^2)", mp.asin, 0.5, {32: 5, 64: 12}),
     "ATAN": odd("atan(r) = r + r^3 P(r^2)", mp.atan, 1, {32: 8, 64: 19}),
 }

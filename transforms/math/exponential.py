@@ -147,8 +147,9 @@ def tanh(x: Value) -> Value:
 
 def erf(x: Value) -> Value:
     """-expm1(-u), where u = -log(erfc(|x|)) is smooth, and matters less the larger it is."""
-    a = at_most(abs(x), 4 if x.format.width == 32 else 6)
-    u = fma(a, polynomial(a, ERF[x.format.width], 2), a)
+    saturation, chains = (4, 1) if x.format is SINGLE else (6, 4)
+    a = at_most(abs(x), saturation)
+    u = fma(a, polynomial(a, ERF[x.format.width], chains), a)
     k = nearest(u, -1 / LOG_2, x.format.bias)
     p, power = _expm1_reduced(fma(k.n, -LOG_2, -u)), k.exponent.as_float
     return with_sign_of(x, fma(-power, p, 1 - power))

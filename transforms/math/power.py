@@ -1,4 +1,4 @@
-"""Powers and cube roots. A result that a float can hold exactly comes out exactly."""
+"""Powers and cube roots, with the extra care that makes pow(10, 2) and cbrt(27) exact."""
 
 from __future__ import annotations
 
