@@ -25,7 +25,6 @@ from ..target import Target
 from ..transforms.math.expand import expand_math
 from ..transforms.math.narrow import narrow_math
 from ..transforms.narrow_floats import expand_narrow_floats
-from ..transforms.narrow_floats import expand_narrow_floats
 from .contracts import is_settled, record_contract
 
 STAGES = ("loop", "scheduled", "llvm")
@@ -44,7 +43,6 @@ def to_scheduled(module: ModuleOp, target: Target, schedule: Any = None) -> Any:
 def to_llvm(module: ModuleOp, target: Target) -> None:
     run(_record_contracts, module)
     run(expand_math, module, target)
-    run(expand_narrow_floats, module, target)
     run(expand_narrow_floats, module, target)
     run(lower, module, target)
 
