@@ -119,7 +119,7 @@ class Kernel(Dispatcher):
 
         source = self._only.source
         for (name, wanted), value in zip(source.signature.parameters, arguments):
-            if (kind := kind_of(name, value)) != wanted:
+            if (kind := kind_of(name, value)) not in {wanted}:  # `==` equates a dtype and None
                 raise TypeError(
                     f"for this code of `{self.__name__}`, argument `{name}` must be "
                     f"{format_kind(wanted)}, not {format_kind(kind)}"

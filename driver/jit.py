@@ -35,38 +35,11 @@ class Function(Compiler):
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
         variants = self._by_kinds.get(parameters)
         if variants is None or _has_stale_captures(variants):
-            variants = self._by_kinds[parameters] = self._translate(parameters)
+            from .python import variants_of
+
+            variants = variants_of(self.__wrapped__, parameters, self._options)
+            self._by_kinds[parameters] = variants
         return variants.serving(arguments)
-
-    def _translate(self, parameters: tuple[tuple[str, Kind], ...]) -> Variants:
-        from xdsl.dialects.builtin import StringAttr
-
-        from ..dialects.signature import SIGNATURE, format_signature
-        from ..frontend.translate import translate
-        from .contracts import needs_of
-        from .pipeline import verify
-        from .variants import Source, Variants, blaming_treadle, function_in
-
-        options, target = self._options, self._options.target()
-        with blaming_treadle(self.__name__):
-            program = translate(self.__wrapped__, parameters, relaxed=options.math == "relaxed")
-            module, signature = program.module, program.signature
-            verify(module, translate.__name__)
-            function = function_in(module, self.__name__)
-            function.attributes[SIGNATURE] = StringAttr(format_signature(signature))
-            needs = needs_of(function, signature, settled=False)
-        return Variants(
-            Source(
-                module,
-                self.__name__,
-                signature,
-                needs,
-                target,
-                options.schedule,
-                program.exceptions,
-                tuple(program.captures),
-            )
-        )
 
 
 def _has_stale_captures(variants: Variants) -> bool:

@@ -16,6 +16,14 @@ DIALECTS = {
 }
 
 PASSES = {
+    "tr-bounds": "transforms.bounds:BoundsPass",
+    "tr-expand-strips": "transforms.strips:ExpandStripsPass",
+    "tr-expand-threads": "transforms.threads:ExpandThreadsPass",
+    "tr-hoist": "transforms.hoist:HoistPass",
+    "tr-normalize": "transforms.normalize:NormalizePass",
+    "tr-plan": "search.planner:PlanPass",
+    "tr-schedule": "transforms.schedule:SchedulePass",
+    "tr-simplify": "transforms.simplify:SimplifyPass",
     "tr-expand-math": "transforms.math.expand:ExpandMath",
     "tr-expand-narrow-floats": "transforms.narrow_floats:ExpandNarrowFloats",
     "tr-narrow-math": "transforms.math.narrow:NarrowMath",

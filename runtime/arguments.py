@@ -14,6 +14,17 @@ from .link import Link
 
 _WEAK = {type: Scalar(np.dtype(type), weak=True) for type in (bool, int, float, complex)}
 _CONSTANTS = (NoneType, str, np.dtype, type, FunctionType, BuiltinFunctionType, np.ufunc, Link)
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_NUMBERS = {
+    "bool",
+    *_INTEGERS,
+    "float16",
+    "bfloat16",
+    "float32",
+    "float64",
+    "complex64",
+    "complex128",
+}
 _DEEPEST_TUPLE = 32
 
 
@@ -55,7 +66,7 @@ def class_of(value: object) -> type:
 
 
 def _is_number(dtype: np.dtype[Any]) -> bool:
-    return dtype.char in "?bBhHiIlLqQnNefdFD" or dtype.name == "bfloat16"
+    return dtype.name in _NUMBERS
 
 
 def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:

@@ -12,7 +12,7 @@ from .arguments import parts_of
 from .writer import Pick, Writer
 
 _EQUAL = 2
-_FLOATS = {"f": "float", "d": "double", "F": "float", "D": "double"}
+_FLOATS = {"float32": "float", "float64": "double", "complex64": "float", "complex128": "double"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ Unpacked: TypeAlias = Number | View
 def type_of(kind: Scalar) -> str:
     """In LLVM, of each part."""
     dtype = kind.dtype
-    return "i1" if dtype.kind == "b" else _FLOATS.get(dtype.char, f"i{8 * dtype.itemsize}")
+    return "i1" if dtype.kind == "b" else _FLOATS.get(dtype.name, f"i{8 * dtype.itemsize}")
 
 
 def unpack(w: Writer, kind: Kind, object: str, path: tuple[int, ...]) -> Iterator[Unpacked]:

@@ -1,0 +1,41 @@
+"""From a Python function and the kinds of its arguments to the IR that its variants share."""
+
+from __future__ import annotations
+
+from types import FunctionType
+from typing import cast
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.func import FuncOp
+
+from ..abi import Signature
+from ..dialects.signature import SIGNATURE, format_signature
+from ..frontend.translate import Parameters, translate
+from ..runtime.arguments import kind_of
+from .contracts import needs_of
+from .options import Options
+from .pipeline import verify
+from .variants import Source, Variants, blaming_treadle
+
+
+def variants_of(function: FunctionType, parameters: Parameters, options: Options) -> Variants:
+    target = options.target()
+    with blaming_treadle(function.__name__):
+        program = translate(function, parameters, relaxed=options.math == "relaxed")
+        verify(program.module, translate.__name__)
+        op = cast(FuncOp, program.module.body.block.first_op)
+        captured = {f"__global{n}": array for n, array in enumerate(program.captures)}
+        parameters += tuple((name, kind_of(name, array)) for name, array in captured.items())
+        signature = Signature(parameters, program.signature.result)
+        op.attributes[SIGNATURE] = StringAttr(format_signature(signature))
+        source = Source(
+            module=program.module,
+            name=op.sym_name.data,
+            signature=signature,
+            needs=needs_of(op, signature, settled=False),
+            target=target,
+            schedule=options.schedule,
+            exceptions=program.exceptions,
+            captures=program.captures,
+        )
+    return Variants(source)
