@@ -182,11 +182,11 @@ class Builder:
                 properties.pop("fastmath", None)
         return self.create(kind, ready, [widen(to or element, lanes)], (), **properties).results[0]
 
-    def cmp(self, predicate: str, a: Operand, b: Operand) -> SSAValue:
+    def cmp(self, predicate: str, a: Operand, b: Operand, **flags: Attribute) -> SSAValue:
         floats = any(isinstance(v, SSAValue) and is_float(v.type) for v in (a, b))
         kind = arith.CmpfOp if floats else arith.CmpiOp
         names = arith.CMPF_COMPARISON_OPERATIONS if floats else arith.CMPI_COMPARISON_OPERATIONS
-        return self.apply(kind, a, b, to=i1, predicate=_number(names.index(predicate), i64))
+        return self.apply(kind, a, b, to=i1, predicate=_number(names.index(predicate), i64), **flags)
 
     def select(self, condition: SSAValue, a: Operand, b: Operand) -> SSAValue:
         """At least one of the choices is a value."""
@@ -312,6 +312,18 @@ class Builder:
     ) -> loop.StoreOp:
         place = [Linear.of(subscript) for subscript in subscripts]
         return self.place(loop.StoreOp.at(array, place, mask, stored=[value]))
+
+    def access(
+        self,
+        like: loop.Access,
+        array: SSAValue,
+        subscripts: Iterable[Subscript],
+        mask: SSAValue | None,
+    ) -> Sequence[SSAValue]:
+        """The load or store `like`, at another place."""
+        if isinstance(like, loop.LoadOp):
+            return [self.load(array, subscripts, mask, lanes_of(like.result.type))]
+        return self.store(like.value, array, subscripts, mask).results
 
     # Control flow.
 

@@ -10,21 +10,30 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException, VerifyException
 
-from ..dialects.signature import SCHEDULED
 from ..errors import InternalError
 from ..lowering.cpu import lower
+from ..search.planner import plan
 from ..target import Target
+from ..transforms.bounds import remove_bounds_checks
+from ..transforms.hoist import hoist
 from ..transforms.math.expand import expand_math
 from ..transforms.math.narrow import narrow_math
 from ..transforms.narrow_floats import expand_narrow_floats
+from ..transforms.normalize import normalize
+from ..transforms.schedule import Schedule, apply_schedule
+from ..transforms.simplify import functions
+from ..transforms.steps.base import Nest
+from ..transforms.strips import expand_strips
+from ..transforms.threads import expand_threads
 from .contracts import is_settled, record_contract
 
 STAGES = ("loop", "scheduled", "llvm")
@@ -33,18 +42,39 @@ _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def to_scheduled(module: ModuleOp, target: Target, schedule: Any = None) -> Any:
+def to_scheduled(module: ModuleOp, target: Target, schedule: Schedule | str | None) -> Schedule:
     """Applies `schedule`, or else the one that the cost model chooses, and returns it."""
+    run(each(normalize), module)
     run(narrow_math, module)
-    run(_mark_scheduled, module)
-    return schedule
+    run(each(remove_bounds_checks), module)
+    run(each(hoist), module)
+    nests = [Nest(function, target) for function in functions(module)]
+    schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
+    applied = [plan(nest) if schedule is None else apply_schedule(schedule, nest) for nest in nests]
+    verify(module, "scheduling")
+    return applied[0]
 
 
 def to_llvm(module: ModuleOp, target: Target) -> None:
-    run(_record_contracts, module)
+    run(each(record_contract), module)
+    run(each(expand_threads), module)
+    run(each(expand_strips), module, target)
     run(expand_math, module, target)
     run(expand_narrow_floats, module, target)
     run(lower, module, target)
+
+
+def each(
+    step: Callable[Concatenate[FuncOp, _P], None],
+) -> Callable[Concatenate[ModuleOp, _P], None]:
+    """A pass over a module, from one over a function."""
+
+    @wraps(step)
+    def over(module: ModuleOp, /, *args: _P.args, **kwargs: _P.kwargs) -> None:
+        for function in functions(module):
+            step(function, *args, **kwargs)
+
+    return over
 
 
 def run(
@@ -79,17 +109,6 @@ def advance(module: ModuleOp, target: Target, schedule: Any = None, until: str =
 
 def _functions(module: ModuleOp) -> list[FuncOp]:
     return [op for op in module.ops if isinstance(op, FuncOp)]
-
-
-def _mark_scheduled(module: ModuleOp) -> None:
-    for function in _functions(module):
-        function.attributes[SCHEDULED] = UnitAttr()
-
-
-def _record_contracts(module: ModuleOp) -> None:
-    for function in _functions(module):
-        if len(function.body.blocks) == 1:
-            record_contract(function)
 
 
 @dataclass(frozen=True)

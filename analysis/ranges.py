@@ -1,0 +1,261 @@
+"""What is known of integers: their intervals, and their linear forms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from xdsl.dialects import arith, vector
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Operation, SSAValue
+
+from ..abi import MODEST
+from ..dialects.builder import integer_of, wrap
+from ..dialects.facts import promised_bounds
+from ..dialects.linear import Linear
+from ..dialects.loop import DimOp, ForOp, IndexOp
+from ..dialects.simd import StepOp, kind_of
+from ..dialects.types import bits_of, element_of, lanes_of, static_extents
+from .structure import DIVISIONS, counted_by, is_pure, producer
+
+_DEPTH = 24  # how far to follow operands
+_FUEL = 7  # how many values a proof may replace by their bounds
+
+
+class Interval(NamedTuple):
+    """Both ends are included. Integers are read as signed, so a true i1 is -1."""
+
+    low: int
+    high: int
+
+    @staticmethod
+    def of_width(bits: int) -> Interval:
+        return Interval(-(1 << (bits - 1)), (1 << (bits - 1)) - 1)
+
+    @staticmethod
+    def around(*numbers: int) -> Interval:
+        return Interval(min(numbers), max(numbers))
+
+    def within(self, other: Interval) -> bool:
+        return other.low <= self.low and self.high <= other.high
+
+    def holds(self, number: int) -> bool:
+        return self.low <= number <= self.high
+
+
+def _corners(f: Callable[[int, int], int]) -> Callable[[Interval, Interval], Interval | None]:
+    return lambda a, b: Interval.around(*(f(x, y) for x in a for y in b))
+
+
+def _quotient(a: Interval, b: Interval) -> Interval | None:
+    """Covers rounding down and rounding towards zero."""
+    if b.low <= 0:
+        return None
+    floors = Interval.around(*(x // y for x in a for y in b))
+    return Interval(floors.low, floors.high + (a.high < 0))
+
+
+def _remainder(a: Interval, b: Interval) -> Interval | None:
+    most = max(-b.low, b.high) - 1
+    return Interval(max(min(a.low, 0), -most), min(max(a.high, 0), most))
+
+
+def _masked(a: Interval, b: Interval) -> Interval | None:
+    limits = [side.high for side in (a, b) if side.low >= 0]
+    return Interval(0, min(limits)) if limits else None
+
+
+def _merged(a: Interval, b: Interval) -> Interval | None:
+    return Interval(0, (1 << max(a.high, b.high).bit_length()) - 1)
+
+
+_Rule = Callable[[Interval, Interval], Interval | None]
+
+
+def _if_natural(rule: _Rule) -> _Rule:
+    return lambda a, b: rule(a, b) if a.low >= 0 and b.low >= 0 else None
+
+
+def _shift(f: Callable[[int, int], int]) -> _Rule:
+    return lambda a, b: _corners(f)(a, b) if b.within(Interval(0, 63)) else None
+
+
+_BINARY: dict[type[Operation], _Rule] = {
+    arith.AddiOp: _corners(int.__add__),
+    arith.SubiOp: _corners(int.__sub__),
+    arith.MuliOp: _corners(int.__mul__),
+    arith.MinSIOp: _corners(min),
+    arith.MaxSIOp: _corners(max),
+    arith.MinUIOp: _if_natural(_corners(min)),
+    arith.MaxUIOp: _if_natural(_corners(max)),
+    arith.DivSIOp: _quotient,
+    arith.FloorDivSIOp: _quotient,
+    arith.DivUIOp: _if_natural(_quotient),
+    arith.RemSIOp: _remainder,
+    arith.RemUIOp: lambda _, b: Interval(0, b.high - 1) if b.low > 0 else None,
+    arith.AndIOp: _masked,
+    arith.OrIOp: _if_natural(_merged),
+    arith.XOrIOp: _if_natural(_merged),
+    arith.ShLIOp: _shift(int.__lshift__),
+    arith.ShRSIOp: _shift(int.__rshift__),
+    arith.ShRUIOp: _if_natural(_shift(int.__rshift__)),
+}
+_SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
+
+
+class _Ranges:
+    """Remembers intervals for the length of one question, in which the IR does not change."""
+
+    def __init__(self) -> None:
+        self._known: dict[SSAValue, Interval] = {}
+
+    def interval(self, value: SSAValue, depth: int = _DEPTH) -> Interval:
+        if value not in self._known:
+            full = Interval.of_width(bits_of(value.type))
+            found = self._unwrapped(value, depth - 1) if depth else None
+            self._known[value] = found if found and found.within(full) else full
+        return self._known[value]
+
+    def _unwrapped(self, value: SSAValue, depth: int) -> Interval | None:
+        """The interval that `value` would have if nothing overflowed."""
+        if (number := integer_of(value)) is not None:
+            return Interval.around(wrap(number, bits_of(value.type)))
+        if loop := counted_by(value):
+            start, stop, step = (self.interval(v, depth) for v in loop.operands[:3])
+            low = start.low if step.low >= 0 else min(start.low, stop.low + 1)
+            high = start.high if step.high <= 0 else max(start.high, stop.high - 1)
+            return Interval(low, max(low, min(high, stop.high - 1)) if step.low >= 0 else high)
+        if (op := producer(value)) is None:
+            return next((Interval(*bounds) for bounds in promised_bounds(value)), None)
+        kind = kind_of(op)
+        if rule := _BINARY.get(kind):
+            a, b = (self.interval(v, depth) for v in op.operands)
+            return None if kind in _SHIFTS and b.high >= bits_of(value.type) else rule(a, b)
+        if kind in (arith.ExtSIOp, arith.TruncIOp, vector.BroadcastOp):
+            return self.interval(op.operands[0], depth)
+        if kind is arith.ExtUIOp:
+            narrow = self.interval(op.operands[0], depth)
+            return narrow if narrow.low >= 0 else Interval(0, 2 ** bits_of(op.operands[0].type) - 1)
+        if kind is arith.SelectOp:
+            return Interval.around(*(n for v in op.operands[1:] for n in self.interval(v, depth)))
+        match op:
+            case DimOp():
+                return extent_interval(op.array, op.axis.data)
+            case IndexOp():
+                return Interval(0, max(0, self.interval(op.extent, depth).high - 1))
+            case StepOp():
+                return Interval(0, lanes_of(value.type) - 1)
+            case _:
+                return None
+
+    def linear(self, value: SSAValue, exact: bool, depth: int = _DEPTH) -> Linear:
+        if (number := integer_of(value)) is not None:
+            return Linear.of(number)
+        op = producer(value)
+        if depth and isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp):
+            if exact and not self._cannot_overflow(value):
+                return Linear.of(value)
+            scale = next((n for n in map(integer_of, op.operands) if n is not None), None)
+            if not isinstance(op, arith.MuliOp):
+                a, b = (self.linear(v, exact, depth // 2 + depth // 3) for v in op.operands)
+                return a + b if isinstance(op, arith.AddiOp) else a - b
+            if scale is not None:
+                scaled = op.lhs if integer_of(op.rhs) == scale else op.rhs
+                return self.linear(scaled, exact, depth - 1) * scale
+        return Linear.of(value)
+
+    def _cannot_overflow(self, value: SSAValue) -> bool:
+        found = self._unwrapped(value, _DEPTH)
+        return found is not None and found.within(Interval.of_width(bits_of(value.type)))
+
+    def bounds(self, value: SSAValue, upper: bool) -> tuple[list[Linear], bool]:
+        """Forms that bound `value`, and whether each does by itself, or only the loosest."""
+        op = producer(value)
+        if loop := counted_by(value):
+            step = self.interval(loop.step)
+            if step.low > 0 or step.high < 0:
+                if upper != (step.low > 0):
+                    return [self.linear(loop.start, True)], True
+                return [self.linear(loop.stop, True) + (-1 if upper else 1)], True
+        elif isinstance(op, arith.MinSIOp | arith.MaxSIOp):
+            each = upper == isinstance(op, arith.MinSIOp)
+            return [self.linear(v, True) for v in op.operands], each
+        elif isinstance(op, IndexOp) and upper:
+            return [self.linear(op.extent, True) - 1], True
+        elif isinstance(op, DIVISIONS) and upper:
+            a, b = op.operands
+            if self.interval(a).low >= 0 and self.interval(b).low > 0:
+                rest = isinstance(op, arith.RemSIOp | arith.RemUIOp)
+                return [self.linear(b, True) - 1 if rest else self.linear(a, True)], True
+        return [], True
+
+    def rank(self, value: SSAValue, fuel: int = _FUEL) -> int:
+        """Greater than the rank of every value in the bounds of `value`."""
+        forms = self.bounds(value, True)[0] + self.bounds(value, False)[0] if fuel else []
+        return max((1 + self.rank(v, fuel - 1) for form in forms for v in form.terms), default=0)
+
+    def least(self, form: Linear, fuel: int = _FUEL) -> int:
+        best = form.offset + sum(
+            factor * self.interval(value)[factor < 0] for value, factor in form.terms.items()
+        )
+        if not fuel or not form.terms:
+            return best
+        latest = max(form.terms, key=self.rank)
+        forms, each = self.bounds(latest, upper=form[latest] < 0)
+        found = [self.least(form.replace(latest, bound), fuel - 1) for bound in forms]
+        return max(best, (max if each else min)(found, default=best))
+
+
+def interval(value: SSAValue) -> Interval:
+    """Holds `value`, or each of its lanes."""
+    return _Ranges().interval(value)
+
+
+def extent_interval(array: SSAValue, axis: int) -> Interval:
+    if (extent := static_extents(array.type)[axis]) is not None:
+        return Interval.around(extent)
+    promised = promised_bounds(array)
+    return Interval(*promised[axis]) if axis < len(promised) else Interval(0, MODEST - 1)
+
+
+def linear(value: SSAValue) -> Linear:
+    """A form that equals `value`. Arithmetic that might overflow stays a term of its own."""
+    return _Ranges().linear(value, exact=True)
+
+
+def modular(value: SSAValue) -> Linear:
+    """A form that equals `value` modulo 2**64, and so exactly whenever the form fits an i64."""
+    assert element_of(value.type) == i64
+    form = _Ranges().linear(value, exact=False)
+    terms = {v: wrap(factor, 64) for v, factor in form.terms.items()}
+    return Linear({v: factor for v, factor in terms.items() if factor}, wrap(form.offset, 64))
+
+
+def least(form: Linear) -> int:
+    """A lower bound that follows counters to the bounds of their loops, so `i < n` is proved."""
+    return _Ranges().least(form)
+
+
+def greatest(form: Linear) -> int:
+    return -least(form * -1)
+
+
+def span(form: Linear) -> Interval:
+    return Interval(least(form), greatest(form))
+
+
+def trips(loop: ForOp) -> Interval:
+    """How many times the body runs, if nothing ends the loop early."""
+    step = integer_of(loop.step)
+    if not step:
+        return Interval(0, 2**64)
+    distance = span((linear(loop.stop) - linear(loop.start)) * (1 if step > 0 else -1))
+    return Interval(*(max(0, -(-end // abs(step))) for end in distance))
+
+
+def is_speculatable(op: Operation) -> bool:
+    """Whether `op` may run where the program would not have run it."""
+    if isinstance(op, DIVISIONS):
+        divisor = interval(op.operands[1])
+        return not divisor.holds(0) and not divisor.holds(-1)
+    return is_pure(op)

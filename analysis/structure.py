@@ -1,0 +1,187 @@
+"""Where ops stand, what they may do, and how values pass in and out of regions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.traits import IsTerminator, NoMemoryEffect
+
+from ..dialects.loop import Access, AllocOp, CheckOp, ForkOp, ForOp, IndexOp, StoreOp, YieldOp
+
+Structured = ForOp | scf.IfOp | scf.WhileOp | ForkOp
+Loop = ForOp | scf.WhileOp
+
+DIVISIONS = (
+    arith.DivSIOp,
+    arith.DivUIOp,
+    arith.RemSIOp,
+    arith.RemUIOp,
+    arith.FloorDivSIOp,
+    arith.CeilDivSIOp,
+    arith.CeilDivUIOp,
+)
+
+
+def producer(value: SSAValue) -> Operation | None:
+    return value.op if isinstance(value, OpResult) else None
+
+
+def owner(value: SSAValue) -> Operation | None:
+    """The op that has `value` as a result, or as an argument of one of its blocks."""
+    return value.block.parent_op() if isinstance(value, BlockArgument) else producer(value)
+
+
+def home(value: SSAValue) -> Block | None:
+    """The block that defines `value`."""
+    definer = value.owner
+    return definer if isinstance(definer, Block) else definer.parent
+
+
+def counted_by(value: SSAValue) -> ForOp | None:
+    """The loop whose counter `value` is."""
+    if isinstance(value, BlockArgument) and value.index == 0:
+        loop = value.block.parent_op()
+        return loop if isinstance(loop, ForOp) else None
+    return None
+
+
+def ancestors(op: Operation) -> Iterator[Operation]:
+    """The ops around `op`, innermost first."""
+    while (parent := op.parent_op()) is not None:
+        yield (op := parent)
+
+
+def defined_in(value: SSAValue, region_op: Operation) -> bool:
+    block = home(value)
+    while block is not None and (op := block.parent_op()) is not None:
+        if op is region_op:
+            return True
+        block = op.parent
+    return False
+
+
+def statement_in(block: Block, op: Operation) -> Operation | None:
+    """The op of `block` that is, or holds, `op`."""
+    return next((o for o in (op, *ancestors(op)) if o.parent is block), None)
+
+
+def statements(block: Block) -> list[Operation]:
+    """The ops of a block, without its terminator."""
+    return list(block.ops)[:-1]
+
+
+def blocks(op: Operation) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def terminator(block: Block) -> Operation:
+    assert block.last_op is not None
+    return block.last_op
+
+
+def inner_ops(op: Operation) -> list[Operation]:
+    """All that `op` holds, at any depth, in program order."""
+    found: list[Operation] = []
+    for block in blocks(op):
+        for inner in block.ops:
+            found.append(inner)
+            if inner.regions:
+                found += inner_ops(inner)
+    return found
+
+
+def accesses(op: Operation) -> list[Access]:
+    return [inner for inner in (op, *inner_ops(op)) if isinstance(inner, Access)]
+
+
+def stores(op: Operation) -> list[StoreOp]:
+    return [access for access in accesses(op) if isinstance(access, StoreOp)]
+
+
+def loops_in(op: Operation) -> list[ForOp]:
+    """The loops that `op` holds, at any depth, outermost first."""
+    return [inner for inner in inner_ops(op) if isinstance(inner, ForOp)]
+
+
+def holds_loop(op: Operation) -> bool:
+    """Whether `op` is a `for` loop, or has one inside."""
+    return isinstance(op, ForOp) or bool(loops_in(op))
+
+
+def free_values(ops: Iterable[Operation]) -> list[SSAValue]:
+    """What `ops` and their regions use and do not define."""
+    every = [inner for op in ops for inner in (op, *inner_ops(op))]
+    members = set(every)
+    used = dict.fromkeys(value for op in every for value in op.operands)
+    return [value for value in used if owner(value) not in members]
+
+
+@cache
+def _is_pure(kind: type[Operation]) -> bool:
+    if kind.has_trait(IsTerminator):
+        return False
+    return kind.name.startswith(("arith.", "math.")) or kind.has_trait(NoMemoryEffect)
+
+
+def is_pure(op: Operation) -> bool:
+    """Whether `op` only computes values. A division among these may still trap."""
+    return not op.regions and _is_pure(type(op))
+
+
+def is_opaque(op: Operation) -> bool:
+    """Whether `op` is of a kind whose effects are not known here, such as a call."""
+    known = Structured | Access | AllocOp | CheckOp | IndexOp
+    ends = YieldOp | scf.YieldOp | scf.ConditionOp
+    return not (is_pure(op) or isinstance(op, known | ends))
+
+
+def destinations(op: Operation) -> Sequence[Sequence[SSAValue]]:
+    """For each operand of a loop, a branch or a terminator: the values that it becomes."""
+    parent = op.parent_op()
+    passed: Sequence[Sequence[SSAValue]] = ()
+    before = 0
+    match op, parent:
+        case ForOp() as loop, _:
+            passed, before = list(zip(loop.carried, loop.results)), 3
+        case YieldOp(), ForOp() as loop:
+            passed = list(zip(loop.carried, loop.results))
+        case scf.YieldOp(), scf.IfOp() as branch:
+            passed = [(result,) for result in branch.results]
+        case (scf.WhileOp() as repeat, _) | (scf.YieldOp(), scf.WhileOp() as repeat):
+            passed = [(argument,) for argument in repeat.before_region.block.args]
+        case scf.ConditionOp(), scf.WhileOp() as repeat:
+            passed, before = list(zip(repeat.after_region.block.args, repeat.results)), 1
+        case _:
+            pass
+    return [*[()] * before, *passed, *[()] * (len(op.operands) - before - len(passed))]
+
+
+def feeders(region_op: Operation) -> list[Operation]:
+    """The ops whose operands become the block arguments and results of `region_op`."""
+    return [region_op, *(terminator(block) for block in blocks(region_op))]
+
+
+def sources(value: SSAValue) -> list[SSAValue]:
+    """The operands that may become `value`. Empty unless a loop or a branch passes it on."""
+    op = owner(value)
+    if not isinstance(op, Structured):
+        return []
+    return [
+        operand
+        for feeder in feeders(op)
+        for operand, becomes in zip(feeder.operands, destinations(feeder))
+        if value in becomes
+    ]
+
+
+def controls(region_op: Operation) -> list[SSAValue]:
+    """The values that decide how often the regions of a loop or a branch run."""
+    return [
+        operand
+        for feeder in feeders(region_op)
+        for operand, becomes in zip(feeder.operands, destinations(feeder))
+        if not becomes
+    ]

@@ -1,0 +1,107 @@
+"""Cycles that a nest spends moving data between the levels of the cache.
+
+Going outwards, the data that the loops touch grows until it no longer fits a level. What is reused
+within that many loops is fetched once, and everything else again each time.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..target import Target
+from .sketch import Stream
+
+LINE = 64
+_USABLE = 0.6  # of a cache, before conflicts and passing data push out what is reused
+_PREFETCHED_ROWS = 16
+_START_UP = (8, 96, 256)  # for each level, the bytes' worth of time lost when a new run begins
+
+Level = tuple[int, float]
+"""A loop, and how many of its iterations this level and those inside it cover."""
+
+
+def _extents(stream: Stream, covered: Mapping[int, float]) -> list[float]:
+    found: list[float] = []
+    for axis in stream.axes:
+        reach = 1 + sum(abs(f) * (covered.get(loop, 1) - 1) for loop, f in axis.factors.items())
+        count = math.prod(covered.get(loop, 1) for loop in {*axis.factors, *axis.scattered})
+        scattered = any(covered.get(loop, 1) > 1 for loop in axis.scattered)
+        apart = LINE * 8 / stream.bits if axis.stride == 1 else 1
+        found.append(min(count * apart, math.inf if scattered else reach, max(axis.extent, 1)))
+    return found
+
+
+def run_bytes(stream: Stream, covered: Mapping[int, float]) -> tuple[float, float]:
+    """The length of each contiguous run that the loops touch, and how many runs there are."""
+    extents = list(zip(_extents(stream, covered), stream.axes))
+    dense = [
+        (n, axis.stride)
+        for n, axis in extents
+        if axis.stride and axis.stride * stream.bits <= 8 * LINE
+    ]
+    length = 1 + sum((n - 1) * abs(stride) for n, stride in dense)
+    return length * stream.bits / 8, math.prod(n for n, _ in extents) / math.prod(
+        n for n, _ in dense
+    )
+
+
+@dataclass(frozen=True)
+class Traffic:
+    streams: Sequence[Stream]
+    levels: Sequence[Level]
+    """Outermost first. A tiled or unrolled loop has more than one."""
+    packed: Stream | None = None
+
+    def _covered(self, stream: Stream, depth: int) -> dict[int, float]:
+        return {loop: n for loop, n in reversed(self.levels[depth:]) if loop in stream.within}
+
+    def _bytes(self, stream: Stream, depth: int) -> float:
+        length, count = run_bytes(stream, self._covered(stream, depth))
+        return count * (length if stream is self.packed else max(length + LINE / 4, LINE))
+
+    def footprint(self, depth: int) -> float:
+        """Of the loops from `depth` inwards. An array read and written alike counts once."""
+        sizes = {
+            (s.array or s, s.follows, s.spacing(max(s.follows, default=0))): self._bytes(s, depth)
+            for s in self.streams
+        }
+        return sum(sizes.values())
+
+    def _repeats(self, stream: Stream, depth: int) -> float:
+        whole, part = self._covered(stream, 0), self._covered(stream, depth)
+        return math.prod(count / part.get(loop, 1) for loop, count in whole.items())
+
+    def _run(self, stream: Stream) -> float:
+        """How many bytes are fetched in a row before the prefetcher must start again."""
+        if stream is self.packed:
+            return math.inf
+        for depth in reversed(range(len(self.levels))):
+            length, count = run_bytes(stream, self._covered(stream, depth))
+            if count > _PREFETCHED_ROWS:
+                return length
+        return math.inf
+
+    def moved(self, capacity: float) -> dict[Stream, float]:
+        """The bytes that each stream brings into a cache of this size."""
+        depths = range(len(self.levels) + 1)
+        fitting = next((d for d in depths if self.footprint(d) <= capacity * _USABLE), depths[-1])
+        if fitting == 0:
+            return {}
+        return {
+            s: self._bytes(s, fitting - 1) * self._repeats(s, fitting - 1) for s in self.streams
+        }
+
+    def cycles(self, target: Target) -> list[float]:
+        """Spent filling each level from the next, on one core."""
+        runs = {stream: self._run(stream) for stream in self.streams}
+        capacities = (*target.caches[:2], target.caches[2] / 2)
+        return [
+            sum(
+                size * (1 + start / runs[s]) * (1 + s.written / 2)
+                for s, size in self.moved(capacity).items()
+            )
+            / bandwidth
+            for capacity, bandwidth, start in zip(capacities, target.bandwidths, _START_UP)
+        ]

@@ -1,0 +1,181 @@
+"""Take bounds checks out of loops, by one test beforehand that none of them can fail.
+
+                                if n <= len(a):
+for i in range(n):                  for i in range(n): a[i] = 0
+    a[index(i, len(a))] = 0  ->  else:
+                                    for i in range(n): a[index(i, len(a))] = 0
+
+The second copy wraps negative subscripts, and raises exactly where Python does. Its loops lose
+their names, so that no schedule touches them. A test covers the whole function where it can, and
+otherwise the outermost loop for which what it needs is known.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerType, ModuleOp, i1
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ..analysis.polyhedra import Clause, Space, any_of
+from ..analysis.ranges import Interval, greatest, interval, is_speculatable, linear, modular
+from ..analysis.structure import (
+    ancestors,
+    counted_by,
+    holds_loop,
+    inner_ops,
+    loops_in,
+    owner,
+    statements,
+)
+from ..dialects.builder import Builder
+from ..dialects.linear import Linear
+from ..dialects.loop import CheckOp, ForOp, IndexOp
+from .patterns import replace
+from .regions import copy, move
+from .simplify import functions, simplify
+
+Check = IndexOp | CheckOp
+
+
+def _counts_from_end(index: IndexOp) -> bool:
+    return greatest(modular(index.subscript)) < 0
+
+
+def _failure(space: Space, check: Check) -> str | None:
+    """Where `check` does anything at all."""
+    if isinstance(check, CheckOp):
+        try:
+            return space.condition(check.condition, False, exact=True)
+        except LookupError:
+            return None
+    extent = linear(check.extent)
+    position = modular(check.subscript) + (extent if _counts_from_end(check) else 0)
+    low, high = space.form(position), space.form(extent - position)
+    return low and high and any_of([f"{low} < 0", f"{high} <= 0"])
+
+
+def _dangers(check: Check, fixed: Callable[[SSAValue], bool]) -> list[Clause] | None:
+    """Conditions on fixed values under which `check` is needed. None if it must stay."""
+    space = Space(fixed, opens_parameters=False)
+    failure = _failure(space, check)
+    if failure is None:
+        return None
+    bounded: set[SSAValue] = set()
+    while pending := [v for v, _ in space.variables if v not in bounded]:
+        loop = counted_by(pending[0])
+        if loop is None or None in space.range(loop):
+            return None
+        bounded.add(pending[0])
+    return space.inhabited(failure, space.domain(check))
+
+
+def _is_negative(b: Builder, form: Linear) -> SSAValue:
+    reach = abs(form.offset) + sum(
+        abs(f) * max(map(abs, interval(v))) for v, f in form.terms.items()
+    )
+    if Interval.of_width(64).holds(reach):
+        gains = Linear({v: f for v, f in form.terms.items() if f > 0})
+        return b.cmp("slt", b.linear(gains), b.linear(gains - form))
+    wide = IntegerType(128)
+    total = b.const(form.offset, wide)
+    for value, factor in form.terms.items():
+        total = b.add(total, b.mul(b.apply(arith.ExtSIOp, value, to=wide), factor))
+    return b.cmp("slt", total, 0)
+
+
+def _none_holds(b: Builder, clauses: Sequence[Clause]) -> SSAValue:
+    safe = b.const(1, i1)
+    for clause in dict.fromkeys(tuple(clause) for clause in clauses):
+        escapes = b.const(0, i1)
+        for form in clause:
+            escapes = b.or_(escapes, _is_negative(b, form))
+        safe = b.and_(safe, escapes)
+    return safe
+
+
+def _remove(check: Check) -> None:
+    if isinstance(check, CheckOp):
+        replace(check, ())
+    elif _counts_from_end(check):
+        replace(check, Builder.before(check).add(check.subscript, check.extent))
+    else:
+        replace(check, check.subscript)
+
+
+def _version(ops: list[Operation], dangers: Sequence[Clause]) -> None:
+    """Puts consecutive ops under a test, with a copy of them for when it fails."""
+    members = {inner for op in ops for inner in (op, *inner_ops(op))}
+    needed = [
+        v for op in ops for v in op.results if any(u.operation not in members for u in v.uses)
+    ]
+    uses = [[use for use in value.uses if use.operation not in members] for value in needed]
+    b = Builder.after(ops[-1])
+
+    def unchecked(inside: Builder) -> Sequence[SSAValue]:
+        move(ops, inside)
+        return needed
+
+    def checked(inside: Builder) -> Sequence[SSAValue]:
+        values: dict[SSAValue, SSAValue] = {}
+        copy(ops, inside, values)
+        for op in inside.block.walk():
+            if isinstance(op, ForOp):
+                op.label = ""
+        return [values[value] for value in needed]
+
+    for result, outside in zip(b.branch(_none_holds(b, dangers), unchecked, checked), uses):
+        for use in outside:
+            use.operation.operands[use.index] = result
+
+
+def _guard(ops: list[Operation]) -> None:
+    members = [inner for op in ops for inner in (op, *inner_ops(op))]
+    inside = set(members)
+    found = {
+        check: _dangers(check, lambda value: owner(value) not in inside)
+        for check in members
+        if isinstance(check, Check)
+        and any(isinstance(op, ForOp) and op.label and op in inside for op in ancestors(check))
+    }
+    if dangers := [clause for clauses in found.values() for clause in clauses or ()]:
+        _version(ops, dangers)
+    for check, clauses in found.items():
+        if clauses is not None:
+            _remove(check)
+
+
+def _from_first_loop(block: Block) -> list[Operation]:
+    """The statements from the first loop to the last. Those that can go before them all, do."""
+    ops = statements(block)
+    looping = [n for n, op in enumerate(ops) if holds_loop(op)]
+    kept: list[Operation] = []
+    for op in ops[looping[0] : looping[-1] + 1] if looping else ():
+        if is_speculatable(op) and not any(owner(value) in kept for value in op.operands):
+            move([op], Builder.before(kept[0]))
+        else:
+            kept.append(op)
+    return kept
+
+
+def remove_bounds_checks(function: FuncOp) -> None:
+    _guard(_from_first_loop(function.body.block))
+    simplify(function)
+    for loop in loops_in(function):
+        if loop.label:
+            _guard([loop])
+    simplify(function)
+
+
+@dataclass(frozen=True)
+class BoundsPass(ModulePass):
+    name = "tr-bounds"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            remove_bounds_checks(function)

@@ -1,0 +1,88 @@
+"""Remove what no effect depends on, values that only feed themselves round a loop included."""
+
+from __future__ import annotations
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
+
+from ..analysis.ranges import interval
+from ..analysis.structure import (
+    Structured,
+    blocks,
+    controls,
+    destinations,
+    feeders,
+    inner_ops,
+    is_pure,
+    owner,
+    sources,
+)
+from ..dialects.loop import AllocOp, ForOp, LoadOp
+from ..dialects.types import static_extents
+from .regions import with_results
+
+
+def _matters_by_itself(op: Operation) -> bool:
+    match op:
+        case ForOp():
+            return bool(op.label)  # a schedule may name it
+        case scf.WhileOp():
+            return True  # it may never end
+        case AllocOp():
+            return None in static_extents(op.result.type) or any(
+                interval(extent).high > 2**16 for extent in op.extents
+            )  # it may raise
+        case _ if op.next_op is None and isinstance(op.parent_op(), Structured):
+            return False
+        case _:
+            return not (is_pure(op) or isinstance(op, LoadOp | Structured))
+
+
+def _live(root: Operation, ops: list[Operation]) -> set[Operation | SSAValue]:
+    live: set[Operation | SSAValue] = {root}
+    work: list[Operation | SSAValue | None] = [op for op in ops if _matters_by_itself(op)]
+    while work:
+        item = work.pop()
+        if item is None or item in live:
+            continue
+        live.add(item)
+        if isinstance(item, SSAValue):
+            work += [owner(item), *sources(item)]
+        else:
+            work += [
+                item.parent_op(),
+                *(controls(item) if isinstance(item, Structured) else item.operands),
+            ]
+    return live
+
+
+def _drop_unused_flows(op: Operation, live: set[Operation | SSAValue]) -> None:
+    kept = set[SSAValue]()
+    masks: list[list[bool]] = []
+    for feeder in feeders(op):
+        flows = destinations(feeder)
+        masks.append([not becomes or not live.isdisjoint(becomes) for becomes in flows])
+        kept.update(value for becomes, keep in zip(flows, masks[-1]) if keep for value in becomes)
+    if all(map(all, masks)):
+        return
+    passed = {value for feeder in feeders(op) for flow in destinations(feeder) for value in flow}
+    for feeder, mask in zip(feeders(op), masks):
+        feeder.operands = [value for value, keep in zip(feeder.operands, mask) if keep]
+    for block in blocks(op):
+        for argument in reversed(block.args):
+            if argument in passed and argument not in kept:
+                block.erase_arg(argument, safe_erase=False)
+    new = with_results(op, numbers := [n for n, result in enumerate(op.results) if result in kept])
+    live.update(result for n, result in zip(numbers, new.results) if op.results[n] in live)
+
+
+def remove_dead_code(root: Operation) -> None:
+    ops = inner_ops(root)
+    live = _live(root, ops)
+    for op in reversed(ops):
+        if op in live:
+            if isinstance(op, Structured):
+                _drop_unused_flows(op, live)
+        elif op.next_op is not None:
+            op.detach()
+            op.erase(safe_erase=False)

@@ -1,0 +1,321 @@
+"""Constant folding and index simplification.
+
+(x + 4) + 4   ->   x + 8          i < n      ->   true, in a loop over range(n)
+x - x         ->   0              i // 8     ->   i >> 3
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import arith, vector
+from xdsl.dialects import math as math_dialect
+from xdsl.dialects.builtin import f32, f64, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ..analysis.ranges import Interval, extent_interval, interval, least, linear, modular, span
+from ..analysis.structure import producer
+from ..dialects.builder import Builder, constant_of, integer_of, predicate_of, wrap
+from ..dialects.linear import Linear
+from ..dialects.loop import Access, AllocOp, CastOp, CheckOp, DimOp, IndexOp, LoadOp, StoreOp
+from ..dialects.simd import kind_of
+from ..dialects.types import bits_of, element_of, lanes_of
+from .patterns import Patterns, Replacement
+
+FOLDS = Patterns()
+
+
+def _toward_zero(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+# What an op computes, and whether it reads its operands as unsigned.
+_INTEGER: dict[type[Operation], tuple[Callable[[int, int], int], bool]] = {
+    arith.AddiOp: (operator.add, False),
+    arith.SubiOp: (operator.sub, False),
+    arith.MuliOp: (operator.mul, False),
+    arith.AndIOp: (int.__and__, False),
+    arith.OrIOp: (int.__or__, False),
+    arith.XOrIOp: (int.__xor__, False),
+    arith.MinSIOp: (min, False),
+    arith.MaxSIOp: (max, False),
+    arith.MinUIOp: (min, True),
+    arith.MaxUIOp: (max, True),
+    arith.DivSIOp: (_toward_zero, False),
+    arith.RemSIOp: (lambda a, b: a - b * _toward_zero(a, b), False),
+    arith.FloorDivSIOp: (int.__floordiv__, False),
+    arith.DivUIOp: (int.__floordiv__, True),
+    arith.RemUIOp: (operator.mod, True),
+    arith.ShLIOp: (lambda a, b: a << b % 256, False),
+    arith.ShRSIOp: (lambda a, b: a >> b % 256, False),
+    arith.ShRUIOp: (lambda a, b: a >> b % 256, True),
+}
+_FLOAT: dict[type[Operation], Callable[..., Any]] = {
+    arith.AddfOp: np.add,
+    arith.SubfOp: np.subtract,
+    arith.MulfOp: np.multiply,
+    arith.DivfOp: np.divide,
+    arith.NegfOp: np.negative,
+    arith.ExtFOp: np.positive,
+    arith.TruncFOp: np.positive,
+    math_dialect.SqrtOp: np.sqrt,
+}
+_NUMPY: dict[Attribute, Any] = {f32: np.float32, f64: np.float64}
+
+# The right operand that leaves the left as it is, and the one that is itself the result.
+_IDENTITIES: dict[type[Operation], tuple[int, int | None]] = {
+    arith.AddiOp: (0, None),
+    arith.SubiOp: (0, None),
+    arith.MuliOp: (1, 0),
+    arith.AndIOp: (-1, 0),
+    arith.OrIOp: (0, -1),
+    arith.XOrIOp: (0, None),
+    arith.DivSIOp: (1, None),
+    arith.DivUIOp: (1, None),
+    arith.FloorDivSIOp: (1, None),
+    arith.ShLIOp: (0, None),
+    arith.ShRSIOp: (0, None),
+    arith.ShRUIOp: (0, None),
+}
+_COMMUTATIVE = (arith.AddiOp, arith.MuliOp, arith.AndIOp, arith.OrIOp, arith.XOrIOp)
+
+
+def _read(value: SSAValue, unsigned: bool = False) -> int | None:
+    if (number := integer_of(value)) is None:
+        return None
+    bits = bits_of(value.type)
+    return number % (1 << bits) if unsigned else wrap(number, bits)
+
+
+def _is_integer(value: SSAValue) -> bool:
+    return element_of(value.type).name == i64.name
+
+
+@FOLDS.on(*_INTEGER)
+def integer_constants(op: Operation, b: Builder) -> Replacement:
+    if not _is_integer(op.results[0]):
+        return None
+    kind, (x, y) = kind_of(op), op.operands
+    compute, unsigned = _INTEGER[kind]
+    left, right = _read(x, unsigned), _read(y, unsigned)
+    if left is not None and right is not None:
+        try:
+            return b.const(compute(left, right), x.type)
+        except ZeroDivisionError:
+            return None
+    if left is not None and kind in _COMMUTATIVE:
+        return b.apply(kind, y, x)
+    if right is not None and kind in _IDENTITIES:
+        neutral, absorbing = _IDENTITIES[kind]
+        return x if right == neutral else y if right == absorbing else None
+    return x if x is y and kind in (arith.AndIOp, arith.OrIOp) else None
+
+
+@FOLDS.on(*_FLOAT)
+def float_constants(op: Operation, b: Builder) -> Replacement:
+    numbers = [constant_of(value) for value in op.operands]
+    given, wanted = (_NUMPY.get(element_of(v.type)) for v in (op.operands[0], op.results[0]))
+    if None in numbers or not given or not wanted:
+        return None
+    with np.errstate(all="ignore"):
+        result = wanted(_FLOAT[kind_of(op)](*map(given, numbers)))
+    return b.const(float(result), op.results[0].type)
+
+
+@FOLDS.on(arith.MulfOp, arith.DivfOp)
+def exact_scaling(op: Operation, b: Builder) -> Replacement:
+    """Dividing by a power of two gives the same bits as multiplying by its reciprocal."""
+    x, y = op.operands
+    if isinstance(op, arith.MulfOp) and constant_of(x) == 1:
+        return y
+    if (scale := constant_of(y)) is None or element_of(x.type) not in _NUMPY:
+        return None
+    fraction, exponent = math.frexp(scale)
+    if isinstance(op, arith.DivfOp) and abs(fraction) == 0.5 and abs(exponent) < 100:
+        return b.apply(arith.MulfOp, x, 1 / scale, **op.properties)
+    return x if scale == 1 else None
+
+
+@FOLDS.on(arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.SIToFPOp, arith.UIToFPOp)
+def integer_casts(op: Operation, b: Builder) -> Replacement:
+    kind, source, type = kind_of(op), op.operands[0], op.results[0].type
+    number = _read(source, unsigned=kind in (arith.ExtUIOp, arith.UIToFPOp))
+    if number is not None and (_is_integer(op.results[0]) or element_of(type) == f64):
+        return b.const(number, type)
+    if number is not None and element_of(type) == f32 and abs(number) < 2**24:
+        return b.const(number, type)
+    earlier = producer(source)
+    if earlier is None:
+        return None
+    if kind is arith.TruncIOp and kind_of(earlier) in (arith.ExtSIOp, arith.ExtUIOp):
+        return earlier.operands[0] if earlier.operands[0].type == type else None
+    if kind_of(earlier) is arith.TruncIOp and earlier.operands[0].type == type:
+        kept = Interval.of_width(bits_of(source.type))
+        kept = kept if kind is arith.ExtSIOp else Interval(0, kept.high - kept.low)
+        return earlier.operands[0] if interval(earlier.operands[0]).within(kept) else None
+    return None
+
+
+@FOLDS.on(arith.TruncFOp)
+def float_round_trip(op: Operation, _: Builder) -> Replacement:
+    widened = producer(op.operands[0])
+    if isinstance(widened, arith.ExtFOp) and widened.input.type == op.results[0].type:
+        return widened.input
+    return None
+
+
+@FOLDS.on(arith.AddiOp, arith.SubiOp, arith.MuliOp)
+def collected_terms(op: Operation, b: Builder) -> Replacement:
+    """A sum that comes down to one term, or none."""
+    if op.results[0].type != i64:
+        return None
+    form = modular(op.results[0])
+    if len(form.terms) > 1 or any(factor != 1 for factor in form.terms.values()):
+        return None
+    plain = isinstance(op, arith.AddiOp) and op.lhs in form.terms and integer_of(op.rhs)
+    return None if plain or op.results[0] in form.terms else b.linear(form)
+
+
+@FOLDS.on(arith.FloorDivSIOp, arith.DivSIOp, arith.RemSIOp, arith.DivUIOp, arith.RemUIOp)
+def cheaper_division(op: Operation, b: Builder) -> Replacement:
+    x, y = op.operands
+    if not _is_integer(x) or interval(y).low <= 0:
+        return None
+    divisor, natural = integer_of(y), interval(x).low >= 0
+    rest = isinstance(op, arith.RemSIOp | arith.RemUIOp)
+    if natural and least(linear(y) - linear(x)) > 0:
+        return x if rest else b.const(0, x.type)
+    if divisor and divisor.bit_count() == 1 and (natural or isinstance(op, arith.FloorDivSIOp)):
+        return (
+            b.and_(x, divisor - 1) if rest else b.apply(arith.ShRSIOp, x, divisor.bit_length() - 1)
+        )
+    if natural and not isinstance(op, arith.DivUIOp | arith.RemUIOp):
+        return b.apply(arith.RemUIOp if rest else arith.DivUIOp, x, y)
+    return None
+
+
+@FOLDS.on(arith.MinSIOp, arith.MaxSIOp)
+def known_order(op: Operation, _: Builder) -> Replacement:
+    x, y = op.operands
+    if not _is_integer(x) or bits_of(x.type) == 1:
+        return None
+    gap = span(linear(x) - linear(y))
+    if gap.low < 0 < gap.high:
+        return None
+    return x if (gap.high <= 0) == isinstance(op, arith.MinSIOp) else y
+
+
+_ORDERS: dict[str, Callable[[Any, Any], bool]] = {
+    name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
+}
+
+
+@FOLDS.on(arith.CmpiOp)
+def known_comparison(op: Operation, b: Builder) -> Replacement:
+    (x, y), predicate = op.operands, predicate_of(op)
+    if not _is_integer(x) or bits_of(x.type) == 1:
+        return None
+    flag = producer(x)
+    if flag and kind_of(flag) is arith.ExtUIOp and predicate == "ne" and integer_of(y) == 0:
+        return flag.operands[0] if flag.operands[0].type == op.results[0].type else None
+    if predicate[0] == "u" and min(interval(x).low, interval(y).low) < 0:
+        return None
+    gap = span(linear(x) - linear(y))
+    answers = {_ORDERS[predicate[-2:]](n, 0) for n in (*gap, 0) if gap.holds(n)}
+    return b.const(answers.pop(), op.results[0].type) if len(answers) == 1 else None
+
+
+@FOLDS.on(arith.CmpfOp)
+def compared_floats(op: Operation, b: Builder) -> Replacement:
+    x, y = map(constant_of, op.operands)
+    order = _ORDERS.get(predicate_of(op)[1:])
+    if x is None or y is None or order is None or math.isnan(x) or math.isnan(y):
+        return None
+    return b.const(order(x, y), op.results[0].type)
+
+
+@FOLDS.on(arith.XOrIOp)
+def double_negation(op: Operation, _: Builder) -> Replacement:
+    inner = producer(op.operands[0])
+    return inner.lhs if isinstance(inner, arith.XOrIOp) and inner.rhs is op.operands[1] else None
+
+
+_EXTREMES: dict[str, tuple[type[Operation], type[Operation]]] = {
+    "sl": (arith.MinSIOp, arith.MaxSIOp),
+    "sg": (arith.MaxSIOp, arith.MinSIOp),
+    "ul": (arith.MinUIOp, arith.MaxUIOp),
+    "ug": (arith.MaxUIOp, arith.MinUIOp),
+}
+
+
+@FOLDS.on(arith.SelectOp)
+def simpler_choice(op: Operation, b: Builder) -> Replacement:
+    condition, x, y = op.operands
+    if (known := integer_of(condition)) is not None or x is y:
+        return x if known else y
+    test = producer(condition)
+    if isinstance(test, arith.XOrIOp) and integer_of(test.rhs) == 1:
+        return b.select(test.lhs, y, x)
+    if x.type == condition.type and (known := integer_of(x)) is not None:
+        return b.or_(condition, y) if known else b.and_(b.not_(condition), y)
+    if x.type == condition.type and (known := integer_of(y)) is not None:
+        return b.or_(b.not_(condition), x) if known else b.and_(condition, x)
+    if x.type == condition.type and condition in (x, y):
+        return b.or_(condition, y) if condition is x else b.and_(condition, x)
+    if isinstance(test, arith.CmpiOp) and condition.has_one_use() and {*test.operands} == {x, y}:
+        kinds = _EXTREMES.get(predicate_of(test)[:2])
+        return kinds and b.apply(kinds[test.lhs is y], x, y)
+    return None
+
+
+@FOLDS.on(vector.ExtractOp)
+def lane_of_broadcast(op: vector.ExtractOp, _: Builder) -> Replacement:
+    source = producer(op.operands[0])
+    if isinstance(source, vector.BroadcastOp) and source.source.type == op.results[0].type:
+        return source.source
+    return None
+
+
+@FOLDS.on(DimOp)
+def known_extent(op: DimOp, b: Builder) -> Replacement:
+    source, axis = producer(op.array), op.axis.data
+    low, high = extent_interval(op.array, axis)
+    if low == high:
+        return b.const(low)
+    if isinstance(source, AllocOp):
+        return source.extents[axis]
+    return b.dim(source.array, axis) if isinstance(source, CastOp) else None
+
+
+@FOLDS.on(IndexOp)
+def subscript_in_range(op: IndexOp, b: Builder) -> Replacement:
+    subscript, extent = modular(op.subscript), linear(op.extent)
+    if least(subscript) >= 0 and least(extent - subscript) > 0:
+        return op.subscript
+    if least(subscript * -1) > 0 and least(subscript + extent) >= 0:
+        return b.add(op.subscript, op.extent)
+    return None
+
+
+@FOLDS.on(CheckOp)
+def check_that_holds(op: CheckOp, _: Builder) -> Replacement:
+    return () if integer_of(op.condition) else None
+
+
+@FOLDS.on(LoadOp, StoreOp)
+def linear_subscripts(op: Access, b: Builder) -> Replacement:
+    """Takes arithmetic into the subscripts, and drops a mask that is known."""
+    allowed = None if op.mask is None else integer_of(op.mask)
+    if allowed == 0 and not op.results:
+        return ()
+    source = producer(op.array)
+    array = source.array if isinstance(source, CastOp) else op.array
+    forms = {v: modular(v) if lanes_of(v.type) == 1 else Linear.of(v) for v in op.symbols}
+    if array is op.array and not allowed and all(v in form.terms for v, form in forms.items()):
+        return None
+    subscripts = [subscript.substitute(forms.__getitem__) for subscript in op.subscripts]
+    return b.access(op, array, subscripts, None if allowed else op.mask)

@@ -1,0 +1,230 @@
+"""Schedules: what to do to which loops, as data with a text form."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import MISSING, dataclass, fields
+from typing import Any, cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.passes import ModulePass
+
+from ..analysis.dependences import Conflict
+from ..analysis.source import span_of
+from ..analysis.structure import loops_in
+from ..dialects.loop import Mapping
+from ..dialects.signature import SCHEDULED
+from ..errors import ScheduleError, quote
+from ..target import Target
+from .hoist import hoist
+from .simplify import functions, simplify
+from .steps.base import Nest, Refusal, Step
+from .steps.distribute import Distribute
+from .steps.fuse import Fuse
+from .steps.interchange import Interchange, Reorder
+from .steps.mappings import check_mapping
+from .steps.parallel import Parallel
+from .steps.partition import Partition
+from .steps.split import Split
+from .steps.split_reduction import SplitReduction
+from .steps.stage import Stage
+from .steps.tile import Tile
+from .steps.unroll import Unroll
+from .steps.unroll_and_jam import UnrollAndJam
+from .steps.vectorize import Vectorize
+
+_STEPS: dict[str, type[Step]] = {
+    step.word: step
+    for step in (
+        Parallel,
+        UnrollAndJam,
+        Vectorize,
+        Distribute,
+        Fuse,
+        Interchange,
+        Partition,
+        Reorder,
+        Split,
+        SplitReduction,
+        Stage,
+        Tile,
+        Unroll,
+    )
+}
+_NAME = re.compile(r"[^\W\d][\w.#]*")
+_TOKEN = re.compile(r"[\w.#]+|\S")
+
+
+def explain(goal: str, conflict: Conflict) -> str:
+    spans = [span for op in conflict.ops if (span := span_of(op))]
+    return "\n".join(filter(None, [f"cannot {goal}", quote(*spans), f"  {conflict.describe()}"]))
+
+
+def perform(step: Step, nest: Nest) -> None:
+    """Checks a step and carries it out. A `Refusal` may leave the function half changed."""
+    step.check(nest)
+    step.rewrite(nest)
+    if step.restructures:
+        simplify(nest.function)
+        hoist(nest.function)
+        for loop in loops_in(nest.function):
+            if loop.mapping != Mapping():
+                check_mapping(loop, loop.mapping)
+
+
+def _fits(argument: object, annotation: str) -> bool:
+    if argument is None:
+        return annotation.endswith("None")
+    if annotation.startswith("tuple["):
+        items = cast(tuple[object, ...], argument) if isinstance(argument, tuple) else ()
+        return bool(items) and all(_fits(item, annotation[6:]) for item in items)
+    if annotation.startswith("str"):
+        return isinstance(argument, str) and bool(_NAME.fullmatch(argument))
+    return type(argument) is int and 0 < argument < 2**62
+
+
+def _step(kind: type[Step], *arguments: Any) -> Step:
+    """Makes a step from a user's arguments."""
+    slots = fields(kind)
+    if not sum(slot.default is MISSING for slot in slots) <= len(arguments) <= len(slots):
+        raise ScheduleError(f"{kind.word} takes: {', '.join(slot.name for slot in slots)}")
+    for slot, argument in zip(slots, arguments):
+        if not _fits(argument, annotation := str(slot.type)):
+            wanted = "a name" if "str" in annotation else "a positive integer"
+            wanted = f"a list, each item {wanted}" if "tuple" in annotation else wanted
+            raise ScheduleError(f"{kind.word}: `{slot.name}` must be {wanted}, not {argument!r}")
+    return kind(*arguments)
+
+
+def _parse_list(tokens: Iterator[str], closing: str) -> tuple[Any, ...]:
+    items: list[Any] = []
+    while (token := next(tokens, "")) != closing or items:
+        if token == "[" and closing == ")":
+            items.append(_parse_list(tokens, "]"))
+        else:
+            items.append(int(token) if re.fullmatch(r"[0-9]{1,20}", token) else token)
+        if (token := next(tokens, "")) == closing:
+            break
+        if token != ",":
+            raise ScheduleError(
+                f"expected `,` or `{closing}`, not {f'`{token}`' if token else 'the end'}"
+            )
+    return tuple(items)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Steps to apply to a function's loops, in order. Each method returns a longer schedule.
+
+    A loop has the name of its Python variable. A name that recurs is numbered: `i`, `i#2`, `i#3`.
+    """
+
+    __module__ = "treadle"
+
+    steps: tuple[Step, ...] = ()
+
+    def _then(self, kind: type[Step], *arguments: Any) -> Schedule:
+        return Schedule((*self.steps, _step(kind, *arguments)))
+
+    def interchange(self, first: str, second: str) -> Schedule:
+        """Swap two loops, one of which is inside the other."""
+        return self._then(Interchange, first, second)
+
+    def reorder(self, *loops: str) -> Schedule:
+        """Put nested loops in this order, outermost first."""
+        return self._then(Reorder, loops)
+
+    def split(self, loop: str, size: int, outer: str | None = None) -> Schedule:
+        """Wrap a loop in one over blocks of `size` iterations, named `outer` or `<loop>.outer`."""
+        return self._then(Split, loop, size, outer)
+
+    def tile(
+        self, sizes: dict[str, int] | None = None, /, outside: str | None = None, **more: int
+    ) -> Schedule:
+        """Split loops, as in `tile(i=32, j=64)`, and move the `.outer` loops outside the rest."""
+        sizes = {**(sizes or {}), **more}
+        return self._then(Tile, tuple(sizes), tuple(sizes.values()), outside)
+
+    def stage(self, array: str, before: str) -> Schedule:
+        """Just before a loop, copy what it reads of an array, in the order it is read in."""
+        return self._then(Stage, array, before)
+
+    def partition(self, loop: str) -> Schedule:
+        """Give the iterations at the borders their own loops, and free the rest of their tests."""
+        return self._then(Partition, loop)
+
+    def distribute(self, loop: str) -> Schedule:
+        """Give each part of a loop's body a loop of its own."""
+        return self._then(Distribute, loop)
+
+    def fuse(self, first: str, second: str) -> Schedule:
+        """Run two neighbouring loops as one, which has the first's name."""
+        return self._then(Fuse, first, second)
+
+    def unroll(self, loop: str, factor: int | None = None) -> Schedule:
+        """Repeat the body `factor` times in each trip, or replace a loop of constant length."""
+        return self._then(Unroll, loop, factor)
+
+    def unroll_and_jam(self, loop: str, factor: int) -> Schedule:
+        """Run `factor` iterations, or vectors, together, each with its own accumulators."""
+        return self._then(UnrollAndJam, loop, factor)
+
+    def vectorize(self, loop: str, lanes: int | None = None) -> Schedule:
+        """Run consecutive iterations in the lanes of a vector: by default, a register's worth."""
+        return self._then(Vectorize, loop, lanes)
+
+    def split_reduction(self, loop: str, size: int) -> Schedule:
+        """Accumulate each block of `size` iterations by itself, under a loop `<loop>.outer`."""
+        return self._then(SplitReduction, loop, size)
+
+    def parallel(self, loop: str, grain: int | None = None) -> Schedule:
+        """Share the iterations among threads, in tasks of at least `grain` operations."""
+        return self._then(Parallel, loop, grain)
+
+    def __str__(self) -> str:
+        return "; ".join(map(str, self.steps))
+
+    def __repr__(self) -> str:
+        return f"Schedule.parse({str(self)!r})"
+
+    @staticmethod
+    def parse(text: str) -> Schedule:
+        """Reads what `str` gives. Semicolons or new lines part the steps."""
+        steps: list[Step] = []
+        tokens = iter(_TOKEN.findall(text.removeprefix("\ufeff")))
+        for word in (token for token in tokens if token != ";"):
+            if word not in _STEPS:
+                raise ScheduleError(
+                    f"`{word}` is no step; the steps are: {', '.join(sorted(_STEPS))}"
+                )
+            if next(tokens, "") != "(":
+                raise ScheduleError(f"expected `(` after `{word}`")
+            steps.append(_step(_STEPS[word], *_parse_list(tokens, ")")))
+        return Schedule(tuple(steps))
+
+
+def mark_scheduled(nest: Nest, steps: Sequence[Step]) -> None:
+    nest.function.attributes[SCHEDULED] = StringAttr(str(Schedule(tuple(steps))))
+
+
+def apply_schedule(schedule: Schedule, nest: Nest) -> Schedule:
+    for step in schedule.steps:
+        try:
+            perform(step, nest)
+        except Refusal as refusal:
+            raise ScheduleError(explain(step.goal, refusal.conflict)) from None
+    mark_scheduled(nest, schedule.steps)
+    return schedule
+
+
+@dataclass(frozen=True)
+class SchedulePass(ModulePass):
+    name = "tr-schedule"
+    steps: str
+    arch: str = "host"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            apply_schedule(Schedule.parse(self.steps), Nest(function, Target.named(self.arch)))

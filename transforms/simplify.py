@@ -1,0 +1,122 @@
+"""Fold, share and hoist pure ops, reuse what memory holds, and remove dead code.
+
+for i:                          t = x * y
+    a[i] = x * y + x * y   ->   u = t + t
+                                for i:
+                                    a[i] = u
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from xdsl.context import Context
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import ModuleOp, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation
+from xdsl.passes import ModulePass
+
+from ..analysis.ranges import is_speculatable
+from ..analysis.structure import Loop, Structured, blocks, home, is_pure
+from ..dialects.builder import Builder
+from ..dialects.loop import DimOp, ForkOp, IndexOp
+from .dead_code import remove_dead_code
+from .fold_control import FOLDS
+from .forward import forward_memory
+from .patterns import replace
+from .regions import move
+
+_ROUNDS = 4
+
+
+@dataclass
+class _Scope:
+    block: Block
+    seen: dict[Hashable, Operation] = field(default_factory=dict[Hashable, Operation])
+
+
+def _key(op: Operation) -> Hashable:
+    return type(op), *op.operands, *op.result_types, *op.properties.values()
+
+
+def _is_free(op: Operation) -> bool:
+    """Costs so little that it may leave a branch, where bounds proofs can then use it."""
+    return isinstance(op, arith.ConstantOp | DimOp) or (
+        isinstance(op, arith.AddiOp | arith.SubiOp) and op.result.type == i64
+    )
+
+
+class _Numbering:
+    """One sweep in program order, with a table of the ops at hand for each open block."""
+
+    def __init__(self) -> None:
+        self.scopes: list[_Scope] = []
+
+    def visit(self, block: Block) -> None:
+        self.scopes.append(_Scope(block))
+        op = block.first_op
+        while op is not None:
+            # A task is compiled apart: what it borrows from outside is no longer a constant.
+            apart = isinstance(op, ForkOp) or not isinstance(op, Structured)
+            for inner in blocks(op):
+                (_Numbering() if apart else self).visit(inner)
+            previous, following = op.prev_op, op.next_op
+            if FOLDS.rewrite(op):
+                following = previous.next_op if previous else block.first_op
+            elif is_pure(op) or isinstance(op, IndexOp):
+                self._share(op)
+            op = following
+        self.scopes.pop()
+
+    def _share(self, op: Operation) -> None:
+        key = _key(op)
+        for scope in self.scopes:
+            if (earlier := scope.seen.get(key)) and earlier.parent is scope.block:
+                if earlier is not op:
+                    replace(op, earlier.results)
+                return
+        level = self._level(op)
+        if level < len(self.scopes) - 1:
+            holder = self.scopes[level + 1].block.parent_op()
+            assert holder is not None
+            move([op], Builder.before(holder))
+        self.scopes[level].seen[key] = op
+
+    def _level(self, op: Operation) -> int:
+        """The open block where `op` belongs: outside every loop that it does not depend on."""
+        level = len(self.scopes) - 1
+        needed = {home(value) for value in op.operands}
+        if self.scopes[level].block in needed or not is_speculatable(op):
+            return level
+        for depth in range(level, 0, -1):
+            block = self.scopes[depth].block
+            if block in needed:
+                break
+            if isinstance(block.parent_op(), Loop) or _is_free(op):
+                level = depth - 1
+        return level
+
+
+def simplify(function: Operation) -> None:
+    for _ in range(_ROUNDS):
+        for block in blocks(function):
+            _Numbering().visit(block)
+        remove_dead_code(function)
+        if not forward_memory(function):
+            return
+
+
+def functions(module: ModuleOp) -> list[FuncOp]:
+    """Those that are in structured form."""
+    return [op for op in module.ops if isinstance(op, FuncOp) and len(op.body.blocks) == 1]
+
+
+@dataclass(frozen=True)
+class SimplifyPass(ModulePass):
+    name = "tr-simplify"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            simplify(function)

@@ -1,0 +1,111 @@
+"""What the steps of a schedule share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, NoReturn
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ...analysis.dependences import Conflict, name_of
+from ...analysis.reductions import is_ordered_sum, recurrences
+from ...analysis.structure import loops_in
+from ...dialects.builder import integer_of
+from ...dialects.loop import ForOp, Mapping
+from ...errors import ScheduleError
+from ...target import Target
+from ..normalize import fresh_name
+
+
+class Refusal(Exception):
+    """A step might change the answer. `Schedule.apply` puts it into words."""
+
+    def __init__(self, conflict: Conflict) -> None:
+        self.conflict = conflict
+
+
+def refuse(reason: str, *ops: Operation) -> NoReturn:
+    raise Refusal(Conflict(ops, lambda: reason))
+
+
+def refuse_if(conflict: Conflict | None) -> None:
+    if conflict:
+        raise Refusal(conflict)
+
+
+def require_counted(loop: ForOp) -> None:
+    if not integer_of(loop.step):
+        refuse(f"the step of `{loop.label}` is not a constant", loop)
+    if loop.end.until is not None:
+        refuse(f"`{loop.label}` may end early", loop)
+
+
+def require_unmapped(loop: ForOp) -> None:
+    if loop.mapping != Mapping():
+        refuse(f"`{loop.label}` is already vectorised, unrolled or threaded; do this first", loop)
+
+
+def require_reductions(loop: ForOp, *, interleaved: bool) -> None:
+    for value in recurrences(loop, interleaved=interleaved):
+        ops = [use.operation for use in value.uses if use.operation is not loop.end][-1:]
+        if is_ordered_sum(value):
+            refuse(f'with math="strict", `{name_of(value)}` is accumulated in order', *ops)
+        refuse(f"each iteration needs `{name_of(value)}` from the one before", *ops or [loop])
+
+
+@dataclass
+class Nest:
+    """The loops of one function, by name."""
+
+    function: FuncOp
+    target: Target
+
+    @property
+    def names(self) -> list[str]:
+        return [loop.label for loop in loops_in(self.function) if loop.label]
+
+    def __getitem__(self, name: str) -> ForOp:
+        for loop in loops_in(self.function):
+            if name and loop.label == name:
+                return loop
+        known = ", ".join(f"`{name}`" for name in self.names) or "none"
+        raise ScheduleError(f"no loop is named `{name}`; the loops are: {known}")
+
+    def fresh(self, name: str) -> str:
+        return fresh_name(name, self.names)
+
+
+@dataclass(frozen=True)
+class Step(ABC):
+    """Its fields are its arguments: names, positive numbers, or tuples of either."""
+
+    word: ClassVar[str]
+    """The step's name in a schedule's text."""
+    restructures: ClassVar[bool] = True
+    """Whether it does more than set the mapping of a loop."""
+
+    @property
+    @abstractmethod
+    def goal(self) -> str:
+        """Completes "cannot ..."."""
+
+    @abstractmethod
+    def check(self, nest: Nest) -> None:
+        """Raises `Refusal`. It changes nothing."""
+
+    @abstractmethod
+    def rewrite(self, nest: Nest) -> None:
+        """A step made of smaller ones may raise `Refusal` here too, with part of the work done."""
+
+    def __str__(self) -> str:
+        def text(argument: Any) -> str:
+            if isinstance(argument, str | int):
+                return str(argument)
+            return f"[{', '.join(map(text, argument))}]"
+
+        arguments = [getattr(self, field.name) for field in fields(self)]
+        while arguments[-1] is None:
+            arguments.pop()
+        return f"{self.word}({', '.join(map(text, arguments))})"

@@ -1,0 +1,60 @@
+"""Whether the mapping of a loop is legal. It is asked again after each later step."""
+
+from __future__ import annotations
+
+from ...analysis import dependences
+from ...analysis.divergence import varying_values
+from ...analysis.structure import Loop, ancestors, inner_ops, loops_in, owner
+from ...dialects.builder import integer_of
+from ...dialects.loop import AllocOp, CheckOp, ForkOp, ForOp, IndexOp, Mapping
+from ...dialects.types import is_memref, lanes_of
+from .base import refuse, refuse_if, require_counted, require_reductions
+
+
+def check_mapping(loop: ForOp, mapping: Mapping) -> None:
+    require_counted(loop)
+    if mapping.grain:
+        _check_threads(loop)
+    if mapping.lanes > 1:
+        _check_vectors(loop)
+    if mapping.lanes * mapping.jam > 1:
+        _check_lockstep(loop, mapping)
+
+
+def _check_threads(loop: ForOp) -> None:
+    for outer in ancestors(loop):
+        if isinstance(outer, ForOp) and (outer.mapping.grain or outer.mapping.lanes > 1):
+            refuse(f"it is inside `{outer.label}`, which is vectorised or threaded", outer)
+    for inner in loops_in(loop):
+        if inner.mapping.grain:
+            refuse(f"it holds `{inner.label}`, which is threaded", inner)
+    require_reductions(loop, interleaved=False)
+    refuse_if(dependences.carried(loop))
+
+
+def _check_vectors(loop: ForOp) -> None:
+    for other in (*ancestors(loop), *loops_in(loop)):
+        if isinstance(other, ForOp) and other.mapping.lanes > 1:
+            refuse(f"`{other.label}`, in the same nest, is already vectorised", other)
+    for op in inner_ops(loop):
+        if isinstance(op, ForkOp) or (isinstance(op, ForOp) and op.mapping.grain):
+            refuse("it holds a loop that is threaded", op)
+        if isinstance(op, AllocOp):
+            refuse("each iteration allocates an array", op)
+        if isinstance(op, ForOp) and not integer_of(op.step):
+            refuse("it holds a loop whose step is not a constant", op)
+        if any(lanes_of(value.type) > 1 for value in (*op.operands, *op.results)):
+            refuse("it already works on vectors", op)
+    for array in filter(is_memref, varying_values(loop)):
+        refuse("which array is meant depends on the iteration", owner(array) or loop)
+
+
+def _check_lockstep(loop: ForOp, mapping: Mapping) -> None:
+    require_reductions(loop, interleaved=True)
+    width, op_by_op = mapping.lanes * mapping.jam, mapping.lanes > 1
+    refuse_if(dependences.reversed_by_lockstep(loop, width, op_by_op=op_by_op))
+    # Straight-line code can wait until it knows which iteration fails first.
+    inside = inner_ops(loop)
+    nested = any(op.parent is not loop.block for op in inside if isinstance(op, CheckOp | IndexOp))
+    if nested or any(isinstance(op, Loop) for op in inside):
+        refuse_if(dependences.competing_errors(loop))

@@ -1,0 +1,76 @@
+"""Scratch memory with a cell for each iteration of some loops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i1, i8
+from xdsl.ir import Attribute, SSAValue
+
+from ...analysis.ranges import greatest, linear
+from ...analysis.structure import ancestors
+from ...dialects.builder import Builder
+from ...dialects.linear import Linear
+from ...dialects.loop import ForOp
+from ..regions import extreme, step_of
+from .base import refuse
+
+_FIXED_EXTENT = 512  # up to this, room for the longest run is taken without asking
+
+
+def loops_from(outer: ForOp, inner: ForOp) -> list[ForOp]:
+    """The loops from `outer` down to `inner`, both included."""
+    around = [inner, *(op for op in ancestors(inner) if isinstance(op, ForOp))]
+    return around[: around.index(outer) + 1][::-1]
+
+
+def _direction(loop: ForOp) -> int:
+    return 1 if step_of(loop) > 0 else -1
+
+
+def _room(b: Builder, loop: ForOp, outside: ForOp) -> SSAValue:
+    distance = (linear(loop.stop) - linear(loop.start)) * _direction(loop)
+    most = max(greatest(distance), 0)
+    if most <= _FIXED_EXTENT:
+        return b.const(most)
+    if (bound := extreme(b, distance, outside, upper=True)) is None:
+        refuse(
+            f"a value must be kept for each iteration of `{loop.label}`, whose length is unknown",
+            loop,
+        )
+    return b.min(b.max(b.linear(bound), 0), min(most, 2**62))
+
+
+@dataclass(frozen=True)
+class Cells:
+    array: SSAValue
+    subscripts: Sequence[Linear]
+    """Of the current iteration's cell."""
+    type: Attribute
+
+    @staticmethod
+    def of(
+        b: Builder, type: Attribute, extents: Sequence[SSAValue | int], at: Sequence[Linear]
+    ) -> Cells:
+        return Cells(b.alloc(i8 if type == i1 else type, extents), at, type)
+
+    @staticmethod
+    def allocate(
+        type: Attribute, loops: Sequence[ForOp], outside: ForOp, name: str | None
+    ) -> Cells:
+        """One for each iteration of `loops`, allocated just before the loop `outside`."""
+        b = Builder.before(outside)
+        positions = [(Linear.of(loop.counter) - loop.start) * _direction(loop) for loop in loops]
+        cells = Cells.of(b, type, [_room(b, loop, outside) for loop in loops], positions)
+        cells.array.name_hint = name
+        return cells
+
+    def load(self, b: Builder) -> SSAValue:
+        value = b.load(self.array, self.subscripts)
+        return b.cmp("ne", value, 0) if self.type == i1 else value
+
+    def store(self, b: Builder, value: SSAValue) -> None:
+        stored = b.apply(arith.ExtUIOp, value, to=i8) if self.type == i1 else value
+        b.store(stored, self.array, self.subscripts)

@@ -1,0 +1,140 @@
+"""Copy what a loop reads of an array to scratch memory, in the order in which it is read.
+
+for i:                                  for j#2: for k#2: packed[k, j] = b[k, j]
+    for j <lanes = 8>:           ->     for i:
+        for k: ... b[k, j]                  for j <lanes = 8>:
+                                                for k: ... packed[k, j]
+
+The copy has an axis for each loop that the subscripts follow. Loops that run in lockstep come last,
+since their iterations are read at once. If some loads of the array read the same elements in every
+iteration of the loop, only those are served from the copy.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from ...analysis.aliasing import may_alias
+from ...analysis.dependences import name_of
+from ...analysis.divergence import varying_values
+from ...analysis.structure import (
+    accesses,
+    ancestors,
+    counted_by,
+    defined_in,
+    inner_ops,
+    is_opaque,
+    is_pure,
+    producer,
+    stores,
+)
+from ...dialects.builder import Builder
+from ...dialects.loop import ForOp, LoadOp, enclosing_loops
+from ..patterns import replace
+from ..regions import both, runs
+from .base import Nest, Step, refuse, require_counted
+from .scratch import Cells, loops_from
+
+
+def _counters(value: SSAValue, scope: ForOp) -> set[ForOp] | None:
+    """The loops in `scope` whose counters `value` is computed from. None if it needs more."""
+    if not defined_in(value, scope):
+        return set()
+    if loop := counted_by(value):
+        return {loop}
+    op = producer(value)
+    parts = [_counters(operand, scope) for operand in op.operands] if op and is_pure(op) else [None]
+    return None if None in parts else {loop for part in parts for loop in part or ()}
+
+
+def followed_loops(load: LoadOp, scope: ForOp) -> list[ForOp]:
+    """The loops, outermost first, that decide which elements `load` reads while `scope` runs."""
+    around = list(ancestors(load))
+    if load.mask is not None or not all(
+        isinstance(op, ForOp) for op in around[: around.index(scope)]
+    ):
+        refuse("it is read under a condition", load)
+    path = loops_from(scope, enclosing_loops(load)[-1])
+    followed: set[ForOp] = set()
+    for value in (*load.symbols, *(bound for loop in path for bound in loop.operands[:2])):
+        if (counters := _counters(value, scope)) is None:
+            refuse("which elements are read is not known beforehand", load)
+        followed |= counters
+    for loop in path:
+        require_counted(loop)
+    return [loop for loop in path if loop in followed]
+
+
+def _recompute(
+    b: Builder, value: SSAValue, scope: ForOp, known: dict[SSAValue, SSAValue]
+) -> SSAValue:
+    if value not in known and defined_in(value, scope) and (op := producer(value)):
+        for operand in op.operands:
+            _recompute(b, operand, scope, known)
+        b.insert(op.clone(known))
+    return known.get(value, value)
+
+
+def _stage(nest: Nest, load: LoadOp, scope: ForOp) -> None:
+    followed = followed_loops(load, scope)
+    axes = sorted(followed, key=lambda loop: (loop.mapping.lanes > 1, loop.mapping.jam > 1))
+    cells = Cells.allocate(load.result.type, axes, scope, f"{name_of(load.array)}_copy")
+
+    b = Builder(Builder.before(scope).block, scope, load.location)
+    known: dict[SSAValue, SSAValue] = {}
+    reached = None
+    for loop in loops_from(scope, enclosing_loops(load)[-1]):
+        start, stop, step = (_recompute(b, v, scope, known) for v in loop.operands[:3])
+        if loop not in followed:
+            reached = both(b, reached, runs(b, loop, (start, stop)))
+            continue
+        stop = stop if reached is None else b.select(reached, stop, start)
+        twin, reached = b.loop(start, stop, step, (), nest.fresh(loop.label or "copy")), None
+        known[loop.counter] = twin.counter
+        b.inside(twin.block).end()
+        b = Builder(twin.block, twin.end, b.location)
+    source, target = (
+        [form.substitute(lambda v: _recompute(b, v, scope, known)) for form in place]
+        for place in (load.subscripts, cells.subscripts)
+    )
+    b.store(b.load(load.array, source, reached), cells.array, target)
+    replace(load, cells.load(Builder.before(load)))
+
+
+@dataclass(frozen=True)
+class Stage(Step):
+    word = "stage"
+    array: str
+    before: str
+
+    @property
+    def goal(self) -> str:
+        return f"stage `{self.array}` before loop `{self.before}`"
+
+    def _loads(self, scope: ForOp) -> list[LoadOp]:
+        every = [
+            a for a in accesses(scope) if isinstance(a, LoadOp) and not defined_in(a.array, scope)
+        ]
+        loads = [load for load in every if name_of(load.array) == self.array]
+        if not loads:
+            names = ", ".join(f"`{name}`" for name in sorted({name_of(a.array) for a in every}))
+            refuse(f"the loop reads no such array; it reads: {names or 'none'}", scope)
+        varying = varying_values(scope)
+        return [load for load in loads if varying.isdisjoint(load.symbols)] or loads
+
+    def check(self, nest: Nest) -> None:
+        scope = nest[self.before]
+        for op in filter(is_opaque, inner_ops(scope)):
+            refuse(f"the effects of `{op.name}` are not known", op)
+        for load in self._loads(scope):
+            followed_loops(load, scope)
+            for store in stores(scope):
+                if may_alias(store.array, load.array):
+                    refuse("the loop may also write it", store, load)
+
+    def rewrite(self, nest: Nest) -> None:
+        scope = nest[self.before]
+        for load in self._loads(scope):
+            _stage(nest, load, scope)

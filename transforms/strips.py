@@ -1,0 +1,162 @@
+"""Make the vectors and the unrolled copies that loops' mappings ask for.
+
+for i in range(n) <lanes = 4, jam = 2>:         for i in whole strips of 8:  two vectors
+    body                                  ->    for i in whole strips of 4:  one vector
+                                                if any are left:             one masked vector
+
+A loop that holds other loops ends in masked strips of several vectors, which keep the
+multipliers busy. Where masked accesses are slow, the last iterations are scalar.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ..analysis.ranges import trips
+from ..analysis.reductions import reductions
+from ..analysis.structure import accesses, loops_in
+from ..dialects.builder import Builder
+from ..dialects.loop import ForOp, Mapping
+from ..dialects.types import bits_of
+from ..target import Target
+from .accumulators import Accumulators
+from .hoist import hoist
+from .lockstep import Copies, Jam, Lockstep, chunks, flat
+from .patterns import replace
+from .regions import step_of, trip_count
+from .simplify import functions, simplify
+from .vectorizer import Vectorizer
+
+
+@dataclass(frozen=True)
+class Strip:
+    copies: int
+    repeats: int = 1
+    masked: bool = False
+    """It runs at most once, and its last vector may be partly filled."""
+
+
+def _halvings(most: int) -> Iterator[int]:
+    """Sizes, each to be used at most once, that add up to any number up to `most`."""
+    while most:
+        yield (size := most if most <= 2 else (most + 1) // 2)
+        most = max(most - size, size - 1)
+
+
+def strips(mapping: Mapping, *, nested: bool, masks: bool) -> list[Strip]:
+    """How a loop is covered. Without `masks`, less than a vector of iterations may be left."""
+    found = [Strip(mapping.jam, mapping.unroll), Strip(mapping.jam)]
+    if nested and masks and mapping.lanes > 1:
+        found += [Strip(n, masked=True) for n in (mapping.jam, *_halvings(mapping.jam - 1))]
+    else:
+        found += [Strip(n) for n in (_halvings(mapping.jam - 1) if nested else [1])]
+        found += [Strip(1, masked=True)] if masks and mapping.lanes > 1 else []
+    return list(dict.fromkeys(found))
+
+
+def has_masks(loop: ForOp, target: Target) -> bool:
+    narrow = any(bits_of(access.value.type) < 32 for access in accesses(loop))
+    return target.has_masks and (not narrow or "avx512bw" in target.features)
+
+
+class _Expansion:
+    """Lays strips one after another, tracking where the next starts and what is accumulated."""
+
+    def __init__(self, loop: ForOp, mapping: Mapping) -> None:
+        self.loop, self.lanes, self.step = loop, mapping.lanes, step_of(loop)
+        self.parts = Accumulators(reductions(loop) if mapping.lanes * mapping.jam > 1 else ())
+        self.body: Lockstep = Vectorizer(loop, self.lanes) if self.lanes > 1 else Jam(loop)
+        self.b = b = Builder.before(loop)
+        self.at, self.left = loop.start, trip_count(b, loop.start, loop.stop, self.step)
+        self.most = trips(loop).high
+        """The most iterations that can be left."""
+        self.values: Sequence[SSAValue] = loop.inits
+        if self.lanes > 1:
+            self.values = [b.broadcast(v, self.lanes) for v in self.parts.start(b, loop.inits)]
+
+    def add(self, strip: Strip) -> None:
+        size = strip.copies * strip.repeats * self.lanes
+        fewest = size - self.lanes + 1 if strip.masked else size
+        if self.most < fewest:
+            return
+        b = self.b
+        further = self.parts.start(b, self.values)
+        carried = [self.values, *[further] * (strip.copies - 1)]
+        if strip.masked:
+            taken = self._once(carried, size, fewest)
+            self.most = max(fewest - 1, self.most - size)
+        else:
+            taken = b.sub(self.left, b.apply(arith.RemUIOp, self.left, size))
+            self._while_whole(carried, strip.repeats, taken)
+            self.most = size - 1
+        self.at, self.left = b.add(self.at, b.mul(taken, self.step)), b.sub(self.left, taken)
+
+    def _once(self, carried: Copies, size: int, fewest: int) -> SSAValue:
+        def run(b: Builder) -> Sequence[SSAValue]:
+            left = b.sub(self.left, size - self.lanes)
+            return self.parts.combine_all(b, self.body.run(b, self.at, carried, left))
+
+        b = self.b
+        enough = b.cmp("sge", self.left, fewest)
+        self.values = b.branch(enough, run, lambda _: self.values)
+        return b.select(enough, b.min(self.left, size), 0)
+
+    def _while_whole(self, carried: Copies, repeats: int, count: SSAValue) -> None:
+        b, stride = self.b, len(carried) * self.lanes * self.step
+        stop = b.add(self.at, b.mul(count, self.step))
+        loop = b.loop(self.at, stop, stride * repeats, flat(carried))
+        loop.counter.name_hint = self.loop.counter.name_hint
+        inside, values = b.inside(loop.block), chunks(loop.carried, len(carried))
+        for n in range(repeats):
+            values = self.body.run(inside, inside.add(loop.counter, n * stride), values, None)
+        inside.end(flat(values))
+        self.values = self.parts.combine_all(b, chunks(loop.results, len(carried)))
+
+    def finish(self) -> None:
+        b, loop, values = self.b, self.loop, self.values
+        if self.lanes > 1:
+            values = self.parts.combine(
+                b, loop.inits, self.parts.combine_lanes(b, values), in_order=True
+            )
+        if self.most:
+            loop.operands = [self.at, loop.stop, loop.step, *values]
+            loop.mapping = Mapping()
+        else:
+            replace(loop, values)
+
+
+def _expand(loop: ForOp, target: Target) -> None:
+    plan = strips(loop.mapping, nested=bool(loops_in(loop)), masks=has_masks(loop, target))
+    expansion = _Expansion(loop, loop.mapping)
+    for strip in plan:
+        expansion.add(strip)
+    expansion.finish()
+
+
+def expand_strips(function: Operation, target: Target) -> None:
+    for loop in loops_in(function):
+        loop.label = ""
+    for loop in [loop for loop in loops_in(function) if loop.mapping.lanes > 1]:
+        _expand(loop, target)
+    for loop in reversed(loops_in(function)):
+        if loop.mapping != Mapping():
+            _expand(loop, target)
+    simplify(function)
+    hoist(function)
+
+
+@dataclass(frozen=True)
+class ExpandStripsPass(ModulePass):
+    name = "tr-expand-strips"
+    arch: str = "host"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            expand_strips(function, Target.named(self.arch))
