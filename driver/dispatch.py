@@ -32,7 +32,7 @@ os.register_at_fork(
 class Dispatcher(Link):
     def __init__(self, name: str, parameters: Signature) -> None:
         super().__init__(self._miss)
-        self.__name__ = name
+        self.__name__ = self.__qualname__ = name
         self.__signature__ = parameters
         self._names = tuple(parameters.parameters)
         # Native links take every parameter by position, which a caller may not be allowed to.
@@ -50,7 +50,7 @@ class Dispatcher(Link):
 
     @cached_property
     def _bind(self) -> Callable[..., tuple[Any, ...]]:
-        return _binder(self.__name__, self.__signature__)
+        return _binder(self.__qualname__, self.__signature__)
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = self._bind(*args, **kwargs)

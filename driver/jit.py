@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Function(Compiler):
     """A Python function that is compiled for each new class of calls."""
 
-    __wrapped__: FunctionType
+    __wrapped__: Callable[..., Any]
 
     def __init__(self, function: FunctionType, options: Options) -> None:
         super().__init__(function.__name__, inspect.signature(function, follow_wrapped=False))

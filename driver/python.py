@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from types import FunctionType
-from typing import cast
+from collections.abc import Callable
+from typing import Any, cast
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
@@ -18,7 +18,7 @@ from .pipeline import verify
 from .variants import Source, Variants, blaming_treadle
 
 
-def variants_of(function: FunctionType, parameters: Parameters, options: Options) -> Variants:
+def variants_of(function: Callable[..., Any], parameters: Parameters, options: Options) -> Variants:
     target = options.target()
     with blaming_treadle(function.__name__):
         program = translate(function, parameters, relaxed=options.math == "relaxed")

@@ -54,16 +54,11 @@ def rivals(kinds: Sequence[Kind], facts: Sequence[Facts]) -> list[tuple[int, int
     return [(a, b) for a, b in pairs if facts[a].written or facts[b].written]
 
 
-def are_alike(a: Kind, b: Kind) -> bool:
-    """Whether values of these kinds could be one view."""
-    return isinstance(a, Array) and isinstance(b, Array) and (a.dtype, a.rank) == (b.dtype, b.rank)
-
-
 def is_same_view(a: Leaf, b: Leaf) -> bool:
+    if not isinstance(a.kind, Array) or a.kind != b.kind:
+        return False
     x, y = a.value, b.value
-    return are_alike(a.kind, b.kind) and (
-        (x.ctypes.data, x.shape, x.strides) == (y.ctypes.data, y.shape, y.strides)
-    )
+    return (x.ctypes.data, x.shape, x.strides) == (y.ctypes.data, y.shape, y.strides)
 
 
 def clashes(leaves: Sequence[Leaf], facts: Sequence[Facts]) -> list[tuple[int, int]]:

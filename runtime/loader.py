@@ -87,11 +87,14 @@ def _link(
     return builder.add_current_process().link(_engine(), f"treadle{next(_serial_numbers)}")
 
 
-def _part(name: str, export: str, libraries: Iterable[Any], imports: Mapping[str, int]) -> Any:
+def text_of_part(name: str, machine: str) -> str:
     source = Template(Path(__file__).with_name(f"{name}.ll").read_text())
-    relax = _RELAX[Target.named("host").machine]
-    text = TYPES + source.substitute(vars(layout) | _SETTINGS, RELAX=relax)
-    return _immortal(_link([support_object(text, 0)], [export], libraries, imports))
+    return TYPES + source.substitute(vars(layout) | _SETTINGS, RELAX=_RELAX[machine])
+
+
+def _part(name: str, export: str, libraries: Iterable[Any], imports: Mapping[str, int]) -> Any:
+    code = support_object(text_of_part(name, Target.named("host").machine), 0)
+    return _immortal(_link([code], [export], libraries, imports))
 
 
 @cache

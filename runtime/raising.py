@@ -35,10 +35,11 @@ class Raiser:
         if site.exception in self.exceptions:
             return self.exceptions[site.exception](*values)
         message = site.message.format(*values)
-        cls = getattr(builtins, site.exception, None)
+        name = site.exception.partition(".")[0]  # loaded IR comes without its table
+        cls = getattr(builtins, name, None)
         if not (isinstance(cls, type) and issubclass(cls, BaseException)):
-            return RuntimeError(f"{site.exception}: {message}")
-        if cls is IndexError and site.file:
+            return RuntimeError(f"{name}: {message}")
+        if cls is IndexError and values and site.file:  # a subscript, and not a user's `raise`
             source = linecache.getline(site.file, site.line).strip()
             message += f"\n  {site.file}:{site.line}\n    {source}".rstrip()
         return cls(message)

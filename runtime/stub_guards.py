@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from ..abi import MODEST, Facts
-from .guards import LARGE, are_alike, next_stride, rivals, takes_bounds
+from .guards import LARGE, next_stride, rivals, takes_bounds
 from .stub_arguments import Number, Unpacked, View
 from .writer import PICKY, Writer
 
@@ -125,5 +125,5 @@ def _unsaid_of_overlap(
     for n in aliased:
         yield w.not_(w.any(*(clash for pair, clash in clashes.items() if n in pair)))
     for (a, b), clash in clashes.items():
-        if a != b and a in aliased and b in aliased and are_alike(views[a].kind, views[b].kind):
+        if a != b and a in aliased and b in aliased and views[a].kind == views[b].kind:
             yield w.all(clash, _is_same_view(w, views[a], views[b]))

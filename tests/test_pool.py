@@ -10,6 +10,9 @@ import numpy as np
 import pytest
 
 import treadle
+from treadle.runtime.loader import text_of_part
+from treadle.runtime.machine import kernel_assembly
+from treadle.target import Target
 
 IR = """
 func.func @count(%hits: memref<?xi64>, %costs: memref<?xi64>) -> i64 {
@@ -139,6 +142,32 @@ def test_the_pool_sleeps_survives_fork_follows_affinity_and_exits():
     """)
     workers = str(min(4, len(os.sched_getaffinity(0))) - 1)
     assert printed == [workers, "0", workers, workers, "0"]
+
+
+@linux_only
+def test_more_workers_than_this_machine_would_get():
+    printed = run_script("""
+        treadle.runtime.loader.usable_threads = lambda: 4
+        print(started())
+        rng = np.random.default_rng(0)
+        for tasks in rng.integers(2, 17, 3000):
+            hits, costs = np.zeros(tasks, np.int64), rng.integers(-400, 8000, tasks)
+            first = next(iter(np.flatnonzero(costs < 0)), tasks)
+            try:
+                count(hits, costs)
+                assert first == tasks
+            except ValueError as error:
+                assert str(error) == f"task {first} costs {costs[first]}"
+            assert (hits[:first] == 1).all() and hits.max() <= 1
+    """)
+    assert printed == ["3"]
+
+
+@pytest.mark.parametrize("arch", ["sse2", "aarch64"])
+@pytest.mark.parametrize("part", ["memory", "arrays", "pool"])
+def test_the_runtime_compiles_for_each_kind_of_processor(arch, part):
+    target = Target.named(arch)
+    assert "treadle." in kernel_assembly(text_of_part(part, target.machine), target)
 
 
 @linux_only

@@ -61,6 +61,7 @@ def test_overlap():
     f, x, y = touch(), np.zeros((20, 20)), np.zeros((20, 20))
     assert distinct(x[1:], x[:-1], y) == [False, False, True]
     assert distinct(x, x[:], y) == [True, "same", True]
+    assert distinct(x, np.broadcast_to(x, x.shape), y) == [False, False, True]
     assert distinct(x, y, y) == [True, True, True]
     assert distinct(x[:10], x[10:], y) == [True, True, True]
     assert distinct(x, x.T, x) == [False, False, "same"]

@@ -1,0 +1,166 @@
+"""`treadle.load`: IR written by hand, and the stages of a jitted function."""
+
+import math
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import treadle
+from treadle.abi import Array, Constant, Either, Scalar, Signature, Tuple
+from treadle.dialects.signature import Named, format_signature, parse_signature
+
+IR = """
+func.func @scale(%out: memref<?xf32>, %x: memref<4xi32>, %by: f32, %n: i8) -> (i64, f32) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %stop = arith.extsi %n : i8 to i64
+  %length = tr_loop.dim %out[0]
+  tr_loop.for "i" %i = %zero to %stop step %one {
+    %p = tr_loop.index %i in %length axis 0
+    %v = tr_loop.load %x[3] : i32
+    %f = arith.sitofp %v : i32 to f32
+    %y = arith.mulf %f, %by : f32
+    tr_loop.store %y, %out[%p]
+  }
+  func.return %length, %by : i64, f32
+}
+func.func @same(%a: memref<?xi32>) -> memref<?xi32> {
+  func.return %a : memref<?xi32>
+}
+func.func @both(%a: memref<?xi32>, %b: memref<4xi32>) -> i32 {
+  %seven = arith.constant 7 : i32
+  tr_loop.store %seven, %a[0]
+  %x = tr_loop.load %b[0] : i32
+  func.return %x : i32
+}
+func.func private @hidden() {
+  func.return
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def module():
+    return treadle.load(IR)
+
+
+def test_a_signature_is_derived_from_the_types(module):
+    out, x = np.zeros(6, np.float32), np.arange(4, dtype=np.int32)
+    length, by = module.scale(out[::2], x, 2, n=2)
+    assert (type(length), length, type(by), by) == (int, 3, np.float32, 2)
+    assert list(out) == [6, 0, 6, 0, 0, 0]
+    assert sorted(vars(module)) == ["both", "same", "scale"]
+    unsigned = x.view(np.uint32)
+    assert module.same(unsigned) is unsigned
+    assert module.both(x, x) == 7
+
+
+def test_wrong_arguments(module):
+    out, x = np.zeros(6, np.float32), np.arange(4, dtype=np.int32)
+    for error, message, arguments in [
+        (TypeError, r"`out` must be float32\[:\], not float64\[:\]", (np.zeros(6), x, 1, 1)),
+        (TypeError, "`n` must be int8, not float", (out, x, 1, 1.5)),
+        (OverflowError, "`n` does not fit in int8", (out, x, 1, 300)),
+        (ValueError, "`x` must have an extent of 4 on axis 0, not 3", (out, x[1:], 1, 1)),
+        (ValueError, "`out` must not be read-only", (np.broadcast_to(out, 6), x, 1, 1)),
+        (IndexError, "^index 6 is out of bounds for axis 0 with size 6$", (out, x, 1, 7)),
+    ]:
+        with pytest.raises(error, match=message):
+            module.scale(*arguments)
+    with pytest.raises(ValueError, match="`a` must have a stride of 4 bytes on axis 0, not 8"):
+        module.same(x[::2])
+
+
+def test_paths_and_modules(module, tmp_path):
+    path, x = tmp_path / "code.mlir", np.arange(4, dtype=np.int32)
+    path.write_text(IR)
+    for source in (path, str(path), module.same._module):
+        assert treadle.load(source).same(x) is x
+    with pytest.raises(FileNotFoundError):
+        treadle.load("missing.mlir")
+    with pytest.raises(TypeError, match="a path, IR text or a module"):
+        treadle.load(3)
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("(%a: oops)", "cannot load the IR"),
+        ("() -> i64", "cannot load the IR"),
+        ("(%a: vector<4xf32>)", "no Python value has the type vector<4xf32>"),
+        ('(%a: f64) attributes {tr_loop.signature = "(a: int) -> None"}', "does not match"),
+        ('(%a: f64) attributes {tr_loop.signature = "(a: real) -> None"}', "not a dtype"),
+        ('(%a: f64) attributes {tr_loop.signature = "(a: 3) -> None"}', "not a kind"),
+        ('(%a: f64) attributes {tr_loop.signature = "(a: float)"}', "a kind is missing"),
+        ('(%a: f64) attributes {tr_loop.signature = "(("}', "cannot call @f"),
+    ],
+)
+def test_wrong_ir(header, message):
+    with pytest.raises(treadle.CompileError, match=message):
+        treadle.load(f"func.func @f{header} {{\n func.return\n}}")
+
+
+def test_signatures_survive_as_text():
+    swapped, half = np.dtype("f4").newbyteorder(), np.dtype(ml_dtypes.bfloat16)
+    weak = [Scalar(np.dtype(cls), True) for cls in (bool, int, float, complex)]
+    values = (None, "it's é", swapped, np.bool_, float, ml_dtypes.bfloat16, Named.of(math.sin))
+    kinds = [
+        *weak,
+        *(Scalar(np.dtype(t)) for t in (bool, "u8", "c8", half)),
+        *(Array(swapped, 2, False, True), Array(half, 0), Array(np.dtype(bool), 0, False)),
+        *(Tuple(()), Tuple((weak[0],)), Tuple(tuple(map(Constant, values)))),
+    ]
+    inner = Either((weak[1], Constant(None)))
+    result = Either((inner, weak[2], Tuple((inner, inner)), inner))
+    signature = Signature(tuple((f"é{n}", kind) for n, kind in enumerate(kinds)), result)
+    assert parse_signature(format_signature(signature)) == signature
+
+
+def blend(out, x, weights, mode):
+    if mode == "skip" or len(x) == 0:
+        return None
+    for i in range(len(x)):
+        out[i] = x[i] * weights[0] + weights[1]
+    if out[0].real < 0:
+        raise ValueError("negative")
+    return out, out[0]
+
+
+def arguments(n=20):
+    return np.zeros(n, complex), np.arange(n) * 1j, (2, np.float32(0.5)), "go"
+
+
+@pytest.mark.parametrize("stage", ["loop", "scheduled", "llvm"])
+def test_each_stage_behaves_like_the_jitted_function(stage):
+    loaded = treadle.load(treadle.jit(blend).compile(*arguments()).ir(stage)).blend
+    got, want = arguments(25), arguments(25)
+    (out, first), (_, expected) = loaded(*got[:2], mode="go", weights=got[2]), blend(*want)
+    assert out is got[0] and (out == want[0]).all()
+    assert (type(first), first) == (type(expected), expected)
+    with pytest.raises(ValueError, match=r"^negative$"):
+        loaded(*got[:2], (2, np.float32(-1)), "go")
+    with pytest.raises(IndexError, match="index 24 is out of bounds"):
+        loaded(got[0][:24], *got[1:])
+    with pytest.raises(TypeError, match="`mode` must be 'go', not 'skip'"):
+        loaded(*got[:3], "skip")
+
+    x = np.arange(60) * 1j
+    for others, message in [
+        (arguments(100)[:2], "`out` must have an extent of 17 to 32 on axis 0, not 100"),
+        ((np.zeros(20, complex), x[::3]), "`x` must have a stride of 16 bytes on axis 0, not 48"),
+        ((x[1:21], x[:20]), "`out` must not overlap `x`"),
+    ]:
+        if stage == "loop":
+            assert loaded(*others, *got[2:])[0] is others[0]
+        else:
+            with pytest.raises(ValueError, match=message):
+                loaded(*others, *got[2:])
+
+
+def test_parameters_that_were_merged_must_stay_one_view():
+    out, x, *rest = arguments()
+    loaded = treadle.load(treadle.jit(blend).compile(x, x, *rest).ir("loop")).blend
+    assert loaded(out, out, *rest)[0] is out
+    with pytest.raises(ValueError, match="`x` must be the same view as `out`"):
+        loaded(out, x, *rest)
