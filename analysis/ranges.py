@@ -16,7 +16,7 @@ from ..dialects.linear import Linear
 from ..dialects.loop import DimOp, ForOp, IndexOp
 from ..dialects.simd import StepOp, kind_of
 from ..dialects.types import bits_of, element_of, lanes_of, static_extents
-from .structure import DIVISIONS, counted_by, is_pure, producer
+from .structure import DIVISIONS, ancestors, counted_by, home, is_pure, producer
 
 _DEPTH = 24  # how far to follow operands
 _FUEL = 7  # how many values a proof may replace by their bounds
@@ -189,21 +189,33 @@ class _Ranges:
                 return [self.linear(b, True) - 1 if rest else self.linear(a, True)], True
         return [], True
 
-    def rank(self, value: SSAValue, fuel: int = _FUEL) -> int:
-        """Greater than the rank of every value in the bounds of `value`."""
-        forms = self.bounds(value, True)[0] + self.bounds(value, False)[0] if fuel else []
-        return max((1 + self.rank(v, fuel - 1) for form in forms for v in form.terms), default=0)
-
     def least(self, form: Linear, fuel: int = _FUEL) -> int:
         best = form.offset + sum(
             factor * self.interval(value)[factor < 0] for value, factor in form.terms.items()
         )
         if not fuel or not form.terms:
             return best
-        latest = max(form.terms, key=self.rank)
-        forms, each = self.bounds(latest, upper=form[latest] < 0)
+        bounds = {value: self.bounds(value, factor < 0) for value, factor in form.terms.items()}
+        if not (bounded := [value for value in bounds if bounds[value][0]]):
+            return best
+        latest = _latest(bounded)
+        forms, each = bounds[latest]
         found = [self.least(form.replace(latest, bound), fuel - 1) for bound in forms]
         return max(best, (max if each else min)(found, default=best))
+
+
+def _latest(values: list[SSAValue]) -> SSAValue:
+    """The one defined last, whose bounds may mention the others but not the reverse."""
+    if len(values) == 1:
+        return values[0]
+
+    def position(value: SSAValue) -> tuple[int, int]:
+        block, op = home(value), producer(value)
+        holder = block and block.parent_op()
+        depth = len(list(ancestors(holder))) if holder else 0
+        return depth, block.get_operation_index(op) if block and op else -1
+
+    return max(values, key=position)
 
 
 def interval(value: SSAValue) -> Interval:
