@@ -130,6 +130,9 @@ class _Ranges:
         kind = kind_of(op)
         if rule := _BINARY.get(kind):
             a, b = (self.interval(v, depth) for v in op.operands)
+            if kind is arith.DivUIOp and a.low < 0:  # as a count of iterations, `max(x, y) - x`
+                form = self.linear(op.operands[0], True)
+                a = Interval(self.least(form), -self.least(form * -1))
             return None if kind in _SHIFTS and b.high >= bits_of(value.type) else rule(a, b)
         if kind in (arith.ExtSIOp, arith.TruncIOp, vector.BroadcastOp):
             return self.interval(op.operands[0], depth)
