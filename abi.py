@@ -34,7 +34,7 @@ returns the status of the lowest failing index, whose error values it copies to 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -114,3 +114,58 @@ class ErrorSite:
     file: str
     """Empty when unknown."""
     line: int
+
+
+ERROR_BUFFER = 8 * (1 + ERROR_VALUES)
+"""The bytes of global memory in which a kernel reports an error.
+
+The first four are a status, which must be 0 at the launch. The first thread to fail sets it to n
+for the kernel's n-th `ErrorSite`, and puts the values in 8-byte slots from byte 8 on.
+"""
+
+Part: TypeAlias = Literal["value", "data", "extent", "stride", "first_group", "groups", "errors"]
+
+
+@dataclass(frozen=True)
+class Word:
+    """One parameter of a PTX entry, and where its value comes from.
+
+    value        a scalar parameter: i1 is a uint8, and float16 and bfloat16 are their uint16 bits
+    data         the device address of an array's first element
+    extent       of an array's axis, unless its type fixes it
+    stride       of an array's axis, in bytes, unless its type fixes it
+    first_group  along y or z, the number of this launch's first group: 0, unless a grid of more
+                 than 65,535 groups on that axis is launched in pieces
+    groups       along y or z, the size of the whole grid
+    errors       the device address of `ERROR_BUFFER` bytes
+    """
+
+    part: Part
+    dtype: np.dtype[Any]
+    parameter: int = 0
+    """The position among the kernel's own parameters, for the first four parts."""
+    axis: int = 0
+    multiple: int = 1
+    """An address or a stride must be a multiple of this, or accesses would be misaligned."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """How to launch one kernel of a PTX module."""
+
+    name: str
+    """As the user wrote it."""
+    entry: str
+    """As the PTX spells it."""
+    group: tuple[int, int, int]
+    shared_bytes: int
+    """Of dynamic shared memory, which the launch must ask for."""
+    words: tuple[Word, ...]
+    errors: tuple[ErrorSite, ...]
+
+
+@dataclass(frozen=True)
+class Ptx:
+    text: str
+    arch: str
+    kernels: tuple[Kernel, ...]
