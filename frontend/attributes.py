@@ -1,0 +1,83 @@
+"""Attributes of arrays, numbers, named tuples and constants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from ..abi import Scalar
+from . import memory
+from .casts import cast
+from .context import Context
+from .operands import definite, make_tuple
+from .values import (
+    BOOL,
+    INT,
+    Array,
+    Constant,
+    Number,
+    Range,
+    Tuple,
+    Value,
+    describe,
+    integer,
+    part_dtype,
+    python_type,
+)
+
+
+def _size(cx: Context, array: Array, unit: int = 1) -> Value:
+    factors = memory.extents(cx, array)
+    if not factors:
+        return Constant(unit)
+    count = reduce(cx.builder.mul, factors)
+    return integer(count if unit == 1 else cx.builder.mul(count, unit))
+
+
+_OF_ARRAYS: dict[str, Callable[[Context, Array], Value]] = {
+    "shape": lambda cx, array: make_tuple(map(integer, memory.extents(cx, array))),
+    "size": _size,
+    "nbytes": lambda cx, array: _size(cx, array, array.layout.dtype.itemsize),
+    "ndim": lambda _, array: Constant(array.ndim),
+    "dtype": lambda _, array: Constant(array.layout.dtype),
+    "itemsize": lambda _, array: Constant(array.layout.dtype.itemsize),
+    "T": lambda _, array: memory.transpose(array),
+}
+
+_OF_NUMPY_SCALARS = ("dtype", "itemsize", "nbytes", "ndim", "shape", "size")
+
+
+def _part(cx: Context, number: Number, which: int) -> Value:
+    kind = INT if number.kind == BOOL else number.kind
+    if kind.dtype.kind == "c":
+        return Number(Scalar(part_dtype(kind.dtype), kind.weak), (number.parts[which],))
+    return Constant(python_type(kind)(0)) if which else cast(cx, number, kind)
+
+
+def get_attribute(cx: Context, owner: Value, name: str) -> Value:
+    match owner := definite(cx, owner, AttributeError):
+        case Constant(known):
+            return _of_object(cx, known, name)
+        case Array() if name in _OF_ARRAYS:
+            return _OF_ARRAYS[name](cx, owner)
+        case Number() if name in ("real", "imag"):
+            return _part(cx, owner, name == "imag")
+        case Number(kind) if name in _OF_NUMPY_SCALARS:
+            return _of_object(cx, python_type(kind)(0), name)
+        case Tuple(items, type) if name in getattr(type, "_fields", ()):
+            return items[type._fields.index(name)]
+        case Range() if name in ("start", "stop", "step"):
+            return getattr(owner, name)
+        case Array():
+            advice = f"write a loop; arrays have {', '.join(_OF_ARRAYS)}, copy() and fill()"
+        case _:
+            advice = "numbers have real, imag and conjugate()"
+    cx.refuse(f"cannot compile `.{name}` of {describe(owner)}", advice)
+
+
+def _of_object(cx: Context, known: Any, name: str) -> Value:
+    try:
+        return cx.lift(getattr(known, name))
+    except AttributeError as error:
+        cx.throw(error)

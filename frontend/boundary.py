@@ -1,0 +1,76 @@
+"""Parameters and results: between the kinds of abi.py and the front end's own."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .. import abi
+from .context import Context
+from .frame import Function
+from .joins import Choice, Group, Kind, kind_of, leaf_types, rebuild, variable
+from .values import Constant, Layout, Value
+
+
+def parameter(cx: Context, kind: abi.Kind) -> Value:
+    """Adds the leaves of a parameter to the function."""
+    inner, entry = _from_abi(kind), cx.entry
+    return rebuild(inner, (entry.insert_arg(type, len(entry.args)) for type in leaf_types(inner)))
+
+
+def _from_abi(kind: abi.Kind) -> Kind:
+    match kind:
+        case abi.Scalar():
+            return kind
+        case abi.Array(dtype, rank, writeable, fortran):
+            return Layout(dtype, rank, tuple(range(rank)), fortran and rank > 1, writeable)
+        case abi.Tuple(items):
+            return Group(tuple(map(_from_abi, items)), tuple)
+        case abi.Constant(value):
+            return Constant(value)
+        case abi.Either(options):
+            return Choice(tuple(map(_from_abi, options)))
+
+
+def result_kind(cx: Context, kind: Kind) -> Kind:
+    """What a value of this kind is returned as: numbers are computed even if they are constant."""
+    match kind := variable(cx, kind):
+        case Group(items, type):
+            return Group(tuple(result_kind(cx, item) for item in items), type)
+        case Choice(options):
+            return Choice(tuple(result_kind(cx, option) for option in options))
+        case Layout(writeable=None):
+            return replace(kind, writeable=True)
+        case _:
+            return kind
+
+
+def to_abi(kind: Kind) -> abi.Kind:
+    match kind:
+        case abi.Scalar():
+            return kind
+        case Layout(dtype, rank, _, fortran, writeable):
+            return abi.Array(dtype, rank, bool(writeable), fortran)
+        case Group(items):
+            return abi.Tuple(tuple(map(to_abi, items)))
+        case Constant(value):
+            return abi.Constant(value)
+        case Choice(options):
+            return abi.Either(tuple(map(to_abi, options)))
+
+
+def require_returnable(cx: Context, value: Value) -> None:
+    def require(kind: Kind) -> None:
+        match kind:
+            case Layout(_, rank, axes) if axes != tuple(range(rank)):
+                cx.refuse("cannot return a view of an array", "return a `.copy()` of it")
+            case Group(_, type) if type is not tuple:
+                cx.refuse(f"cannot return a `{type.__name__}`", "return a plain tuple or an array")
+            case Constant(Function()):
+                cx.refuse("cannot return a function", "make it outside the compiled function")
+            case Group(parts) | Choice(parts):
+                for part in parts:
+                    require(part)
+            case _:
+                pass
+
+    require(result_kind(cx, kind_of(value)))

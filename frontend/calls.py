@@ -1,0 +1,174 @@
+"""Calls: of the library by its tables, and of Python functions by inlining them."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
+from inspect import Parameter
+from types import FunctionType, MethodType
+from typing import Any, cast
+
+from . import source
+from .casts import quietly
+from .context import Context
+from .frame import Frame, Function
+from .library import look_up
+from .liveness import scope_of
+from .operands import definite, known, make_tuple
+from .values import UNBOUND, Constant, Value, describe
+
+_LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result in"
+_ADVICE: dict[str, str] = {
+    "print": "return the value, or store it in an array",
+    **dict.fromkeys(("enumerate", "zip", "reversed"), "use it directly in a `for` statement"),
+}
+
+
+def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str, Value]) -> Value:
+    cx = frame.cx
+    if not isinstance(callee := definite(cx, callee), Constant):
+        cx.throw(TypeError(f"{describe(callee)} is not callable"))
+    function = callee.value
+    if isinstance(function, Function):
+        return _inline(frame, function, args, named)
+    name = getattr(function, "__name__", function.__class__.__name__)
+    if found := look_up(function):
+        translation, folds = found
+        if folds and all(isinstance(value, Constant) for value in (*args, *named.values())):
+            plain = {key: known(cx, value, key) for key, value in named.items()}
+            with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
+                return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
+        return call_library(cx, name, translation, args, named)
+    if isinstance(function, type) and hasattr(function, "_fields"):
+        return _named_tuple(cx, function, args, named)
+    if _is_users(function):
+        if isinstance(function, FunctionType):
+            return _inline(frame, function_of(cx, function), args, named)
+        if isinstance(function, MethodType):
+            return call(
+                frame, Constant(function.__func__), [cx.lift(function.__self__), *args], named
+            )
+        if hasattr(function, "__wrapped__"):
+            return call(frame, Constant(function.__wrapped__), args, named)
+    if function.__class__ is partial:
+        bound = {key: cx.lift(value) for key, value in function.keywords.items()}
+        args = [*map(cx.lift, function.args), *args]
+        return call(frame, Constant(function.func), args, {**bound, **named})
+    cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
+
+
+def _is_users(function: Any) -> bool:
+    """An error inside NumPy or the standard library would be no help, so they are not inlined."""
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    if package in sys.stdlib_module_names:  # a user's module may hide one of these
+        file = getattr(sys.modules.get(package), "__file__", None)
+        return file is not None and not file.startswith(sys.base_prefix)
+    return package != "numpy"
+
+
+_signature = lru_cache(maxsize=512)(inspect.signature)
+
+
+def call_library(
+    cx: Context,
+    name: str,
+    translation: Callable[..., Value],
+    args: Sequence[Value],
+    named: Mapping[str, Value],
+) -> Value:
+    signature = _signature(translation)
+    try:
+        signature.bind(cx, *args, **named)
+    except TypeError as error:
+        accepted = ", ".join(list(signature.parameters)[1:])
+        cx.refuse(f"cannot compile this call of `{name}`: {error}", f"write `{name}({accepted})`")
+    return translation(cx, *args, **named)
+
+
+def _named_tuple(
+    cx: Context, type: Any, args: Sequence[Value], named: Mapping[str, Value]
+) -> Value:
+    try:
+        fields = type(*args, **named)
+    except TypeError as error:
+        cx.throw(error)
+    given = {id(value) for value in (*args, *named.values())}
+    return make_tuple([f if id(f) in given else cx.lift(f) for f in fields], type)
+
+
+def function_of(cx: Context, function: FunctionType) -> Function:
+    text, definition = source.find(function)
+    if isinstance(definition, ast.AsyncFunctionDef) or inspect.isgeneratorfunction(function):
+        yields = (n for n in ast.walk(definition) if isinstance(n, ast.Yield | ast.YieldFrom))
+        with cx.at(text, next(yields, definition)):
+            cx.refuse("cannot compile a generator or a coroutine", "fill an array and return it")
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ())))
+    defaults.update(function.__kwdefaults__ or {})
+    return Function(text, definition, function, defaults)
+
+
+def _bind(
+    cx: Context, function: Function, args: Sequence[Value], named: Mapping[str, Value]
+) -> dict[str, Value]:
+    spec = function.definition.args
+    kinds = (
+        (spec.posonlyargs, Parameter.POSITIONAL_ONLY),
+        (spec.args, Parameter.POSITIONAL_OR_KEYWORD),
+        ([spec.vararg] if spec.vararg else [], Parameter.VAR_POSITIONAL),
+        (spec.kwonlyargs, Parameter.KEYWORD_ONLY),
+        ([spec.kwarg] if spec.kwarg else [], Parameter.VAR_KEYWORD),
+    )
+    signature = inspect.Signature(
+        [
+            Parameter(
+                node.arg, kind, default=None if node.arg in function.defaults else Parameter.empty
+            )
+            for nodes, kind in kinds
+            for node in nodes
+        ]
+    )
+    try:
+        bound = signature.bind(*args, **named).arguments
+    except TypeError as error:
+        cx.throw(TypeError(f"{getattr(function.definition, 'name', '<lambda>')}() {error}"))
+    if spec.vararg:
+        bound[spec.vararg.arg] = make_tuple(bound.get(spec.vararg.arg, ()))
+    if spec.kwarg:
+        extra = cast(dict[str, Value], bound.get(spec.kwarg.arg, {}))
+        bound[spec.kwarg.arg] = Constant({k: known(cx, v, f"`**{k}`") for k, v in extra.items()})
+    return {k: cx.lift(v) for k, v in function.defaults.items() if k not in bound} | bound
+
+
+def enter(frame: Frame, arguments: Mapping[str, Value]) -> Value:
+    """Translates a call, given a new frame and a value for each parameter."""
+    frame.variables = dict.fromkeys(sorted(frame.scope.names), UNBOUND)
+    for name, value in arguments.items():
+        frame.bind(name, value)
+    frame.resume()
+    try:
+        return frame.inline(frame)
+    finally:
+        frame.has_returned = True
+
+
+def _inline(
+    frame: Frame, function: Function, args: Sequence[Value], named: Mapping[str, Value]
+) -> Value:
+    cx, outer = frame.cx, frame
+    while outer is not None:
+        if (outer.function.definition, outer.function.host) == (function.definition, function.host):
+            cx.refuse("cannot compile recursion", "write it as a loop, with an array as its stack")
+        outer = outer.caller
+    arguments = _bind(cx, function, args, named)
+    path = (*frame.path, cx.place[1])
+    callee = Frame(cx, function, scope_of(function.definition), frame.inline, frame, path)
+    cx.callers.append(cx.place)
+    try:
+        return enter(callee, arguments)
+    finally:
+        cx.callers.pop()

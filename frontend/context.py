@@ -1,0 +1,137 @@
+"""The state of one translation: where ops go, what source they come from, and what may raise."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from typing import Any, NoReturn, TypeAlias, cast
+
+import numpy as np
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, SSAValue
+
+from ..dialects.builder import Builder
+from ..errors import CompileError, quote
+from .source import Node, Source
+from .values import Array, Constant, Value, array_type, is_supported
+
+Truth: TypeAlias = bool | SSAValue
+"""A condition: an i1, unless it is known at compile time."""
+
+
+class Unreachable(Exception):
+    """Control never gets past this point, so the rest of its path is not translated."""
+
+
+class Context:
+    def __init__(self, source: Source, node: Node, relaxed: bool) -> None:
+        self.entry = Block()
+        self.builder = Builder(self.entry, None, source.location(node))
+        self.relaxed = relaxed
+        self.place = source, node
+        self.callers: list[tuple[Source, Node]] = []
+        self.exceptions: dict[str, Callable[..., BaseException]] = {}
+        self.captures: dict[int, tuple[np.ndarray[Any, Any], Array]] = {}
+        self._tables: dict[object, np.ndarray[Any, Any]] = {}
+        self.loop_kinds: dict[object, dict[str, Any]] = {}
+        """What each loop has been seen to carry, so that its next translation starts from there."""
+        self.widens = False
+        """Whether a Python int that meets a narrow NumPy integer makes an int64; see joins.py."""
+        self.has_narrowed = False
+
+    @contextmanager
+    def at(self, source: Source, node: Node) -> Generator[None]:
+        outer = self.place, self.builder.location
+        self.place, self.builder.location = (source, node), source.location(node)
+        try:
+            yield
+        finally:
+            self.place, self.builder.location = outer
+
+    @contextmanager
+    def inside(self, block: Block) -> Generator[Block]:
+        outer, self.builder.block = self.builder.block, block
+        try:
+            yield block
+        finally:
+            self.builder.block = outer
+
+    def refuse(self, problem: str, advice: str) -> NoReturn:
+        """Reports what cannot be compiled, with the calls that led to it."""
+        spans = [source.span(node) for source, node in (self.place, *reversed(self.callers))]
+        raise CompileError(f"{problem}\n{quote(*spans)}\n  {advice}")
+
+    # Conditions.
+
+    def bit(self, truth: Truth) -> SSAValue:
+        return self.builder.const(truth, i1) if isinstance(truth, bool) else truth
+
+    def negate(self, a: Truth) -> Truth:
+        return not a if isinstance(a, bool) else self.builder.not_(a)
+
+    def both(self, a: Truth, b: Truth) -> Truth:
+        if isinstance(a, bool):
+            return a and b
+        return (b and a) if isinstance(b, bool) else self.builder.and_(a, b)
+
+    def either(self, a: Truth, b: Truth) -> Truth:
+        if isinstance(a, bool):
+            return a or b
+        return (b or a) if isinstance(b, bool) else self.builder.or_(a, b)
+
+    # Exceptions at run time.
+
+    def check(self, holds: Truth, error: type[Exception], message: str, *values: SSAValue) -> None:
+        if holds is not True:
+            self.builder.check(self.bit(holds), error.__name__, message, *values)
+        if holds is False:
+            raise Unreachable
+
+    def throw(self, error: BaseException) -> NoReturn:
+        """Raises `error` when control gets here."""
+        kind = type(error)
+        if vars(builtins).get(kind.__name__) is kind and error.args == (str(error),):
+            self._raise(kind.__name__, str(error))
+        self.throw_built(kind, str(error), lambda: error.with_traceback(None))
+
+    def throw_built(
+        self, kind: type, summary: str, build: Callable[..., BaseException], *values: SSAValue
+    ) -> NoReturn:
+        """Raises `build(*values)` when control gets here."""
+        name = f"{kind.__name__}.{len(self.exceptions)}"
+        self.exceptions[name] = build
+        self._raise(name, summary, *values)
+
+    def _raise(self, name: str, text: str, *values: SSAValue) -> NoReturn:
+        template = text.replace("{", "{{").replace("}", "}}")
+        self.builder.check(self.bit(False), name, template, *values)
+        raise Unreachable
+
+    # Python objects.
+
+    def lift(self, known: object) -> Value:
+        """A constant or, for an array, a further parameter of the function."""
+        if not isinstance(known, np.ndarray):
+            return Constant(known)
+        array = cast("np.ndarray[Any, Any]", known)
+        if id(array) not in self.captures:
+            if type(array) not in (np.ndarray, np.memmap) or not is_supported(array.dtype):
+                self.refuse(
+                    f"cannot compile a `{type(array).__name__}` of {array.dtype}",
+                    "use a plain NumPy array of numbers",
+                )
+            memref = self.entry.insert_arg(
+                array_type(array.dtype, array.ndim), len(self.entry.args)
+            )
+            flags = array.flags
+            fortran = flags.f_contiguous and not flags.c_contiguous
+            view = Array.whole(memref, array.dtype, array.ndim, fortran, flags.writeable)
+            self.captures[id(array)] = array, view
+        return self.captures[id(array)][1]
+
+    def table(self, entries: np.ndarray[Any, Any]) -> Array:
+        """A read-only array of constants. Equal tables are one parameter."""
+        entries.flags.writeable = False
+        shared = self._tables.setdefault((entries.dtype, entries.tobytes()), entries)
+        return cast(Array, self.lift(shared))

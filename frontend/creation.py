@@ -1,0 +1,151 @@
+"""NumPy's functions that make arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from . import memory
+from .casts import assign
+from .context import Context
+from .operands import definite, index_value, items_of, known, number
+from .subscripts import fill_new, store_into
+from .ufuncs import kind_of, sample
+from .values import BOOL, NONE, Array, Constant, DType, Value, describe, is_supported, scalar_of
+
+_C, _K = Constant("C"), Constant("K")
+
+
+def dtype_of(cx: Context, value: Value, default: Any) -> DType:
+    name = known(cx, value, "a dtype")
+    try:
+        dtype = np.dtype(default if name is None else name)
+    except TypeError as error:
+        cx.throw(error)
+    if not is_supported(dtype):
+        cx.refuse(f"cannot compile the dtype {dtype}", "use a bool, integer, float or complex type")
+    return dtype
+
+
+def _array(cx: Context, value: Value) -> Array:
+    if not isinstance(value := definite(cx, value), Array):
+        cx.refuse(f"expected an array, but this is {describe(value)}", "give a shape and a dtype")
+    return value
+
+
+def _extents(cx: Context, shape: Value) -> list[SSAValue]:
+    items = items_of(cx, shape := definite(cx, shape))
+    items = [shape] if items is None else items
+    if BOOL in map(scalar_of, items):
+        cx.throw(TypeError("an extent must be an integer, not a bool"))
+    return [index_value(cx, item) for item in items]
+
+
+def _is_fortran(cx: Context, order: Value, like: Array | None = None) -> bool:
+    orders = {"C": False, "F": True}
+    if like is not None:
+        orders["K"] = memory.is_fortran(like)
+    if (name := known(cx, order, "the order")) not in orders:
+        cx.refuse(f"cannot compile the order {name!r}", f"use one of {', '.join(orders)}")
+    return orders[name]
+
+
+def _new(zeroed: bool, cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
+    element, fortran = dtype_of(cx, dtype, float), _is_fortran(cx, order)
+    return memory.allocate(cx.builder, element, _extents(cx, shape), fortran, zeroed)
+
+
+def _new_like(
+    zeroed: bool, cx: Context, a: Value, dtype: Value = NONE, order: Value = _K, shape: Value = NONE
+) -> Array:
+    like = _array(cx, a)
+    extents = memory.extents(cx, like) if shape == NONE else _extents(cx, shape)
+    fortran = _is_fortran(cx, order, like) and (order != _K or len(extents) == like.ndim)
+    element = dtype_of(cx, dtype, like.layout.dtype)
+    return memory.allocate(cx.builder, element, extents, fortran, zeroed)
+
+
+def _full(
+    cx: Context, shape: Value, fill_value: Value, dtype: Value = NONE, order: Value = _C
+) -> Array:
+    fill_value = number(cx, fill_value)
+    element = dtype_of(cx, dtype, kind_of(fill_value).dtype)
+    array = _new(False, cx, shape, Constant(element), order)
+    fill_new(cx, array, fill_value)
+    return array
+
+
+def _full_like(
+    cx: Context,
+    a: Value,
+    fill_value: Value,
+    dtype: Value = NONE,
+    order: Value = _K,
+    shape: Value = NONE,
+) -> Array:
+    array = _new_like(False, cx, a, dtype, order, shape)
+    fill_new(cx, array, fill_value)
+    return array
+
+
+def _ones(cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
+    return _full(cx, shape, Constant(1.0), dtype, order)
+
+
+def _ones_like(
+    cx: Context, a: Value, dtype: Value = NONE, order: Value = _K, shape: Value = NONE
+) -> Array:
+    return _full_like(cx, a, Constant(1), dtype, order, shape)
+
+
+def copy(cx: Context, a: Value, order: Value = _C) -> Array:
+    source = _array(cx, a)
+    array = _new_like(False, cx, source, order=order)
+    memory.fill(cx, array, lambda positions: memory.load(cx, memory.narrow(source, positions)))
+    return array
+
+
+def fill(cx: Context, a: Value, value: Value, /) -> Value:
+    array = _array(cx, a)
+    memory.require_writeable(cx, array)
+    store_into(cx, array, value)
+    return NONE
+
+
+def _from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
+    """`np.array` of nested tuples or lists."""
+    cells: list[tuple[list[int], Any]] = []
+
+    def samples(value: Value, positions: list[int]) -> Any:
+        if (items := items_of(cx, value)) is not None:
+            return [samples(item, [*positions, n]) for n, item in enumerate(items)]
+        cells.append((positions, number(cx, value)))
+        return sample(cells[-1][1])
+
+    try:
+        model = np.array(samples(object, []))
+    except ValueError as error:
+        cx.throw(error)
+    array = memory.allocate(cx.builder, dtype_of(cx, dtype, model.dtype), model.shape, False, False)
+    for positions, element in cells:
+        cell = memory.narrow(array, [cx.builder.const(n) for n in positions])
+        memory.store(cx, cell, assign(cx, element, memory.element_kind(array)))
+    return array
+
+
+CREATORS: dict[object, Callable[..., Value]] = {
+    np.empty: partial(_new, False),
+    np.zeros: partial(_new, True),
+    np.ones: _ones,
+    np.full: _full,
+    np.empty_like: partial(_new_like, False),
+    np.zeros_like: partial(_new_like, True),
+    np.ones_like: _ones_like,
+    np.full_like: _full_like,
+    np.copy: partial(copy, order=_K),
+    np.array: _from_items,
+}

@@ -1,0 +1,243 @@
+"""Expressions, each to a value."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from . import memory
+from .attributes import get_attribute
+from .branches import choose
+from .calls import call, call_library
+from .context import Truth
+from .frame import Frame, Function
+from .library import METHODS
+from .operands import definite, items_of, known, make_tuple
+from .operators import OPERATORS, contains, identical, operate, truth
+from .source import Definition, Node
+from .subscripts import get_item, make_slice
+from .ufuncs import boolean
+from .values import NONE, Array, Constant, Value, describe, integer, scalar_of
+
+_USE_ARRAY = "fill an array in a `for` loop"
+_UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
+    ast.ListComp: ("a list comprehension", _USE_ARRAY),
+    ast.SetComp: ("a set comprehension", _USE_ARRAY),
+    ast.DictComp: ("a dict comprehension", _USE_ARRAY),
+    ast.GeneratorExp: ("a generator expression", "write a `for` loop"),
+    ast.Dict: ("a dict", "use an array, a tuple or separate variables"),
+    ast.Set: ("a set", "use a tuple, or an array of flags"),
+    ast.JoinedStr: ("an f-string", "format text only in `raise` and `assert`"),
+    ast.Yield: ("a generator", "fill an array and return it"),
+    ast.Try: ("`try`", "test for the case with `if`, or catch the exception in the caller"),
+    ast.With: ("`with`", "put it around the call of the compiled function"),
+    ast.Delete: ("`del`", "leave it out: memory is freed without it"),
+    ast.Global: ("`global`", "return the new value, or keep it in an array"),
+    ast.Nonlocal: ("`nonlocal`", "return the new value, or keep it in an array"),
+    ast.ClassDef: ("a class", "define it outside the compiled function"),
+    ast.Match: ("`match`", "use `if` and `elif`"),
+}
+
+
+def unsupported(frame: Frame, node: Node) -> NoReturn:
+    default = f"`{type(node).__name__}`", "move it out of the compiled function"
+    what, advice = _UNSUPPORTED.get(type(node), default)
+    frame.cx.refuse(f"cannot compile {what}", advice)
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Value:
+    if isinstance(node, ast.Constant):
+        return Constant(node.value)
+    with frame.at(node):
+        return _EXPRESSIONS.get(type(node), unsupported)(frame, node)
+
+
+def test(frame: Frame, node: ast.expr) -> Truth:
+    """Whether an expression is true. The operands of `and` and `or` need share no type here."""
+    with frame.at(node):
+        match node:
+            case ast.BoolOp(op, operands):
+                steps = [lambda x=x: boolean(test(frame, x)) for x in operands]
+                return truth(frame.cx, _short_circuit(frame, steps, isinstance(op, ast.And)))
+            case ast.UnaryOp(ast.Not(), operand):
+                return frame.cx.negate(test(frame, operand))
+            case _:
+                return truth(frame.cx, evaluate(frame, node))
+
+
+def _short_circuit(frame: Frame, steps: Sequence[Callable[[], Value]], is_and: bool) -> Value:
+    first = steps[0]()
+    if len(steps) == 1:
+        return first
+    decided = first
+    if not isinstance(first, Constant) and (kind := scalar_of(first)) and kind.dtype.kind == "b":
+        decided = boolean(not is_and, kind)
+    arms = (lambda: _short_circuit(frame, steps[1:], is_and)), (lambda: decided)
+    return choose(frame, truth(frame.cx, first), *(arms if is_and else arms[::-1]))
+
+
+def _bool_op(frame: Frame, node: ast.BoolOp) -> Value:
+    steps = [lambda x=x: evaluate(frame, x) for x in node.values]
+    return _short_circuit(frame, steps, isinstance(node.op, ast.And))
+
+
+def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
+    if isinstance(node.op, ast.Not):
+        return boolean(test(frame, node))
+    return operate(frame.cx, OPERATORS[type(node.op)][0], evaluate(frame, node.operand))
+
+
+def _binary(frame: Frame, node: ast.BinOp) -> Value:
+    chain = [node]  # a long sum leans left, and would exhaust the stack
+    while isinstance(chain[-1].left, ast.BinOp):
+        chain.append(chain[-1].left)
+    value = evaluate(frame, chain[-1].left)
+    for link in reversed(chain):
+        right = evaluate(frame, link.right)
+        with frame.at(link):
+            value = operate(frame.cx, OPERATORS[type(link.op)][0], value, right)
+    return value
+
+
+def _compare(frame: Frame, node: ast.Compare) -> Value:
+    cx, operands = frame.cx, [evaluate(frame, node.left)]
+
+    def step(op: ast.cmpop, right: ast.expr) -> Value:
+        is_members = isinstance(right, ast.Set) and isinstance(op, ast.In | ast.NotIn)
+        y = make_tuple(evaluate_all(frame, right.elts)) if is_members else evaluate(frame, right)
+        x = operands[-1]
+        operands.append(y)
+        if type(op) in OPERATORS:
+            return operate(cx, OPERATORS[type(op)][0], x, y)
+        found = identical(cx, x, y) if isinstance(op, ast.Is | ast.IsNot) else contains(cx, y, x)
+        return boolean(found if isinstance(op, ast.Is | ast.In) else cx.negate(found))
+
+    steps = [lambda pair=pair: step(*pair) for pair in zip(node.ops, node.comparators)]
+    return _short_circuit(frame, steps, is_and=True)
+
+
+def _conditional(frame: Frame, node: ast.IfExp) -> Value:
+    arms = (lambda: evaluate(frame, node.body)), (lambda: evaluate(frame, node.orelse))
+    return choose(frame, test(frame, node.test), *arms)
+
+
+def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
+    frame.bind(node.target.id, value := evaluate(frame, node.value))
+    return value
+
+
+def evaluate_all(frame: Frame, nodes: Sequence[ast.expr]) -> list[Value]:
+    """Spreads those that are starred."""
+    values: list[Value] = []
+    for node in nodes:
+        if not isinstance(node, ast.Starred):
+            values.append(evaluate(frame, node))
+        elif (items := items_of(frame.cx, value := evaluate(frame, node.value))) is not None:
+            values += items
+        else:
+            with frame.at(node):
+                frame.cx.refuse(f"cannot compile `*` of {describe(value)}", "spread a tuple")
+    return values
+
+
+def evaluate_keywords(frame: Frame, keywords: Sequence[ast.keyword]) -> dict[str, Value]:
+    named: dict[str, Value] = {}
+    for keyword in keywords:
+        value = evaluate(frame, keyword.value)
+        if keyword.arg is not None:
+            named[keyword.arg] = value
+        else:
+            spread = known(frame.cx, value, "what follows `**`")
+            named.update({key: frame.cx.lift(item) for key, item in spread.items()})
+    return named
+
+
+def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Value:
+    return make_tuple(evaluate_all(frame, node.elts), list if isinstance(node, ast.List) else tuple)
+
+
+def _slice(frame: Frame, node: ast.Slice) -> Value:
+    bounds = (node.lower, node.upper, node.step)
+    return make_slice(frame.cx, [evaluate(frame, n) if n else NONE for n in bounds])
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Value:
+    match node:
+        case ast.Subscript(ast.Attribute(owner, "shape"), ast.Constant(int(axis))):
+            array = evaluate(frame, owner)  # asks for no extent but the one that is wanted
+            if isinstance(array, Array) and axis < array.ndim:
+                return integer(memory.extent(frame.cx, array, axis))
+            container = get_attribute(frame.cx, array, "shape")
+        case _:
+            container = evaluate(frame, node.value)
+    return get_item(frame.cx, container, evaluate(frame, node.slice))
+
+
+def _attribute(frame: Frame, node: ast.Attribute) -> Value:
+    return get_attribute(frame.cx, evaluate(frame, node.value), node.attr)
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    owner: Value
+
+
+def callee_of(frame: Frame, node: ast.Call) -> Value:
+    """A method of a number or an array comes as a `Method`."""
+    if not isinstance(node.func, ast.Attribute):
+        return evaluate(frame, node.func)
+    with frame.at(node.func):
+        owner = definite(frame.cx, evaluate(frame, node.func.value), AttributeError)
+        if node.func.attr in METHODS and (isinstance(owner, Array) or scalar_of(owner)):
+            return Constant(Method(node.func.attr, owner))
+        return get_attribute(frame.cx, owner, node.func.attr)
+
+
+def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
+    args, named = evaluate_all(frame, node.args), evaluate_keywords(frame, node.keywords)
+    if isinstance(callee, Constant) and isinstance(method := callee.value, Method):
+        args = [method.owner, *args]
+        return call_library(frame.cx, method.name, METHODS[method.name], args, named)
+    return call(frame, callee, args, named)
+
+
+def define(frame: Frame, node: Definition) -> Value:
+    """A lambda or an inner `def`."""
+    spec = node.args
+    positional = [*spec.posonlyargs, *spec.args][::-1]
+    pairs = [*zip(positional, reversed(spec.defaults)), *zip(spec.kwonlyargs, spec.kw_defaults)]
+    defaults: dict[str, object] = {}
+    for parameter, default in pairs:
+        if default is not None:
+            with frame.at(default):
+                defaults[parameter.arg] = known(frame.cx, evaluate(frame, default), "a default")
+    return Constant(Function(frame.function.source, node, frame.function.host, defaults, frame))
+
+
+def _name(frame: Frame, node: ast.Name) -> Value:
+    return frame.read(node.id)
+
+
+def _call(frame: Frame, node: ast.Call) -> Value:
+    return finish_call(frame, node, callee_of(frame, node))
+
+
+_EXPRESSIONS: dict[type[ast.expr], Callable[[Frame, Any], Value]] = {
+    ast.Name: _name,
+    ast.BinOp: _binary,
+    ast.UnaryOp: _unary,
+    ast.BoolOp: _bool_op,
+    ast.Compare: _compare,
+    ast.IfExp: _conditional,
+    ast.NamedExpr: _walrus,
+    ast.Tuple: _sequence,
+    ast.List: _sequence,
+    ast.Slice: _slice,
+    ast.Subscript: _subscript,
+    ast.Attribute: _attribute,
+    ast.Call: _call,
+    ast.Lambda: define,
+}

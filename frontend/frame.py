@@ -1,0 +1,103 @@
+"""One call of a function, as it is being inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from types import FunctionType
+
+from .context import Context
+from .joins import Rule
+from .liveness import SKIP, Names, Scope
+from .operands import without
+from .source import Definition, Node, Source
+from .values import FALSE, UNBOUND, Array, Number, Value
+
+STOP = "$stop"
+"""A hidden variable: `break` or `return` has run, so the innermost loop ends."""
+RETURNED = "$returned"
+RESULT = "$result"
+FLAGS = (SKIP, STOP, RETURNED)
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    """What can be called and inlined."""
+
+    source: Source
+    definition: Definition
+    host: FunctionType
+    """The Python function whose globals and closure it sees: itself, or one that it is in."""
+    defaults: dict[str, object]
+    enclosing: Frame | None = None
+
+
+@dataclass(eq=False)
+class Frame:
+    cx: Context
+    function: Function
+    scope: Scope
+    inline: Callable[[Frame], Value]
+    """Translates the body of a callee: expressions need statements, as statements need them."""
+    caller: Frame | None
+    path: tuple[object, ...]
+    """The calls and unrolled iterations that lead here, which tell copies of a loop apart."""
+    variables: dict[str, Value] = field(default_factory=dict[str, Value])
+    """On the path being translated. A variable that is missing will not be read."""
+    jumps: tuple[Names, Names] | None = None
+    """In a loop, what is live where `continue` and `break` land."""
+    has_returned: bool = False
+
+    def at(self, node: Node) -> AbstractContextManager[None]:
+        return self.cx.at(self.function.source, node)
+
+    def rule(self, name: str) -> Rule:
+        """The caller of the compiled function can take results of several types as they are."""
+        return Rule.KEEP_APART if name == RESULT and self.caller is None else Rule.PROMOTE
+
+    def read(self, name: str) -> Value:
+        if name in self.scope.names:
+            message = (
+                f"cannot access local variable '{name}' where it is not associated with a value"
+            )
+            return without(self.cx, self.variables[name], UNBOUND, UnboundLocalError(message))
+        frame = self.function.enclosing
+        while frame is not None and name not in frame.scope.names:
+            frame = frame.function.enclosing
+        if frame is None:
+            return self.cx.lift(self._outside(name))
+        if frame.has_returned:
+            self.cx.refuse(
+                f"`{name}` belongs to a call that has returned",
+                "make this function outside the compiled code, or pass the value as an argument",
+            )
+        message = f"cannot access free variable '{name}' where it is not associated with a value"
+        return without(self.cx, frame.variables[name], UNBOUND, NameError(message))
+
+    def _outside(self, name: str) -> object:
+        host = self.function.host
+        cells = dict(zip(host.__code__.co_freevars, host.__closure__ or ()))
+        try:
+            if name in cells:
+                return cells[name].cell_contents
+            return (host.__globals__ if name in host.__globals__ else host.__builtins__)[name]
+        except (KeyError, ValueError):
+            pass
+        self.cx.refuse(f"name `{name}` is not defined", "define it before the function is called")
+
+    def bind(self, name: str, value: Value) -> None:
+        self.variables[name] = value
+        if isinstance(value, Number | Array) and name.isascii() and name[0].isalpha():
+            for leaf in value.parts if isinstance(value, Number) else (value.memref,):
+                leaf.name_hint = leaf.name_hint or name
+
+    def keep(self, names: Names) -> None:
+        """Forgets all other variables, but for the hidden ones that a later statement needs."""
+        names = names | {RESULT, STOP, RETURNED} if self.jumps else names | {RESULT}
+        self.variables = {k: v for k, v in self.variables.items() if k in names}
+
+    def resume(self) -> None:
+        """Notes that no jump has been taken on this path."""
+        self.variables.update(dict.fromkeys(FLAGS, FALSE))
+        self.variables.pop(RESULT, None)

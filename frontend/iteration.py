@@ -1,0 +1,152 @@
+"""What a `for` statement runs over, as a range of counters and the item at each."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+from . import memory
+from .context import Context
+from .expressions import callee_of, evaluate, evaluate_keywords, finish_call
+from .frame import Frame
+from .joins import kind_of, variable
+from .library import LIBRARY
+from .operands import definite, index_value, items_of, make_tuple, whole_number
+from .operators import holds, operate, range_length, truth
+from .subscripts import pick
+from .values import NONE, Array, Constant, Number, Range, Value, describe, integer, scalar_of
+
+_ZERO, _ONE = Constant(0), Constant(1)
+_LONGEST_UNROLLED = 9
+
+
+@dataclass(frozen=True)
+class Iteration:
+    counters: Range
+    item: Callable[[Value], Value]
+    unrolls: bool = False
+    """Each item should get a copy of the body, if their number is known."""
+    length: Value | None = None
+    """Given if the counters are the positions 0, 1, 2 and so on."""
+
+
+def _positions(length: Value, item: Callable[[Value], Value], unrolls: bool = False) -> Iteration:
+    return Iteration(Range(_ZERO, length, _ONE), item, unrolls, length)
+
+
+def iterate(frame: Frame, node: ast.expr) -> Iteration:
+    with frame.at(node):
+        if not isinstance(node, ast.Call):
+            return _over(frame.cx, evaluate(frame, node))
+        callee = callee_of(frame, node)
+        for function, adapt in _ADAPTERS.items():
+            if callee == Constant(function):
+                return adapt(frame, node)
+        return _over(frame.cx, finish_call(frame, node, callee))
+
+
+def _over(cx: Context, value: Value) -> Iteration:
+    value = definite(cx, value)
+    if isinstance(value, Range):
+        return Iteration(value, lambda counter: counter)
+    if isinstance(value, Array) and value.ndim:
+        return _positions(integer(memory.extent(cx, value, 0)), lambda n: row(cx, value, n))
+    if (items := items_of(cx, value)) is not None:
+
+        def item(n: Value) -> Value:
+            return (
+                items[n.value] if isinstance(n, Constant) else pick(cx, items, index_value(cx, n))
+            )
+
+        unrolls = len(items) <= _LONGEST_UNROLLED or (
+            len({variable(cx, kind_of(item)) for item in items}) > 1
+        )
+        return _positions(Constant(len(items)), item, unrolls)
+    if isinstance(value, Array) or scalar_of(value) or value == NONE:
+        cx.throw(TypeError(f"{describe(value)} is not iterable"))
+    cx.refuse(f"cannot loop over {describe(value)}", "loop over a range, an array or a tuple")
+
+
+def row(cx: Context, array: Array, position: Value) -> Array | Number:
+    """The item of an array at a position that is in range."""
+    view = memory.narrow(array, [index_value(cx, position)])
+    return view if view.ndim else memory.load(cx, view)
+
+
+def _add(cx: Context, a: Value, b: Value) -> Value:
+    return b if a == _ZERO else operate(cx, operator.add, a, b)
+
+
+def _by_position(cx: Context, inner: Iteration) -> Iteration:
+    """The same items, counted from 0."""
+    if inner.length is not None:
+        return inner
+    start, step = inner.counters.start, inner.counters.step
+
+    def item(n: Value) -> Value:
+        return inner.item(
+            _add(cx, start, n if step == _ONE else operate(cx, operator.mul, n, step))
+        )
+
+    return _positions(range_length(cx, inner.counters), item, inner.unrolls)
+
+
+def _enumerate(frame: Frame, node: ast.Call) -> Iteration:
+    cx = frame.cx
+    match node:
+        case ast.Call(_, [items], []):
+            start = None
+        case ast.Call(_, [items, start], []) | ast.Call(_, [items], [ast.keyword("start", start)]):
+            pass
+        case _:
+            cx.refuse("cannot compile this `enumerate`", "write `enumerate(items, start)`")
+    inner = _by_position(cx, iterate(frame, items))
+    first = whole_number(cx, evaluate(frame, start)) if start else _ZERO
+    return _positions(
+        inner.counters.stop,
+        lambda n: make_tuple([_add(cx, first, n), inner.item(n)]),
+        inner.unrolls,
+    )
+
+
+def _zip(frame: Frame, node: ast.Call) -> Iteration:
+    cx = frame.cx
+    parts = [_by_position(cx, iterate(frame, arg)) for arg in node.args]
+    named = evaluate_keywords(frame, node.keywords)
+    strict = truth(cx, named.pop("strict", _ZERO))
+    if named or not parts:
+        cx.refuse("cannot compile this `zip`", "write `zip(a, b)`")
+    lengths = [part.counters.stop for part in parts]
+    if strict is not False:
+        equal = reduce(cx.both, [holds(cx, operator.eq, lengths[0], n) for n in lengths[1:]], True)
+        message = "zip() arguments have different lengths"
+        cx.check(cx.either(cx.negate(strict), equal), ValueError, message)
+    known = [n.value for n in lengths if isinstance(n, Constant)]
+    length = (
+        Constant(min(known)) if len(known) == len(parts) else LIBRARY[min](cx, make_tuple(lengths))
+    )
+    unrolls = any(part.unrolls for part in parts)
+    return _positions(length, lambda n: make_tuple([part.item(n) for part in parts]), unrolls)
+
+
+def _reversed(frame: Frame, node: ast.Call) -> Iteration:
+    cx = frame.cx
+    if len(node.args) != 1 or node.keywords:
+        cx.throw(TypeError("reversed expected 1 argument"))
+    inner = _over(cx, evaluate(frame, node.args[0]))
+    if inner.counters.step != _ONE:
+        inner = _by_position(cx, inner)
+    last, before = (
+        operate(cx, operator.sub, n, _ONE) for n in (inner.counters.stop, inner.counters.start)
+    )
+    return Iteration(Range(last, before, Constant(-1)), inner.item, inner.unrolls)
+
+
+_ADAPTERS: dict[object, Callable[[Frame, ast.Call], Iteration]] = {
+    enumerate: _enumerate,
+    zip: _zip,
+    reversed: _reversed,
+}

@@ -1,0 +1,344 @@
+"""The built-in and NumPy functions that compile, each as a function of a context and values."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Block
+
+from ..abi import Scalar
+from . import complexes, creation, memory, reals, ufuncs
+from .attributes import get_attribute
+from .branches import conditional
+from .casts import assign, cast, coerce, fits, limits
+from .context import Context, Truth
+from .joins import flatten, join, kind_of, rebuild
+from .mathematics import MATH, to_integer
+from .operands import definite, items_of, known, make_tuple, number, whole_number
+from .operators import OPERATORS, holds, operate, range_length, truth
+from .subscripts import get_item
+from .ufuncs import as_numpy, boolean, evaluate, probe
+from .values import (
+    COMPLEX,
+    FLOAT,
+    INT,
+    NONE,
+    Array,
+    Constant,
+    Number,
+    Range,
+    Tuple,
+    Value,
+    category,
+    describe,
+    integer,
+    is_supported,
+    part_dtype,
+    scalar_of,
+)
+
+_ZERO, _ONE = Constant(0), Constant(1)
+
+
+def _items(cx: Context, sequence: Value) -> list[Value]:
+    if (items := items_of(cx, sequence := definite(cx, sequence))) is None:
+        cx.refuse(f"expected a tuple, but this is {describe(sequence)}", "write a loop")
+    return items
+
+
+def _len(cx: Context, sized: Value, /) -> Value:
+    match sized := definite(cx, sized):
+        case Array() if sized.ndim:
+            return integer(memory.extent(cx, sized, 0))
+        case Tuple(items):
+            return Constant(len(items))
+        case Range():
+            return range_length(cx, sized)
+        case _:
+            cx.throw(TypeError(f"{describe(sized)} has no len()"))
+
+
+def _range(cx: Context, first: Value, second: Value | None = None, step: Value = _ONE, /) -> Value:
+    bounds = (_ZERO, first, step) if second is None else (first, second, step)
+    start, stop, step = (whole_number(cx, bound) for bound in bounds)
+    cx.check(truth(cx, step), ValueError, "range() arg 3 must not be zero")
+    if any(isinstance(n, Constant) and not fits(n.value, INT.dtype) for n in (start, stop, step)):
+        cx.refuse("this range needs more than 64 bits", "use smaller bounds, or `while`")
+    return Range(start, stop, step)
+
+
+def _select(cx: Context, condition: Truth, a: Value, b: Value) -> Value:
+    if isinstance(condition, bool):
+        return a if condition else b
+    kind = join(cx, kind_of(a), kind_of(b))
+    leaves = [flatten(cx, value, kind) for value in (a, b)]
+    return rebuild(kind, iter(conditional(cx, condition, (Block(), Block()), leaves)))
+
+
+def _extreme(beats: Callable[..., Any], ufunc: np.ufunc, cx: Context, *args: Value) -> Value:
+    """`min` and `max` keep the earlier argument unless a later one beats it."""
+
+    def better(best: Value, other: Value) -> Value:
+        if items_of(cx, best) is None:
+            best, other = number(cx, best), number(cx, other)
+            kind = join(cx, kind_of(best), kind_of(other))
+            if isinstance(kind, Scalar) and kind.dtype.kind in "biu":
+                operands = [assign(cx, n, kind) for n in (best, other)]
+                return ufuncs.compute(cx, ufunc, operands, kind.dtype, kind)
+        return _select(cx, holds(cx, beats, other, best), other, best)
+
+    items = _items(cx, args[0]) if len(args) == 1 else args
+    if not items:
+        cx.throw((ValueError if args else TypeError)("expected at least one value"))
+    return reduce(better, items)
+
+
+def _sum(cx: Context, items: Value, /, start: Value = _ZERO) -> Value:
+    return reduce(partial(operate, cx, operator.add), _items(cx, items), start)
+
+
+def _product(cx: Context, items: Value, /, *, start: Value = _ONE) -> Value:
+    return reduce(partial(operate, cx, operator.mul), _items(cx, items), start)
+
+
+def _any(cx: Context, items: Value, /) -> Value:
+    return boolean(reduce(cx.either, [truth(cx, item) for item in _items(cx, items)], False))
+
+
+def _all(cx: Context, items: Value, /) -> Value:
+    return boolean(reduce(cx.both, [truth(cx, item) for item in _items(cx, items)], True))
+
+
+def _sequence(type: type, cx: Context, items: Value, /) -> Value:
+    return make_tuple(_items(cx, items), type)
+
+
+def _unary(function: Callable[..., Any], cx: Context, x: Value, /) -> Value:
+    return operate(cx, function, x)
+
+
+def _binary(function: Callable[..., Any], cx: Context, x: Value, y: Value, /) -> Value:
+    return operate(cx, function, x, y)
+
+
+def _divmod(cx: Context, x: Value, y: Value, /) -> Value:
+    return make_tuple([operate(cx, f, x, y) for f in (operator.floordiv, operator.mod)])
+
+
+def _bool(cx: Context, x: Value, /) -> Value:
+    return boolean(truth(cx, x))
+
+
+def _int(cx: Context, x: Value, /) -> Value:
+    x = number(cx, x)
+    return (cast if ufuncs.kind_of(x).dtype.kind in "iu" else assign)(cx, x, INT)
+
+
+def _float(cx: Context, x: Value, /) -> Value:
+    return coerce(cx, number(cx, x), FLOAT)
+
+
+def _complex(cx: Context, real: Value = _ZERO, imag: Value | None = None) -> Value:
+    if imag is None:
+        return cast(cx, number(cx, real), COMPLEX)
+    parts = [number(cx, part) for part in (real, imag)]
+    if any(ufuncs.kind_of(part).dtype.kind == "c" for part in parts):
+        cx.refuse("cannot compile `complex` of two complex numbers", "write `a + 1j * b`")
+    return Number(COMPLEX, tuple(cast(cx, part, FLOAT).parts[0] for part in parts))
+
+
+def _round(cx: Context, number: Value, ndigits: Value = NONE) -> Value:
+    if ndigits == NONE:
+        return to_integer(round, np.rint, cx, number)
+    return _round_to_digits(round, cx, number, ndigits)
+
+
+def _round_to_digits(
+    function: Callable[..., Any], cx: Context, a: Value, decimals: Value = _ZERO
+) -> Value:
+    x, digits = number(cx, a), known(cx, whole_number(cx, decimals), "the number of digits")
+    kind = probe(cx, function, x, _ONE)
+    if kind.dtype.kind in "iu" and digits >= 0:
+        return coerce(cx, x, kind)
+    if kind == FLOAT and 0 <= digits <= 22:
+        return evaluate(cx, partial(reals.round_as_python, digits=digits), [x], kind.dtype, kind)
+    if category(kind.dtype) == "f" and not kind.weak and digits == 0:
+        return ufuncs.compute(cx, np.rint, [x], kind.dtype, kind)
+    if kind.dtype.kind == "f" and not kind.weak and kind.dtype.itemsize > 2 and abs(digits) <= 22:
+        return evaluate(cx, partial(reals.round_as_numpy, digits=digits), [x], kind.dtype, kind)
+    cx.refuse(
+        f"cannot compile rounding {describe(x)} to {digits} digits",
+        "scale it, round to a whole number, and scale it back",
+    )
+
+
+def _clip(cx: Context, a: Value, a_min: Value, a_max: Value) -> Value:
+    x = number(cx, a)
+    x = cast(cx, x, Scalar(ufuncs.kind_of(x).dtype))
+    dtype = x.kind.dtype
+    for side, (ufunc, bound) in enumerate(((np.maximum, a_min), (np.minimum, a_max))):
+        if bound == NONE:
+            continue
+        if scalar_of(bound) == INT and dtype.kind in "iu" and dtype != INT.dtype:
+            # NumPy passes over a Python bound that lies beyond all values of the type.
+            edge = Constant(min(limits(dtype)[side], 2**63 - 1))
+            bound = LIBRARY[min if side else max](cx, bound, edge)
+        x = as_numpy(cx, ufunc, x, number(cx, bound))
+    return x
+
+
+def _where(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:
+    choices = [number(cx, x), number(cx, y)]
+    kind = Scalar(ufuncs.loop_dtypes(np.add, *map(ufuncs.kind_of, choices))[-1])
+    return _select(cx, truth(cx, condition), *(cast(cx, choice, kind) for choice in choices))
+
+
+def _angle(cx: Context, z: Value) -> Value:
+    x = number(cx, z)
+    dtype = np.promote_types(probe(cx, np.angle, x).dtype, np.complex64)
+    angle = evaluate(cx, complexes.phase, [x], dtype, Scalar(part_dtype(dtype)))
+    return cast(cx, angle, probe(cx, np.angle, x))
+
+
+def _logical(function: Callable[..., Any], cx: Context, *operands: Value) -> Value:
+    kind = Scalar(np.dtype(np.bool_))
+    return operate(cx, function, *(cast(cx, number(cx, x), kind) for x in operands))
+
+
+def _attribute(name: str, cx: Context, owner: Value, /) -> Value:
+    return get_attribute(cx, owner, name)
+
+
+def _size(cx: Context, a: Value, axis: Value = NONE) -> Value:
+    if axis == NONE:
+        return get_attribute(cx, a, "size")
+    return get_item(cx, get_attribute(cx, a, "shape"), axis)
+
+
+def _conjugate(cx: Context, z: Value, /) -> Value:
+    z = number(cx, z)
+    if (kind := ufuncs.kind_of(z)).dtype.kind != "c":
+        return get_attribute(cx, z, "real")
+    return ufuncs.compute(cx, np.conjugate, [z], kind.dtype, kind)
+
+
+def _item(cx: Context, x: Value, /) -> Value:
+    x = number(cx, x)
+    return cast(cx, x, ufuncs.kind_of(Constant(np.array(ufuncs.sample(x)).item())))
+
+
+def _astype(cx: Context, x: Value, /, dtype: Value) -> Value:
+    return cast(cx, number(cx, x), Scalar(creation.dtype_of(cx, dtype, float)))
+
+
+def _stand_in(cx: Context, value: Value) -> Any:
+    """A Python object of the value's type."""
+    match value:
+        case Constant(constant):
+            return constant
+        case Number():
+            return ufuncs.sample(value)
+        case Array(layout):
+            return np.empty((0,) * value.ndim, layout.dtype)
+        case Tuple(items, type):
+            return known(cx, make_tuple([Constant(_stand_in(cx, i)) for i in items], type), "")
+        case Range():
+            return range(0)
+        case _:
+            cx.refuse(f"this is {describe(value)}", "test it with `is None`")
+
+
+def _of_types(function: Callable[..., Any], cx: Context, *args: Value) -> Value:
+    """A function that looks at nothing but the types of numbers and arrays."""
+    try:
+        return cx.lift(function(*(_stand_in(cx, arg) for arg in args)))
+    except (TypeError, ValueError) as error:
+        cx.throw(error)
+
+
+def _construct(kind: Scalar, cx: Context, x: Value = _ZERO, /) -> Value:
+    return coerce(cx, number(cx, x), kind)
+
+
+def _ufunc_of_one(ufunc: np.ufunc, cx: Context, x: Value, /) -> Value:
+    return as_numpy(cx, ufunc, number(cx, x))
+
+
+def _ufunc_of_two(ufunc: np.ufunc, cx: Context, x: Value, y: Value, /) -> Value:
+    return as_numpy(cx, ufunc, number(cx, x), number(cx, y))
+
+
+_ON_TYPES = (
+    *(type, isinstance, issubclass, np.dtype, np.finfo, np.iinfo, np.result_type),
+    *(np.promote_types, np.issubdtype, np.iscomplexobj, np.isrealobj, np.isscalar, np.ndim),
+)
+
+FOLDED: dict[object, Callable[..., Value]] = {
+    **MATH,
+    **{u: partial(_ufunc_of_one if u.nin == 1 else _ufunc_of_two, u) for u in ufuncs.UFUNCS},
+    len: _len,
+    min: partial(_extreme, operator.lt, np.minimum),
+    max: partial(_extreme, operator.gt, np.maximum),
+    abs: partial(_unary, abs),
+    sum: _sum,
+    math.prod: _product,
+    any: _any,
+    all: _all,
+    tuple: partial(_sequence, tuple),
+    list: partial(_sequence, list),
+    divmod: _divmod,
+    round: _round,
+    bool: _bool,
+    int: _int,
+    float: _float,
+    complex: _complex,
+    np.round: partial(_round_to_digits, np.round),
+    np.around: partial(_round_to_digits, np.round),
+    np.clip: _clip,
+    np.angle: _angle,
+    np.logical_and: partial(_logical, operator.and_),
+    np.logical_or: partial(_logical, operator.or_),
+    np.logical_xor: partial(_logical, operator.xor),
+    np.logical_not: partial(_logical, operator.invert),
+    np.real: partial(_attribute, "real"),
+    np.imag: partial(_attribute, "imag"),
+    np.shape: partial(_attribute, "shape"),
+    np.size: _size,
+}
+"""The functions that are simply called when all their arguments are constants."""
+
+LIBRARY: dict[object, Callable[..., Value]] = {
+    **FOLDED,
+    **creation.CREATORS,
+    **{function: partial(_of_types, function) for function in _ON_TYPES},
+    **{f: partial(_unary if u.nin == 1 else _binary, f) for f, u in OPERATORS.values()},
+    pow: partial(_binary, operator.pow),
+    range: _range,
+    np.where: _where,
+}
+
+METHODS: dict[str, Callable[..., Value]] = {
+    "conjugate": _conjugate,
+    "conj": _conjugate,
+    "item": _item,
+    "astype": _astype,
+    "copy": creation.copy,
+    "fill": creation.fill,
+}
+
+
+def look_up(function: Any) -> tuple[Callable[..., Value], bool] | None:
+    """How to compile a call, and whether it can be made at once if its arguments are constants."""
+    if isinstance(function, type):
+        if issubclass(function, np.generic) and is_supported(dtype := np.dtype(function)):
+            return partial(_construct, Scalar(dtype)), True
+        if issubclass(function, np.finfo):
+            return partial(_of_types, function), False
+    if function.__class__.__hash__ is None or function not in LIBRARY:
+        return None
+    return LIBRARY[function], function in FOLDED

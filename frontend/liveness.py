@@ -1,0 +1,135 @@
+"""Which variables of a function may still be read, so that branches and loops carry no others."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import TypeAlias
+
+from .source import Definition
+
+Names: TypeAlias = frozenset[str]
+Loop: TypeAlias = ast.For | ast.While
+
+SKIP = "$skip"
+"""A hidden variable: `continue`, `break` or `return` has run. Every statement reads it first."""
+
+
+def assigned(*nodes: ast.AST) -> list[str]:
+    """The variables that `nodes` bind, in order of appearance."""
+    return list(dict.fromkeys(name for node in nodes for name in _bindings(node)))
+
+
+def _bindings(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Name(name, ast.Store()) | ast.FunctionDef(name):
+            yield name
+        case ast.alias(name, alias):
+            yield alias or name.partition(".")[0]
+        case ast.Lambda():
+            pass
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _bindings(child)
+
+
+def parameters_of(definition: Definition) -> list[str]:
+    return [node.arg for node in ast.iter_child_nodes(definition.args) if isinstance(node, ast.arg)]
+
+
+@lru_cache(maxsize=1 << 14)
+def _read(node: ast.AST) -> Names:
+    names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
+    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
+
+
+def _overwritten(target: ast.expr) -> set[str]:
+    match target:
+        case ast.Name(name):
+            return {name}
+        case ast.Tuple(items) | ast.List(items):
+            return {name for item in items for name in _overwritten(item)}
+        case ast.Starred(item):
+            return _overwritten(item)
+        case _:
+            return set()
+
+
+class Scope:
+    """The variables of one function."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.body = _statements(definition)
+        """Always ends in a `return`."""
+        self.names = frozenset([*parameters_of(definition), *assigned(*self.body)])
+        self.after: dict[ast.stmt, Names] = {}
+        self.at_head: dict[Loop, Names] = {}
+        """What is live as an iteration is about to start, or the loop to end."""
+        self.shared = self.names & {
+            name
+            for statement in self.body
+            for node in ast.walk(statement)
+            if isinstance(node, ast.FunctionDef | ast.Lambda)
+            for name in _read(node) - scope_of(node).names
+        }
+        """What inner functions read. They may be called at any time, so these are always live."""
+        while True:
+            heads = dict(self.at_head)
+            self._before(self.body, frozenset(), None)
+            if heads == self.at_head:
+                break
+
+    def _before(self, body: Sequence[ast.stmt], live: Names, loop: Loop | None) -> Names:
+        for statement in reversed(body):
+            self.after[statement] = live | self.shared
+            live = self._through(statement, live, loop) | {SKIP}
+        return live
+
+    def _through(self, statement: ast.stmt, live: Names, loop: Loop | None) -> Names:
+        match statement:
+            case ast.If(test, body, orelse):
+                arms = self._before(body, live, loop) | self._before(orelse, live, loop)
+                return arms | _read(test)
+            case ast.For() | ast.While():
+                return self._through_loop(statement, live, loop)
+            case ast.Break() if loop:
+                return self.after[loop]
+            case ast.Continue() if loop:
+                return self.at_head.get(loop, frozenset())
+            case ast.Return() | ast.Raise():
+                return _read(statement)
+            case ast.Assign(targets):
+                return live.difference(*map(_overwritten, targets)) | _read(statement)
+            case ast.AnnAssign(target, _, ast.expr()):
+                return live - _overwritten(target) | _read(statement)
+            case ast.AugAssign(target):
+                return live | _overwritten(target) | _read(statement)
+            case ast.FunctionDef(name):
+                return live - {name} | _read(statement.args)
+            case _:
+                return live | _read(statement)
+
+    def _through_loop(self, loop: Loop, live: Names, outer: Loop | None) -> Names:
+        ends = self._before(loop.orelse, live, outer)
+        starts = self._before(loop.body, self.at_head.get(loop, frozenset()), loop)
+        match loop:
+            case ast.For(target):
+                head = ends | starts - _overwritten(target) | _read(target)
+            case ast.While(ast.Constant(forever)) if forever:
+                head = starts
+            case ast.While(test):
+                head = ends | starts | _read(test)
+        head = self.at_head[loop] = head - {SKIP} | self.shared
+        return head | _read(loop.iter) if isinstance(loop, ast.For) else head
+
+
+def _statements(definition: Definition) -> list[ast.stmt]:
+    if isinstance(definition, ast.Lambda):
+        return [ast.copy_location(ast.Return(definition.body), definition.body)]
+    return [*definition.body, ast.copy_location(ast.Return(None), definition.body[-1])]
+
+
+@lru_cache(maxsize=256)
+def scope_of(definition: Definition) -> Scope:
+    return Scope(definition)

@@ -1,0 +1,155 @@
+"""The `math` and `cmath` modules. They compute in double precision and give Python numbers."""
+
+from __future__ import annotations
+
+import cmath
+import math
+import operator
+from collections.abc import Callable
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+
+from ..abi import Scalar
+from . import complexes, reals
+from .casts import Numeric, assign, coerce
+from .context import Context
+from .operands import make_tuple, number, whole_number
+from .operators import holds, operate
+from .reals import Real
+from .ufuncs import compute, evaluate, kind_of, probe
+from .values import BOOL, COMPLEX, FLOAT, INT, Constant, Value
+
+
+def _real(cx: Context, x: Value) -> Numeric:
+    return coerce(cx, number(cx, x), FLOAT)
+
+
+def _unary(formula: Callable[..., Any], result: Scalar, cx: Context, x: Value, /) -> Value:
+    return evaluate(cx, formula, [_real(cx, x)], FLOAT.dtype, result)
+
+
+def _binary(ufunc: np.ufunc, cx: Context, x: Value, y: Value, /) -> Value:
+    return compute(cx, ufunc, [_real(cx, x), _real(cx, y)], FLOAT.dtype, FLOAT)
+
+
+def _of_complex(formula: Callable[..., Any], result: Scalar, cx: Context, z: Value, /) -> Value:
+    return evaluate(cx, formula, [number(cx, z)], COMPLEX.dtype, result)
+
+
+def to_integer(function: Callable[..., Any], ufunc: np.ufunc, cx: Context, x: Value, /) -> Value:
+    x = number(cx, x)
+    probe(cx, function, x)
+    kind = kind_of(x)
+    if kind.dtype.kind in "biu" and (kind.weak or kind.dtype.itemsize < 8 or function is round):
+        return coerce(cx, x, INT)
+    return assign(cx, compute(cx, ufunc, [x], FLOAT.dtype, FLOAT), INT)
+
+
+def _log(cx: Context, x: Value, base: Value | None = None, /) -> Value:
+    natural = partial(_unary, reals.REAL_UFUNCS[np.log], FLOAT, cx)
+    return natural(x) if base is None else _binary(np.divide, cx, natural(x), natural(base))
+
+
+def _hypot(cx: Context, *coordinates: Value) -> Value:
+    if len(coordinates) < 2:
+        coordinates = (*coordinates, Constant(0.0), Constant(0.0))[:2]
+    return reduce(partial(_binary, np.hypot, cx), coordinates)
+
+
+def _modf(cx: Context, x: Value, /) -> Value:
+    def fraction(x: Real) -> Real:
+        rest = (x.strict - reals.REAL_UFUNCS[np.trunc](x)).where(reals.is_inf(x), 0.0)
+        return reals.REAL_UFUNCS[np.copysign](rest, x)
+
+    return make_tuple([_unary(f, FLOAT, cx, x) for f in (fraction, reals.REAL_UFUNCS[np.trunc])])
+
+
+def _of_integers(ufunc: np.ufunc, identity: int, cx: Context, *integers: Value) -> Value:
+    numbers = [whole_number(cx, n) for n in integers]
+    numbers += [Constant(identity)] * (2 - len(numbers))
+    return reduce(lambda x, y: compute(cx, ufunc, [x, y], INT.dtype, INT), numbers)
+
+
+def _isqrt(cx: Context, n: Value, /) -> Value:
+    """The root of the nearest float is never too small, and at most 1 too large."""
+    n = whole_number(cx, n)
+    message = "isqrt() argument must be nonnegative"
+    cx.check(holds(cx, operator.ge, n, Constant(0)), ValueError, message)
+    root = assign(cx, compute(cx, np.sqrt, [n], FLOAT.dtype, FLOAT), INT)
+    excess = operate(cx, operator.gt, operate(cx, operator.mul, root, root), n)
+    return operate(cx, operator.sub, root, excess)
+
+
+def _isclose(
+    cx: Context,
+    a: Value,
+    b: Value,
+    *,
+    rel_tol: Value = Constant(1e-9),  # noqa: B008
+    abs_tol: Value = Constant(0.0),  # noqa: B008
+) -> Value:
+    def close(x: Real, y: Real, relative: Real, absolute: Real) -> Any:
+        gap, larger = abs(x.strict - y), abs(x).where(abs(y) > abs(x), abs(y))
+        near = x.b.or_(gap.test("ole", relative * larger), gap.test("ole", absolute))
+        return x.b.or_(x.test("oeq", y), x.b.and_(near, larger < math.inf))
+
+    for tolerance in (rel_tol, abs_tol):
+        negative = holds(cx, operator.lt, tolerance, Constant(0))
+        cx.check(cx.negate(negative), ValueError, "tolerances must be non-negative")
+    return evaluate(cx, close, [_real(cx, x) for x in (a, b, rel_tol, abs_tol)], FLOAT.dtype, BOOL)
+
+
+def _rect(cx: Context, r: Value, phi: Value, /) -> Value:
+    return evaluate(cx, complexes.from_polar, [_real(cx, r), _real(cx, phi)], FLOAT.dtype, COMPLEX)
+
+
+def _polar(cx: Context, z: Value, /) -> Value:
+    return make_tuple([_of_complex(formula, FLOAT, cx, z) for formula in (abs, complexes.phase)])
+
+
+def _ufunc(name: str) -> np.ufunc:
+    """NumPy's function of the same name as one in `math`."""
+    return getattr(np, "arc" + name[1:] if name.startswith("a") else name)
+
+
+_REAL = (
+    *("sqrt", "cbrt", "exp", "exp2", "expm1", "log2", "log10", "log1p", "fabs"),
+    *("sin", "cos", "tan", "asin", "acos", "atan", "degrees", "radians"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+)
+_COMPLEX = ("sqrt", "exp", "log", "sin", "cos", "sinh", "cosh")
+_TESTS = ("isnan", "isinf", "isfinite")
+
+MATH: dict[object, Callable[..., Value]] = {
+    **{
+        getattr(math, name): partial(_unary, reals.REAL_UFUNCS[_ufunc(name)], result)
+        for names, result in ((_REAL, FLOAT), (_TESTS, BOOL))
+        for name in names
+    },
+    **{
+        getattr(cmath, name): partial(_of_complex, complexes.COMPLEX_UFUNCS[_ufunc(name)], result)
+        for names, result in ((_COMPLEX, COMPLEX), (_TESTS, BOOL))
+        for name in names
+    },
+    math.erf: partial(_unary, reals.erf, FLOAT),
+    math.erfc: partial(_unary, reals.erfc, FLOAT),
+    math.log: _log,
+    math.pow: partial(_binary, np.power),
+    math.atan2: partial(_binary, np.arctan2),
+    math.fmod: partial(_binary, np.fmod),
+    math.copysign: partial(_binary, np.copysign),
+    math.hypot: _hypot,
+    math.modf: _modf,
+    math.isclose: _isclose,
+    math.floor: partial(to_integer, math.floor, np.floor),
+    math.ceil: partial(to_integer, math.ceil, np.ceil),
+    math.trunc: partial(to_integer, math.trunc, np.trunc),
+    math.gcd: partial(_of_integers, np.gcd, 0),
+    math.lcm: partial(_of_integers, np.lcm, 1),
+    math.isqrt: _isqrt,
+    cmath.phase: partial(_of_complex, complexes.phase, FLOAT),
+    cmath.polar: _polar,
+    cmath.rect: _rect,
+}

@@ -1,0 +1,105 @@
+"""Takes a value as what an operation needs: a number, an index or a sequence of items."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+from xdsl.ir import SSAValue
+
+from .casts import Numeric, assign, coerce
+from .context import Context
+from .memory import load
+from .ufuncs import probe
+from .values import (
+    INT,
+    NONE,
+    Array,
+    Constant,
+    Number,
+    Range,
+    Tuple,
+    Union,
+    Value,
+    describe,
+    scalar_of,
+)
+
+
+def without(cx: Context, value: Value, absent: Constant, error: Exception) -> Value:
+    """`value`, after a check that it is not `absent`."""
+    if value == absent:
+        cx.throw(error)
+    if not isinstance(value, Union) or absent not in value.options:
+        return value
+    b, position = cx.builder, value.options.index(absent)
+    cx.check(b.cmp("ne", value.tag, position), type(error), str(error))
+    others = value.options[:position] + value.options[position + 1 :]
+    if len(others) == 1:
+        return others[0]
+    return Union(
+        b.select(b.cmp("sgt", value.tag, position), b.sub(value.tag, 1), value.tag), others
+    )
+
+
+def definite(cx: Context, value: Value, error: type[Exception] = TypeError) -> Value:
+    """A value of one type. Where it may be None instead, using it raises `error`."""
+    if isinstance(value, Union):
+        value = without(cx, value, NONE, error("the value is None"))
+    if isinstance(value, Union):
+        cx.refuse(
+            f"depending on the path taken, this is {describe(value)}",
+            "give it one type on every path, or use a variable for each",
+        )
+    if isinstance(value, Constant) and isinstance(known := value.value, range):
+        return Range(Constant(known.start), Constant(known.stop), Constant(known.step))
+    return value
+
+
+def number(cx: Context, value: Value) -> Numeric:
+    value = definite(cx, value)
+    if isinstance(value, Number) or (isinstance(value, Constant) and scalar_of(value)):
+        return value
+    if value == NONE:
+        cx.throw(TypeError("expected a number, got None"))
+    if isinstance(value, Array):
+        if value.ndim == 0:
+            return load(cx, value)
+        cx.refuse("cannot compile an operation on a whole array", "loop over its elements")
+    cx.refuse(f"expected a number, but this is {describe(value)}", "compute with numbers only")
+
+
+def whole_number(cx: Context, value: Value) -> Numeric:
+    """As `operator.index`."""
+    value = number(cx, value)
+    probe(cx, operator.index, value)
+    return Constant(int(value.value)) if isinstance(value, Constant) else assign(cx, value, INT)
+
+
+def index_value(cx: Context, value: Value) -> SSAValue:
+    return coerce(cx, whole_number(cx, value), INT).parts[0]
+
+
+def known(cx: Context, value: Value, what: str) -> Any:
+    """The object that a constant stands for."""
+    if not isinstance(value, Constant):
+        cx.refuse(f"{what} must be known at compile time", "use a literal or a global")
+    return value.value
+
+
+def items_of(cx: Context, value: Value) -> list[Value] | None:
+    """The items of a tuple or a list."""
+    if isinstance(value, Tuple):
+        return list(value.items)
+    if isinstance(value, Constant) and issubclass(value.value.__class__, tuple | list):
+        return [cx.lift(item) for item in value.value]
+    return None
+
+
+def make_tuple(items: Iterable[Value], type: Any = tuple) -> Value:
+    items = tuple(items)
+    constants = [item.value for item in items if isinstance(item, Constant)]
+    if len(constants) < len(items):
+        return Tuple(items, type)
+    return Constant(type(constants) if type in (tuple, list) else type(*constants))

@@ -1,0 +1,262 @@
+"""Python's operators on any values, folded when the operands are constants."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NoReturn
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.ir import OpResult
+
+from ..abi import Scalar
+from ..dialects.builder import integer_of
+from . import complexes, ufuncs
+from .casts import Numeric, coerce, fits, nonzero, quietly
+from .context import Context, Truth
+from .integers import RELATIONS
+from .operands import definite, items_of, make_tuple, number
+from .ufuncs import boolean, kind_of
+from .values import (
+    COMPLEX,
+    FLOAT,
+    INT,
+    NONE,
+    Array,
+    Constant,
+    Number,
+    Range,
+    Tuple,
+    Union,
+    Value,
+    describe,
+    scalar_of,
+)
+
+OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
+    ast.Add: (operator.add, np.add),
+    ast.Sub: (operator.sub, np.subtract),
+    ast.Mult: (operator.mul, np.multiply),
+    ast.Div: (operator.truediv, np.divide),
+    ast.FloorDiv: (operator.floordiv, np.floor_divide),
+    ast.Mod: (operator.mod, np.remainder),
+    ast.Pow: (operator.pow, np.power),
+    ast.LShift: (operator.lshift, np.left_shift),
+    ast.RShift: (operator.rshift, np.right_shift),
+    ast.BitAnd: (operator.and_, np.bitwise_and),
+    ast.BitOr: (operator.or_, np.bitwise_or),
+    ast.BitXor: (operator.xor, np.bitwise_xor),
+    ast.MatMult: (operator.matmul, np.matmul),
+    ast.Eq: (operator.eq, np.equal),
+    ast.NotEq: (operator.ne, np.not_equal),
+    ast.Lt: (operator.lt, np.less),
+    ast.LtE: (operator.le, np.less_equal),
+    ast.Gt: (operator.gt, np.greater),
+    ast.GtE: (operator.ge, np.greater_equal),
+    ast.USub: (operator.neg, np.negative),
+    ast.UAdd: (operator.pos, np.positive),
+    ast.Invert: (operator.invert, np.invert),
+}
+_UFUNC_OF = {**dict(OPERATORS.values()), abs: np.absolute}
+
+_DIVISIONS = {
+    np.divide: "division by zero",
+    np.floor_divide: "floor division by zero",
+    np.remainder: "modulo by zero",
+}
+
+
+def operate(cx: Context, function: Callable[..., Any], *operands: Value) -> Value:
+    """`function` is `abs` or comes from the `operator` module."""
+    ufunc = _UFUNC_OF[function]
+    known = [x.value for x in operands if isinstance(x, Constant)]
+    numeric = all(scalar_of(x) for x in operands)
+    if len(known) == len(operands) and not _is_vast(function, known):
+        try:
+            return cx.lift(quietly(function, *known))
+        except (ArithmeticError, TypeError, ValueError) as error:
+            if not isinstance(error, OverflowError) or not numeric:
+                cx.throw(error)
+    if not numeric and len(operands) == 2 and (result := _on_objects(cx, function, *operands)):
+        return result
+    numbers = [number(cx, operand) for operand in operands]
+    result = ufuncs.probe(cx, function, *numbers)
+    if not result.weak:
+        return ufuncs.as_numpy(cx, ufunc, *numbers)
+    if ufunc in RELATIONS:
+        return ufuncs.compare_as_python(cx, ufunc, *numbers)
+    return _as_python(cx, ufunc, numbers, result)
+
+
+def _is_vast(function: Callable[..., Any], known: list[Any]) -> bool:
+    """Whether folding would make an integer so long as to stall the compiler."""
+    grows = function in (operator.pow, operator.lshift)
+    return grows and all(isinstance(n, int) for n in known) and known[1] > 1100
+
+
+def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Scalar) -> Value:
+    last = numbers[-1]
+    if ufunc in _DIVISIONS:
+        cx.check(truth(cx, last), ZeroDivisionError, _DIVISIONS[ufunc])
+    elif ufunc in (np.left_shift, np.right_shift):
+        cx.check(holds(cx, operator.ge, last, Constant(0)), ValueError, "negative shift count")
+    elif ufunc is np.power:
+        result = FLOAT if result == INT and _is_negated(last) else result
+        if result != INT:
+            _require_finite_power(cx, *numbers)
+    if result == INT and ufunc in (np.floor_divide, np.remainder, np.right_shift):
+        for operand in numbers:
+            if isinstance(operand, Constant) and not fits(operand.value, INT.dtype):
+                cx.refuse(
+                    f"{operand.value} does not fit a Python integer, which has 64 bits here",
+                    "compute in `np.uint64`, which wraps by itself",
+                )
+    dtype = kind_of(last).dtype if ufunc is np.absolute and result == FLOAT else result.dtype
+    if result == COMPLEX and ufunc is np.divide:
+        return ufuncs.evaluate(cx, complexes.divide_as_python, numbers, dtype, result)
+    return ufuncs.compute(cx, ufunc, numbers, dtype, result)
+
+
+def _is_negated(exponent: Numeric) -> bool:
+    """Whether it is a negative constant or is written `-k`, so that the power is a float."""
+    if isinstance(exponent, Constant):
+        return exponent.value < 0
+    op = part.op if isinstance(part := exponent.parts[0], OpResult) else None
+    return isinstance(op, arith.SubiOp) and integer_of(op.lhs) == 0
+
+
+def _require_finite_power(cx: Context, base: Numeric, exponent: Numeric) -> None:
+    if kind_of(exponent).dtype.kind != "c":
+        negative = holds(cx, operator.lt, exponent, Constant(0))
+        if negative is not False:
+            allowed = cx.either(cx.negate(negative), truth(cx, base))
+            cx.check(allowed, ZeroDivisionError, "0.0 cannot be raised to a negative power")
+
+
+def _on_objects(cx: Context, function: Callable[..., Any], x: Value, y: Value) -> Value | None:
+    """Operators on tuples, and equality with None and the like."""
+    left, right = items_of(cx, x), items_of(cx, y)
+    if function in (operator.eq, operator.ne) and (equal := _equal(cx, x, y)) is not None:
+        return boolean(equal if function is operator.eq else cx.negate(equal))
+    if left is not None and right is not None and is_list(x) == is_list(y):
+        if function is operator.add:
+            return make_tuple([*left, *right], list if is_list(x) else tuple)
+        if _UFUNC_OF[function] in RELATIONS:
+            return boolean(_ordered(cx, function, left, right))
+    if function is operator.mul:
+        for sequence, items, count in ((x, left, y), (y, right, x)):
+            if items is not None and isinstance(count, Constant) and scalar_of(count) == INT:
+                return make_tuple(items * count.value, list if is_list(sequence) else tuple)
+    return None
+
+
+def is_list(value: Value) -> bool:
+    if isinstance(value, Constant):
+        return isinstance(value.value, list)
+    return isinstance(value, Tuple) and value.type is list
+
+
+def _equal(cx: Context, x: Value, y: Value) -> Truth | None:
+    left, right = items_of(cx, x), items_of(cx, y)
+    if left is not None and right is not None:
+        if len(left) != len(right) or is_list(x) != is_list(y):
+            return False
+        return reduce(cx.both, [holds(cx, operator.eq, a, b) for a, b in zip(left, right)], True)
+    for a, b in ((x, y), (y, x)):
+        if isinstance(a, Union):
+            return _by_option(cx, a, lambda option, b=b: holds(cx, operator.eq, option, b))
+        is_label = isinstance(a, Constant) and isinstance(a.value, str | None)
+        if is_label and isinstance(b, Number | Tuple):
+            return False
+    return None
+
+
+def _ordered(cx: Context, function: Callable[..., Any], x: list[Value], y: list[Value]) -> Truth:
+    answer: Truth = function(len(x), len(y))
+    for a, b in reversed(list(zip(x, y))):
+        tie = holds(cx, operator.eq, a, b)
+        answer = cx.either(cx.both(tie, answer), cx.both(cx.negate(tie), holds(cx, function, a, b)))
+    return answer
+
+
+def holds(cx: Context, function: Callable[..., Any], x: Value, y: Value) -> Truth:
+    return truth(cx, operate(cx, function, x, y))
+
+
+def truth(cx: Context, value: Value) -> Truth:
+    match value:
+        case Constant(known):
+            return bool(known)
+        case Tuple(items):
+            return bool(items)
+        case Range():
+            return truth(cx, range_length(cx, value))
+        case Union():
+            return _by_option(cx, value, lambda option: truth(cx, option))
+        case Number():
+            return nonzero(cx, value)
+        case Array():
+            return truth(cx, number(cx, value))
+
+
+def _by_option(cx: Context, union: Union, test: Callable[[Value], Truth]) -> Truth:
+    answer: Truth = False
+    for tag, option in enumerate(union.options):
+        if (passes := test(option)) is not False:
+            answer = cx.either(answer, cx.both(cx.builder.cmp("eq", union.tag, tag), passes))
+    return answer
+
+
+def identical(cx: Context, x: Value, y: Value) -> Truth:
+    """`x is y`."""
+    if isinstance(x, Constant) and isinstance(y, Constant):
+        return x == y
+    for a, b in ((x, y), (y, x)):
+        if isinstance(a, Union):
+            return _by_option(cx, a, lambda option, b=b: identical(cx, option, b))
+        if isinstance(a, Constant) and isinstance(a.value, bool):
+            return scalar_of(a) == scalar_of(b) and holds(cx, operator.eq, a, b)
+        if a == NONE:
+            return False
+    cx.refuse("`is` compiles only with None, True, False or constants", "compare with `==`")
+
+
+def contains(cx: Context, container: Value, item: Value) -> Truth:
+    container = definite(cx, container)
+    if isinstance(container, Constant) and isinstance(item, Constant):
+        try:
+            return item.value in container.value
+        except TypeError as error:
+            cx.throw(error)
+    if isinstance(container, Range) and container.step == Constant(1) and _is_integer(item):
+        above = holds(cx, operator.ge, item, container.start)
+        return cx.both(above, holds(cx, operator.lt, item, container.stop))
+    if isinstance(container, Constant) and isinstance(container.value, set | frozenset | dict):
+        container = replace(container, value=tuple(iter(container.value)))
+    if (items := items_of(cx, container)) is None:
+        _refuse_membership(cx, container)
+    return reduce(cx.either, [holds(cx, operator.eq, item, other) for other in items], False)
+
+
+def _is_integer(value: Value) -> bool:
+    return (kind := scalar_of(value)) is not None and kind.dtype.kind in "biu"
+
+
+def _refuse_membership(cx: Context, container: Value) -> NoReturn:
+    cx.refuse(f"cannot compile `in` over {describe(container)}", "search it with a loop")
+
+
+def range_length(cx: Context, range: Range) -> Value:
+    start, stop, step = range.start, range.stop, range.step
+    if step == Constant(1):
+        count = stop if start == Constant(0) else operate(cx, operator.sub, stop, start)
+    else:
+        back = operate(cx, operator.floordiv, operate(cx, operator.sub, start, stop), step)
+        count = operate(cx, operator.neg, back)
+    if isinstance(count, Constant):
+        return Constant(max(count.value, 0))
+    return Number(INT, (cx.builder.max(coerce(cx, number(cx, count), INT).parts[0], 0),))

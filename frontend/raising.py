@@ -1,0 +1,163 @@
+"""`raise` and `assert`.
+
+Compiled code makes no objects. It hands over the numbers that an exception mentions, and a recipe
+kept on the Python side builds the exception from them.
+"""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from xdsl.ir import SSAValue
+
+from ..abi import ERROR_VALUES, Scalar
+from .casts import cast
+from .expressions import callee_of, evaluate, finish_call
+from .frame import Frame
+from .operands import definite
+from .operators import OPERATORS, operate
+from .values import (
+    COMPLEX,
+    FLOAT,
+    INT,
+    Constant,
+    Number,
+    Tuple,
+    Value,
+    category,
+    describe,
+    python_type,
+)
+
+
+@dataclass(frozen=True)
+class _Later:
+    """An object that is made when the exception is, from the numbers handed over."""
+
+    make: Callable[[Sequence[Any]], Any]
+
+
+_Part: TypeAlias = Value | _Later
+_CONVERSIONS: dict[int, Callable[[Any], Any]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
+
+
+def _join(*texts: str) -> str:
+    return "".join(texts)
+
+
+def _revive(kind: Scalar, *parts: Any) -> Any:
+    plain = complex(*parts) if len(parts) == 2 else parts[0]
+    return python_type(kind)(plain % 2**64 if kind.dtype == np.uint64 else plain)
+
+
+@dataclass
+class _Recipe:
+    frame: Frame
+    values: list[SSAValue] = field(default_factory=list[SSAValue])
+
+    def apply(self, function: Callable[..., Any], *args: _Part, **named: _Part) -> _Later:
+        later = [self._defer(arg) for arg in args]
+        keyed = {key: self._defer(arg) for key, arg in named.items()}
+        return _Later(
+            lambda values: function(
+                *(arg.make(values) for arg in later),
+                **{key: arg.make(values) for key, arg in keyed.items()},
+            )
+        )
+
+    def _defer(self, part: _Part) -> _Later:
+        cx = self.frame.cx
+        match part if isinstance(part, _Later) else definite(cx, part):
+            case _Later() as later:
+                return later
+            case Constant(known):
+                return _Later(lambda _: known)
+            case Number(kind) as number:
+                wide = {"f": FLOAT, "c": COMPLEX}.get(category(kind.dtype), INT)
+                start = len(self.values)
+                self.values += cast(cx, number, wide).parts
+                place = slice(start, len(self.values))
+                return _Later(lambda values: _revive(kind, *values[place]))
+            case Tuple(items, type):
+                parts = [self._defer(item) for item in items]
+                gather = getattr(type, "_make", type)
+                return _Later(lambda values: gather([part.make(values) for part in parts]))
+            case other:
+                cx.refuse(f"an exception cannot hold {describe(other)}", "mention numbers only")
+
+    def part(self, node: ast.expr) -> _Part:
+        """Like `evaluate`, but it also takes the usual ways of formatting text."""
+        with self.frame.at(node):
+            match node:
+                case ast.JoinedStr(pieces):
+                    return self.apply(_join, *map(self.part, pieces))
+                case ast.FormattedValue(value, conversion, spec):
+                    shown = self.part(value)
+                    if conversion in _CONVERSIONS:
+                        shown = self.apply(_CONVERSIONS[conversion], shown)
+                    return self.apply(format, shown, self.part(spec) if spec else Constant(""))
+                case ast.BinOp(left, ast.Add() | ast.Mod() as op, right):
+                    return self._combine(OPERATORS[type(op)][0], self.part(left), self.part(right))
+                case ast.Call():
+                    return self._call(node)
+                case _:
+                    return evaluate(self.frame, node)
+
+    def _combine(self, function: Callable[..., Any], x: _Part, y: _Part) -> _Part:
+        is_text = isinstance(x, Constant) and isinstance(x.value, str)
+        if is_text or isinstance(x, _Later) or isinstance(y, _Later):
+            return self.apply(function, x, y)
+        return operate(self.frame.cx, function, x, y)
+
+    def _call(self, node: ast.Call) -> _Part:
+        callee = callee_of(self.frame, node)
+        function = callee.value if isinstance(callee, Constant) else None
+        is_text_method = isinstance(getattr(function, "__self__", None), str)
+        if not (function is str or function is repr or is_text_method or _is_error(function)):
+            return finish_call(self.frame, node, callee)
+        args = [self.part(arg) for arg in node.args]
+        named = {keyword.arg: self.part(keyword.value) for keyword in node.keywords if keyword.arg}
+        if len(named) < len(node.keywords):
+            self.frame.cx.refuse("cannot compile `**` here", "name each argument")
+        return self.apply(operator.call, callee, *args, **named)
+
+    def throw(self, kind: type, node: ast.expr, error: _Later) -> NoReturn:
+        cx = self.frame.cx
+        if len(self.values) > ERROR_VALUES:
+            cx.refuse(f"an exception can hold {ERROR_VALUES} numbers at most", "mention fewer")
+        if not self.values and kind.__module__ == "builtins":
+            try:
+                made = error.make(())
+            except (LookupError, TypeError, ValueError) as failure:
+                made = failure
+            cx.throw(made)
+        cx.throw_built(kind, ast.unparse(node), lambda *values: error.make(values), *self.values)
+
+
+def _is_error(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, BaseException)
+
+
+def raise_statement(frame: Frame, node: ast.Raise) -> NoReturn:
+    cx, recipe = frame.cx, _Recipe(frame)
+    if node.exc is None or (node.cause and evaluate(frame, node.cause) != Constant(None)):
+        cx.refuse("cannot compile a chained or bare `raise`", 'write `raise ValueError("why")`')
+    named = evaluate(frame, node.exc.func if isinstance(node.exc, ast.Call) else node.exc)
+    kind: Any = named.value if isinstance(named, Constant) else None
+    if isinstance(kind, BaseException):
+        cx.throw(kind)
+    if not _is_error(kind):
+        cx.refuse("`raise` needs an exception class", 'write `raise ValueError("why")`')
+    error = recipe.part(node.exc)
+    recipe.throw(kind, node.exc, error if isinstance(error, _Later) else recipe.apply(kind))
+
+
+def fail_assertion(frame: Frame, node: ast.Assert) -> NoReturn:
+    recipe = _Recipe(frame)
+    message = [recipe.part(node.msg)] if node.msg else []
+    recipe.throw(AssertionError, node.msg or node.test, recipe.apply(AssertionError, *message))

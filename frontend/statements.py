@@ -1,0 +1,141 @@
+"""Statements, with jumps turned into structure.
+
+    if c:               if c:
+        continue   ->       pass
+    rest                else:
+                            rest
+
+A jump that cannot be nested away like that sets hidden variables, which guard what follows it and
+end the loops that it leaves.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from .assignments import assign, update
+from .attributes import get_attribute
+from .boundary import require_returnable
+from .branches import branch, settle, unless
+from .expressions import define, evaluate, test, unsupported
+from .frame import FLAGS, RESULT, STOP, Frame
+from .liveness import SKIP
+from .loops import for_loop, while_loop
+from .raising import fail_assertion, raise_statement
+from .values import FALSE, NONE, TRUE, Constant, Value
+
+
+def run_function(frame: Frame) -> Value:
+    run(frame, frame.scope.body)
+    return frame.variables[RESULT]
+
+
+def run(frame: Frame, body: Sequence[ast.stmt]) -> None:
+    for position, statement in enumerate(body, 1):
+        rest = body[position:]
+        with frame.at(statement):
+            if isinstance(statement, ast.If) and (
+                _jumps(statement.body) or _jumps(statement.orelse)
+            ):
+                return _if(frame, statement, rest)
+            _STATEMENTS.get(type(statement), unsupported)(frame, statement)
+            if rest and frame.variables[SKIP] != FALSE:
+                return unless(frame, SKIP, partial(run, frame, rest), frame.scope.after[rest[-1]])
+
+
+def _jumps(body: Sequence[ast.stmt]) -> bool:
+    """Whether control never runs off the end of `body`, and not just because it raises."""
+    match body:
+        case [*_, ast.Return() | ast.Break() | ast.Continue()]:
+            return True
+        case [*_, ast.If(_, yes, no)]:
+            return _jumps(yes) and _jumps(no)
+        case _:
+            return False
+
+
+def _if(frame: Frame, node: ast.If, rest: Sequence[ast.stmt] = ()) -> None:
+    """`rest` goes into the arm that does not jump."""
+    live = frame.scope.after[rest[-1] if rest else node]
+
+    def arm(body: list[ast.stmt]) -> None:
+        run(frame, body if _jumps(body) else [*body, *rest])
+        settle(frame, live)
+
+    branch(frame, test(frame, node.test), partial(arm, node.body), partial(arm, node.orelse))
+
+
+def _return(frame: Frame, node: ast.Return) -> None:
+    result = evaluate(frame, node.value) if node.value else NONE
+    if frame.caller is None:
+        with frame.at(node.value or node):
+            require_returnable(frame.cx, result)
+    frame.variables = {**dict.fromkeys(FLAGS, TRUE), RESULT: result}
+
+
+def _jump(frame: Frame, node: ast.Break | ast.Continue) -> None:
+    breaks = isinstance(node, ast.Break)
+    frame.keep(frame.jumps[breaks] if frame.jumps else frozenset())
+    frame.variables.update({SKIP: TRUE, STOP: TRUE if breaks else FALSE})
+
+
+def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
+    if node.value is not None:
+        value = evaluate(frame, node.value)
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            assign(frame, target, value)
+
+
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    if __debug__:
+        branch(frame, test(frame, node.test), lambda: None, partial(fail_assertion, frame, node))
+
+
+def _define(frame: Frame, node: ast.FunctionDef) -> None:
+    if node.decorator_list:
+        with frame.at(node.decorator_list[0]):
+            frame.cx.refuse("cannot compile a decorator here", "define the function outside")
+    frame.bind(node.name, define(frame, node))
+
+
+def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
+    """Happens at compile time."""
+    names = frame.function.host.__globals__
+    try:
+        for alias in node.names:
+            if isinstance(node, ast.ImportFrom):
+                module = __import__(node.module or "", names, None, [alias.name], node.level)
+                value = get_attribute(frame.cx, Constant(module), alias.name)
+            else:
+                value = Constant(__import__(alias.name, names, None, ["_"] if alias.asname else []))
+            frame.bind(alias.asname or alias.name.partition(".")[0], value)
+    except ImportError as error:
+        frame.cx.throw(error)
+
+
+def _expression(frame: Frame, node: ast.Expr | ast.Pass) -> None:
+    if isinstance(node, ast.Expr):
+        evaluate(frame, node.value)
+
+
+_STATEMENTS: dict[type[ast.stmt], Callable[[Frame, Any], None]] = {
+    ast.Assign: _assign,
+    ast.AnnAssign: _assign,
+    ast.AugAssign: update,
+    ast.If: _if,
+    ast.For: partial(for_loop, run=run),
+    ast.While: partial(while_loop, run=run),
+    ast.Break: _jump,
+    ast.Continue: _jump,
+    ast.Return: _return,
+    ast.Raise: raise_statement,
+    ast.Assert: _assert,
+    ast.FunctionDef: _define,
+    ast.Import: _import,
+    ast.ImportFrom: _import,
+    ast.Expr: _expression,
+    ast.Pass: _expression,
+}

@@ -1,0 +1,172 @@
+"""Subscripts of arrays, tuples and constants."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+from xdsl.ir import Block, SSAValue
+
+from ..abi import Scalar
+from ..dialects.builder import wrap
+from . import memory
+from .branches import conditional
+from .casts import assign, cast, coerce, fits
+from .context import Context
+from .joins import Group, flatten, join, kind_of, rebuild
+from .operands import definite, index_value, items_of, known, make_tuple, number, whole_number
+from .values import (
+    INT,
+    NONE,
+    Array,
+    Constant,
+    Number,
+    Tuple,
+    Value,
+    describe,
+    scalar_of,
+)
+
+_LONGEST_CHAIN = 8
+"""Past this many, constants are looked up in a table and not by a chain of selects."""
+
+
+def get_item(cx: Context, container: Value, subscript: Value) -> Value:
+    container = definite(cx, container)
+    if isinstance(container, Array):
+        view = locate(cx, container, subscript)
+        return view if view.ndim or _has_ellipsis(cx, subscript) else memory.load(cx, view)
+    if isinstance(container, Constant) and isinstance(subscript, Constant):
+        try:
+            return cx.lift(container.value[subscript.value])
+        except (LookupError, TypeError) as error:
+            cx.throw(error)
+    if isinstance(container, Number):
+        cx.throw((TypeError if container.kind.weak else IndexError)("a number has no items"))
+    if (items := items_of(cx, container)) is None:
+        cx.refuse(f"cannot compile a subscript of {describe(container)}", "use an array or a tuple")
+    if isinstance(subscript, Constant) and isinstance(subscript.value, slice):
+        is_list = isinstance(container, Tuple) and container.type is list
+        return make_tuple(items[subscript.value], list if is_list else tuple)
+    return _get_from_tuple(cx, items, subscript)
+
+
+def _get_from_tuple(cx: Context, items: list[Value], subscript: Value) -> Value:
+    index, error = whole_number(cx, subscript), IndexError("tuple index out of range")
+    if isinstance(index, Constant):
+        return items[index.value] if -len(items) <= index.value < len(items) else cx.throw(error)
+    if not items:
+        cx.throw(error)
+    return pick(cx, items, cx.builder.index(index.parts[0], cx.builder.const(len(items)), 0))
+
+
+def pick(cx: Context, items: Sequence[Value], position: SSAValue) -> Value:
+    """The item at a position that is in range."""
+    kind = reduce(lambda a, b: join(cx, a, b), map(kind_of, items))
+    if isinstance(kind, Constant):
+        return kind
+    rows = [row for item in items if (row := items_of(cx, item)) is not None]
+    if len(rows) == len(items) and isinstance(kind, Group):
+        return make_tuple([pick(cx, column, position) for column in zip(*rows)], kind.type)
+    constants = [item.value for item in items if isinstance(item, Constant)]
+    if isinstance(kind, Scalar) and len(constants) == len(items) > _LONGEST_CHAIN:
+        if kind == INT:
+            constants = [wrap(n, 64) for n in constants]
+        table = cx.table(np.array(constants, kind.dtype))
+        return Number(kind, memory.load(cx, memory.narrow(table, [position])).parts)
+    leaves = flatten(cx, items[0], kind)
+    for n, item in enumerate(items[1:], 1):
+        with cx.inside(Block()) as block:
+            chosen = flatten(cx, item, kind)
+        is_it = cx.builder.cmp("eq", position, n)
+        leaves = list(conditional(cx, is_it, (block, Block()), (chosen, leaves)))
+    return rebuild(kind, iter(leaves))
+
+
+def _subscripts(cx: Context, subscript: Value) -> list[Value]:
+    match subscript:
+        case Tuple(_, type) if type is list:
+            return [subscript]
+        case Constant(list()):
+            return [subscript]
+        case _:
+            items = items_of(cx, subscript)
+            return [subscript] if items is None else items
+
+
+def _has_ellipsis(cx: Context, subscript: Value) -> bool:
+    return Constant(...) in _subscripts(cx, subscript)
+
+
+def locate(cx: Context, array: Array, subscript: Value) -> Array:
+    """The view that a subscript selects, which for an element has no axes."""
+    subscripts = _subscripts(cx, subscript)
+    if Constant(...) in subscripts:
+        at, missing = subscripts.index(Constant(...)), array.ndim + 1 - len(subscripts)
+        subscripts[at : at + 1] = [Constant(slice(None))] * missing
+    indices = [_index(cx, each) for each in subscripts]
+    if len(indices) > array.ndim:
+        counts = f"array is {array.ndim}-dimensional, but {len(indices)} were indexed"
+        cx.throw(IndexError(f"too many indices for array: {counts}"))
+    positions = [
+        None if index is None else cx.builder.index(index, memory.extent(cx, array, axis), axis)
+        for axis, index in enumerate(indices)
+    ]
+    return memory.narrow(array, positions)
+
+
+def _index(cx: Context, subscript: Value) -> SSAValue | None:
+    """None for `:`."""
+    if isinstance(subscript, Constant) and isinstance(subscript.value, slice):
+        if subscript.value != slice(None):
+            refuse_slice(cx)
+        return None
+    subscript = definite(cx, subscript)
+    if isinstance(subscript, Array) and subscript.ndim == 0:
+        subscript = memory.load(cx, subscript)
+    kind = scalar_of(subscript)
+    if kind is None or kind.dtype.kind == "b":
+        what = "`None`" if subscript == NONE else describe(subscript)
+        cx.refuse(f"cannot compile {what} as a subscript", "index with integers, in a loop")
+    if kind.dtype.kind not in "iu":
+        cx.throw(IndexError(f"only integers are valid indices, not {describe(subscript)}"))
+    if kind == INT and isinstance(subscript, Constant) and not fits(subscript.value, INT.dtype):
+        cx.throw(IndexError("cannot fit 'int' into an index-sized integer"))
+    return index_value(cx, subscript)
+
+
+def refuse_slice(cx: Context) -> None:
+    cx.refuse("cannot compile a slice with bounds", "loop over the range of positions")
+
+
+def make_slice(cx: Context, bounds: Sequence[Value]) -> Constant:
+    if not all(isinstance(bound, Constant) for bound in bounds):
+        refuse_slice(cx)
+    return Constant(slice(*(known(cx, bound, "a bound") for bound in bounds)))
+
+
+def destination(cx: Context, container: Value) -> Array:
+    container = definite(cx, container)
+    if not isinstance(container, Array):
+        cx.refuse(
+            f"cannot compile an assignment to an item of {describe(container)}",
+            "keep what changes in an array, such as `np.zeros(n)`",
+        )
+    return container
+
+
+def store_into(cx: Context, view: Array, value: Value) -> None:
+    """Writes one number to every element of a view that is known to be writeable."""
+    convert = cast if isinstance(value, Array) else assign
+    if value == NONE:
+        cx.refuse("cannot compile a store of None", "store a number, such as `math.nan`")
+    element = convert(cx, number(cx, value), memory.element_kind(view))
+    memory.fill(cx, view, lambda _: element)
+
+
+def fill_new(cx: Context, array: Array, value: Value) -> None:
+    """As `np.full`, which refuses only a Python int that does not fit."""
+    fill = number(cx, value)
+    element = (coerce if scalar_of(fill) == INT else cast)(cx, fill, memory.element_kind(array))
+    memory.fill(cx, array, lambda _: element)

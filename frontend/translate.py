@@ -1,0 +1,83 @@
+"""A Python function, for arguments of given kinds, as one `func.func` of `tr_loop`."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any, TypeAlias
+
+import numpy as np
+from xdsl.dialects import builtin, func
+from xdsl.ir import Region
+
+from .. import abi
+from ..errors import CompileError
+from . import source
+from .boundary import parameter, result_kind, to_abi
+from .calls import enter, function_of
+from .context import Context, Unreachable
+from .frame import Frame
+from .joins import flatten, kind_of
+from .liveness import parameters_of, scope_of
+from .statements import run_function
+from .values import NONE
+
+Parameters: TypeAlias = tuple[tuple[str, abi.Kind], ...]
+
+
+@dataclass(frozen=True)
+class Program:
+    module: builtin.ModuleOp
+    signature: abi.Signature
+    exceptions: dict[str, Callable[..., BaseException]]
+    """Builds the exception of a check from its values, for each name that is not a builtin's."""
+    captures: tuple[np.ndarray[Any, Any], ...] = ()
+    """Global and closure arrays. They are the last parameters, after those of the signature."""
+
+
+def translate(function: Callable[..., Any], parameters: Parameters, *, relaxed: bool) -> Program:
+    function = inspect.unwrap(function, stop=inspect.isfunction)
+    if not isinstance(function, FunctionType):
+        raise CompileError(
+            f"cannot compile {function!r}\n  give a function made by `def` or `lambda`"
+        )
+    text, definition = source.find(function)
+    cx = Context(text, definition, relaxed)
+    try:
+        program = _translate(cx, function, parameters)
+        if cx.has_narrowed:
+            first, cx = cx, Context(text, definition, relaxed)
+            cx.loop_kinds, cx.widens = first.loop_kinds, True
+            program = _translate(cx, function, parameters)
+    except RecursionError:
+        program = None
+    if program is None:
+        cx.refuse("this function is nested too deeply", "use loops and tables, or split it up")
+    return program
+
+
+def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Program:
+    function = function_of(cx, host)
+    definition = function.definition
+    arguments = {name: parameter(cx, kind) for name, kind in parameters}
+    for name in parameters_of(definition):
+        if name not in arguments:
+            if name not in function.defaults:
+                cx.refuse(f"cannot compile the parameter `{name}`", "name each parameter")
+            arguments[name] = cx.lift(function.defaults[name])
+    try:
+        result = enter(Frame(cx, function, scope_of(definition), run_function, None, ()), arguments)
+    except Unreachable:
+        result = NONE
+    kind = result_kind(cx, kind_of(result))
+    leaves = flatten(cx, result, kind)
+    cx.builder.create(func.ReturnOp, leaves)
+    types = cx.entry.arg_types, [leaf.type for leaf in leaves]
+    op = func.FuncOp(getattr(definition, "name", "lambda"), types, Region(cx.entry))
+    op.location = function.source.location(definition)
+    captures = tuple(array for array, _ in cx.captures.values())
+    return Program(
+        builtin.ModuleOp([op]), abi.Signature(parameters, to_abi(kind)), cx.exceptions, captures
+    )
