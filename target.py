@@ -1,4 +1,4 @@
-"""The processor that code is compiled for."""
+"""The processors that code is compiled for."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 _SSE2 = frozenset({"sse", "sse2"})
 _SSE4 = _SSE2 | {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"}
@@ -71,6 +71,64 @@ class Target:
     def runs_here(self) -> bool:
         triple, _, features = _host_processor()
         return self.triple == triple and self.features <= features
+
+    @property
+    def converts_float16(self) -> bool:
+        """To and from float32, in one instruction."""
+        return "f16c" in self.features or self.machine == "aarch64"
+
+    @property
+    def converts_bfloat16(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Gpu:
+    """A generation of NVIDIA's GPUs. Its PTX also runs on every later one."""
+
+    capability: int
+    """80 for sm_80."""
+    shared_bytes: int
+    """The most shared memory that one group can have."""
+    resident_threads: int
+    """The most threads on one multiprocessor at a time."""
+
+    triple: ClassVar[str] = "nvptx64-nvidia-cuda"
+    has_fma: ClassVar[bool] = True
+    converts_float16: ClassVar[bool] = True
+    static_shared_bytes: ClassVar[int] = 48 << 10
+    """More than this must be asked for at the launch."""
+
+    @staticmethod
+    def named(arch: str) -> Gpu:
+        if arch not in GPUS:
+            raise ValueError(f"unknown GPU arch {arch!r}: choose from {', '.join(GPUS)}")
+        return GPUS[arch]
+
+    @property
+    def arch(self) -> str:
+        return f"sm_{self.capability}"
+
+    @property
+    def converts_bfloat16(self) -> bool:
+        return self.capability >= 80
+
+
+GPUS = {
+    gpu.arch: gpu
+    for gpu in (
+        Gpu(75, 64 << 10, 1024),
+        Gpu(80, 163 << 10, 2048),
+        Gpu(86, 99 << 10, 1536),
+        Gpu(87, 163 << 10, 1536),
+        Gpu(89, 99 << 10, 1536),
+        Gpu(90, 227 << 10, 2048),
+    )
+}
+
+
+def processor_named(arch: str) -> Target | Gpu:
+    return Gpu.named(arch) if arch.startswith("sm_") else Target.named(arch)
 
 
 def usable_threads() -> int:
