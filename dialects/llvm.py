@@ -18,6 +18,7 @@ from xdsl.irdl import (
     VarConstraint,
     irdl_op_definition,
     operand_def,
+    opt_operand_def,
     opt_result_def,
     prop_def,
     result_def,
@@ -41,7 +42,7 @@ UNPREDICTABLE = "tr_llvm.unpredictable"
 """On a select that LLVM must not turn into a branch."""
 
 ERRORS = "tr_llvm.errors"
-"""On a module: the fields of an `abi.ErrorSite` for each status from 1 up."""
+"""On a module, or on a GPU kernel: the fields of an `abi.ErrorSite` for each status from 1 up."""
 
 
 def _require_mask(mask: SSAValue, value: SSAValue) -> None:
@@ -277,13 +278,15 @@ class CallStateOp(IRDLOperation):
 class ExitOp(IRDLOperation):
     """Returns a status from the function or task. It is the last thing in an arm of an `scf.if`.
 
+    A GPU kernel has no status, and only the thread that gets here ends.
+
     tr_llvm.exit %status
     """
 
     name = "tr_llvm.exit"
-    status = operand_def(i32)
+    status = opt_operand_def(i32)
     traits = traits_def(MemoryWriteEffect())
-    assembly_format = "$status attr-dict"
+    assembly_format = "($status^)? attr-dict"
 
     def verify_(self) -> None:
         require(

@@ -63,7 +63,7 @@ def _arm(region: Region, join: Block) -> _Edge:
     if end is entry.first_op:
         return join, end.operands[:]
     if isinstance(exit := end.prev_op, tr_llvm.ExitOp):
-        Builder.before(exit).create(llvm.ReturnOp, [exit.status])
+        Builder.before(exit).create(llvm.ReturnOp, exit.operands[:])
         erase(exit)
     else:
         _jump(Builder.before(end), (join, end.operands[:]))

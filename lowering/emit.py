@@ -8,7 +8,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeAlias, cast
 
@@ -25,7 +25,7 @@ from .instructions import maker_of
 from .spelling import literal, symbol, type_name
 from .stage import LoweringError
 
-__all__ = ["emit", "symbol"]
+__all__ = ["INSTRUCTIONS", "Write", "Writer", "emit", "symbol"]
 
 _METADATA = [
     '!0 = !{!"branch_weights", i32 1048575, i32 1}',
@@ -35,7 +35,7 @@ _METADATA = [
 ]
 
 
-class _Names(dict[SSAValue, str]):
+class Names(dict[SSAValue, str]):
     """The text of each value: a constant as it is, and any other by a number."""
 
     def __init__(self) -> None:
@@ -63,11 +63,11 @@ class _Names(dict[SSAValue, str]):
         return ", ".join([f"{self.type(value)} {self[value]}" for value in values])
 
 
-def _constant_splat(names: _Names, op: tr_llvm.SplatOp) -> str | None:
+def _constant_splat(names: Names, op: tr_llvm.SplatOp) -> str | None:
     return None if names[op.input][0] == "%" else f"splat ({names.typed(op.input)})"
 
 
-_CONSTANTS: dict[type, Callable[[_Names, Any], str | None]] = {
+_CONSTANTS: dict[type, Callable[[Names, Any], str | None]] = {
     llvm.ConstantOp: lambda _, op: literal(op.value, op.result.type),
     llvm.AddressOfOp: lambda _, op: f"@{symbol(op.global_name.root_reference.data)}",
     llvm.ZeroOp: lambda _, op: "zeroinitializer",
@@ -94,16 +94,27 @@ def _alignment(op: Operation) -> int:
     return _integer(op, "alignment") or 1
 
 
-class _Writer:
+class Writer:
     """Each method for an op returns its instruction, after adding any that must come first."""
 
-    def __init__(self) -> None:
-        self.names = _Names()
+    def __init__(self, instructions: Mapping[type[Operation], Write]) -> None:
+        self.instructions = instructions
+        self.names = Names()
         self.lines: list[str] = []
         self.metadata = list(_METADATA)
         self.declarations: dict[str, str] = {}
         self.labels: dict[Block, str] = {}
         self.incoming: dict[Block, list[tuple[str, Sequence[SSAValue]]]] = defaultdict(list)
+
+    def text(self, triple: str, layout: str) -> str:
+        header = [f'target datalayout = "{layout}"', f'target triple = "{triple}"\n']
+        return "\n".join([*header, *self.lines, *self.declarations.values(), *self.metadata, ""])
+
+    def node(self, text: str) -> str:
+        """Adds metadata, in which `{self}` stands for the name that is returned."""
+        name = f"!{len(self.metadata)}"
+        self.metadata.append(f"{name} = {text.replace('{self}', name)}")
+        return name
 
     def function(self, op: llvm.FuncOp) -> None:
         if not op.body.blocks or op.function_type.is_variadic:
@@ -137,11 +148,14 @@ class _Writer:
             kind, results = type(op), op.results
             if kind in _CONSTANTS and (not results[0].first_use or names[results[0]][0] != "%"):
                 continue
-            if (write := _INSTRUCTIONS.get(kind)) is None:
+            if (write := self.instructions.get(kind)) is None:
                 raise LoweringError.at(op, "the emitter does not know it")
-            text = write(self, op)
-            lines.append(f"  {names[results[0]]} = {text}" if results else f"  {text}")
+            self.add(op, write(self, op))
         return start
+
+    def add(self, op: Operation, instruction: str) -> None:
+        name = f"{self.names[op.results[0]]} = " if op.results else ""
+        self.lines.append(f"  {name}{instruction}")
 
     def phis(self, block: Block) -> Iterable[str]:
         names = self.names
@@ -249,10 +263,12 @@ class _Writer:
     def hints(self, op: Operation) -> str:
         text = ", !prof !0" if tr_llvm.LIKELY in op.attributes else ""
         if tr_llvm.LATCH in op.attributes:
-            node = f"!{len(self.metadata)}"
-            self.metadata.append(f"{node} = distinct !{{{node}, !1, !2, !3}}")
-            text += f", !llvm.loop {node}"
+            hints = self.loop_hints(op)
+            text += f", !llvm.loop {self.node(f'distinct !{{{{self}}, {hints}}}')}"
         return text
+
+    def loop_hints(self, latch: Operation) -> str:
+        return "!1, !2, !3"
 
     def jump(self, op: llvm.BrOp) -> str:
         return f"br {self.edge(op, op.successor, op.arguments)}{self.hints(op)}"
@@ -267,30 +283,31 @@ class _Writer:
         return f"{start}, label %{detour}{self.hints(op)}\n{detour}:\n  br {taken}"
 
 
-_Write: TypeAlias = Callable[[_Writer, Any], str]
+Write: TypeAlias = Callable[[Any, Any], str]
+"""From a writer and an op to the op's instruction."""
 
-_GROUPS: list[tuple[_Write, list[type[Operation]]]] = [
-    (_Writer.binary, [llvm.AddOp, llvm.SubOp, llvm.MulOp, llvm.AndOp, llvm.OrOp, llvm.XOrOp]),
-    (_Writer.binary, [llvm.SDivOp, llvm.UDivOp, llvm.SRemOp, llvm.URemOp]),
-    (_Writer.binary, [llvm.ShlOp, llvm.AShrOp, llvm.LShrOp]),
-    (_Writer.binary, [llvm.FAddOp, llvm.FSubOp, llvm.FMulOp, llvm.FDivOp, llvm.FRemOp]),
-    (_Writer.comparison, [llvm.ICmpOp, llvm.FCmpOp, tr_llvm.FCmpOp]),
-    (_Writer.conversion, [llvm.SExtOp, llvm.ZExtOp, llvm.TruncOp, llvm.FPExtOp, llvm.FPTruncOp]),
-    (_Writer.conversion, [llvm.SIToFPOp, tr_llvm.UIToFPOp, tr_llvm.FPToSIOp, tr_llvm.FPToUIOp]),
-    (_Writer.conversion, [llvm.BitcastOp, llvm.PtrToIntOp, llvm.IntToPtrOp]),
-    (_Writer.plain, [llvm.FNegOp, tr_llvm.FreezeOp]),
-    (_Writer.select, [llvm.SelectOp, tr_llvm.SelectOp]),
-    (_Writer.plain, [llvm.InsertElementOp, tr_llvm.ExtractElementOp, llvm.UnreachableOp]),
+_GROUPS: list[tuple[Write, list[type[Operation]]]] = [
+    (Writer.binary, [llvm.AddOp, llvm.SubOp, llvm.MulOp, llvm.AndOp, llvm.OrOp, llvm.XOrOp]),
+    (Writer.binary, [llvm.SDivOp, llvm.UDivOp, llvm.SRemOp, llvm.URemOp]),
+    (Writer.binary, [llvm.ShlOp, llvm.AShrOp, llvm.LShrOp]),
+    (Writer.binary, [llvm.FAddOp, llvm.FSubOp, llvm.FMulOp, llvm.FDivOp, llvm.FRemOp]),
+    (Writer.comparison, [llvm.ICmpOp, llvm.FCmpOp, tr_llvm.FCmpOp]),
+    (Writer.conversion, [llvm.SExtOp, llvm.ZExtOp, llvm.TruncOp, llvm.FPExtOp, llvm.FPTruncOp]),
+    (Writer.conversion, [llvm.SIToFPOp, tr_llvm.UIToFPOp, tr_llvm.FPToSIOp, tr_llvm.FPToUIOp]),
+    (Writer.conversion, [llvm.BitcastOp, llvm.PtrToIntOp, llvm.IntToPtrOp]),
+    (Writer.plain, [llvm.FNegOp, tr_llvm.FreezeOp]),
+    (Writer.select, [llvm.SelectOp, tr_llvm.SelectOp]),
+    (Writer.plain, [llvm.InsertElementOp, tr_llvm.ExtractElementOp, llvm.UnreachableOp]),
 ]
 
-_INSTRUCTIONS: dict[type[Operation], _Write] = {
+INSTRUCTIONS: dict[type[Operation], Write] = {
     **{kind: write for write, kinds in _GROUPS for kind in kinds},
-    tr_llvm.SplatOp: _Writer.splat,
-    llvm.ShuffleVectorOp: _Writer.shuffle,
-    llvm.AllocaOp: _Writer.alloca,
-    llvm.GEPOp: _Writer.address,
-    llvm.LoadOp: _Writer.load,
-    llvm.StoreOp: _Writer.store,
+    tr_llvm.SplatOp: Writer.splat,
+    llvm.ShuffleVectorOp: Writer.shuffle,
+    llvm.AllocaOp: Writer.alloca,
+    llvm.GEPOp: Writer.address,
+    llvm.LoadOp: Writer.load,
+    llvm.StoreOp: Writer.store,
     tr_llvm.MaskedLoadOp: lambda w, op: w.masked_read(op, "load", w.unaligned(op.pointer), op.mask),
     tr_llvm.GatherOp: lambda w, op: w.masked_read(op, "gather", w.scattered(op), op.mask),
     tr_llvm.MaskedStoreOp: lambda w, op: w.masked_write(
@@ -298,10 +315,10 @@ _INSTRUCTIONS: dict[type[Operation], _Write] = {
     ),
     tr_llvm.ScatterOp: lambda w, op: w.masked_write("scatter", op.value, w.scattered(op), op.mask),
     llvm.CallIntrinsicOp: lambda w, op: w.call(op, op.intrin.data),
-    llvm.CallOp: _Writer.direct_call,
-    tr_llvm.ExternalCallOp: _Writer.external_call,
-    llvm.BrOp: _Writer.jump,
-    llvm.CondBrOp: _Writer.branch,
+    llvm.CallOp: Writer.direct_call,
+    tr_llvm.ExternalCallOp: Writer.external_call,
+    llvm.BrOp: Writer.jump,
+    llvm.CondBrOp: Writer.branch,
     llvm.ReturnOp: lambda w, op: f"ret {w.names.typed(*op.operands) or 'void'}",
 }
 
@@ -316,13 +333,9 @@ def _data_layout(triple: str) -> str:
 
 def emit(module: ModuleOp, target: Target) -> str:
     """The LLVM IR of a lowered module. A function called `name` is `symbol(name)` there."""
-    writer = _Writer()
+    writer = Writer(INSTRUCTIONS)
     for op in module.ops:
         if not isinstance(op, llvm.FuncOp):
             raise LoweringError.at(op, "the emitter takes only `llvm.func` at the top level")
         writer.function(op)
-    header = [
-        f'target datalayout = "{_data_layout(target.triple)}"',
-        f'target triple = "{target.triple}"\n',
-    ]
-    return "\n".join([*header, *writer.lines, *writer.declarations.values(), *writer.metadata, ""])
+    return writer.text(target.triple, _data_layout(target.triple))

@@ -8,9 +8,9 @@ The module's n-th error site has the exception, the message and the source line.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, TypeAlias, cast
 
 from xdsl.dialects import llvm, math
 from xdsl.dialects.builtin import (
@@ -34,15 +34,18 @@ from ..transforms.patterns import Patterns, Replacement
 from . import instructions as ll
 from .stage import Lowering, source_line, sweep
 
+Report: TypeAlias = Callable[[Builder, int, Sequence[SSAValue]], Sequence[SSAValue]]
+"""Ends an arm by leaving with a status and an error's values."""
+
 
 def _text(attribute: StringAttr | BytesAttr) -> str:
     """xDSL parses a string that is not ASCII as bytes."""
     return attribute.data if isinstance(attribute, StringAttr) else attribute.data.decode()
 
 
-def error_sites(module: ModuleOp) -> tuple[ErrorSite, ...]:
+def error_sites(root: Operation) -> tuple[ErrorSite, ...]:
     """The site of each status from 1 up."""
-    rows = cast(Any, module.attributes.get(tr_llvm.ERRORS, ()))
+    rows = cast(Any, root.attributes.get(tr_llvm.ERRORS, ()))
     return tuple(
         ErrorSite(_text(exception), _text(message), _text(values), _text(file), line.value.data)
         for exception, message, values, file, line in rows
@@ -71,9 +74,16 @@ def _at_first_failure(b: Builder, holds: SSAValue, values: Sequence[SSAValue]) -
     ]
 
 
+def _return_status(b: Builder, status: int, values: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    if values:
+        ll.fill_slots(b, ll.call_state(b), values)
+    return ll.leave(b, b.const(status, i32))
+
+
 class _Checks:
-    def __init__(self, known: Sequence[ErrorSite]) -> None:
+    def __init__(self, known: Sequence[ErrorSite], report: Report) -> None:
         self.sites = list(known)
+        self.report = report
 
     def fail(
         self, b: Builder, op: Operation, exception: str, message: str, values: Sequence[SSAValue]
@@ -82,9 +92,7 @@ class _Checks:
         site = ErrorSite(exception, message, codes, *(source_line(op.location) or ("", 0)))
         if site not in self.sites:
             self.sites.append(site)
-        if values:
-            ll.fill_slots(b, ll.call_state(b), values)
-        return ll.leave(b, b.const(self.sites.index(site) + 1, i32))
+        return self.report(b, self.sites.index(site) + 1, values)
 
     def check(self, op: loop.CheckOp, b: Builder) -> Replacement:
         def fail(b: Builder) -> Sequence[SSAValue]:
@@ -109,13 +117,13 @@ class _Checks:
         return ll.expect(b, inside, lambda _: [op.subscript], from_end)
 
 
-def lower_checks(module: ModuleOp) -> None:
-    checks, patterns = _Checks(error_sites(module)), Patterns()
+def lower_checks(root: Operation, report: Report = _return_status) -> None:
+    checks, patterns = _Checks(error_sites(root), report), Patterns()
     patterns.on(loop.CheckOp)(checks.check)
     patterns.on(loop.IndexOp)(checks.index)
-    sweep(patterns, module)
+    sweep(patterns, root)
     if checks.sites:
-        module.attributes[tr_llvm.ERRORS] = ArrayAttr(map(_as_attribute, checks.sites))
+        root.attributes[tr_llvm.ERRORS] = ArrayAttr(map(_as_attribute, checks.sites))
 
 
 @dataclass(frozen=True)

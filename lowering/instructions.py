@@ -29,7 +29,6 @@ from .stage import LoweringError
 SLOT = 8
 """The bytes that a result or an error's value takes."""
 
-UNALIGNED = IntegerAttr(1, i64)
 _MAY_WRAP = IntegerAttr(0, i32)
 
 
@@ -38,9 +37,14 @@ def i32_array(*numbers: int) -> Attribute:
     return DenseArrayBase.from_list(i32, numbers)
 
 
+@cache
+def _alignment(size: int) -> Attribute:
+    return IntegerAttr(size, i64)
+
+
 def bytes_of(type: Attribute) -> int:
     """The size in memory of a scalar, or at most that of a vector."""
-    return 8 if type == POINTER else -(-bits_of(type) // 8) * lanes_of(type)
+    return 8 if isinstance(type, llvm.LLVMPointerType) else -(-bits_of(type) // 8) * lanes_of(type)
 
 
 def maker_of(value: SSAValue) -> Operation | None:
@@ -64,7 +68,7 @@ def at_start(block: Block, op: Operation) -> Builder:
 
 def stack_bytes(b: Builder, size: int) -> SSAValue:
     """Room on the stack. It starts a cache line if it is large enough to repay realigning."""
-    alignment = IntegerAttr(64 if size >= 256 else 16, i64)
+    alignment = _alignment(64 if size >= 256 else 16)
     return b.create(
         llvm.AllocaOp, [b.const(size)], [POINTER], elem_type=i8, alignment=alignment
     ).res
@@ -82,7 +86,7 @@ def advance(b: Builder, pointer: SSAValue, offset: SSAValue | int) -> SSAValue:
     return b.create(
         llvm.GEPOp,
         operands,
-        [POINTER],
+        [pointer.type],
         elem_type=i8,
         noWrapFlags=_MAY_WRAP,
         rawConstantIndices=i32_array(index),
@@ -93,12 +97,12 @@ def address_of(b: Builder, pointer: SSAValue) -> SSAValue:
     return b.create(llvm.PtrToIntOp, [pointer], [i64]).output
 
 
-def load(b: Builder, pointer: SSAValue, type: Attribute) -> SSAValue:
-    return b.create(llvm.LoadOp, [pointer], [type], alignment=UNALIGNED).results[0]
+def load(b: Builder, pointer: SSAValue, type: Attribute, alignment: int = 1) -> SSAValue:
+    return b.create(llvm.LoadOp, [pointer], [type], alignment=_alignment(alignment)).results[0]
 
 
-def store(b: Builder, value: SSAValue, pointer: SSAValue) -> None:
-    b.create(llvm.StoreOp, [value, pointer], alignment=UNALIGNED)
+def store(b: Builder, value: SSAValue, pointer: SSAValue, alignment: int = 1) -> None:
+    b.create(llvm.StoreOp, [value, pointer], alignment=_alignment(alignment))
 
 
 def fill_slots(b: Builder, slots: SSAValue, values: Sequence[SSAValue]) -> None:
@@ -153,7 +157,7 @@ def nothing(_: Builder) -> Sequence[SSAValue]:
     return ()
 
 
-def leave(b: Builder, status: SSAValue) -> Sequence[SSAValue]:
+def leave(b: Builder, *status: SSAValue) -> Sequence[SSAValue]:
     """Ends an arm by returning from the function or task."""
-    b.create(tr_llvm.ExitOp, [status])
+    b.create(tr_llvm.ExitOp, status)
     return ()

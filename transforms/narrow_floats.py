@@ -4,7 +4,7 @@
     %x = arith.extf %h : bf16 to f32     ->    %x = bitcast (extui %h << 16) : f32
 
 Arithmetic on them goes through f32. Every conversion rounds once, to nearest even. Where the
-processor converts between f16 and f32, an f16 lives only from a bitcast to that conversion.
+processor has the conversion, a narrow float lives only between that and a bitcast.
 """
 
 from __future__ import annotations
@@ -39,7 +39,7 @@ from xdsl.rewriter import Rewriter
 from ..dialects.builder import Builder
 from ..dialects.simd import kind_of
 from ..dialects.types import element_of
-from ..target import Target
+from ..target import Gpu, Target, processor_named
 from .math.formula import DOUBLE, SINGLE, Value, apply, select
 from .math.rewriting import FormulaRewriter, is_narrow, suits_formulas
 from .patterns import replace
@@ -60,10 +60,10 @@ class ExpandNarrowFloats(ModulePass):
     arch: str = "host"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        expand_narrow_floats(op, Target.named(self.arch))
+        expand_narrow_floats(op, processor_named(self.arch))
 
 
-def expand_narrow_floats(module: ModuleOp, target: Target) -> None:
+def expand_narrow_floats(module: ModuleOp, target: Target | Gpu) -> None:
     if not any(is_narrow(value.type) for op in module.walk() for value in _defined_by(op)):
         return
     for op in [op for op in module.walk() if _touches_narrow(op) and _computes(op)]:
@@ -148,12 +148,13 @@ def _as_integers(attribute: Any) -> Attribute:
     return number.new([_with_element(number.type, i16), number.data])
 
 
-def _conversion(op: Operation, target: Target) -> Callable[[Value], Value]:
+def _conversion(op: Operation, target: Target | Gpu) -> Callable[[Value], Value]:
     source, result = element_of(op.operands[0].type), element_of(op.results[0].type)
     if bf16 in (source, result):
-        extend, truncate = _extend_brain, _truncate_brain
-    elif "f16c" in target.features or target.machine == "aarch64":
-        extend, truncate = _extend_half_natively, _truncate_half_natively
+        native = partial(_truncate_natively, bf16)
+        extend, truncate = _extend_brain, native if target.converts_bfloat16 else _truncate_brain
+    elif target.converts_float16:
+        extend, truncate = _extend_half_natively, partial(_truncate_natively, f16)
     else:
         extend, truncate = _extend_half, _truncate_half
     if isinstance(op, arith.ExtFOp):
@@ -196,8 +197,8 @@ def _extend_half_natively(bits: Value) -> Value:
     return bits.cast(arith.BitcastOp, f16).to(SINGLE)
 
 
-def _truncate_half_natively(x: Value) -> Value:
-    return x.cast(arith.TruncFOp, f16).cast(arith.BitcastOp, i16)
+def _truncate_natively(to: Attribute, x: Value) -> Value:
+    return x.cast(arith.TruncFOp, to).cast(arith.BitcastOp, i16)
 
 
 def _extend_half(bits: Value) -> Value:

@@ -21,7 +21,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ...dialects.types import element_of
-from ...target import Target
+from ...target import Gpu, Target, processor_named
 from . import exponential, logarithm, power, trigonometric
 from .formula import SINGLE, Value
 from .rewriting import FormulaRewriter, is_narrow, suits_formulas
@@ -63,10 +63,10 @@ class ExpandMath(ModulePass):
     arch: str = "host"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        expand_math(op, Target.named(self.arch))
+        expand_math(op, processor_named(self.arch))
 
 
-def expand_math(module: ModuleOp, target: Target) -> None:
+def expand_math(module: ModuleOp, target: Target | Gpu) -> None:
     rewriter = FormulaRewriter(target.has_fma)
     for group in _groups(module):
         rewriter.replace(group, partial(_evaluate, FORMULAS[type(group[0])]))

@@ -1,0 +1,42 @@
+"""LLVM text to PTX."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import llvmlite.binding
+
+from ...target import Gpu
+
+_llvm: Any = llvmlite.binding
+
+
+@cache
+def _start() -> None:
+    _llvm.initialize_all_targets()
+    _llvm.initialize_all_asmprinters()
+    _llvm.set_option("treadle", "-nvptx-short-ptr")  # shared addresses of 32 bits
+
+
+@cache
+def _machine(target: Gpu, version: int) -> Any:
+    _start()
+    family = _llvm.Target.from_triple(target.triple)
+    return family.create_target_machine(target.arch, f"+ptx{version}", opt=3)
+
+
+def data_layout(target: Gpu, version: int) -> str:
+    return str(_machine(target, version).target_data)
+
+
+def assemble(text: str, target: Gpu, version: int) -> str:
+    """`version` is that of the PTX language, such as 78 for 7.8."""
+    machine = _machine(target, version)
+    module = _llvm.parse_assembly(text, _llvm.create_context())
+    module.verify()  # LLVM ends the process on what it would refuse here
+    tuning = _llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = tuning.slp_vectorization = False
+    builder = _llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return machine.emit_assembly(module)
