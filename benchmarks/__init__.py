@@ -1,0 +1,17 @@
+"""Treadle beside NumPy, Numba and Halide. Run with `make bench` or `python -m benchmarks`.
+
+small, large, variants, images    the workloads: plain Python, with no hint for any compiler
+halide_pipelines                  the image pipelines again, in Halide with hand-made schedules
+harness                           checks each contender, then times them in turns
+machine                           the hardware, with its measured FMA peak and bandwidth
+tables, sweep                     the sections of the report
+"""
+
+from . import images, large, small, variants
+
+GROUPS = {
+    "small": small.WORKLOADS,
+    "large": large.WORKLOADS,
+    "variants": variants.WORKLOADS,
+    "images": images.WORKLOADS,
+}

@@ -1,0 +1,164 @@
+"""The sections of the report, in Markdown. Rows are printed as they are measured."""
+
+import importlib.metadata
+import platform
+import statistics
+import timeit
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_info
+
+from treadle.target import Target
+
+from . import GROUPS, machine
+from .harness import TREADLE, checked, contenders, race, seconds, turn, with_treadle
+from .workload import Workload, f32, f64, precision_of, rand
+
+TENFOLD = {
+    "matmul_f32_1000": (2154, 2154, 2154),
+    "matmul_f64_1024": (2206, 2206, 2206),
+    "lower_gram": (1939, 1508),
+    "min_plus": (1077, 1077, 1077),
+    "distances": (4743,),
+    "conv_layer": (40, 54, 32, 64),
+    "jacobi": (6320, 10),
+    "box_blur": (9708, 12946),
+    "gravity": (9487,),
+    "option_prices": (10**7,),
+    "escape_radius": (512, 768, 540),
+    "histogram": (10**8,),
+    "sparse_matvec": (10**6,),
+}
+"""For each large workload, a size with about ten times the work."""
+
+
+def heading(title):
+    print(f"\n## {title}")
+
+
+def header(label, *columns):
+    print()
+    row(label, *columns)
+    print("|---|" + "--:|" * len(columns))
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def figure(value):
+    """Three significant digits at least, and no exponent."""
+    return f"{value:,.{sum(value < limit for limit in (100, 10, 1))}f}"
+
+
+def duration(time):
+    scale, unit = next((s, u) for s, u in _UNITS if time * s >= 1 or u == "ns")
+    return f"{figure(time * scale)} {unit}"
+
+
+_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns"))
+
+
+def hardware():
+    caches = zip(("L1", "L2", "last-level"), Target.named("host").caches)
+    packages = ("numpy", "numba", "halide", "llvmlite", "xdsl")
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
+    blas = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    versions += [f"{pool['internal_api']} {pool['version']}" for pool in blas]
+    heading("Hardware")
+    print(
+        f"\n- {machine.processor()}: {machine.THREADS} threads, "
+        f"{8 * machine.VECTOR_BYTES}-bit vectors, {machine.memory_bytes() / 2**30:.0f} GiB"
+        f"\n- Caches: {', '.join(f'{name} {size >> 10:,} KiB' for name, size in caches)}"
+        f"\n- {platform.system()}, Python {platform.python_version()}, {', '.join(versions)}"
+    )
+
+
+def limits():
+    counts = sorted({1, machine.THREADS})
+    heading("The machine's limits")
+    header("Threads", *counts)
+    for dtype in (f32, f64):
+        peaks = [figure(machine.peak_flops(dtype, n) / 1e9) for n in counts]
+        row(f"FMA peak in {dtype.__name__}, GFLOP/s", *peaks)
+    for access in machine.ACCESSES:
+        rates = [figure(machine.bandwidth(access, machine.BEYOND_CACHES, n) / 1e9) for n in counts]
+        row(f"Memory, {access}, GB/s", *rates)
+
+
+def speeds(group, workloads, turns):
+    """Returns whether Treadle ran them all, with the right results."""
+    peers = ["NumPy", "Numba", *(["Halide"] if any(w.halide for w in workloads) else [])]
+    heading(f"Workloads: {group}")
+    header("Workload", *peers, "Treadle", "Speed-up", "Compile")
+    speedups, shares = [], []
+    for workload in workloads:
+        arguments, functions = workload.arguments(), contenders(workload)
+        try:
+            compiling = seconds(functions[TREADLE].compile, arguments)
+            times = race(functions, arguments, in_cache=workload.in_cache, turns=turns)
+        except Exception as error:
+            row(workload.name, *["–"] * len(peers), f"FAILED: {error!r:.200}", "–", "–")
+            continue
+        ours = times.pop("Treadle")
+        speedups.append(min(times.values()) / ours)
+        theirs = [duration(times[peer]) if peer in times else "–" for peer in peers]
+        row(workload.name, *theirs, duration(ours), f"{speedups[-1]:.2f}×", duration(compiling))
+        shares.append(share_of_limit(workload, arguments, ours))
+
+    if complete := len(speedups) == len(workloads):
+        mean, worst = statistics.geometric_mean(speedups), min(speedups)
+        print(f"\nOver the best peer: geometric mean {mean:.2f}×, worst {worst:.2f}×.")
+    header("Workload", "Threads", "MFLOP", "MB", "GFLOP/s", "GB/s", "Of FMA peak", "Of bandwidth")
+    for cells in shares:
+        row(*cells)
+    return complete
+
+
+def share_of_limit(workload, arguments, time):
+    """The greater share is in bold. The bandwidth is that of data of the workload's own size."""
+    threads = 1 if workload.in_cache else machine.THREADS
+    flops, nbytes = workload.flops(*workload.size), workload.compulsory_bytes(arguments)
+    shares = (
+        flops / time / machine.peak_flops(precision_of(arguments), threads),
+        nbytes / time / machine.best_bandwidth(nbytes, threads),
+    )
+    amounts = (flops / 1e6, nbytes / 1e6, flops / time / 1e9, nbytes / time / 1e9)
+    return (
+        workload.name,
+        threads,
+        *(figure(amount) if amount else "–" for amount in amounts),
+        *(f"**{share:.0%}**" if share == max(shares) else f"{share:.0%}" for share in shares),
+    )
+
+
+def add(out, x, y):
+    for i in range(len(out)):
+        out[i] = x[i] + y[i]
+
+
+def calls():
+    workload = Workload("add", add, lambda n: (rand(n), rand(n), rand(n)), size=(4,))
+    arguments = out, x, y = workload.arguments()
+    timers = {
+        library: timeit.Timer("f(out, x, y)", globals={"f": function, "out": out, "x": x, "y": y})
+        for (library, _), function in checked(contenders(workload), arguments).items()
+    }
+    turns = [[timer.timeit(20_000) / 20_000 for timer in timers.values()] for _ in range(31)]
+    numba, ours = np.median(turns, axis=0)
+    heading("The cost of a call")
+    header("Call", *timers, "Treadle over Numba")
+    row("Three arrays of four elements", duration(numba), duration(ours), f"{ours / numba:.2f}")
+
+
+def scaling(turns):
+    heading("Ten times the work")
+    header("Workload", "Time", "Time when larger", "Work grows", "Time grows")
+    for workload in GROUPS["large"]:
+        larger = replace(workload, size=TENFOLD[workload.name])
+        pair = [(with_treadle(w), w.arguments()) for w in (workload, larger)]
+        before, after = np.median([[turn(*run) for run in pair] for _ in range(turns or 5)], axis=0)
+        work = larger.flops(*larger.size) / workload.flops(*workload.size)
+        growth = f"{work:.1f}×", f"{after / before:.1f}×"
+        row(workload.name, duration(before), duration(after), *growth)
