@@ -10,8 +10,10 @@ from typing import Any
 from xdsl.universe import Universe
 
 DIALECTS = {
+    "tr_kernel": "dialects.kernel:KERNEL",
     "tr_llvm": "dialects.llvm:LLVM",
     "tr_loop": "dialects.loop:LOOP",
+    "tr_mma": "dialects.mma:MMA",
     "tr_simd": "dialects.simd:SIMD",
 }
 
@@ -19,6 +21,7 @@ PASSES = {
     "tr-bounds": "transforms.bounds:BoundsPass",
     "tr-expand-strips": "transforms.strips:ExpandStripsPass",
     "tr-expand-threads": "transforms.threads:ExpandThreadsPass",
+    "tr-group-accesses": "transforms.vectors.grouping:GroupAccessesPass",
     "tr-hoist": "transforms.hoist:HoistPass",
     "tr-normalize": "transforms.normalize:NormalizePass",
     "tr-plan": "search.planner:PlanPass",

@@ -1,0 +1,89 @@
+"""`tr_kernel`: functions that a grid of groups of threads runs.
+
+Loops, loads and stores are `tr_loop`'s, branches are `scf`'s, and arithmetic is `arith` and `math`.
+A vector access is a load or a store whose last subscript adds a `tr_simd.step`. A memref's memory
+space says where it lives. Coordinates and subscripts are i64, and a negative subscript is outside
+its array.
+
+`reduce` and `copy_tile` are conveniences: `lowering.collectives.expand_collectives` rewrites them,
+and all of `tr_mma` but its two per-lane ops, in terms of the rest.
+"""
+
+from xdsl.ir import Dialect
+
+from .base import GLOBAL, REGISTER, SHARED, WARP, BodyOp, Place, Scope, integers, space_of
+from .definition import SHARED_BYTES, GridOp, KernelOp
+from .memory import (
+    STORAGE_ALIGNMENT,
+    AtomicOp,
+    CommitOp,
+    CopyAsyncOp,
+    CopyTileOp,
+    StorageOp,
+    WaitOp,
+    storage_type,
+)
+from .threads import (
+    AXES,
+    COMBINERS,
+    PTX_CONSTRAINTS,
+    BarrierOp,
+    IdOp,
+    InlinePtxOp,
+    ReduceOp,
+    ShuffleOp,
+    combiner,
+)
+
+__all__ = [
+    "AXES",
+    "COMBINERS",
+    "GLOBAL",
+    "KERNEL",
+    "PTX_CONSTRAINTS",
+    "REGISTER",
+    "SHARED",
+    "SHARED_BYTES",
+    "STORAGE_ALIGNMENT",
+    "WARP",
+    "AtomicOp",
+    "BarrierOp",
+    "BodyOp",
+    "CommitOp",
+    "CopyAsyncOp",
+    "CopyTileOp",
+    "GridOp",
+    "IdOp",
+    "InlinePtxOp",
+    "KernelOp",
+    "Place",
+    "ReduceOp",
+    "Scope",
+    "ShuffleOp",
+    "StorageOp",
+    "WaitOp",
+    "combiner",
+    "integers",
+    "space_of",
+    "storage_type",
+]
+
+KERNEL = Dialect(
+    "tr_kernel",
+    [
+        KernelOp,
+        GridOp,
+        IdOp,
+        StorageOp,
+        BarrierOp,
+        ShuffleOp,
+        ReduceOp,
+        AtomicOp,
+        CopyAsyncOp,
+        CopyTileOp,
+        CommitOp,
+        WaitOp,
+        InlinePtxOp,
+    ],
+    [],
+)
