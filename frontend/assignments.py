@@ -59,7 +59,7 @@ def _unpack(frame: Frame, targets: list[ast.expr], value: Value) -> list[Value]:
 
 
 def update(frame: Frame, node: ast.AugAssign) -> None:
-    cx, function = frame.cx, OPERATORS[type(node.op)][0]
+    cx, ufunc = frame.cx, OPERATORS[type(node.op)]
     match node.target:
         case ast.Name(name):
             with frame.at(node.target):
@@ -69,13 +69,13 @@ def update(frame: Frame, node: ast.AugAssign) -> None:
                     f"cannot compile an update of {describe(old)} in place",
                     "update the elements of an array, one at a time",
                 )
-            frame.bind(name, operate(cx, function, old, evaluate(frame, node.value)))
+            frame.bind(name, operate(cx, ufunc, old, evaluate(frame, node.value)))
         case ast.Subscript(container, subscript):
             with frame.at(node.target):
                 array = destination(cx, evaluate(frame, container))
                 cell = locate(cx, array, evaluate(frame, subscript))
                 old = number(cx, cell)
-            new = operate(cx, function, old, evaluate(frame, node.value))
+            new = operate(cx, ufunc, old, evaluate(frame, node.value))
             with frame.at(node.target):
                 memory.require_writeable(cx, array)
                 store_into(cx, cell, new)

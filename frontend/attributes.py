@@ -66,7 +66,7 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
         case Number(kind) if name in _OF_NUMPY_SCALARS:
             return _of_object(cx, python_type(kind)(0), name)
         case Tuple(items, type) if name in getattr(type, "_fields", ()):
-            return items[type._fields.index(name)]
+            return items[int(type._fields.index(name))]
         case Range() if name in ("start", "stop", "step"):
             return getattr(owner, name)
         case Array():

@@ -43,18 +43,18 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
             with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
                 return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
         return call_library(cx, name, translation, args, named)
-    if isinstance(function, type) and hasattr(function, "_fields"):
+    if callee.is_a(type) and hasattr(function, "_fields"):
         return _named_tuple(cx, function, args, named)
     if _is_users(function):
-        if isinstance(function, FunctionType):
+        if callee.is_a(FunctionType):
             return _inline(frame, function_of(cx, function), args, named)
-        if isinstance(function, MethodType):
+        if callee.is_a(MethodType):
             return call(
                 frame, Constant(function.__func__), [cx.lift(function.__self__), *args], named
             )
         if hasattr(function, "__wrapped__"):
             return call(frame, Constant(function.__wrapped__), args, named)
-    if function.__class__ is partial:
+    if callee.is_a(partial):
         bound = {key: cx.lift(value) for key, value in function.keywords.items()}
         args = [*map(cx.lift, function.args), *args]
         return call(frame, Constant(function.func), args, {**bound, **named})
@@ -107,7 +107,8 @@ def function_of(cx: Context, function: FunctionType) -> Function:
         with cx.at(text, next(yields, definition)):
             cx.refuse("cannot compile a generator or a coroutine", "fill an array and return it")
     positional = function.__code__.co_varnames[: function.__code__.co_argcount]
-    defaults = dict(zip(reversed(positional), reversed(function.__defaults__ or ())))
+    values: Sequence[object] = function.__defaults__ or ()
+    defaults: dict[str, object] = dict(zip(reversed(positional), reversed(values)))
     defaults.update(function.__kwdefaults__ or {})
     return Function(text, definition, function, defaults)
 

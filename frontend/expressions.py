@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NoReturn
 
 from . import memory
@@ -79,14 +80,14 @@ def _short_circuit(frame: Frame, steps: Sequence[Callable[[], Value]], is_and: b
 
 
 def _bool_op(frame: Frame, node: ast.BoolOp) -> Value:
-    steps = [lambda x=x: evaluate(frame, x) for x in node.values]
+    steps = [partial(evaluate, frame, x) for x in node.values]
     return _short_circuit(frame, steps, isinstance(node.op, ast.And))
 
 
 def _unary(frame: Frame, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return boolean(test(frame, node))
-    return operate(frame.cx, OPERATORS[type(node.op)][0], evaluate(frame, node.operand))
+    return operate(frame.cx, OPERATORS[type(node.op)], evaluate(frame, node.operand))
 
 
 def _binary(frame: Frame, node: ast.BinOp) -> Value:
@@ -97,7 +98,7 @@ def _binary(frame: Frame, node: ast.BinOp) -> Value:
     for link in reversed(chain):
         right = evaluate(frame, link.right)
         with frame.at(link):
-            value = operate(frame.cx, OPERATORS[type(link.op)][0], value, right)
+            value = operate(frame.cx, OPERATORS[type(link.op)], value, right)
     return value
 
 
@@ -105,16 +106,18 @@ def _compare(frame: Frame, node: ast.Compare) -> Value:
     cx, operands = frame.cx, [evaluate(frame, node.left)]
 
     def step(op: ast.cmpop, right: ast.expr) -> Value:
-        is_members = isinstance(right, ast.Set) and isinstance(op, ast.In | ast.NotIn)
-        y = make_tuple(evaluate_all(frame, right.elts)) if is_members else evaluate(frame, right)
+        if isinstance(right, ast.Set) and isinstance(op, ast.In | ast.NotIn):
+            y = make_tuple(evaluate_all(frame, right.elts))
+        else:
+            y = evaluate(frame, right)
         x = operands[-1]
         operands.append(y)
         if type(op) in OPERATORS:
-            return operate(cx, OPERATORS[type(op)][0], x, y)
+            return operate(cx, OPERATORS[type(op)], x, y)
         found = identical(cx, x, y) if isinstance(op, ast.Is | ast.IsNot) else contains(cx, y, x)
         return boolean(found if isinstance(op, ast.Is | ast.In) else cx.negate(found))
 
-    steps = [lambda pair=pair: step(*pair) for pair in zip(node.ops, node.comparators)]
+    steps = [partial(step, *pair) for pair in zip(node.ops, node.comparators)]
     return _short_circuit(frame, steps, is_and=True)
 
 

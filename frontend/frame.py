@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from types import FunctionType
+from typing import Any
 
 from .context import Context
 from .joins import Rule
@@ -27,7 +27,7 @@ class Function:
 
     source: Source
     definition: Definition
-    host: FunctionType
+    host: Any
     """The Python function whose globals and closure it sees: itself, or one that it is in."""
     defaults: dict[str, object]
     enclosing: Frame | None = None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+
+import numpy as np
 
 from . import memory
 from .context import Context
@@ -58,7 +59,9 @@ def _over(cx: Context, value: Value) -> Iteration:
 
         def item(n: Value) -> Value:
             return (
-                items[n.value] if isinstance(n, Constant) else pick(cx, items, index_value(cx, n))
+                items[int(n.value)]
+                if isinstance(n, Constant)
+                else pick(cx, items, index_value(cx, n))
             )
 
         unrolls = len(items) <= _LONGEST_UNROLLED or (
@@ -77,7 +80,7 @@ def row(cx: Context, array: Array, position: Value) -> Array | Number:
 
 
 def _add(cx: Context, a: Value, b: Value) -> Value:
-    return b if a == _ZERO else operate(cx, operator.add, a, b)
+    return b if a == _ZERO else operate(cx, np.add, a, b)
 
 
 def _by_position(cx: Context, inner: Iteration) -> Iteration:
@@ -87,9 +90,7 @@ def _by_position(cx: Context, inner: Iteration) -> Iteration:
     start, step = inner.counters.start, inner.counters.step
 
     def item(n: Value) -> Value:
-        return inner.item(
-            _add(cx, start, n if step == _ONE else operate(cx, operator.mul, n, step))
-        )
+        return inner.item(_add(cx, start, n if step == _ONE else operate(cx, np.multiply, n, step)))
 
     return _positions(range_length(cx, inner.counters), item, inner.unrolls)
 
@@ -121,7 +122,7 @@ def _zip(frame: Frame, node: ast.Call) -> Iteration:
         cx.refuse("cannot compile this `zip`", "write `zip(a, b)`")
     lengths = [part.counters.stop for part in parts]
     if strict is not False:
-        equal = reduce(cx.both, [holds(cx, operator.eq, lengths[0], n) for n in lengths[1:]], True)
+        equal = reduce(cx.both, [holds(cx, np.equal, lengths[0], n) for n in lengths[1:]], True)
         message = "zip() arguments have different lengths"
         cx.check(cx.either(cx.negate(strict), equal), ValueError, message)
     known = [n.value for n in lengths if isinstance(n, Constant)]
@@ -140,7 +141,7 @@ def _reversed(frame: Frame, node: ast.Call) -> Iteration:
     if inner.counters.step != _ONE:
         inner = _by_position(cx, inner)
     last, before = (
-        operate(cx, operator.sub, n, _ONE) for n in (inner.counters.stop, inner.counters.start)
+        operate(cx, np.subtract, n, _ONE) for n in (inner.counters.stop, inner.counters.start)
     )
     return Iteration(Range(last, before, Constant(-1)), inner.item, inner.unrolls)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -20,7 +19,7 @@ from .context import Context, Truth
 from .joins import flatten, join, kind_of, rebuild
 from .mathematics import MATH, to_integer
 from .operands import definite, items_of, known, make_tuple, number, whole_number
-from .operators import OPERATORS, holds, operate, range_length, truth
+from .operators import IN_PYTHON, holds, operate, range_length, truth
 from .subscripts import get_item
 from .ufuncs import as_numpy, boolean, evaluate, probe
 from .values import (
@@ -80,7 +79,7 @@ def _select(cx: Context, condition: Truth, a: Value, b: Value) -> Value:
     return rebuild(kind, iter(conditional(cx, condition, (Block(), Block()), leaves)))
 
 
-def _extreme(beats: Callable[..., Any], ufunc: np.ufunc, cx: Context, *args: Value) -> Value:
+def _extreme(beats: np.ufunc, ufunc: np.ufunc, cx: Context, *args: Value) -> Value:
     """`min` and `max` keep the earlier argument unless a later one beats it."""
 
     def better(best: Value, other: Value) -> Value:
@@ -99,11 +98,11 @@ def _extreme(beats: Callable[..., Any], ufunc: np.ufunc, cx: Context, *args: Val
 
 
 def _sum(cx: Context, items: Value, /, start: Value = _ZERO) -> Value:
-    return reduce(partial(operate, cx, operator.add), _items(cx, items), start)
+    return reduce(partial(operate, cx, np.add), _items(cx, items), start)
 
 
 def _product(cx: Context, items: Value, /, *, start: Value = _ONE) -> Value:
-    return reduce(partial(operate, cx, operator.mul), _items(cx, items), start)
+    return reduce(partial(operate, cx, np.multiply), _items(cx, items), start)
 
 
 def _any(cx: Context, items: Value, /) -> Value:
@@ -118,16 +117,16 @@ def _sequence(type: type, cx: Context, items: Value, /) -> Value:
     return make_tuple(_items(cx, items), type)
 
 
-def _unary(function: Callable[..., Any], cx: Context, x: Value, /) -> Value:
-    return operate(cx, function, x)
+def _unary(ufunc: np.ufunc, cx: Context, x: Value, /) -> Value:
+    return operate(cx, ufunc, x)
 
 
-def _binary(function: Callable[..., Any], cx: Context, x: Value, y: Value, /) -> Value:
-    return operate(cx, function, x, y)
+def _binary(ufunc: np.ufunc, cx: Context, x: Value, y: Value, /) -> Value:
+    return operate(cx, ufunc, x, y)
 
 
 def _divmod(cx: Context, x: Value, y: Value, /) -> Value:
-    return make_tuple([operate(cx, f, x, y) for f in (operator.floordiv, operator.mod)])
+    return make_tuple([operate(cx, f, x, y) for f in (np.floor_divide, np.remainder)])
 
 
 def _bool(cx: Context, x: Value, /) -> Value:
@@ -205,9 +204,9 @@ def _angle(cx: Context, z: Value) -> Value:
     return cast(cx, angle, probe(cx, np.angle, x))
 
 
-def _logical(function: Callable[..., Any], cx: Context, *operands: Value) -> Value:
+def _logical(ufunc: np.ufunc, cx: Context, *operands: Value) -> Value:
     kind = Scalar(np.dtype(np.bool_))
-    return operate(cx, function, *(cast(cx, number(cx, x), kind) for x in operands))
+    return operate(cx, ufunc, *(cast(cx, number(cx, x), kind) for x in operands))
 
 
 def _attribute(name: str, cx: Context, owner: Value, /) -> Value:
@@ -282,9 +281,9 @@ FOLDED: dict[object, Callable[..., Value]] = {
     **MATH,
     **{u: partial(_ufunc_of_one if u.nin == 1 else _ufunc_of_two, u) for u in ufuncs.UFUNCS},
     len: _len,
-    min: partial(_extreme, operator.lt, np.minimum),
-    max: partial(_extreme, operator.gt, np.maximum),
-    abs: partial(_unary, abs),
+    min: partial(_extreme, np.less, np.minimum),
+    max: partial(_extreme, np.greater, np.maximum),
+    abs: partial(_unary, np.absolute),
     sum: _sum,
     math.prod: _product,
     any: _any,
@@ -301,10 +300,10 @@ FOLDED: dict[object, Callable[..., Value]] = {
     np.around: partial(_round_to_digits, np.round),
     np.clip: _clip,
     np.angle: _angle,
-    np.logical_and: partial(_logical, operator.and_),
-    np.logical_or: partial(_logical, operator.or_),
-    np.logical_xor: partial(_logical, operator.xor),
-    np.logical_not: partial(_logical, operator.invert),
+    np.logical_and: partial(_logical, np.bitwise_and),
+    np.logical_or: partial(_logical, np.bitwise_or),
+    np.logical_xor: partial(_logical, np.bitwise_xor),
+    np.logical_not: partial(_logical, np.invert),
     np.real: partial(_attribute, "real"),
     np.imag: partial(_attribute, "imag"),
     np.shape: partial(_attribute, "shape"),
@@ -316,8 +315,8 @@ LIBRARY: dict[object, Callable[..., Value]] = {
     **FOLDED,
     **creation.CREATORS,
     **{function: partial(_of_types, function) for function in _ON_TYPES},
-    **{f: partial(_unary if u.nin == 1 else _binary, f) for f, u in OPERATORS.values()},
-    pow: partial(_binary, operator.pow),
+    **{f: partial(_unary if u.nin == 1 else _binary, u) for u, f in IN_PYTHON.items()},
+    pow: partial(_binary, np.power),
     range: _range,
     np.where: _where,
 }
@@ -334,11 +333,11 @@ METHODS: dict[str, Callable[..., Value]] = {
 
 def look_up(function: Any) -> tuple[Callable[..., Value], bool] | None:
     """How to compile a call, and whether it can be made at once if its arguments are constants."""
-    if isinstance(function, type):
-        if issubclass(function, np.generic) and is_supported(dtype := np.dtype(function)):
-            return partial(_construct, Scalar(dtype)), True
-        if issubclass(function, np.finfo):
-            return partial(_of_types, function), False
+    bases = getattr(function, "__mro__", ())
+    if np.generic in bases and is_supported(dtype := np.dtype(function)):
+        return partial(_construct, Scalar(dtype)), True
+    if np.finfo in bases:
+        return partial(_of_types, function), False
     if function.__class__.__hash__ is None or function not in LIBRARY:
         return None
     return LIBRARY[function], function in FOLDED

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import cmath
 import math
-import operator
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import math as ops
 
 from ..abi import Scalar
 from . import complexes, reals
@@ -20,6 +20,8 @@ from .operators import holds, operate
 from .reals import Real
 from .ufuncs import compute, evaluate, kind_of, probe
 from .values import BOOL, COMPLEX, FLOAT, INT, Constant, Value
+
+_ZERO, _CLOSE = Constant(0.0), Constant(1e-9)
 
 
 def _real(cx: Context, x: Value) -> Numeric:
@@ -54,14 +56,14 @@ def _log(cx: Context, x: Value, base: Value | None = None, /) -> Value:
 
 def _hypot(cx: Context, *coordinates: Value) -> Value:
     if len(coordinates) < 2:
-        coordinates = (*coordinates, Constant(0.0), Constant(0.0))[:2]
+        coordinates = (*coordinates, _ZERO, _ZERO)[:2]
     return reduce(partial(_binary, np.hypot, cx), coordinates)
 
 
 def _modf(cx: Context, x: Value, /) -> Value:
     def fraction(x: Real) -> Real:
-        rest = (x.strict - reals.REAL_UFUNCS[np.trunc](x)).where(reals.is_inf(x), 0.0)
-        return reals.REAL_UFUNCS[np.copysign](rest, x)
+        rest = (x.strict - x.apply(ops.TruncOp)).where(reals.is_inf(x), 0.0)
+        return rest.apply(ops.CopySignOp, x)
 
     return make_tuple([_unary(f, FLOAT, cx, x) for f in (fraction, reals.REAL_UFUNCS[np.trunc])])
 
@@ -76,10 +78,10 @@ def _isqrt(cx: Context, n: Value, /) -> Value:
     """The root of the nearest float is never too small, and at most 1 too large."""
     n = whole_number(cx, n)
     message = "isqrt() argument must be nonnegative"
-    cx.check(holds(cx, operator.ge, n, Constant(0)), ValueError, message)
+    cx.check(holds(cx, np.greater_equal, n, Constant(0)), ValueError, message)
     root = assign(cx, compute(cx, np.sqrt, [n], FLOAT.dtype, FLOAT), INT)
-    excess = operate(cx, operator.gt, operate(cx, operator.mul, root, root), n)
-    return operate(cx, operator.sub, root, excess)
+    excess = operate(cx, np.greater, operate(cx, np.multiply, root, root), n)
+    return operate(cx, np.subtract, root, excess)
 
 
 def _isclose(
@@ -87,8 +89,8 @@ def _isclose(
     a: Value,
     b: Value,
     *,
-    rel_tol: Value = Constant(1e-9),  # noqa: B008
-    abs_tol: Value = Constant(0.0),  # noqa: B008
+    rel_tol: Value = _CLOSE,
+    abs_tol: Value = _ZERO,
 ) -> Value:
     def close(x: Real, y: Real, relative: Real, absolute: Real) -> Any:
         gap, larger = abs(x.strict - y), abs(x).where(abs(y) > abs(x), abs(y))
@@ -96,7 +98,7 @@ def _isclose(
         return x.b.or_(x.test("oeq", y), x.b.and_(near, larger < math.inf))
 
     for tolerance in (rel_tol, abs_tol):
-        negative = holds(cx, operator.lt, tolerance, Constant(0))
+        negative = holds(cx, np.less, tolerance, Constant(0))
         cx.check(cx.negate(negative), ValueError, "tolerances must be non-negative")
     return evaluate(cx, close, [_real(cx, x) for x in (a, b, rel_tol, abs_tol)], FLOAT.dtype, BOOL)
 

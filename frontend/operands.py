@@ -92,7 +92,7 @@ def items_of(cx: Context, value: Value) -> list[Value] | None:
     """The items of a tuple or a list."""
     if isinstance(value, Tuple):
         return list(value.items)
-    if isinstance(value, Constant) and issubclass(value.value.__class__, tuple | list):
+    if isinstance(value, Constant) and value.is_a(tuple, list):
         return [cx.lift(item) for item in value.value]
     return None
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
-from dataclasses import replace
 from functools import reduce
 from typing import Any, NoReturn
 
@@ -37,51 +36,56 @@ from .values import (
     scalar_of,
 )
 
-OPERATORS: dict[type[ast.AST], tuple[Callable[..., Any], np.ufunc]] = {
-    ast.Add: (operator.add, np.add),
-    ast.Sub: (operator.sub, np.subtract),
-    ast.Mult: (operator.mul, np.multiply),
-    ast.Div: (operator.truediv, np.divide),
-    ast.FloorDiv: (operator.floordiv, np.floor_divide),
-    ast.Mod: (operator.mod, np.remainder),
-    ast.Pow: (operator.pow, np.power),
-    ast.LShift: (operator.lshift, np.left_shift),
-    ast.RShift: (operator.rshift, np.right_shift),
-    ast.BitAnd: (operator.and_, np.bitwise_and),
-    ast.BitOr: (operator.or_, np.bitwise_or),
-    ast.BitXor: (operator.xor, np.bitwise_xor),
-    ast.MatMult: (operator.matmul, np.matmul),
-    ast.Eq: (operator.eq, np.equal),
-    ast.NotEq: (operator.ne, np.not_equal),
-    ast.Lt: (operator.lt, np.less),
-    ast.LtE: (operator.le, np.less_equal),
-    ast.Gt: (operator.gt, np.greater),
-    ast.GtE: (operator.ge, np.greater_equal),
-    ast.USub: (operator.neg, np.negative),
-    ast.UAdd: (operator.pos, np.positive),
-    ast.Invert: (operator.invert, np.invert),
+_ROWS: dict[type[ast.AST], tuple[np.ufunc, str]] = {
+    ast.Add: (np.add, "add"),
+    ast.Sub: (np.subtract, "sub"),
+    ast.Mult: (np.multiply, "mul"),
+    ast.Div: (np.divide, "truediv"),
+    ast.FloorDiv: (np.floor_divide, "floordiv"),
+    ast.Mod: (np.remainder, "mod"),
+    ast.Pow: (np.power, "pow"),
+    ast.LShift: (np.left_shift, "lshift"),
+    ast.RShift: (np.right_shift, "rshift"),
+    ast.BitAnd: (np.bitwise_and, "and_"),
+    ast.BitOr: (np.bitwise_or, "or_"),
+    ast.BitXor: (np.bitwise_xor, "xor"),
+    ast.MatMult: (np.matmul, "matmul"),
+    ast.Eq: (np.equal, "eq"),
+    ast.NotEq: (np.not_equal, "ne"),
+    ast.Lt: (np.less, "lt"),
+    ast.LtE: (np.less_equal, "le"),
+    ast.Gt: (np.greater, "gt"),
+    ast.GtE: (np.greater_equal, "ge"),
+    ast.USub: (np.negative, "neg"),
+    ast.UAdd: (np.positive, "pos"),
+    ast.Invert: (np.invert, "invert"),
 }
-_UFUNC_OF = {**dict(OPERATORS.values()), abs: np.absolute}
+OPERATORS = {node: ufunc for node, (ufunc, _) in _ROWS.items()}
+"""An operator goes by the name of NumPy's function for it."""
+IN_PYTHON: dict[np.ufunc, Callable[..., Any]] = {
+    np.absolute: abs,
+    **{ufunc: getattr(operator, name) for ufunc, name in _ROWS.values()},
+}
 
-_DIVISIONS = {
+_DIVISIONS: dict[np.ufunc, str] = {
     np.divide: "division by zero",
     np.floor_divide: "floor division by zero",
     np.remainder: "modulo by zero",
 }
 
 
-def operate(cx: Context, function: Callable[..., Any], *operands: Value) -> Value:
-    """`function` is `abs` or comes from the `operator` module."""
-    ufunc = _UFUNC_OF[function]
+def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
+    """Python's operator, which on Python's own numbers is not quite the ufunc."""
+    function = IN_PYTHON[ufunc]
     known = [x.value for x in operands if isinstance(x, Constant)]
     numeric = all(scalar_of(x) for x in operands)
-    if len(known) == len(operands) and not _is_vast(function, known):
+    if len(known) == len(operands) and not _is_vast(ufunc, known):
         try:
             return cx.lift(quietly(function, *known))
         except (ArithmeticError, TypeError, ValueError) as error:
             if not isinstance(error, OverflowError) or not numeric:
                 cx.throw(error)
-    if not numeric and len(operands) == 2 and (result := _on_objects(cx, function, *operands)):
+    if not numeric and len(operands) == 2 and (result := _on_objects(cx, ufunc, *operands)):
         return result
     numbers = [number(cx, operand) for operand in operands]
     result = ufuncs.probe(cx, function, *numbers)
@@ -92,9 +96,9 @@ def operate(cx: Context, function: Callable[..., Any], *operands: Value) -> Valu
     return _as_python(cx, ufunc, numbers, result)
 
 
-def _is_vast(function: Callable[..., Any], known: list[Any]) -> bool:
+def _is_vast(ufunc: np.ufunc, known: list[Any]) -> bool:
     """Whether folding would make an integer so long as to stall the compiler."""
-    grows = function in (operator.pow, operator.lshift)
+    grows = ufunc in (np.power, np.left_shift)
     return grows and all(isinstance(n, int) for n in known) and known[1] > 1100
 
 
@@ -103,7 +107,7 @@ def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Sca
     if ufunc in _DIVISIONS:
         cx.check(truth(cx, last), ZeroDivisionError, _DIVISIONS[ufunc])
     elif ufunc in (np.left_shift, np.right_shift):
-        cx.check(holds(cx, operator.ge, last, Constant(0)), ValueError, "negative shift count")
+        cx.check(holds(cx, np.greater_equal, last, Constant(0)), ValueError, "negative shift count")
     elif ufunc is np.power:
         result = FLOAT if result == INT and _is_negated(last) else result
         if result != INT:
@@ -131,23 +135,25 @@ def _is_negated(exponent: Numeric) -> bool:
 
 def _require_finite_power(cx: Context, base: Numeric, exponent: Numeric) -> None:
     if kind_of(exponent).dtype.kind != "c":
-        negative = holds(cx, operator.lt, exponent, Constant(0))
+        negative = holds(cx, np.less, exponent, Constant(0))
         if negative is not False:
+            if kind_of(exponent) == FLOAT:
+                negative = cx.both(negative, holds(cx, np.greater, exponent, Constant(-np.inf)))
             allowed = cx.either(cx.negate(negative), truth(cx, base))
             cx.check(allowed, ZeroDivisionError, "0.0 cannot be raised to a negative power")
 
 
-def _on_objects(cx: Context, function: Callable[..., Any], x: Value, y: Value) -> Value | None:
+def _on_objects(cx: Context, ufunc: np.ufunc, x: Value, y: Value) -> Value | None:
     """Operators on tuples, and equality with None and the like."""
     left, right = items_of(cx, x), items_of(cx, y)
-    if function in (operator.eq, operator.ne) and (equal := _equal(cx, x, y)) is not None:
-        return boolean(equal if function is operator.eq else cx.negate(equal))
+    if ufunc in (np.equal, np.not_equal) and (equal := _equal(cx, x, y)) is not None:
+        return boolean(equal if ufunc is np.equal else cx.negate(equal))
     if left is not None and right is not None and is_list(x) == is_list(y):
-        if function is operator.add:
+        if ufunc is np.add:
             return make_tuple([*left, *right], list if is_list(x) else tuple)
-        if _UFUNC_OF[function] in RELATIONS:
-            return boolean(_ordered(cx, function, left, right))
-    if function is operator.mul:
+        if ufunc in RELATIONS:
+            return boolean(_ordered(cx, ufunc, left, right))
+    if ufunc is np.multiply:
         for sequence, items, count in ((x, left, y), (y, right, x)):
             if items is not None and isinstance(count, Constant) and scalar_of(count) == INT:
                 return make_tuple(items * count.value, list if is_list(sequence) else tuple)
@@ -165,26 +171,26 @@ def _equal(cx: Context, x: Value, y: Value) -> Truth | None:
     if left is not None and right is not None:
         if len(left) != len(right) or is_list(x) != is_list(y):
             return False
-        return reduce(cx.both, [holds(cx, operator.eq, a, b) for a, b in zip(left, right)], True)
+        return reduce(cx.both, [holds(cx, np.equal, a, b) for a, b in zip(left, right)], True)
     for a, b in ((x, y), (y, x)):
         if isinstance(a, Union):
-            return _by_option(cx, a, lambda option, b=b: holds(cx, operator.eq, option, b))
+            return _by_option(cx, a, lambda option, b=b: holds(cx, np.equal, option, b))
         is_label = isinstance(a, Constant) and isinstance(a.value, str | None)
         if is_label and isinstance(b, Number | Tuple):
             return False
     return None
 
 
-def _ordered(cx: Context, function: Callable[..., Any], x: list[Value], y: list[Value]) -> Truth:
-    answer: Truth = function(len(x), len(y))
+def _ordered(cx: Context, ufunc: np.ufunc, x: list[Value], y: list[Value]) -> Truth:
+    answer: Truth = bool(ufunc(len(x), len(y)))
     for a, b in reversed(list(zip(x, y))):
-        tie = holds(cx, operator.eq, a, b)
-        answer = cx.either(cx.both(tie, answer), cx.both(cx.negate(tie), holds(cx, function, a, b)))
+        tie = holds(cx, np.equal, a, b)
+        answer = cx.either(cx.both(tie, answer), cx.both(cx.negate(tie), holds(cx, ufunc, a, b)))
     return answer
 
 
-def holds(cx: Context, function: Callable[..., Any], x: Value, y: Value) -> Truth:
-    return truth(cx, operate(cx, function, x, y))
+def holds(cx: Context, ufunc: np.ufunc, x: Value, y: Value) -> Truth:
+    return truth(cx, operate(cx, ufunc, x, y))
 
 
 def truth(cx: Context, value: Value) -> Truth:
@@ -219,7 +225,7 @@ def identical(cx: Context, x: Value, y: Value) -> Truth:
         if isinstance(a, Union):
             return _by_option(cx, a, lambda option, b=b: identical(cx, option, b))
         if isinstance(a, Constant) and isinstance(a.value, bool):
-            return scalar_of(a) == scalar_of(b) and holds(cx, operator.eq, a, b)
+            return scalar_of(a) == scalar_of(b) and holds(cx, np.equal, a, b)
         if a == NONE:
             return False
     cx.refuse("`is` compiles only with None, True, False or constants", "compare with `==`")
@@ -233,13 +239,13 @@ def contains(cx: Context, container: Value, item: Value) -> Truth:
         except TypeError as error:
             cx.throw(error)
     if isinstance(container, Range) and container.step == Constant(1) and _is_integer(item):
-        above = holds(cx, operator.ge, item, container.start)
-        return cx.both(above, holds(cx, operator.lt, item, container.stop))
-    if isinstance(container, Constant) and isinstance(container.value, set | frozenset | dict):
-        container = replace(container, value=tuple(iter(container.value)))
+        above = holds(cx, np.greater_equal, item, container.start)
+        return cx.both(above, holds(cx, np.less, item, container.stop))
+    if isinstance(container, Constant) and container.is_a(set, frozenset, dict):
+        container = Constant(tuple(container.value))
     if (items := items_of(cx, container)) is None:
         _refuse_membership(cx, container)
-    return reduce(cx.either, [holds(cx, operator.eq, item, other) for other in items], False)
+    return reduce(cx.either, [holds(cx, np.equal, item, other) for other in items], False)
 
 
 def _is_integer(value: Value) -> bool:
@@ -253,10 +259,10 @@ def _refuse_membership(cx: Context, container: Value) -> NoReturn:
 def range_length(cx: Context, range: Range) -> Value:
     start, stop, step = range.start, range.stop, range.step
     if step == Constant(1):
-        count = stop if start == Constant(0) else operate(cx, operator.sub, stop, start)
+        count = stop if start == Constant(0) else operate(cx, np.subtract, stop, start)
     else:
-        back = operate(cx, operator.floordiv, operate(cx, operator.sub, start, stop), step)
-        count = operate(cx, operator.neg, back)
+        back = operate(cx, np.floor_divide, operate(cx, np.subtract, start, stop), step)
+        count = operate(cx, np.negative, back)
     if isinstance(count, Constant):
         return Constant(max(count.value, 0))
     return Number(INT, (cx.builder.max(coerce(cx, number(cx, count), INT).parts[0], 0),))

@@ -20,7 +20,7 @@ from .casts import cast
 from .expressions import callee_of, evaluate, finish_call
 from .frame import Frame
 from .operands import definite
-from .operators import OPERATORS, operate
+from .operators import IN_PYTHON, OPERATORS, operate
 from .values import (
     COMPLEX,
     FLOAT,
@@ -51,8 +51,8 @@ def _join(*texts: str) -> str:
 
 
 def _revive(kind: Scalar, *parts: Any) -> Any:
-    plain = complex(*parts) if len(parts) == 2 else parts[0]
-    return python_type(kind)(plain % 2**64 if kind.dtype == np.uint64 else plain)
+    plain: Any = complex(*parts) if len(parts) == 2 else parts[0]
+    return python_type(kind)(parts[0] % 2**64 if kind.dtype == np.uint64 else plain)
 
 
 @dataclass
@@ -102,17 +102,17 @@ class _Recipe:
                         shown = self.apply(_CONVERSIONS[conversion], shown)
                     return self.apply(format, shown, self.part(spec) if spec else Constant(""))
                 case ast.BinOp(left, ast.Add() | ast.Mod() as op, right):
-                    return self._combine(OPERATORS[type(op)][0], self.part(left), self.part(right))
+                    return self._combine(OPERATORS[type(op)], self.part(left), self.part(right))
                 case ast.Call():
                     return self._call(node)
                 case _:
                     return evaluate(self.frame, node)
 
-    def _combine(self, function: Callable[..., Any], x: _Part, y: _Part) -> _Part:
+    def _combine(self, ufunc: np.ufunc, x: _Part, y: _Part) -> _Part:
         is_text = isinstance(x, Constant) and isinstance(x.value, str)
         if is_text or isinstance(x, _Later) or isinstance(y, _Later):
-            return self.apply(function, x, y)
-        return operate(self.frame.cx, function, x, y)
+            return self.apply(IN_PYTHON[ufunc], x, y)
+        return operate(self.frame.cx, ufunc, x, y)
 
     def _call(self, node: ast.Call) -> _Part:
         callee = callee_of(self.frame, node)

@@ -184,7 +184,7 @@ def _product_error(x: Real, y: Real, product: Real) -> Real:
 
 
 def erfc(x: Real) -> Real:
-    """Of an f64. Past 1/2, where 1 - erf cancels, by the trapezoid rule with steps of 1/2 on
+    """Of an f64. Past 3/4, where 1 - erf cancels, by the trapezoid rule with steps of 1/2 on
 
     erfc x = 2x/pi exp(-x^2) * (the integral of exp(-t^2) / (t^2 + x^2) over t > 0),
 
@@ -192,13 +192,16 @@ def erfc(x: Real) -> Real:
     """
     x = x.strict.where(x > 30.0, 30.0)
     square = x * x
-    total = x.like(0.0)
-    for t in (n / 2 for n in range(12, 0, -1)):
-        total += math.exp(-t * t) / math.pi / (square + t * t)
-    tail = total * x + 0.5 / math.pi / x
-    tail = (tail - tail * _product_error(x, x, square)) * (-square).apply(ops.ExpOp)
+    limit, deficit = 1 / math.sqrt(math.pi), x.like(0.0)  # of x exp(x^2) erfc x, as x grows
+    for t in (n / 2 for n in range(13, 0, -1)):
+        deficit += t * t * math.exp(-t * t) / math.pi / (square + t * t)
+    deficit += (limit - deficit) * _product_error(x, x, square)
+    scaled, bell = (limit - deficit) / x, (-square).apply(ops.ExpOp)
+    product = scaled * x
+    residue = (limit - product - deficit - _product_error(scaled, x, product)) / x
+    tail = scaled * bell + residue * bell
     pole = 2.0 / (x * (4 * math.pi)).apply(ops.ExpM1Op)
-    return tail.where(x < 2 * math.pi, tail - pole).where(x < 0.5, 1.0 - x.apply(ops.ErfOp))
+    return tail.where(x < 2 * math.pi, tail - pole).where(x < 0.75, 1.0 - x.apply(ops.ErfOp))
 
 
 def round_as_numpy(x: Real, digits: int) -> Real:

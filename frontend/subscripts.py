@@ -16,6 +16,7 @@ from .casts import assign, cast, coerce, fits
 from .context import Context
 from .joins import Group, flatten, join, kind_of, rebuild
 from .operands import definite, index_value, items_of, known, make_tuple, number, whole_number
+from .operators import is_list
 from .values import (
     INT,
     NONE,
@@ -46,16 +47,17 @@ def get_item(cx: Context, container: Value, subscript: Value) -> Value:
         cx.throw((TypeError if container.kind.weak else IndexError)("a number has no items"))
     if (items := items_of(cx, container)) is None:
         cx.refuse(f"cannot compile a subscript of {describe(container)}", "use an array or a tuple")
-    if isinstance(subscript, Constant) and isinstance(subscript.value, slice):
-        is_list = isinstance(container, Tuple) and container.type is list
-        return make_tuple(items[subscript.value], list if is_list else tuple)
+    if isinstance(subscript, Constant) and subscript.is_a(slice):
+        part: slice = subscript.value
+        return make_tuple(items[part], list if is_list(container) else tuple)
     return _get_from_tuple(cx, items, subscript)
 
 
 def _get_from_tuple(cx: Context, items: list[Value], subscript: Value) -> Value:
     index, error = whole_number(cx, subscript), IndexError("tuple index out of range")
     if isinstance(index, Constant):
-        return items[index.value] if -len(items) <= index.value < len(items) else cx.throw(error)
+        at = int(index.value)
+        return items[at] if -len(items) <= at < len(items) else cx.throw(error)
     if not items:
         cx.throw(error)
     return pick(cx, items, cx.builder.index(index.parts[0], cx.builder.const(len(items)), 0))
@@ -118,7 +120,7 @@ def locate(cx: Context, array: Array, subscript: Value) -> Array:
 
 def _index(cx: Context, subscript: Value) -> SSAValue | None:
     """None for `:`."""
-    if isinstance(subscript, Constant) and isinstance(subscript.value, slice):
+    if isinstance(subscript, Constant) and subscript.is_a(slice):
         if subscript.value != slice(None):
             refuse_slice(cx)
         return None

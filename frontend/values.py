@@ -28,12 +28,15 @@ class Constant:
 
     value: Any
 
+    def is_a(self, *types: type) -> bool:
+        return isinstance(self.value, types)
+
     def __eq__(self, other: object) -> bool:
         """Whether either can stand for the other, which 0, 0.0 and -0.0 cannot."""
         if not isinstance(other, Constant):
             return False
         a, b = self.value, other.value
-        plain = isinstance(a, int | float | complex | str | np.generic | np.dtype)
+        plain = self.is_a(int, float, complex, str, np.generic, np.dtype)
         return a is b or (plain and a.__class__ is b.__class__ and repr(a) == repr(b))
 
     def __hash__(self) -> int:
@@ -171,8 +174,8 @@ def scalar_of(value: Value) -> Scalar | None:
         return value.kind
     if not isinstance(value, Constant):
         return None
-    if isinstance(value.value, np.generic):
-        dtype = np.dtype(value.value.__class__)
+    if value.is_a(np.generic):
+        dtype: DType = value.value.dtype
         return Scalar(dtype) if is_supported(dtype) else None
     return next((k for k, type in PYTHON_TYPES.items() if isinstance(value.value, type)), None)
 

@@ -1,0 +1,129 @@
+"""What does not compile says why, where, and what to write instead."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+import treadle
+
+PRELUDE = """\
+import functools, math, numpy as np
+TEXT, MASKED = np.array(["a"]), np.ma.zeros(2)
+def again(n): return again(n)
+def numbers(): yield 1
+def maker(n): return lambda: n
+def keyed(**named): return 0
+def f(x, n):
+"""
+
+# The body of `f`, the text over the carets, and the gist of the message.
+CASES = [
+    ("return [v for v in x]", "[v for v in x]", "a list comprehension"),
+    ("é = 'ü'; return sum(v for v in x)", "(v for v in x)", "a generator expression"),
+    ("d = {1: n}", "{1: n}", "a dict"),
+    ("return f'{n}'", "f'{n}'", "an f-string"),
+    ("try: pass\n    finally: pass", "try: pass", "`try`"),
+    ("with x: pass", "with x: pass", "`with`"),
+    ("global g", "global g", "`global`"),
+    ("del n", "del n", "`del`"),
+    ("print(n)", "print(n)", "a call of `print`"),
+    ("return np.linalg.det(x)", "np.linalg.det(x)", "a call of `det`"),
+    ("return math.gamma(n)", "math.gamma(n)", "a call of `gamma`"),
+    ("z = zip(x, x)", "zip(x, x)", "directly in a `for`"),
+    ("return np.exp(n, out=x)", "np.exp(n, out=x)", "unexpected keyword argument 'out'"),
+    ("return again(n)", "again(n)", "recursion"),
+    ("numbers()", "yield 1", "a generator"),
+    ("return maker(n)()", "n", "a call that has returned"),
+    ("return keyed(a=n)", "keyed(a=n)", "known at compile time"),
+    ("g = lambda v=n: v", "n", "a default must be known"),
+    ("@functools.cache\n    def g(): pass", "functools.cache", "a decorator"),
+    ("return missing", "missing", "`missing` is not defined"),
+    ("return TEXT[0]", "TEXT", "of <U1"),
+    ("return MASKED[0]", "MASKED", "`MaskedArray`"),
+    ("return x + 1", "x + 1", "a whole array"),
+    ("x += 1", "x += 1", "in place"),
+    ("return x.flags", "x.flags", "`.flags`"),
+    ("x.shape = n", "x.shape", "an attribute"),
+    ("return x[1:n]", "1:n", "a slice"),
+    ("return x[1:]", "x[1:]", "a slice"),
+    ("return x[n > 0]", "x[n > 0]", "`bool` as a subscript"),
+    ("return x[[0, 1]]", "x[[0, 1]]", "`list` as a subscript"),
+    ("return 'abc'[n]", "'abc'[n]", "a subscript of a `str`"),
+    ("x[0] = None", "x[0]", "a store of None"),
+    ("t = [0, 0]; t[0] = n", "t[0]", "np.zeros"),
+    ("t = []; t.append(n)", "t.append(n)", "a call of `append`"),
+    ("return n + 'a'", "n + 'a'", "expected a number"),
+    ("return n is x", "n is x", "`is`"),
+    ("return n in x", "n in x", "`in` over"),
+    ("return max(*x)", "*x", "`*` of"),
+    ("return max(x)", "max(x)", "write a loop"),
+    ("a, *b = x", "a, *b", "unpacking"),
+    ("for c in 'abc': pass", "'abc'", "cannot loop over"),
+    ("for c in enumerate(): pass", "enumerate()", "this `enumerate`"),
+    ("for c in zip(x, fill=0): pass", "zip(x, fill=0)", "this `zip`"),
+    ("for i in range(10**20): pass", "range(10**20)", "more than 64 bits"),
+    ("return n + 10**20", "n + 10**20", "more than 64 bits"),
+    ("return n % 2**63", "n % 2**63", "does not fit"),
+    ("return (x if n else n) + 1", "(x if n else n) + 1", "depending on the path"),
+    ("return isinstance(x if n else n, int)", "isinstance(x if n else n, int)", "is None"),
+    ("t = ()\n    for v in x: t += (v,)", "t += (v,)", "depending on the path"),
+    ("t = 0\n    for v in x: t = (t,)", "for v in x: t = (t,)", "a new type in every"),
+    ("return np.zeros((2, 2))[0]", "np.zeros((2, 2))[0]", "a view"),
+    ("return [n]", "[n]", "cannot return a `list`"),
+    ("return lambda: n", "lambda: n", "a function"),
+    ("return np.zeros(n, object)", "np.zeros(n, object)", "the dtype object"),
+    ("return np.zeros(n, order='A')", "np.zeros(n, order='A')", "the order 'A'"),
+    ("return np.zeros_like(n)", "np.zeros_like(n)", "expected an array"),
+    ("return np.tan(n * 1j)", "np.tan(n * 1j)", "`tan` of complex128"),
+    ("return complex(1j, n)", "complex(1j, n)", "a + 1j * b"),
+    ("return round(n, -1)", "round(n, -1)", "to -1 digits"),
+    ("raise", "raise", "bare `raise`"),
+    ("raise n", "raise n", "an exception class"),
+    ("raise KeyError(x)", "KeyError(x)", "cannot hold a 1-dimensional array"),
+    ("raise KeyError(**n)", "KeyError(**n)", "`**`"),
+    ("raise KeyError((n,) * 9)", "raise KeyError((n,) * 9)", "8 numbers at most"),
+]
+
+
+def refusal(function, *args):
+    with pytest.raises(treadle.CompileError) as caught:
+        treadle.jit(function)(*args)
+    return str(caught.value)
+
+
+def written(tmp_path, text):
+    (path := tmp_path / "user.py").write_text(text, encoding="utf-8")
+    return runpy.run_path(str(path))["f"]
+
+
+@pytest.mark.parametrize(("body", "marked", "gist"), CASES, ids=[case[0] for case in CASES])
+def test_refusals(body, marked, gist, tmp_path):
+    message = refusal(written(tmp_path, f"{PRELUDE}    {body}\n"), np.zeros(3), 1)
+    _, place, line, marks, *_, advice = message.splitlines()
+    assert gist in message
+    assert "user.py:" in place
+    assert "".join(c for c, mark in zip(line, marks) if mark == "^") == marked
+    assert advice.strip(" ^~")
+
+
+def test_a_refusal_in_a_helper_shows_the_call(tmp_path):
+    message = refusal(written(tmp_path, "def g(n):\n    print(n)\ndef f(n):\n    g(n)\n"), 1)
+    assert "    print(n)\n    ^^^^^^^^\n" in message
+    assert "user.py:4:5\n    g(n)\n    ~~~~\n" in message
+
+
+def test_no_source():
+    assert "cannot find the source" in refusal(eval("lambda: 1"))
+
+
+def test_edited_source(tmp_path):
+    function = written(tmp_path, "def f(n):\n    return n + 1\n")
+    edited = written(tmp_path, "def f(n):\n    return n + 20\n")
+    assert "has changed since it was imported" in refusal(function, 1)
+    assert treadle.jit(edited)(1) == 21
+
+
+def test_too_deep(tmp_path):
+    arms = "".join(f"    if n == {k}: return {k}\n" for k in range(2000))
+    assert "nested too deeply" in refusal(written(tmp_path, f"def f(n):\n{arms}"), 1)
