@@ -34,6 +34,7 @@ from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest
 from ..transforms.strips import expand_strips
 from ..transforms.threads import expand_threads
+from ..transforms.vectors.grouping import group_accesses
 from .contracts import is_settled, record_contract
 
 STAGES = ("loop", "scheduled", "llvm")
@@ -61,6 +62,7 @@ def to_llvm(module: ModuleOp, target: Target) -> None:
     run(each(expand_strips), module, target)
     run(expand_math, module, target)
     run(expand_narrow_floats, module, target)
+    run(each(group_accesses), module, target)
     run(lower, module, target)
 
 

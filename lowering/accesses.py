@@ -28,7 +28,7 @@ from ..target import Target
 from ..transforms.patterns import Patterns, Replacement
 from . import instructions as ll
 from .addresses import Addresses, bytes_moved
-from .descriptors import Descriptor
+from .descriptors import DESCRIPTORS, Descriptor, pack, value_of
 
 
 @dataclass(frozen=True)
@@ -193,6 +193,16 @@ class _Lowering:
         else:
             op = b.create(tr_llvm.ScatterOp, [access.stored, *place], scale=IntegerAttr(scale, i64))
         return op.results
+
+
+@DESCRIPTORS.on(loop.CollapseOp)
+def _collapse(op: loop.CollapseOp, b: Builder) -> Replacement:
+    array, axes = Descriptor.of(op.array), op.axes.get_values()
+    kept = [axis for axis in range(len(array.extents)) if axis not in axes]
+    merged = reduce(b.mul, [value_of(b, array.extents[axis]) for axis in axes])
+    extents = (*(array.extents[axis] for axis in kept), merged)
+    strides = tuple(array.strides[axis] for axis in (*kept, axes[-1]))
+    return pack(b, Descriptor(array.pointer, extents, strides).parts(b), op.result.type)
 
 
 def access_patterns(target: Target) -> Patterns:

@@ -8,7 +8,17 @@ from xdsl.ir import Dialect
 
 from .checks import CheckOp, IndexOp
 from .control import ForkOp, ForOp, Mapping, MappingAttr, ThreadsOp, YieldOp, enclosing_loops
-from .memory import Access, AllocOp, ByteSwapOp, CastOp, DimOp, LoadOp, StoreOp, SubscriptsAttr
+from .memory import (
+    Access,
+    AllocOp,
+    ByteSwapOp,
+    CastOp,
+    CollapseOp,
+    DimOp,
+    LoadOp,
+    StoreOp,
+    SubscriptsAttr,
+)
 
 __all__ = [
     "LOOP",
@@ -17,6 +27,7 @@ __all__ = [
     "ByteSwapOp",
     "CastOp",
     "CheckOp",
+    "CollapseOp",
     "DimOp",
     "ForOp",
     "ForkOp",
@@ -43,6 +54,7 @@ LOOP = Dialect(
         DimOp,
         AllocOp,
         CastOp,
+        CollapseOp,
         IndexOp,
         CheckOp,
         ByteSwapOp,

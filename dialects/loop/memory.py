@@ -335,6 +335,34 @@ class CastOp(IRDLOperation):
 
 
 @irdl_op_definition
+class CollapseOp(IRDLOperation):
+    """The same elements, with some axes made into one, which comes last and has stride 1.
+
+    Those axes, listed slowest first, must together cover memory with no gaps.
+
+        %b = tr_loop.collapse %a [0, 1] : memref<?x3xf64> to memref<?xf64>
+    """
+
+    name = "tr_loop.collapse"
+    array = operand_def(MemRefType)
+    axes = prop_def(DenseArrayBase.constr(i64))
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+    assembly_format = "$array $axes attr-dict `:` type($array) `to` type($result)"
+
+    def verify_(self) -> None:
+        strides, axes = static_strides(self.array.type), self.axes.get_values()
+        kept = [stride for axis, stride in enumerate(strides) if axis not in axes]
+        require(
+            element_of(self.array.type) == element_of(self.result.type)
+            and len(kept) + len(axes) == len(strides)
+            and [strides[axis] for axis in axes[-1:]] == [1]
+            and list(static_strides(self.result.type)) == [*kept, 1],
+            "must merge distinct axes, the last of stride 1, and keep the others",
+        )
+
+
+@irdl_op_definition
 class ByteSwapOp(IRDLOperation):
     """An integer, or each lane of a vector of them, with its bytes in the opposite order.
 

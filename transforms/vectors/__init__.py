@@ -1,0 +1,1 @@
+"""Rewrites that make vector code cheaper: fewer accesses, and narrower lanes."""
