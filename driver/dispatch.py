@@ -14,12 +14,15 @@ from functools import cached_property
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from ..abi import Array
 from ..errors import InternalError
-from ..runtime.arguments import kind_of
+from ..runtime.arguments import Leaf, kind_of
 from ..runtime.guards import LARGE, is_large
 from ..runtime.link import Link
 
 if TYPE_CHECKING:
+    from .explain import Explanation
+    from .explain_values import Size
     from .variants import Variant
 
 _COMPILER = threading.RLock()
@@ -48,6 +51,10 @@ class Dispatcher(Link):
     def _is_picky(self, variant: Variant) -> bool:
         return variant.calls.picky
 
+    def _is_final(self, variant: Variant) -> bool:
+        """Whether it may have a link, after which such calls never come back to Python."""
+        return not variant.provisional
+
     @cached_property
     def _bind(self) -> Callable[..., tuple[Any, ...]]:
         return _binder(self.__qualname__, self.__signature__)
@@ -64,7 +71,8 @@ class Dispatcher(Link):
             executable, picky = variant.executable, self._is_picky(variant)
             everything = (*arguments, *variant.source.captures)
             executable.attach(direct, everything, picky=picky)
-            if (link := (variant, executable.classes(everything))) not in self._linked:
+            link = variant, executable.classes(everything)
+            if link not in self._linked and self._is_final(variant):
                 self._linked.add(link)
                 executable.attach(self._chain, everything, picky=picky)
         return direct(*arguments)
@@ -77,59 +85,79 @@ class Compiler(Dispatcher):
     """A dispatcher that makes its own variants."""
 
     def compile(self, /, *args: Any, **kwargs: Any) -> Kernel:
-        """The variant for such arguments. Nothing runs."""
+        """The variant for such arguments. Nothing runs on them: the tuner works on copies."""
+        arguments = self._bind(*args, **kwargs)
         with _COMPILER:
-            variant = self._variant(self._bind(*args, **kwargs))
-        return Kernel(self.__name__, self.__signature__, variant)
+            variant = self._variant(arguments)
+        sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
+        return Kernel(self.__name__, self.__signature__, variant, sizes)
+
+
+def _size_of(leaf: Leaf) -> Size:
+    if isinstance(leaf.kind, Array):
+        return leaf.value.shape
+    return int(leaf.value) if leaf.kind.dtype.kind in "biu" else None
 
 
 class Kernel(Dispatcher):
     """One variant of a function. It takes the calls for which its code is right."""
 
-    def __init__(self, name: str, parameters: Signature, variant: Variant) -> None:
+    def __init__(
+        self, name: str, parameters: Signature, variant: Variant, sizes: Sequence[Size]
+    ) -> None:
         super().__init__(name, parameters)
-        self._only = variant
+        self.variant, self.sizes = variant, sizes
 
     def __repr__(self) -> str:
         from ..dialects.signature import format_signature
 
-        return f"<treadle kernel {self.__name__}{format_signature(self._only.source.signature)}>"
+        return f"<treadle kernel {self.__name__}{format_signature(self.variant.source.signature)}>"
 
     @property
     def schedule(self) -> Any:
         """The `treadle.Schedule` that was applied."""
-        return self._only.schedule
+        return self.variant.schedule
 
     def ir(self, stage: str) -> str:
         """Text for `xdsl-opt` or `treadle.load`, at the stage `loop`, `scheduled` or `llvm`."""
         with _COMPILER:
-            return self._only.ir(stage)
+            return self.variant.ir(stage)
 
     def code(self, kind: str) -> str:
         """`llvm` for the text that LLVM is given, or `asm` for what it makes of that."""
         with _COMPILER:
-            return self._only.code(kind)
+            return self.variant.code(kind)
+
+    def explain(self) -> Explanation:
+        """What was done to each loop and why not more, then what a call of its sizes costs."""
+        from .explain import explain
+
+        with _COMPILER:
+            return explain(self.variant, self.sizes)
 
     def _is_picky(self, variant: Variant) -> bool:
         return False
+
+    def _is_final(self, variant: Variant) -> bool:
+        return True
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
         from ..dialects.signature import format_kind
         from .variants import require
 
-        source = self._only.source
+        source = self.variant.source
         for (name, wanted), value in zip(source.signature.parameters, arguments):
             if (kind := kind_of(name, value)) not in {wanted}:  # `==` equates a dtype and None
                 raise TypeError(
                     f"for this code of `{self.__name__}`, argument `{name}` must be "
                     f"{format_kind(wanted)}, not {format_kind(kind)}"
                 )
-        leaves, calls = source.leaves(arguments), self._only.calls
+        leaves, calls = source.leaves(arguments), self.variant.calls
         require(self.__name__, leaves, calls.facts)
         if calls.large not in (None, is_large(leaves)):
             size = f"{'at least' if calls.large else 'under'} {LARGE} elements"
             raise ValueError(f"for this code of `{self.__name__}`, the arrays must have {size}")
-        return self._only
+        return self.variant
 
 
 def _binder(name: str, signature: Signature) -> Callable[..., tuple[Any, ...]]:

@@ -14,6 +14,7 @@ from .dispatch import Compiler
 from .options import Options
 
 if TYPE_CHECKING:
+    from ..transforms.schedule import Schedule
     from .variants import Variant, Variants
 
 
@@ -58,7 +59,8 @@ def jit(
     arch: str | None = None,
     threads: int | None = None,
     math: str = "relaxed",
-    schedule: Any = None,
+    schedule: Schedule | str | None = None,
+    tune: bool | float = False,
 ) -> Function: ...
 
 
@@ -69,7 +71,8 @@ def jit(
     arch: str | None = None,
     threads: int | None = None,
     math: str = "relaxed",
-    schedule: Any = None,
+    schedule: Schedule | str | None = None,
+    tune: bool | float = False,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 
 
@@ -81,7 +84,8 @@ def jit(
     arch: str | None = None,
     threads: int | None = None,
     math: str = "relaxed",
-    schedule: Any = None,
+    schedule: Schedule | str | None = None,
+    tune: bool | float = False,
 ) -> Function | Callable[[Callable[..., Any]], Function]:
     """Compiles a function, when it is called, to code that gives Python's answer.
 
@@ -89,9 +93,10 @@ def jit(
     arch      "sse2", "avx2", "avx512" or "aarch64", in place of this machine's processor
     threads   how many ways to share the work; by default, the processors this process may use
     math      "relaxed" may reorder sums and fuse multiply-adds; "strict" gives Python's bits
-    schedule  a `treadle.Schedule`, in place of the one that the cost model would choose
+    schedule  a `treadle.Schedule` or its text, in place of the one the cost model would choose
+    tune      True, or a number of seconds: time other schedules, and keep the fastest on disk
     """
-    decorate = partial(_decorate, Options(device, arch, threads, math, schedule))
+    decorate = partial(_decorate, Options(device, arch, threads, math, schedule, tune))
     return decorate if function is None else decorate(function)
 
 

@@ -37,5 +37,6 @@ def variants_of(function: Callable[..., Any], parameters: Parameters, options: O
             schedule=options.schedule,
             exceptions=program.exceptions,
             captures=program.captures,
+            budget=options.budget,
         )
     return Variants(source)

@@ -6,7 +6,7 @@ from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
@@ -22,11 +22,15 @@ from ..runtime.machine import kernel_assembly
 from ..runtime.raising import Exceptions
 from ..runtime.stub import Contract
 from ..target import Target
+from ..transforms.schedule import Schedule
 from ..transforms.specialize import specialize
 from .classes import CallClass, class_of
 from .contracts import AnyFunction, is_settled
 from .effects import most_work
 from .pipeline import STAGES, advance, verify
+
+if TYPE_CHECKING:
+    from .tuning import Tuning
 
 _BRIEF_WORK = 1 << 17
 """A kernel that runs at most this many ops keeps the GIL, which costs 40 ns to hand over."""
@@ -60,6 +64,8 @@ class Source:
     schedule: Any
     exceptions: Exceptions
     captures: tuple[Any, ...] = ()
+    budget: float = 0
+    """Seconds in which to tune each variant."""
 
     @cached_property
     def stage(self) -> str:
@@ -69,38 +75,51 @@ class Source:
     def leaves(self, arguments: Sequence[Any]) -> list[Leaf]:
         return list(leaves_of(self.signature.parameters, [*arguments, *self.captures]))
 
+    def specialized(self, calls: CallClass) -> ModuleOp:
+        module = self.module.clone()
+        function = function_in(module, self.name)
+        if isinstance(function, FuncOp) and not is_settled(function):
+            specialize(function, calls.facts, bool(calls.large))
+            verify(module, specialize.__name__)
+        return module
+
 
 class Variant:
-    def __init__(self, source: Source, calls: CallClass) -> None:
-        self.source, self.calls = source, calls
+    def __init__(self, source: Source, calls: CallClass, tuned: Schedule | None = None) -> None:
+        self.source, self.calls, self.tuned = source, calls, tuned
+        self._asked = source.schedule if tuned is None else tuned
+        self.provisional = False
+        """It only serves until a call has been tuned on."""
         name, target = source.name, source.target
         with blaming_treadle(name):
-            module = self._specialized()
+            module = source.specialized(calls)
             function = function_in(module, name)
             brief = isinstance(function, FuncOp) and most_work(function) <= _BRIEF_WORK
-            self.schedule: Any = advance(module, target, source.schedule)
+            self.schedule: Any = advance(module, target, self._asked)
             self._text = emit(module, target)
             contract = Contract(source.signature, calls.facts, calls.large, len(source.captures))
             sites = error_sites(module)
             binary = assemble(self._text, name, symbol(name), target, contract, sites, brief=brief)
         self.executable = Executable(binary, source.exceptions)
 
-    def _specialized(self) -> ModuleOp:
-        module = self.source.module.clone()
-        function = function_in(module, self.source.name)
-        if isinstance(function, FuncOp) and not is_settled(function):
-            specialize(function, self.calls.facts, bool(self.calls.large))
-            verify(module, specialize.__name__)
-        return module
-
-    def ir(self, stage: str) -> str:
+    def at(self, stage: str) -> ModuleOp:
         """Few ask for it, so the passes run again."""
         if stage not in (stages := STAGES[STAGES.index(self.source.stage) :]):
             raise ValueError(f"the stage must be one of {stages}, not {stage!r}")
+        return self._advanced(self._asked, stage)
+
+    def unscheduled(self) -> ModuleOp:
+        """As the first step of a schedule finds it."""
+        return self._advanced(Schedule(), "scheduled")
+
+    def _advanced(self, schedule: Any, stage: str) -> ModuleOp:
         with blaming_treadle(self.source.name):
-            module = self._specialized()
-            advance(module, self.source.target, self.source.schedule, until=stage)
-            return f"{module!s}\n"
+            module = self.source.specialized(self.calls)
+            advance(module, self.source.target, schedule, until=stage)
+            return module
+
+    def ir(self, stage: str) -> str:
+        return f"{self.at(stage)!s}\n"
 
     def code(self, kind: str) -> str:
         if kind not in ("llvm", "asm"):
@@ -112,20 +131,33 @@ class Variant:
 class Variants:
     source: Source
     made: list[Variant] = field(default_factory=list[Variant])
+    _tunings: dict[CallClass, Tuning] = field(default_factory=dict[CallClass, "Tuning"])
 
     def serving(self, arguments: Sequence[Any]) -> Variant:
         """The first that suits the call, as in the native chain, or else a new one."""
         source, leaves = self.source, self.source.leaves(arguments)
         require(source.name, leaves, source.needs)
-        for variant in self.made:
-            if variant.calls.holds(leaves):
-                return variant
-        if source.stage == "loop":
-            calls = class_of(leaves, source.needs, [variant.calls for variant in self.made])
-        else:
-            calls = CallClass(source.needs, picky=False)
-        self.made.append(Variant(source, calls))
-        return self.made[-1]
+        suited = (n for n, variant in enumerate(self.made) if variant.calls.holds(leaves))
+        if (position := next(suited, len(self.made))) == len(self.made):
+            self.made.append(self._new(leaves))
+        if self.made[position].provisional:
+            tuning = self._tunings[self.made[position].calls]
+            try:
+                tuning.search(arguments)
+            finally:
+                self.made[position] = tuning.variant
+        return self.made[position]
+
+    def _new(self, leaves: Sequence[Leaf]) -> Variant:
+        source = self.source
+        if source.stage != "loop":
+            return Variant(source, CallClass(source.needs, picky=False))
+        calls = class_of(leaves, source.needs, [variant.calls for variant in self.made])
+        if not source.budget:
+            return Variant(source, calls)
+        from .tuning import Tuning
+
+        return self._tunings.setdefault(calls, Tuning(source, calls)).variant
 
 
 def require(name: str, leaves: Sequence[Leaf], facts: Sequence[Facts]) -> None:

@@ -188,5 +188,5 @@ def test_writes_and_returns_are_followed_through_branches_and_loops():
 @pytest.mark.parametrize(("stop", "brief"), [("%length", True), ("%n", False)])
 def test_only_work_that_the_extents_bound_is_brief(stop, brief):
     f = treadle.load(FLOWS.replace("to %length", f"to {stop}")).f
-    module = f.compile(*(np.zeros(100) for _ in range(4)), 1)._only._specialized()
+    module = f.compile(*(np.zeros(100) for _ in range(4)), 1).variant.at("loop")
     assert (most_work(function_in(module, "f")) < 1000) == brief

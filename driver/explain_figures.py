@@ -1,0 +1,251 @@
+"""What one call computes, moves and allocates, from a walk through its scheduled IR.
+
+The walk visits a few strips of each loop, and weights them: a strip is the iterations that run in
+lockstep. A cache is taken to keep what a loop touches from one strip to the next, if what one strip
+touches fits it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects import math as mathematics
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..analysis.aliasing import origins
+from ..analysis.divergence import varying_values
+from ..analysis.ranges import interval
+from ..analysis.structure import blocks, controls, inner_ops, statements, terminator
+from ..dialects.linear import Linear
+from ..dialects.loop import Access, AllocOp, ForkOp, ForOp, StoreOp, enclosing_loops
+from ..dialects.types import bits_of, is_float, is_memref, lanes_of
+from ..search import prices
+from ..search.memory import LINE
+from ..search.sizes import UNKNOWN_TRIPS
+from ..target import Target
+from ..transforms.math import costs
+from .explain_footprints import Box, Footprint, Stream, element_bytes
+from .explain_values import Size, Values
+
+_GAUSS = 0.5 - 0.5 / math.sqrt(3)  # two samples this far from each end integrate any cubic
+_MOST_VISITS = 2048  # to one block; in a deeper nest, a single strip stands for each loop
+_MOST_TRIPS = 2**62
+_MODEST_EXTENT = 2**20
+_FLOPS: dict[type[Operation], int] = {
+    **dict.fromkeys((arith.AddfOp, arith.SubfOp, arith.MulfOp, arith.DivfOp), 1),
+    **dict.fromkeys((arith.MinimumfOp, arith.MaximumfOp, arith.MinnumfOp, arith.MaxnumfOp), 1),
+    mathematics.SqrtOp: 1,
+    mathematics.FmaOp: 2,
+}
+
+
+@dataclass
+class Tally:
+    """Of some code, run once: the work of one iteration, and the data of a whole strip."""
+
+    flops: float = 0
+    price: prices.Price = prices.FREE
+    footprint: Footprint = field(default_factory=Footprint)
+    traffic: Sequence[float] = (0, 0, 0)
+    """Bytes that pass between each cache and the level beyond it."""
+    scratch: tuple[int, int] = (0, 0)
+    """The most bytes in use at once: with one thread, and with all."""
+    outliving: int = 0
+    """Bytes of scratch that stay in use afterwards."""
+
+    def add(self, other: Tally, strips: float = 1, width: int = 1) -> None:
+        self.work(other.flops, other.price, strips * width)
+        self.footprint.add(other.footprint.boxes.items(), strips)
+        self.traffic = [a + strips * b for a, b in zip(self.traffic, other.traffic)]
+        self.hold(*other.scratch)
+
+    def work(self, flops: float, price: prices.Price, times: float = 1) -> None:
+        self.flops += times * flops
+        if any(price):
+            self.price = prices.add(self.price, price.times(times))
+
+    def hold(self, by_one: int, by_all: int) -> None:
+        self.scratch = max(self.scratch[0], by_one), max(self.scratch[1], by_all)
+
+
+class Survey:
+    def __init__(self, function: FuncOp, sizes: Sequence[Size], target: Target) -> None:
+        self._target, self._values = target, Values(function, sizes, target.threads)
+        self._varying, self._cost = cache(varying_values), cache(self._cost_of)
+        self._is_uneven = cache(self._iterations_differ)
+        results = terminator(function.body.block).operands
+        self._returned = {array for value in results for array in origins(value)}
+        self._visits = 1
+        self._strips: dict[SSAValue, range] = {}
+        """The values that each counter has in the current strip."""
+        self.guessed = False
+        """Whether the data decides how often some code runs."""
+        self.allocations: dict[AllocOp, int | None] = {}
+        """The most bytes that each scratch array takes, or None if the data decides."""
+        self.total = self._block(function.body.block)
+
+    def distinct_bytes(self, *, written: bool) -> float:
+        """Of the arguments and results. Each element counts once."""
+
+        def counts(stream: Stream) -> bool:
+            return stream.written == written and origins(stream.array).isdisjoint(scratch)
+
+        scratch = {op.result for op in self.allocations}
+        return self.total.footprint.bytes(self._values, 1, counts)
+
+    def traffic(self) -> list[float]:
+        """For a call that is repeated, so that a cache which holds everything draws nothing."""
+        held = self.total.footprint.bytes(self._values, LINE)
+        return [size * (held > room) for size, room in zip(self.total.traffic, self._target.caches)]
+
+    def _block(self, block: Block) -> Tally:
+        """An array lives to the end of its block, or longer if the block yields it."""
+        tally, held = Tally(), 0
+        yielded = {a for v in terminator(block).operands if is_memref(v) for a in origins(v)}
+        for op in statements(block):
+            if op.regions:
+                inner = self._region_op(op)
+                inner.scratch = inner.scratch[0] + held, inner.scratch[1] + held
+                tally.add(inner)
+                size = inner.outliving
+            else:
+                tally.work(*self._cost(op))
+                size = self._allocated(op) if isinstance(op, AllocOp) else 0
+            self._values.meet(op)
+            if isinstance(op, Access):
+                self._access(op, tally)
+            if size:
+                held += size
+                tally.hold(held, held)
+                tally.outliving += size * any(yielded & origins(v) for v in op.results)
+        return tally
+
+    def _region_op(self, op: Operation) -> Tally:
+        if isinstance(op, ForOp):
+            bounds = [self._values[value] for value in op.operands[:3]]
+            self.guessed |= op.end.until is not None
+            return self._loop(op, op.block, *bounds)
+        if isinstance(op, ForkOp):
+            return self._loop(op, op.block, 0, self._values[op.count], 1)
+        if isinstance(op, scf.IfOp) and (condition := self._values[op.cond]) is not None:
+            taken = op.regions[not condition].first_block
+            return self._block(taken) if taken else Tally()
+        tally, self.guessed = Tally(), True
+        for block in blocks(op):
+            tally.add(
+                part := self._block(block), 0.5 if isinstance(op, scf.IfOp) else UNKNOWN_TRIPS
+            )
+            tally.outliving = max(tally.outliving, part.outliving)
+        return tally
+
+    def _loop(
+        self, op: Operation, body: Block, start: int | None, stop: int | None, step: int | None
+    ) -> Tally:
+        if start is not None and stop is not None and step:
+            counts, known = range(start, stop, step)[:_MOST_TRIPS], True
+        else:
+            counts, known, self.guessed = range(UNKNOWN_TRIPS), False, True
+        width = op.mapping.lanes * op.mapping.jam if isinstance(op, ForOp) else 1
+        strips = -(-len(counts) // width)
+        samples = self._samples(op, strips)
+        tally, largest, visits = Tally(), 0.0, self._visits
+        self._visits *= len(samples)
+        for n, weight in samples:
+            strip = self._strips[body.args[0]] = counts[n * width : (n + 1) * width]
+            self._values.known[body.args[0]] = strip[len(strip) // 2] if known else None
+            tally.add(part := self._block(body), weight, len(strip))
+            tally.hold(*(size * len(strip) for size in part.scratch))
+            tally.outliving = max(tally.outliving, part.outliving)
+            largest = max(largest, part.footprint.bytes(self._values, LINE))
+        self._visits = visits
+        self._reuse(tally, largest)
+        if not isinstance(op, ForOp) or op.mapping.grain:
+            tally.hold(tally.scratch[0], tally.scratch[0] * min(strips, self._target.threads))
+        return tally
+
+    def _reuse(self, loop: Tally, strip_bytes: float) -> None:
+        once = loop.footprint.bytes(self._values, LINE)
+        once += loop.footprint.bytes(self._values, LINE, lambda stream: stream.written)
+        loop.traffic = [
+            min(once, size) if strip_bytes <= room else size
+            for size, room in zip(loop.traffic, self._target.caches)
+        ]
+
+    def _samples(self, op: Operation, count: int) -> list[tuple[int, float]]:
+        """Strips, counted from 0, and how many each stands for."""
+        if self._visits > _MOST_VISITS:
+            return [(count // 2, count)][:count]
+        uneven = isinstance(op, ForOp) and self._is_uneven(op)
+        if count <= (4 if uneven else 2):
+            return [(n, 1) for n in range(count)]
+        if not uneven:
+            return [(0, count - 1), (count - 1, 1)]
+        inset, weight = 1 + int(_GAUSS * (count - 2)), (count - 2) / 2
+        return [(0, 1), (inset, weight), (count - 1 - inset, weight), (count - 1, 1)]
+
+    def _iterations_differ(self, loop: ForOp) -> bool:
+        """Whether the counter decides how much an iteration does."""
+        inside = inner_ops(loop)
+        deciding = [value for op in inside if op.regions for value in controls(op)]
+        deciding += [value for op in inside if isinstance(op, AllocOp) for value in op.extents]
+        return not self._varying(loop).isdisjoint(deciding)
+
+    def _cost_of(self, op: Operation) -> tuple[float, prices.Price]:
+        """For one iteration: those in lockstep share a vector op, and what is the same for all."""
+        lanes, shared = 1, 1
+        for loop in enclosing_loops(op):
+            differs = not self._varying(loop).isdisjoint(op.operands)
+            lanes *= loop.mapping.lanes if differs else 1
+            shared *= loop.mapping.lanes * (1 if differs else loop.mapping.jam)
+        if isinstance(op, Access):
+            price = prices.STORE if isinstance(op, StoreOp) else prices.LOAD
+            price = price.times(prices.registers(bits_of(op.value.type), lanes, self._target))
+        else:
+            price = prices.price(op, lanes, self._target)
+        flops, kind = 0, type(op)
+        if op.results and is_float(made := op.results[0].type):
+            each = costs.cost(kind, made) if costs.is_expanded(kind) else _FLOPS.get(kind, 0)
+            flops = each * lanes_of(made)
+        return flops, price.times(1 / shared)
+
+    def _access(self, access: Access, tally: Tally) -> None:
+        subscripts, count = access.subscripts, lanes_of(access.value.type)
+        for loop in enclosing_loops(access):
+            if not self._varying(loop).isdisjoint(access.symbols):
+                count *= len(self._strips[loop.counter])
+        pattern = tuple(Linear(subscript.terms) for subscript in subscripts)
+        stream = Stream(access.array, isinstance(access, StoreOp), pattern)
+        box = Box([self._range(subscript) for subscript in subscripts], count)
+        tally.footprint.add([(stream, box)])
+        moved = box.bytes(access.array, self._values, LINE) * (1 + stream.written)
+        tally.traffic = [size + moved for size in tally.traffic]
+
+    def _range(self, subscript: Linear) -> tuple[float, float]:
+        """Of a subscript, in the current strips."""
+        if (middle := self._values.of_form(subscript)) is None:
+            return 0, math.inf
+        ends = [
+            sorted(factor * (strip[end] - strip[len(strip) // 2]) for end in (0, -1))
+            for counter, factor in subscript.terms.items()
+            if (strip := self._strips.get(counter))
+        ]
+        return middle + sum(low for low, _ in ends), middle + sum(high for _, high in ends)
+
+    def _allocated(self, op: AllocOp) -> int:
+        if op.result in self._returned:
+            return 0
+        size = element_bytes(op.result)
+        for value in op.extents:
+            extent = self._values[value]
+            if extent is None and (extent := interval(value).high) > _MODEST_EXTENT:
+                self.allocations[op] = None
+                return 0
+            size *= max(0, extent)
+        if (most := self.allocations.get(op, 0)) is not None:
+            self.allocations[op] = max(most, size)
+        return size

@@ -1,0 +1,124 @@
+"""The integers of a function, worked out for one call without its arrays' contents."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from ..analysis.aliasing import origins
+from ..analysis.structure import producer, terminator
+from ..dialects.builder import integer_of, predicate_of, wrap
+from ..dialects.linear import Linear
+from ..dialects.loop import AllocOp, DimOp, IndexOp, ThreadsOp
+from ..dialects.types import bits_of, static_extents
+
+Size: TypeAlias = tuple[int, ...] | int | None
+"""Of one parameter in the IR: an array's shape, an integer's value, or None."""
+
+
+def _toward_zero(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+_SIGNED: dict[type[Operation], Callable[[int, int], int]] = {
+    arith.AddiOp: operator.add,
+    arith.SubiOp: operator.sub,
+    arith.MuliOp: operator.mul,
+    arith.AndIOp: int.__and__,
+    arith.OrIOp: int.__or__,
+    arith.XOrIOp: int.__xor__,
+    arith.MinSIOp: min,
+    arith.MaxSIOp: max,
+    arith.DivSIOp: _toward_zero,
+    arith.FloorDivSIOp: int.__floordiv__,
+    arith.RemSIOp: lambda a, b: a - b * _toward_zero(a, b),
+    arith.ShLIOp: lambda a, b: a << b % 128,
+    arith.ShRSIOp: lambda a, b: a >> b % 128,
+    IndexOp: operator.mod,
+}
+_UNSIGNED: dict[type[Operation], Callable[[int, int], int]] = {
+    arith.MinUIOp: min,
+    arith.MaxUIOp: max,
+    arith.DivUIOp: int.__floordiv__,
+    arith.RemUIOp: operator.mod,
+    arith.ShRUIOp: lambda a, b: a >> b % 128,
+}
+_CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
+
+
+class Values:
+    """None stands for whatever depends on the data. Ops must be met in the order they run in."""
+
+    def __init__(self, function: FuncOp, sizes: Sequence[Size], threads: int) -> None:
+        given = list(zip(function.args, sizes, strict=True))
+        self._shapes: dict[SSAValue, Sequence[int | None]] = {
+            value: size for value, size in given if isinstance(size, tuple)
+        }
+        self.known: dict[SSAValue, int | None] = {
+            value: wrap(size, bits_of(value.type)) for value, size in given if isinstance(size, int)
+        }
+        self._threads = threads
+
+    def __getitem__(self, value: SSAValue) -> int | None:
+        return self.known.get(value)
+
+    def of_form(self, form: Linear) -> int | None:
+        total = form.offset
+        for value, factor in form.terms.items():
+            if (number := self[value]) is None:
+                return None
+            total += factor * number
+        return total
+
+    def extent(self, array: SSAValue, axis: int) -> int | None:
+        if (extent := static_extents(array.type)[axis]) is not None:
+            return extent
+        shapes = [
+            self._shapes.get(a) for a in ([array] if array in self._shapes else origins(array))
+        ]
+        extents = {shape[axis] if shape else None for shape in shapes}
+        return extents.pop() if len(extents) == 1 else None
+
+    def meet(self, op: Operation) -> None:
+        """Works out the results of an op, after its regions if it has any."""
+        if isinstance(op, AllocOp):
+            self._shapes[op.result] = [self[extent] for extent in op.extents]
+        for result in op.results:
+            if result.type.name == IntegerType.name:
+                number = self._result(result)
+                self.known[result] = None if number is None else wrap(number, bits_of(result.type))
+
+    def _result(self, result: OpResult) -> int | None:
+        match op := producer(result):
+            case DimOp():
+                return self.extent(op.array, op.axis.data)
+            case ThreadsOp():
+                return self._threads
+            case scf.IfOp() if (condition := self[op.cond]) is not None:
+                return self[terminator(op.regions[not condition].block).operands[result.index]]
+            case arith.SelectOp() if (condition := self[op.cond]) is not None:
+                return self[op.lhs if condition else op.rhs]
+            case _:
+                return self._arithmetic(result.op) if result.op.operands else integer_of(result)
+
+    def _arithmetic(self, op: Operation) -> int | None:
+        numbers = [number for value in op.operands if (number := self[value]) is not None]
+        if len(numbers) < len(op.operands):
+            return None
+        predicate = predicate_of(op) if isinstance(op, arith.CmpiOp) else ""
+        if type(op) in (*_UNSIGNED, arith.ExtUIOp) or predicate.startswith("u"):
+            numbers = [number % 2 ** bits_of(op.operands[0].type) for number in numbers]
+        if isinstance(op, _CASTS):
+            return numbers[0]
+        rule = _SIGNED.get(type(op)) or _UNSIGNED.get(type(op))
+        rule = getattr(operator, predicate[-2:]) if predicate else rule
+        try:
+            return int(rule(*numbers)) if rule else None
+        except ZeroDivisionError:
+            return None

@@ -1,0 +1,72 @@
+"""Copies of a call's arguments, which no compiled code can tell from the real ones.
+
+Arrays whose memory overlaps share one buffer, at the distances that they had. Each copy keeps its
+strides and its place within a page, so it takes the same variant and meets the same cache sets.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from mmap import PAGESIZE
+from typing import Any, cast
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from ..runtime.guards import NDArray
+
+
+def flattened(value: Any) -> Iterator[Any]:
+    """What nested tuples hold."""
+    if isinstance(value, tuple):
+        for item in cast(tuple[Any, ...], value):
+            yield from flattened(item)
+    else:
+        yield value
+
+
+def without_repeats(array: NDArray) -> NDArray:
+    """A view in which each broadcast axis has one element."""
+    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+
+
+def _overlapping(arrays: Sequence[NDArray]) -> list[list[NDArray]]:
+    groups: list[list[NDArray]] = []
+    reached = 0
+    for array in sorted(arrays, key=byte_bounds):
+        start, end = byte_bounds(array)
+        if not groups or start >= reached:
+            groups.append([])
+        groups[-1].append(array)
+        reached = max(reached, end)
+    return groups
+
+
+def _twins(group: Sequence[NDArray]) -> Iterator[NDArray]:
+    """Empty arrays that lie as those of the group do. Pages between elements stay untouched."""
+    start, end = byte_bounds(group[0])[0], max(byte_bounds(array)[1] for array in group)
+    buffer = np.empty(end - start + PAGESIZE, np.uint8)
+    shift = (start - buffer.ctypes.data) % PAGESIZE - start
+    for array in group:
+        yield np.ndarray(array.shape, array.dtype, buffer, array.ctypes.data + shift, array.strides)
+
+
+class Copies:
+    """The originals are only ever read."""
+
+    def __init__(self, arguments: tuple[Any, ...]) -> None:
+        given: list[Any] = [v for v in flattened(arguments) if isinstance(v, np.ndarray)]
+        plain = {id(array): np.asarray(array) for array in given if array.size}
+        twins: dict[int, NDArray] = {}
+        for group in _overlapping(list(plain.values())):
+            for array, twin in zip(group, _twins(group)):
+                np.copyto(without_repeats(twin), without_repeats(array))
+                twin.flags.writeable = array.flags.writeable
+                twins[id(array)] = twin
+
+        def copy(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(copy, cast(tuple[Any, ...], value)))
+            return twins[id(plain[id(value)])] if id(value) in plain else value
+
+        self.arguments: tuple[Any, ...] = copy(arguments)

@@ -1,0 +1,131 @@
+"""Runs, checks and times variants on copies of one call's arguments."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..errors import InternalError
+from ..runtime.arguments import leaves_of
+from ..runtime.guards import NDArray
+from ..runtime.link import Link
+from ..transforms.schedule import Schedule
+from .tuning_answers import agree, tolerance_of
+from .tuning_copies import Copies, flattened, without_repeats
+from .variants import Variant
+
+_SAMPLE_SECONDS = 0.004
+_MOST_CALLS = 400  # in a sample
+_SHORTEST = 1e-9
+
+Answer = list[tuple[str, Any]]
+"""Each value that a call returned or could write, after some words for it."""
+
+
+class Raised(Exception):
+    """The compiled function raised its cause."""
+
+
+class Bench:
+    """One call, made over and over. Each time starts from the arrays as they were given."""
+
+    def __init__(
+        self, default: Variant, arguments: Sequence[Any], clock: Callable[[], float]
+    ) -> None:
+        source, self.clock = default.source, clock
+        self.everything = Copies((*arguments, *source.captures)).arguments
+        self.arguments = self.everything[: len(arguments)]
+        self._tolerance = tolerance_of(source.module)
+        copies = leaves_of(source.signature.parameters, self.everything)
+        self._written: list[tuple[str, NDArray, NDArray]] = [
+            (f"`{copy.name}`", without_repeats(copy.value), without_repeats(given.value))
+            for copy, given, needs in zip(copies, source.leaves(arguments), source.needs)
+            if needs.written and copy.value.size
+        ]
+        self.default = Trial(self, default)
+        self._expected = [
+            (what, np.copy(value) if type(value) is np.ndarray else value)
+            for what, value in self._answer(self.default.call)
+        ]
+
+    def restore(self) -> None:
+        for _, copy, given in self._written:
+            np.copyto(copy, given)
+
+    def _answer(self, call: Link) -> Answer:
+        self.restore()
+        try:
+            result = call(*self.arguments)
+        except (KeyboardInterrupt, InternalError):
+            raise
+        except BaseException as error:
+            raise Raised from error
+        returned = [("the result", value) for value in flattened(result)]
+        return [*returned, *((what, copy) for what, copy, _ in self._written)]
+
+    def difference(self, call: Link) -> str | None:
+        """Runs it, and says how it departs from the default."""
+        try:
+            answer = self._answer(call)
+        except Raised as raised:
+            return f"it raises {raised.__cause__!r}"
+        if len(answer) != len(self._expected):
+            return "the result differs"
+        for (what, expected), (_, found) in zip(self._expected, answer):
+            if not agree(expected, found, self._tolerance):
+                return f"{what} differs"
+        return None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A variant, as a candidate for the tuner."""
+
+    bench: Bench
+    variant: Variant
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.variant.schedule
+
+    @property
+    def code(self) -> bytes:
+        return self.variant.executable.binary.kernel
+
+    @cached_property
+    def call(self) -> Link:
+        def refuse(*_: Any) -> NoReturn:
+            raise InternalError(f"`{self.variant.source.name}` refused copies of its arguments")
+
+        link = Link(refuse)
+        self.variant.executable.attach(link, self.bench.everything, picky=False)
+        return link
+
+    def is_right(self) -> bool:
+        if difference := self.bench.difference(self.call):
+            message = (
+                f"tuning `{self.variant.source.name}` drops the schedule `{self.schedule}`: "
+                f"with it, {difference}. Unless the function magnifies rounding errors or reads "
+                "what np.empty left unset, this is a bug in Treadle"
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        return not difference
+
+    def seconds(self) -> float:
+        """The mean of the faster half of some calls, since noise only ever adds."""
+        call, arguments, clock = self.call, self.bench.arguments, self.bench.clock
+        times: list[float] = []
+        now = clock()
+        deadline = now + _SAMPLE_SECONDS
+        while now < deadline and len(times) < _MOST_CALLS:
+            self.bench.restore()
+            start = clock()
+            call(*arguments)
+            times.append((now := clock()) - start)
+        return max(fmean(sorted(times)[: (len(times) + 1) // 2]), _SHORTEST)

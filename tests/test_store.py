@@ -1,0 +1,102 @@
+"""Entries on disk."""
+
+import os
+import stat
+import sys
+import warnings
+from pathlib import Path
+
+import pytest
+
+from treadle.runtime import store
+from treadle.runtime.store import Entry, cache_folder
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def entry():
+    entry = Entry.of("things", "a", "b")
+    entry.write(b"one\ntwo")
+    return entry
+
+
+def test_an_entry_belongs_to_its_identity_alone(entry):
+    assert Entry.of("things", "a", "b").read() == b"one\ntwo"
+    assert [Entry.of("things", *other).read() for other in (["ab"], ["b", "a"])] == [None, None]
+
+
+def test_entries_are_private(entry, folder):
+    modes = [stat.S_IMODE(p.stat().st_mode) for p in (folder, entry.path.parent, entry.path)]
+    assert modes == [0o700, 0o700, 0o600]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda data: data[:-1], "damaged"),
+        (lambda data: data[:20], "damaged"),
+        (lambda data: b"", "damaged"),
+        (lambda data: b"\xff\x00" * 50, "damaged"),
+        (lambda data: data.replace(b"one", b"uno"), "damaged"),
+        (lambda data: data.replace(b"treadle 1", b"treadle 2"), "another version"),
+    ],
+)
+def test_a_changed_entry_is_warned_of_and_can_be_replaced(entry, change, reason):
+    entry.path.write_bytes(change(entry.path.read_bytes()))
+    with pytest.warns(RuntimeWarning, match=reason):
+        assert entry.read() is None
+    entry.write(b"new")
+    assert entry.read() == b"new"
+
+
+def test_foreign_entries_are_refused(entry, monkeypatch):
+    other = Entry.of("things", "c")
+    other.path.write_bytes(entry.path.read_bytes())
+    with pytest.warns(RuntimeWarning, match="damaged"):
+        assert other.read() is None
+    monkeypatch.setattr(os, "geteuid", lambda: entry.path.stat().st_uid + 1)
+    with pytest.warns(RuntimeWarning, match="another user"):
+        assert entry.read() is None
+
+
+def test_a_write_that_is_cut_short_leaves_the_old_entry(entry, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(store.os, "replace", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        entry.write(b"new")
+    assert entry.read() == b"one\ntwo"
+    assert list(entry.path.parent.iterdir()) == [entry.path]
+
+
+def test_an_unwritable_folder_warns_once(folder):
+    folder.write_text("a file is in the way")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for name in "abc":
+            Entry.of("things", name).write(b"")
+            assert Entry.of("things", name).read() is None
+    assert ["TREADLE_CACHE_DIR" in str(warning.message) for warning in caught] == [True]
+
+
+@pytest.mark.parametrize(
+    ("platform", "xdg", "expected"),
+    [
+        ("linux", "", "/home/me/.cache/treadle"),
+        ("linux", "relative", "/home/me/.cache/treadle"),
+        ("linux", "/caches", "/caches/treadle"),
+        ("darwin", "", "/home/me/Library/Caches/treadle"),
+    ],
+)
+def test_the_default_folder_is_the_platforms(monkeypatch, platform, xdg, expected):
+    monkeypatch.delenv("TREADLE_CACHE_DIR")
+    monkeypatch.setenv("HOME", "/home/me")
+    monkeypatch.setenv("XDG_CACHE_HOME", xdg)
+    monkeypatch.setattr(sys, "platform", platform)
+    assert cache_folder() == Path(expected)
