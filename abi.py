@@ -130,7 +130,7 @@ Part: TypeAlias = Literal["value", "data", "extent", "stride", "first_group", "g
 class Word:
     """One parameter of a PTX entry, and where its value comes from.
 
-    value        a scalar parameter: i1 is a uint8, and float16 and bfloat16 are their uint16 bits
+    value        a scalar parameter: i1 is an int8, and float16 and bfloat16 are their int16 bits
     data         the device address of an array's first element
     extent       of an array's axis, unless its type fixes it
     stride       of an array's axis, in bytes, unless its type fixes it

@@ -113,6 +113,10 @@ class Gpu:
     def converts_bfloat16(self) -> bool:
         return self.capability >= 80
 
+    @property
+    def has_async_copies(self) -> bool:
+        return self.capability >= 80
+
 
 GPUS = {
     gpu.arch: gpu

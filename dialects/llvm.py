@@ -36,7 +36,10 @@ LIKELY = "tr_llvm.likely"
 """On an `scf.if` or an `llvm.cond_br`: the condition almost always holds."""
 
 LATCH = "tr_llvm.latch"
-"""On the branch that closes a loop, which LLVM must neither unroll nor vectorise."""
+"""On the branch that closes a loop, which LLVM must not vectorise nor, for a CPU, unroll."""
+
+UNROLL = "tr_llvm.unroll"
+"""On a GPU kernel's loop, and then on its latch: the copies that LLVM should make, or 0 for all."""
 
 UNPREDICTABLE = "tr_llvm.unpredictable"
 """On a select that LLVM must not turn into a branch."""

@@ -14,11 +14,13 @@ DIALECTS = {
     "tr_llvm": "dialects.llvm:LLVM",
     "tr_loop": "dialects.loop:LOOP",
     "tr_mma": "dialects.mma:MMA",
+    "tr_nvvm": "dialects.nvvm:NVVM",
     "tr_simd": "dialects.simd:SIMD",
 }
 
 PASSES = {
     "tr-bounds": "transforms.bounds:BoundsPass",
+    "tr-expand-collectives": "lowering.collectives:ExpandCollectives",
     "tr-expand-strips": "transforms.strips:ExpandStripsPass",
     "tr-expand-threads": "transforms.threads:ExpandThreadsPass",
     "tr-group-accesses": "transforms.vectors.grouping:GroupAccessesPass",
@@ -39,6 +41,9 @@ PASSES = {
     "tr-lower-memory": "lowering.memory:LowerMemory",
     "tr-lower-to-blocks": "lowering.blocks:LowerToBlocks",
     "tr-lower-to-llvm": "lowering.cpu:LowerToLLVM",
+    "tr-kernels-to-gpu": "lowering.gpu.kernels:KernelsToGpu",
+    "tr-gpu-to-nvvm": "lowering.gpu.nvvm:GpuToNvvm",
+    "tr-lower-to-nvvm": "lowering.gpu.pipeline:LowerToNvvm",
     "tr-outline-forks": "lowering.forks:OutlineForks",
     "tr-pipeline": "driver.pipeline:PipelinePass",
     "tr-specialize": "transforms.specialize:SpecializePass",
@@ -46,6 +51,7 @@ PASSES = {
 
 TARGETS = {
     "tr-asm": "driver.outputs:AssemblyTarget",
+    "tr-ptx": "lowering.gpu.pipeline:PtxTarget",
     "tr-llvm": "driver.outputs:LLVMTarget",
 }
 

@@ -11,6 +11,7 @@ Lane by lane takes no branch: a lane that is masked off uses a spare slot on the
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
@@ -32,7 +33,7 @@ from .descriptors import DESCRIPTORS, Descriptor, pack, value_of
 
 
 @dataclass(frozen=True)
-class _Access:
+class Access:
     array: Descriptor
     subscripts: Sequence[Linear]
     """Of the first lane, without the irregular terms."""
@@ -45,7 +46,7 @@ class _Access:
     stored: SSAValue | None
 
 
-def _analyse(op: loop.Access, array: Descriptor) -> _Access:
+def _analyse(op: loop.Access, array: Descriptor) -> Access:
     rows = op.matrix.data
     subscripts = [Linear({}, row[-1]) for row in rows]
     steps = [0] * len(rows)
@@ -69,7 +70,7 @@ def _analyse(op: loop.Access, array: Descriptor) -> _Access:
     if mask is not None and integer_of(mask):
         mask = None
     stored = None if op.results else op.value
-    return _Access(array, subscripts, steps, irregular, op.value.type, mask, stored)
+    return Access(array, subscripts, steps, irregular, op.value.type, mask, stored)
 
 
 def _index_in(b: Builder, indices: SSAValue, lane: int) -> SSAValue:
@@ -95,7 +96,7 @@ def _reverse(b: Builder, value: SSAValue) -> SSAValue:
     return b.shuffle(value, value, reversed(range(lanes_of(value.type))))
 
 
-def _contiguous(b: Builder, access: _Access, pointer: SSAValue) -> Sequence[SSAValue]:
+def _contiguous(b: Builder, access: Access, pointer: SSAValue) -> Sequence[SSAValue]:
     mask, stored = access.mask, access.stored
     if stored is None:
         if mask is None:
@@ -108,15 +109,16 @@ def _contiguous(b: Builder, access: _Access, pointer: SSAValue) -> Sequence[SSAV
     return ()
 
 
-def _backwards(b: Builder, access: _Access, lowest: SSAValue) -> Sequence[SSAValue]:
+def _backwards(b: Builder, access: Access, lowest: SSAValue) -> Sequence[SSAValue]:
     mask, stored = (v if v is None else _reverse(b, v) for v in (access.mask, access.stored))
     loaded = _contiguous(b, replace(access, mask=mask, stored=stored), lowest)
     return [_reverse(b, value) for value in loaded]
 
 
-class _Lowering:
-    def __init__(self, target: Target) -> None:
-        self.target = target
+class AccessLowering(ABC):
+    """What every processor does alike."""
+
+    def __init__(self) -> None:
         self.addresses = Addresses()
         self.descriptor: Callable[[SSAValue], Descriptor] = cache(Descriptor.of)
 
@@ -131,7 +133,27 @@ class _Lowering:
             lambda b: [b.const(0, type) for type in op.result_types],
         )
 
-    def perform(self, b: Builder, access: _Access) -> Sequence[SSAValue]:
+    def lane(self, access: Access, lane: int) -> SSAValue:
+        """The address of one lane."""
+        subscripts = access.subscripts
+        if lane:
+            subscripts = [s + lane * step for s, step in zip(subscripts, access.steps)]
+        for indices, factors in access.irregular.items():
+            index = Linear.of(self.addresses.shared(_index_in, indices, lane))
+            subscripts = [s + index * factor for s, factor in zip(subscripts, factors)]
+        return self.addresses.element(access.array, subscripts)
+
+    @abstractmethod
+    def perform(self, b: Builder, access: Access) -> Sequence[SSAValue]:
+        """Makes an access whose mask, if it has one, is a vector."""
+
+
+class _Lowering(AccessLowering):
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.target = target
+
+    def perform(self, b: Builder, access: Access) -> Sequence[SSAValue]:
         lanes, bits = lanes_of(access.type), bits_of(access.type)
         if lanes == 1:
             return _contiguous(b, access, self.addresses.element(access.array, access.subscripts))
@@ -151,17 +173,7 @@ class _Lowering:
                 return _backwards(b, access, self.lane(access, lanes - 1))
         return self.lane_by_lane(b, access)
 
-    def lane(self, access: _Access, lane: int) -> SSAValue:
-        """The address of one lane."""
-        subscripts = access.subscripts
-        if lane:
-            subscripts = [s + lane * step for s, step in zip(subscripts, access.steps)]
-        for indices, factors in access.irregular.items():
-            index = Linear.of(self.addresses.shared(_index_in, indices, lane))
-            subscripts = [s + index * factor for s, factor in zip(subscripts, factors)]
-        return self.addresses.element(access.array, subscripts)
-
-    def lane_by_lane(self, b: Builder, access: _Access) -> Sequence[SSAValue]:
+    def lane_by_lane(self, b: Builder, access: Access) -> Sequence[SSAValue]:
         element, mask, shared = element_of(access.type), access.mask, self.addresses.shared
         pointers = [self.lane(access, lane) for lane in range(lanes_of(access.type))]
         if mask is not None:
@@ -177,7 +189,7 @@ class _Lowering:
         loaded = b.from_lanes([ll.load(b, pointer, element) for pointer in pointers])
         return [loaded if mask is None else b.select(mask, loaded, 0)]
 
-    def indexed(self, b: Builder, access: _Access) -> Sequence[SSAValue]:
+    def indexed(self, b: Builder, access: Access) -> Sequence[SSAValue]:
         lanes, addresses = lanes_of(access.type), self.addresses
         vectors = dict(access.irregular)
         if any(access.steps):

@@ -98,7 +98,7 @@ def _while(op: scf.WhileOp, b: Builder) -> Replacement:
         _choose(Builder.before(test), condition, (body, ()), (after, ()))
         latch = _jump(Builder.before(again), back)
         op.after_region.move_blocks_before(after)
-    latch.attributes[tr_llvm.LATCH] = UnitAttr()
+    latch.attributes = {**op.attributes, tr_llvm.LATCH: UnitAttr()}
     erase(test)
     erase(again)
     return passed

@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrealizedConversionCastOp, i64
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.dialects.builtin import MemRefType, UnrealizedConversionCastOp, i64
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 
 from ..dialects import loop
@@ -23,7 +23,7 @@ from ..dialects.builder import Builder, integer_of
 from ..dialects.llvm import POINTER
 from ..dialects.types import element_of, is_memref, static_extents, static_strides
 from ..transforms.patterns import Patterns, Replacement, erase, replace
-from .instructions import at_start, bytes_of, maker_of
+from .instructions import advance, at_start, bytes_of, maker_of
 from .stage import ops_in
 
 Size: TypeAlias = SSAValue | int
@@ -74,8 +74,10 @@ def pack(b: Builder, parts: Sequence[SSAValue], type: Attribute) -> SSAValue:
 def _parts_of(array: SSAValue) -> Sequence[SSAValue]:
     maker = maker_of(array)
     types = part_types(array.type)
-    if isinstance(maker, UnrealizedConversionCastOp) and list(maker.operand_types) == types:
-        return maker.operands[:]
+    if isinstance(maker, UnrealizedConversionCastOp):
+        names = [type.name for type in maker.operand_types[:1]]  # a pointer, to any address space
+        if names == [POINTER.name] and list(maker.operand_types[1:]) == types[1:]:
+            return maker.operands[:]
     for use in array.uses:
         if isinstance(user := use.operation, UnrealizedConversionCastOp):
             return user.results
@@ -128,14 +130,24 @@ def _cast(op: loop.CastOp, b: Builder) -> Replacement:
     return pack(b, Descriptor.of(op.array).parts(b), op.result.type)
 
 
+@DESCRIPTORS.on(loop.RowsOp)
+def _rows(op: loop.RowsOp, b: Builder) -> Replacement:
+    whole = Descriptor.of(op.array)
+    stride = value_of(b, whole.strides[0])
+    pointer = advance(b, whole.pointer, b.mul(op.start, stride))
+    extents = (op.rows, op.columns, *whole.extents[1:])
+    view = Descriptor(pointer, extents, (b.mul(op.pitch, stride), *whole.strides))
+    return pack(b, view.parts(b), op.result.type)
+
+
 @DESCRIPTORS.on(loop.DimOp)
 def _dim(op: loop.DimOp, b: Builder) -> Replacement:
     return value_of(b, Descriptor.of(op.array).extents[op.axis.data])
 
 
-def fold_casts(module: ModuleOp) -> None:
+def fold_casts(root: Operation) -> None:
     """Removes the casts that undo each other, and those that nothing uses."""
-    for op in reversed(ops_in(module)):
+    for op in reversed(ops_in(root)):
         if type(op) is UnrealizedConversionCastOp:
             maker = maker_of(op.operands[0]) if len(op.operands) == 1 else None
             undone = isinstance(maker, UnrealizedConversionCastOp)

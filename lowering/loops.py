@@ -59,7 +59,9 @@ def _do_while(b: Builder, op: loop.ForOp, ascending: tuple[SSAValue, SSAValue]) 
     again = b.inside(Block(arg_types=types))
     again.create(scf.YieldOp, again.block.args)
     regions = [op.detach_region(op.body), Region(again.block)]
-    return list(b.create(scf.WhileOp, inits, types, regions).results[1 : 1 + len(op.results)])
+    rotated = b.create(scf.WhileOp, inits, types, regions)
+    rotated.attributes = op.attributes
+    return list(rotated.results[1 : 1 + len(op.results)])
 
 
 def _ascending(b: Builder, op: loop.ForOp) -> tuple[SSAValue, SSAValue]:

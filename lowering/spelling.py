@@ -31,6 +31,13 @@ def symbol(name: str) -> str:
     return "treadle.f." + re.sub(r"[^A-Za-z0-9_.]", escape, name)
 
 
+def quoted(text: str) -> str:
+    """A string literal."""
+    data = text.encode(errors="replace")
+    escaped = re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%02X" % match[0][0], data)
+    return f'"{escaped.decode()}"'
+
+
 def type_name(type: Attribute) -> str | None:
     """None for a type that has no place in LLVM."""
     if type.name == IntegerType.name:

@@ -20,7 +20,7 @@ from .spelling import type_name
 
 FINAL = frozenset({"llvm", "tr_llvm"})
 ARITHMETIC = frozenset({"arith", "math", "vector", "tr_simd"})
-EVERY = FINAL | ARITHMETIC | {"builtin", "func", "scf", "tr_loop"}
+EVERY = FINAL | ARITHMETIC | {"builtin", "func", "gpu", "scf", "tr_loop", "tr_nvvm"}
 
 
 def source_line(location: Attribute) -> tuple[str, int] | None:
@@ -76,10 +76,10 @@ def require_only(
             raise LoweringError.at(op, "it may not remain at this stage")
 
 
-def require_known_types(module: ModuleOp) -> None:
+def require_known_types(root: Operation) -> None:
     """Fails on the first op that makes a value which LLVM could not hold, alone or in an array."""
     makers: dict[int, tuple[Attribute, Operation]] = {}
-    for op in reversed(ops_in(module)):
+    for op in reversed(ops_in(root)):
         for value in op.results:
             makers[id(value.type)] = value.type, op
         for region in op.regions:
@@ -95,11 +95,14 @@ class Lowering(ModulePass):
 
     may_remain: ClassVar[frozenset[str]] = EVERY
     removes: ClassVar[tuple[type[Operation], ...]] = ()
+    takes_any_type: ClassVar[bool] = False
+    """It comes before the types that LLVM lacks are gone."""
 
     @abstractmethod
     def lower(self, module: ModuleOp) -> None: ...
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        require_known_types(op)
+        if not self.takes_any_type:
+            require_known_types(op)
         self.lower(op)
         require_only(op, self.may_remain, self.removes)

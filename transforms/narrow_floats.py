@@ -16,7 +16,7 @@ from math import inf
 from typing import Any, cast
 
 from xdsl.context import Context
-from xdsl.dialects import arith, vector
+from xdsl.dialects import arith, llvm, vector
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
@@ -95,7 +95,7 @@ def _computes(op: Operation) -> bool:
     kind = kind_of(op)
     if kind.dialect_name() in ("arith", "math"):
         return kind not in (*_MOVES, *_CONVERSIONS)
-    return kind in (vector.ReductionOp, vector.FMAOp)
+    return kind in (vector.ReductionOp, vector.FMAOp, llvm.FRemOp)
 
 
 def _with_element(type: Attribute, element: Attribute) -> Attribute:

@@ -1,9 +1,9 @@
 """Take the exact remainder of floats, where NVPTX would round `x - trunc(x / y) * y`.
 
-    llvm.frem %x, %y    ->    r = significand(x) % significand(y)
-                              for each few bits by which x's exponent exceeds y's:
-                                  r = (r << bits) % significand(y)
-                              r * (y's unit in the last place), with the sign of x
+llvm.frem %x, %y    ->    r = significand(x) % significand(y)
+                          for each few bits by which x's exponent exceeds y's:
+                              r = (r << bits) % significand(y)
+                          r * (y's unit in the last place), with the sign of x
 """
 
 from __future__ import annotations

@@ -1,0 +1,208 @@
+"""Turn a kernel's accesses into those of pointers, each as wide as its alignment allows.
+
+    %v = a[i, j + lane] if %mask    ->    if aligned(%p) and all(%mask):  one load of 16 bytes
+                                          else:                           lane by lane
+
+What can be proved is not tested. An asynchronous copy is `cp.async` if its source passes the same
+test, and otherwise a load and a store.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from math import gcd
+
+from xdsl.dialects import arith, llvm
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, i1, i32, i64
+from xdsl.ir import SSAValue
+
+from ...dialects import kernel, loop, mma, nvvm
+from ...dialects.builder import Arm, Builder, integer_of
+from ...dialects.linear import Linear
+from ...dialects.llvm import POINTER
+from ...dialects.types import element_of, is_float, lanes_of, widen
+from ...target import Gpu
+from ...transforms.patterns import Patterns, Replacement
+from .. import instructions as ll
+from ..accesses import Access, AccessLowering
+from ..addresses import bytes_moved
+from ..descriptors import Size
+from .alignment import WIDEST, Multiples
+
+_ATOMICS = {
+    "add": "add.u",
+    "min": "min.s",
+    "max": "max.s",
+    "umin": "min.u",
+    "umax": "max.u",
+    "and": "and.b",
+    "or": "or.b",
+    "xor": "xor.b",
+    "exchange": "exch.b",
+    "cas": "cas.b",
+}
+
+
+def atomic(
+    b: Builder, kind: str, pointer: SSAValue, values: Sequence[SSAValue], *, used: bool
+) -> Sequence[SSAValue]:
+    """Relaxed, and atomic for all the threads that can see the element."""
+    scope = "cta" if pointer.type == nvvm.SHARED_POINTER else "gpu"
+    words = {"kind": kind, "ordering": "relaxed", "scope": scope}
+    types = [values[0].type] if used else []
+    properties = {name: StringAttr(word) for name, word in words.items()}
+    return b.create(nvvm.AtomicOp, [pointer, *values], types, (), **properties).results
+
+
+def _move(b: Builder, access: Access, pointer: SSAValue, alignment: int) -> Sequence[SSAValue]:
+    if access.stored is None:
+        return [ll.load(b, pointer, access.type, alignment)]
+    ll.store(b, access.stored, pointer, alignment)
+    return ()
+
+
+def _one_lane(b: Builder, access: Access, lane: int, pointer: SSAValue) -> Sequence[SSAValue]:
+    element = element_of(access.type)
+
+    def move(b: Builder) -> Sequence[SSAValue]:
+        stored = None if access.stored is None else b.extract(access.stored, lane)
+        return _move(b, replace(access, type=element, stored=stored), pointer, ll.bytes_of(element))
+
+    if access.mask is None:
+        return move(b)
+    zeros = [b.const(0, element)] if access.stored is None else []
+    return b.branch(b.extract(access.mask, lane), move, lambda _: zeros)
+
+
+def _lane_by_lane(b: Builder, access: Access, pointers: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    loaded = [v for lane, at in enumerate(pointers) for v in _one_lane(b, access, lane, at)]
+    return [b.from_lanes(loaded)] if loaded else ()
+
+
+def _strided(b: Builder, access: Access, first: SSAValue, pitch: Size) -> Sequence[SSAValue]:
+    pointers = [first]
+    while len(pointers) < lanes_of(access.type):
+        pointers.append(ll.advance(b, pointers[-1], pitch))
+    return _lane_by_lane(b, access, pointers)
+
+
+def _if_all(b: Builder, tests: Sequence[SSAValue], wide: Arm, narrow: Arm) -> Sequence[SSAValue]:
+    return ll.expect(b, reduce(b.and_, tests), wide, narrow) if tests else wide(b)
+
+
+class _Lowering(AccessLowering):
+    def __init__(self, target: Gpu) -> None:
+        super().__init__()
+        self.target = target
+        self.multiples = Multiples()
+
+    def pitch(self, access: Access) -> Size:
+        return self.addresses.evaluate(bytes_moved(access.array, access.steps))
+
+    def tests(self, b: Builder, access: Access, first: SSAValue, width: int) -> list[SSAValue]:
+        """What must hold, and is not known, for the lanes to be neighbours and so aligned."""
+        tests: list[SSAValue] = []
+        pitch, size = self.pitch(access), ll.bytes_of(element_of(access.type))
+        if pitch != size and lanes_of(access.type) > 1:
+            tests.append(b.const(0, i1) if isinstance(pitch, int) else b.cmp("eq", pitch, size))
+        if max(self.multiples[first], size) < width:
+            address = b.create(llvm.PtrToIntOp, [first], [i32]).output
+            tests.append(b.cmp("eq", b.and_(address, width - 1), 0))
+        return tests
+
+    def perform(self, b: Builder, access: Access) -> Sequence[SSAValue]:
+        lanes, size = lanes_of(access.type), ll.bytes_of(element_of(access.type))
+        if lanes == 1:
+            return _move(b, access, self.lane(access, 0), size)
+        if access.irregular:
+            return _lane_by_lane(b, access, [self.lane(access, lane) for lane in range(lanes)])
+        first, pitch = self.lane(access, 0), self.pitch(access)
+        rows = [s for s, step in zip(access.array.strides, access.steps) if not step]
+        width = gcd(WIDEST, lanes * size, *(s for s in rows if isinstance(s, int)))
+
+        def narrow(b: Builder) -> Sequence[SSAValue]:
+            return _strided(b, access, first, pitch)
+
+        in_registers = first.type == POINTER
+        if in_registers or width == size or (isinstance(pitch, int) and pitch != size):
+            return narrow(b)
+        tests = self.tests(b, access, first, width)
+        if access.mask is not None:
+            tests.append(ll.intrinsic(b, "vector.reduce.and", [access.mask], i1))
+        return _if_all(b, tests, lambda b: _move(b, access, first, width), narrow)
+
+    def pointer(self, op: kernel.BodyOp, place: kernel.Place) -> SSAValue:
+        self.addresses.visit(op)
+        subscripts = [_as_form(subscript) for subscript in place.subscripts]
+        return self.addresses.element(self.descriptor(place.array), subscripts)
+
+    def copy(self, op: kernel.CopyAsyncOp, b: Builder) -> Replacement:
+        source, destination = self.pointer(op, op.source), self.pointer(op, op.destination)
+        array, type = self.descriptor(op.source.array), element_of(op.source.array.type)
+        size, width = ll.bytes_of(type), op.count * ll.bytes_of(type)
+        steps = [0] * (len(array.strides) - 1) + [1]
+        access = Access(array, (), steps, {}, widen(type, op.count), None, None)
+        pitch, tests = self.pitch(access), self.tests(b, access, source, width)
+        whole = integer_of(op.available) == op.count
+
+        def narrow(b: Builder) -> Sequence[SSAValue]:
+            def load(b: Builder, lane: int) -> SSAValue:
+                at = source if not lane else ll.advance(b, source, _times(b, pitch, lane))
+                return b.branch(
+                    b.cmp("sgt", op.available, lane),
+                    lambda b: [ll.load(b, at, type, size)],
+                    lambda b: [b.const(0, type)],
+                )[0]
+
+            loaded = b.from_lanes([load(b, lane) for lane in range(op.count)])
+            ll.store(b, loaded, destination, width)
+            return ()
+
+        def at_once(b: Builder) -> Sequence[SSAValue]:
+            ll.store(b, ll.load(b, source, access.type, width), destination, width)
+            return ()
+
+        def later(b: Builder) -> Sequence[SSAValue]:
+            read = [] if whole else [b.mul(b.apply(arith.TruncIOp, op.available, to=i32), size)]
+            b.create(nvvm.CopyOp, [destination, source, *read], size=IntegerAttr(width, i64))
+            return ()
+
+        if self.target.has_async_copies:
+            return _if_all(b, tests, later, narrow)
+        tests += [] if whole else [b.cmp("eq", op.available, op.count)]
+        return _if_all(b, tests, at_once, narrow)
+
+    def atomic(self, op: kernel.AtomicOp, b: Builder) -> Replacement:
+        kind = op.kind.data
+        used = op.result.first_use is not None or kind in ("exchange", "cas")
+        kind = "add.f" if kind == "add" and is_float(op.result.type) else _ATOMICS[kind]
+        return atomic(b, kind, self.pointer(op, op.place), op.values, used=used) or op.values[0]
+
+    def matrices(self, op: mma.LoadMatrixOp, b: Builder) -> Replacement:
+        row = self.pointer(op, op.place)
+        return b.create(nvvm.LoadMatrixOp, [row], op.result_types, (), **op.properties).results
+
+
+def _times(b: Builder, size: Size, factor: int) -> Size:
+    return size * factor if isinstance(size, int) else b.mul(size, factor)
+
+
+def _as_form(subscript: SSAValue) -> Linear:
+    """Takes a sum apart, so that its constant can be the instruction's displacement."""
+    if (number := integer_of(subscript)) is not None:
+        return Linear.of(number)
+    if isinstance(op := ll.maker_of(subscript), arith.AddiOp) and (n := integer_of(op.rhs)):
+        return _as_form(op.lhs) + n
+    return Linear.of(subscript)
+
+
+def access_patterns(target: Gpu) -> Patterns:
+    """Patterns for one sweep in program order."""
+    lowering, patterns = _Lowering(target), Patterns()
+    patterns.on(loop.LoadOp, loop.StoreOp)(lowering.lower)
+    patterns.on(kernel.CopyAsyncOp)(lowering.copy)
+    patterns.on(kernel.AtomicOp)(lowering.atomic)
+    patterns.on(mma.LoadMatrixOp)(lowering.matrices)
+    return patterns

@@ -1,0 +1,85 @@
+"""How wide an access could be, and how far its address is known to be aligned."""
+
+from __future__ import annotations
+
+from math import gcd
+from typing import Any, cast
+
+from xdsl.dialects import arith, llvm
+from xdsl.ir import BlockArgument, SSAValue
+
+from ...analysis.structure import counted_by
+from ...dialects import kernel, loop, nvvm
+from ...dialects.builder import integer_of
+from ...dialects.types import element_of
+from ..instructions import bytes_of, maker_of
+
+WIDEST = 16
+"""The most bytes that one instruction moves for a thread."""
+
+_DEEPEST = 64
+"""A longer chain of ops would overflow Python's stack before it told anything."""
+
+_COMBINING = (
+    *(arith.AddiOp, arith.SubiOp, arith.OrIOp, arith.XOrIOp, arith.RemUIOp, arith.RemSIOp),
+    *(arith.MinSIOp, arith.MaxSIOp, arith.MinUIOp, arith.MaxUIOp),
+    *(arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp),
+)
+"""Their result has every power of two as a factor that all their operands have."""
+
+
+def widest_access(array: SSAValue) -> int:
+    """The bytes of the widest instruction that could access `array`."""
+    widths = [size := bytes_of(element_of(array.type))]
+    for use in array.uses:
+        if isinstance(op := use.operation, loop.Access):
+            widths.append(gcd(WIDEST, bytes_of(op.value.type)))
+        elif isinstance(op, kernel.CopyAsyncOp):
+            widths.append(op.count * size)
+    return max(widths)
+
+
+class Multiples(dict[SSAValue, int]):
+    """The greatest power of two, up to `WIDEST`, known to divide each integer or address."""
+
+    _depth = 0
+
+    def __missing__(self, value: SSAValue) -> int:
+        if self._depth == _DEEPEST:
+            return 1
+        self._depth += 1
+        self[value] = gcd(WIDEST, self._factor(value))
+        self._depth -= 1
+        return self[value]
+
+    def _factor(self, value: SSAValue) -> int:
+        if isinstance(value, BlockArgument):
+            return self._of_argument(value)
+        if (number := integer_of(value)) is not None:
+            return number
+        match op := maker_of(value):
+            case nvvm.SharedOp():
+                return op.ALIGNMENT
+            case llvm.GEPOp(ssa_indices=[]):
+                return gcd(self[op.ptr], *op.rawConstantIndices.get_values())
+            case arith.MuliOp():
+                return self[op.lhs] * self[op.rhs]
+            case arith.ShLIOp() if (shift := integer_of(op.rhs)) is not None and 0 <= shift < 64:
+                return self[op.lhs] << shift
+            case arith.AndIOp():
+                return max(self[op.lhs], self[op.rhs])
+            case arith.SelectOp():
+                return gcd(self[op.lhs], self[op.rhs])
+            case _ if isinstance(op, (llvm.GEPOp, *_COMBINING)):
+                return gcd(*(self[operand] for operand in op.operands))
+            case _:
+                return 1
+
+    def _of_argument(self, value: BlockArgument) -> int:
+        if counted := counted_by(value):
+            return gcd(self[counted.start], self[counted.step])
+        function = value.block.parent_op()
+        if not isinstance(function, llvm.FuncOp) or function.arg_attrs is None:
+            return 1
+        fields = cast(Any, function.arg_attrs.data[value.index].data[nvvm.WORD]).data
+        return fields[3].value.data if len(fields) > 3 else 1

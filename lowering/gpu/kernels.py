@@ -1,0 +1,84 @@
+"""Make kernels into functions of upstream's `gpu` dialect, as far as that has the ops.
+
+    tr_kernel.kernel @k(...) threads [64, 1, 1]        gpu.module @kernels {
+      {...} body {                                       gpu.func @tr_k(...) kernel {
+        %t = tr_kernel.id thread x               ->        %t = index_cast (gpu.thread_id x)
+        tr_kernel.barrier group                            gpu.barrier
+      }                                                    gpu.return
+
+The host region is left out: whoever launches the kernel runs it.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, gpu
+from xdsl.dialects.builtin import FunctionType, IndexType, ModuleOp, StringAttr, UnitAttr, i64
+from xdsl.ir import Block, Operation, Region
+
+from ...dialects import kernel
+from ...dialects.builder import Builder
+from ...transforms.patterns import Patterns, Replacement, erase
+from ..instructions import i32_array
+from ..stage import EVERY, Lowering, sweep
+
+DIMENSIONS = tuple(gpu.DimensionAttr(gpu.DimensionEnum(axis)) for axis in kernel.AXES)
+
+_IDS: dict[str, type[Operation]] = {
+    "group": gpu.BlockIdOp,
+    "groups": gpu.GridDimOp,
+    "thread": gpu.ThreadIdOp,
+    "warp": gpu.SubgroupIdOp,
+    "lane": gpu.LaneIdOp,
+}
+
+_UPSTREAM = Patterns()
+
+
+def entry_name(name: str) -> str:
+    """An identifier of PTX that no other name gives, and that is none of PTX's own."""
+    return "tr_" + re.sub(r"[^A-Za-z0-9_]", lambda match: f"${ord(match[0]):x}$", name)
+
+
+@_UPSTREAM.on(kernel.IdOp)
+def _id(op: kernel.IdOp, b: Builder) -> Replacement:
+    axis = {} if op.axis_name is None else {"dimension": DIMENSIONS[op.axis]}
+    index = b.create(_IDS[op.kind.data], (), [IndexType()], (), **axis)
+    return b.create(arith.IndexCastOp, index.results, [i64]).result
+
+
+@_UPSTREAM.on(kernel.BarrierOp)
+def _barrier(op: kernel.BarrierOp, b: Builder) -> Replacement:
+    return b.create(gpu.BarrierOp).results if op.together == kernel.Scope.GROUP else None
+
+
+def _define(b: Builder, op: kernel.KernelOp) -> None:
+    sweep(_UPSTREAM, op)
+    body = op.detach_region(op.body)
+    b.inside(body.block).create(gpu.ReturnOp)
+    type = FunctionType.from_lists(body.block.arg_types, ())
+    function = b.create(gpu.FuncOp, (), (), [body], function_type=type, kernel=UnitAttr())
+    function.attributes["sym_name"] = StringAttr(entry_name(op.sym_name.data))
+    function.attributes["gpu.known_block_size"] = i32_array(*op.threads)
+
+
+def kernels_to_gpu(module: ModuleOp) -> None:
+    if kernels := [op for op in module.ops if isinstance(op, kernel.KernelOp)]:
+        block, name = Block(), StringAttr("tr.kernels")
+        Builder.before(kernels[0]).create(gpu.ModuleOp, (), (), [Region(block)], sym_name=name)
+        for op in kernels:
+            _define(Builder(block, None, op.location), op)
+            erase(op)
+
+
+@dataclass(frozen=True)
+class KernelsToGpu(Lowering):
+    name = "tr-kernels-to-gpu"
+    may_remain = EVERY | {"tr_kernel", "tr_mma"}
+    removes = (kernel.KernelOp, kernel.IdOp)
+    takes_any_type = True
+
+    def lower(self, module: ModuleOp) -> None:
+        kernels_to_gpu(module)

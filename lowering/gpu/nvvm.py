@@ -1,0 +1,122 @@
+"""Lower the functions of a `gpu.module` to pointers and `tr_nvvm`, but for control and arithmetic.
+
+    gpu.func @k(%a: memref<?xf32>)          llvm.func @k(%p: !llvm.ptr<1>, %n: i64, %errors)
+      %t = gpu.thread_id x            ->      %t = tr_nvvm.special "tid.x"
+      %i = tr_loop.index %t in %n             if %t >= %n: record the error; end this thread
+      tr_loop.store %x, %a[%i]                llvm.store %x, %p + 4 * %t
+
+A barrier does not wait for a thread that has ended, so the rest of its group goes on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from xdsl.dialects import arith, gpu, llvm
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, bf16, i16, i32, i64
+from xdsl.ir import Operation, SSAValue
+
+from ...dialects import llvm as tr_llvm
+from ...dialects import loop, nvvm
+from ...dialects.builder import Builder
+from ...dialects.types import element_of, lanes_of, widen
+from ...target import Gpu
+from ...transforms.patterns import Patterns, Replacement, erase
+from .. import instructions as ll
+from ..descriptors import DESCRIPTORS, fold_casts
+from ..errors import lower_checks
+from ..stage import Lowering, ops_in, require_known_types, sweep
+from .accesses import access_patterns, atomic
+from .parameters import add_word, lower_parameters
+from .registers import settle_registers
+from .remainder import REMAINDERS
+from .storage import lower_storage
+from .threads import lower_threads
+
+_ROUNDINGS = Patterns()
+
+
+def _convert(b: Builder, text: str, *singles: SSAValue) -> SSAValue:
+    properties = {"text": StringAttr(text), "arch": IntegerAttr(80, i64)}
+    return b.create(nvvm.TextOp, singles, [(i16, i32)[len(singles) - 1]], **properties).results[0]
+
+
+@_ROUNDINGS.on(arith.BitcastOp)
+def _to_bfloat(op: Operation, b: Builder) -> Replacement:
+    """All that is left of bfloat16 once narrow floats are expanded."""
+    maker = ll.maker_of(op.operands[0])
+    if not isinstance(maker, arith.TruncFOp) or element_of(maker.result.type) != bf16:
+        return None
+    lanes = lanes_of(maker.input.type)
+    singles = [b.extract(maker.input, n) for n in range(lanes)] if lanes > 1 else [maker.input]
+    if lanes % 2:
+        return b.from_lanes([_convert(b, "cvt.rn.bf16.f32 $0, $1;", x) for x in singles])
+    pairs = zip(singles[::2], singles[1::2])
+    words = b.from_lanes([_convert(b, "cvt.rn.bf16x2.f32 $0, $2, $1;", *pair) for pair in pairs])
+    return b.create(llvm.BitcastOp, [words], [widen(i16, lanes)]).result
+
+
+def _round_to_bfloat(function: llvm.FuncOp) -> None:
+    sweep(_ROUNDINGS, function)
+    for op in ops_in(function):
+        if isinstance(op, arith.TruncFOp) and op.result.first_use is None:
+            erase(op)
+
+
+def _hint_unrolling(function: llvm.FuncOp) -> None:
+    for op in ops_in(function):
+        if isinstance(op, loop.ForOp) and op.mapping.unroll > 1:
+            op.attributes[tr_llvm.UNROLL] = IntegerAttr(op.mapping.unroll, i64)
+            op.mapping = replace(op.mapping, unroll=1)
+
+
+def _record(
+    function: llvm.FuncOp, b: Builder, status: int, values: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    """Only the thread that sets the status writes its values."""
+    errors = add_word(function, nvvm.GLOBAL_POINTER, "errors")
+    (old,) = atomic(b, "cas.b", errors, [b.const(0, i32), b.const(status, i32)], used=True)
+
+    def write(b: Builder) -> Sequence[SSAValue]:
+        for slot, value in enumerate(values, 1):
+            ll.store(b, value, ll.advance(b, errors, ll.SLOT * slot), ll.SLOT)
+        return ()
+
+    if values:
+        b.branch(b.cmp("eq", old, 0), write, ll.nothing)
+    return ll.leave(b)
+
+
+def _lower(op: gpu.FuncOp, target: Gpu, aligned: bool) -> None:
+    function = lower_parameters(op, aligned)
+    _round_to_bfloat(function)
+    _hint_unrolling(function)
+    lower_threads(function, target)
+    require_known_types(function)
+    settle_registers(function)
+    lower_storage(function, target)
+    sweep(DESCRIPTORS, function)
+    sweep(access_patterns(target), function)
+    fold_casts(function)
+    sweep(REMAINDERS, function)
+    lower_checks(function, partial(_record, function))
+
+
+def gpu_to_nvvm(module: ModuleOp, target: Gpu, aligned: bool) -> None:
+    for op in ops_in(module):
+        if isinstance(op, gpu.FuncOp):
+            _lower(op, target, aligned)
+
+
+@dataclass(frozen=True)
+class GpuToNvvm(Lowering):
+    name = "tr-gpu-to-nvvm"
+    removes = (gpu.FuncOp,)
+    takes_any_type = True
+    arch: str = "sm_80"
+    aligned: bool = False
+
+    def lower(self, module: ModuleOp) -> None:
+        gpu_to_nvvm(module, Gpu.named(self.arch), self.aligned)
