@@ -44,7 +44,7 @@ class Frame:
     path: tuple[object, ...]
     """The calls and unrolled iterations that lead here, which tell copies of a loop apart."""
     variables: dict[str, Value] = field(default_factory=dict[str, Value])
-    """On the path being translated. A variable that is missing will not be read."""
+    """On the path being translated. One that is missing is read only by code that never runs."""
     jumps: tuple[Names, Names] | None = None
     """In a loop, what is live where `continue` and `break` land."""
     has_returned: bool = False
@@ -61,7 +61,9 @@ class Frame:
             message = (
                 f"cannot access local variable '{name}' where it is not associated with a value"
             )
-            return without(self.cx, self.variables[name], UNBOUND, UnboundLocalError(message))
+            return without(
+                self.cx, self.variables.get(name, UNBOUND), UNBOUND, UnboundLocalError(message)
+            )
         frame = self.function.enclosing
         while frame is not None and name not in frame.scope.names:
             frame = frame.function.enclosing
@@ -73,7 +75,7 @@ class Frame:
                 "make this function outside the compiled code, or pass the value as an argument",
             )
         message = f"cannot access free variable '{name}' where it is not associated with a value"
-        return without(self.cx, frame.variables[name], UNBOUND, NameError(message))
+        return without(self.cx, frame.variables.get(name, UNBOUND), UNBOUND, NameError(message))
 
     def _outside(self, name: str) -> object:
         host = self.function.host

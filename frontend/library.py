@@ -334,7 +334,7 @@ METHODS: dict[str, Callable[..., Value]] = {
 def look_up(function: Any) -> tuple[Callable[..., Value], bool] | None:
     """How to compile a call, and whether it can be made at once if its arguments are constants."""
     bases = getattr(function, "__mro__", ())
-    if np.generic in bases and is_supported(dtype := np.dtype(function)):
+    if bases and function in np.sctypeDict.values() and is_supported(dtype := np.dtype(function)):
         return partial(_construct, Scalar(dtype)), True
     if np.finfo in bases:
         return partial(_of_types, function), False

@@ -183,6 +183,10 @@ def _product_error(x: Real, y: Real, product: Real) -> Real:
     return a * c - product + a * d + b * c + b * d
 
 
+_LIMIT_ERROR = 1.57e-17
+"""What the weights of the rule below add up to, beyond the float nearest to 1 / sqrt(pi)."""
+
+
 def erfc(x: Real) -> Real:
     """Of an f64. Past 3/4, where 1 - erf cancels, by the trapezoid rule with steps of 1/2 on
 
@@ -198,7 +202,7 @@ def erfc(x: Real) -> Real:
     deficit += (limit - deficit) * _product_error(x, x, square)
     scaled, bell = (limit - deficit) / x, (-square).apply(ops.ExpOp)
     product = scaled * x
-    residue = (limit - product - deficit - _product_error(scaled, x, product)) / x
+    residue = (limit - product - deficit - _product_error(scaled, x, product) + _LIMIT_ERROR) / x
     tail = scaled * bell + residue * bell
     pole = 2.0 / (x * (4 * math.pi)).apply(ops.ExpM1Op)
     return tail.where(x < 2 * math.pi, tail - pole).where(x < 0.75, 1.0 - x.apply(ops.ErfOp))

@@ -117,6 +117,16 @@ def test_endless_loops():
             n += m // 2
         return last, n, m
 
+    def never_breaks(n, eager=None):
+        while True:
+            found = n
+            if eager is not None:
+                break
+            if (n := n - 1) < 0:
+                return n
+        return found
+
+    agree(never_breaks, (3,), (3, 1))
     agree(collatz, (1,), (27,))
     agree(halve, (1,), (100,))
 

@@ -30,6 +30,7 @@ CASES = [
     ("print(n)", "print(n)", "a call of `print`"),
     ("return np.linalg.det(x)", "np.linalg.det(x)", "a call of `det`"),
     ("return math.gamma(n)", "math.gamma(n)", "a call of `gamma`"),
+    ("return np.floating(n)", "np.floating(n)", "a call of `floating`"),
     ("z = zip(x, x)", "zip(x, x)", "directly in a `for`"),
     ("return np.exp(n, out=x)", "np.exp(n, out=x)", "unexpected keyword argument 'out'"),
     ("return again(n)", "again(n)", "recursion"),
