@@ -17,8 +17,8 @@ demo: $(ENVIRONMENT)
 	$(BIN)/python examples/demo.py
 
 test: .venv/with-test
-	$(BIN)/lit --succinct --verbose filecheck
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal --quiet $(ARGS)
+	$(BIN)/lit --succinct --verbose filecheck
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
