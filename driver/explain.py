@@ -172,7 +172,7 @@ def _outline(function: FuncOp) -> Iterator[Line]:
 def _amount(
     number: float, units: Sequence[str] = ("", " k", " M", " G", " T"), base: int = 1000
 ) -> str:
-    power = sum(number >= base**n for n in range(1, len(units)))
+    power = sum(round(number / base ** (n - 1)) >= base for n in range(1, len(units)))
     scaled = number / base**power
     return f"{scaled:{'.0f' if scaled >= 100 or not power else '.3g'}}{units[power]}"
 

@@ -176,7 +176,7 @@ class Survey:
             for size, room in zip(loop.traffic, self._target.caches)
         ]
 
-    def _samples(self, op: Operation, count: int) -> list[tuple[int, float]]:
+    def _samples(self, op: Operation, count: int) -> Sequence[tuple[int, float]]:
         """Strips, counted from 0, and how many each stands for."""
         if self._visits > _MOST_VISITS:
             return [(count // 2, count)][:count]

@@ -1,0 +1,69 @@
+"""How much of its arrays some code touches, as a box for each stream of accesses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple
+
+from xdsl.ir import SSAValue
+
+from ..dialects.types import bits_of, static_strides
+from .explain_values import Values
+
+
+class Stream(NamedTuple):
+    """Accesses whose subscripts differ only by constants."""
+
+    array: SSAValue
+    written: bool
+    pattern: Hashable
+
+
+class Box(NamedTuple):
+    ranges: list[tuple[float, float]]
+    """The least and greatest subscript on each axis."""
+    accesses: float
+
+    def joined(self, other: Box) -> Box:
+        hull = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in zip(self.ranges, other.ranges)]
+        return Box(hull, self.accesses + other.accesses)
+
+    def bytes(self, array: SSAValue, values: Values, unit: int) -> float:
+        """Counting `unit` bytes at least for each run of adjacent elements."""
+        size, elements = element_bytes(array), 1.0
+        for axis, ((low, high), stride) in enumerate(zip(self.ranges, static_strides(array.type))):
+            reach = max(high - low + 1, unit / size if stride == 1 else 1)
+            elements *= min(reach, values.extent(array, axis) or math.inf)
+        return min(elements * size, self.accesses * max(size, unit))
+
+
+def element_bytes(array: SSAValue) -> int:
+    return max(1, bits_of(array.type) // 8)
+
+
+@dataclass
+class Footprint:
+    boxes: dict[Stream, Box] = field(default_factory=dict[Stream, Box])
+
+    def add(self, boxes: Iterable[tuple[Stream, Box]], times: float = 1) -> None:
+        for stream, (ranges, accesses) in boxes:
+            box = Box(ranges, times * accesses)
+            self.boxes[stream] = self.boxes[stream].joined(box) if stream in self.boxes else box
+
+    def bytes(
+        self, values: Values, unit: int, counts: Callable[[Stream], bool] = lambda _: True
+    ) -> float:
+        """The streams of one array may lie apart or on top of one another."""
+        arrays: dict[SSAValue, list[Box]] = {}
+        for stream in filter(counts, self.boxes):
+            arrays.setdefault(stream.array, []).append(self.boxes[stream])
+        return sum(
+            min(
+                sum(box.bytes(array, values, unit) for box in boxes),
+                reduce(Box.joined, boxes).bytes(array, values, unit),
+            )
+            for array, boxes in arrays.items()
+        )
