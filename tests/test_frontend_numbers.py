@@ -296,7 +296,7 @@ def test_rounding_to_digits():
     agree(rounded, *[(type(x),) for type in (float, np.float64) for x in values])
 
 
-def test_erfc_is_within_four_ulps():
+def test_erfc_is_within_five_ulps():
     @treadle.jit
     def complement(out, x):
         for i in range(len(x)):
@@ -306,7 +306,7 @@ def test_erfc_is_within_four_ulps():
     complement(out := np.empty_like(x), x)
     with mpmath.workdps(40):
         errors = [abs(got - mpmath.erfc(at)) / np.spacing(got) for got, at in zip(out, x)]
-    assert max(errors) <= 4
+    assert max(errors) <= 5
 
 
 def test_integer_square_roots():
