@@ -6,23 +6,28 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ..dialects.facts import is_noalias
-from ..dialects.loop import Access, AllocOp, CastOp
+from ..dialects.linear import Linear
+from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, RowsOp
 from ..dialects.types import lanes_of
-from .ranges import greatest, interval, least, linear
-from .structure import owner, producer, sources
+from .ranges import greatest, least, linear
+from .structure import home, owner, producer, sources, sources_of_array
+
+
+def _whole(array: SSAValue) -> SSAValue:
+    """What `array` is a view of, or else itself."""
+    while isinstance(view := producer(array), CastOp | CollapseOp | RowsOp):
+        array = view.array
+    return array
 
 
 def origins(array: SSAValue) -> set[SSAValue]:
     """The parameters and allocations that `array` may be, or values that cannot be followed."""
-    seen, found, work = {array}, set[SSAValue](), [array]
+    found, seen, work = set[SSAValue](), set[SSAValue](), [array]
     while work:
-        value = work.pop()
-        op = producer(value)
-        earlier = [op.array] if isinstance(op, CastOp) else sources(value)
-        if not earlier:
-            found.add(value)
-        work += [v for v in earlier if v not in seen]
-        seen.update(earlier)
+        new = sources_of_array(_whole(work.pop())) - seen
+        seen |= new
+        found |= {source for source in new if _whole(source) is source}
+        work += new - found
     return found
 
 
@@ -34,13 +39,27 @@ def _is_traced(origin: SSAValue) -> bool:
     return isinstance(owner(origin), AllocOp | FuncOp)
 
 
-def may_alias(a: SSAValue, b: SSAValue) -> bool:
-    """Whether writing to one array may change the other."""
+def may_ever_alias(a: SSAValue, b: SSAValue) -> bool:
+    """Whether one array may share memory with what the other is, or was in an earlier iteration."""
     return a is b or any(
         x is y or not (_is_traced(x) and _is_traced(y) and (_stands_alone(x) or _stands_alone(y)))
         for x in origins(a)
         for y in origins(b)
     )
+
+
+def may_alias(a: SSAValue, b: SSAValue) -> bool:
+    """Whether writing to one array may change the other. Two that are swapped stay apart."""
+    seen, work = set[tuple[SSAValue, SSAValue]](), [(a, b)]
+    while work:
+        x, y = map(_whole, work.pop())
+        if (x, y) not in seen and may_ever_alias(x, y):
+            side_by_side = x is not y and owner(x) is owner(y) and home(x) is home(y)
+            if not side_by_side or not sources(x):
+                return True
+            seen.add((x, y))
+            work += zip(sources(x), sources(y), strict=True)
+    return False
 
 
 def has_distinct_elements(array: SSAValue) -> bool:
@@ -58,18 +77,13 @@ def never_meet(a: Access, b: Access) -> bool:
         return not may_alias(a.array, b.array)
     if not has_distinct_elements(a.array):
         return False
-    for x, y in zip(a.subscripts, b.subscripts):
-        # Lanes of one access may meet other lanes of the next, so a vector does not cancel.
-        gap = (x - y).substitute(linear)
-        reach = sum(abs(f) * _spread(v) for v, f in x.terms.items() if y[v])
-        if least(gap) > reach or greatest(gap) < -reach:
-            return True
-    return False
+    return any(_exceeds(x, y) or _exceeds(y, x) for x, y in zip(a.subscripts, b.subscripts))
 
 
-def _spread(value: SSAValue) -> int:
-    """How far apart two lanes of `value` may be."""
-    if lanes_of(value.type) == 1:
-        return 0
-    low, high = interval(value)
-    return high - low
+def _exceeds(x: Linear, y: Linear) -> bool:
+    """Whether every lane of `x` is above every lane of `y`. So vectors do not cancel."""
+    x, y = x.substitute(linear), y.substitute(linear)
+    across_x, across_y = (
+        Linear({v: f for v, f in form.terms.items() if lanes_of(v.type) > 1}) for form in (x, y)
+    )
+    return least((x - across_x) - (y - across_y)) + least(across_x) > greatest(across_y)

@@ -12,8 +12,10 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.builder import integer_of
+from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
-from .aliasing import has_distinct_elements, may_alias
+from .aliasing import has_distinct_elements, may_alias, may_ever_alias
+from .divergence import varying_values
 from .polyhedra import Space, all_of, any_of
 from .ranges import interval
 from .structure import accesses, ancestors, defined_in, inner_ops, is_opaque, producer
@@ -60,9 +62,9 @@ def _meeting(
     scopes: Sequence[ForOp], source: Access, sink: Access, order: _Order
 ) -> Conflict | None:
     """Whether two accesses touch one element in iterations that `order` singles out."""
-    if not may_alias(source.array, sink.array):
-        return None
     same, inside = source.array is sink.array, any(defined_in(source.array, s) for s in scopes)
+    if not (may_ever_alias if inside else may_alias)(source.array, sink.array):
+        return None
     if same and inside and isinstance(producer(source.array), AllocOp):
         return None  # each iteration has its own
     comparable = same and not inside and has_distinct_elements(source.array)
@@ -157,12 +159,36 @@ def reversed_by_fusing(first: ForOp, second: ForOp, lag: int = 0) -> Conflict | 
     return _unknown_effects(first, second) or next(filter(None, conflicts), None)
 
 
+def _fewer_trips(space: Space, loop: ForOp) -> str:
+    """Where the second side has come less far from its own start of `loop` than the first."""
+    sign = 1 if interval(loop.step).low > 0 else -1
+    done = (Linear.of(loop.counter) - loop.start) * sign
+    first, second = (space.form(done, side) for side in (0, 1))
+    return f"{second} < {first}" if first and second else "true"
+
+
+def outruns(loop: ForOp, sweeps: Sequence[ForOp], reach: int) -> Conflict | None:
+    """Forbids a skew in which each of the `sweeps` of a time loop lags the last by `reach` rows."""
+    number = {access: n for n, sweep in enumerate(sweeps) for access in accesses(sweep)}
+
+    def order(space: Space, source: Access, sink: Access) -> str:
+        lag = f"({len(sweeps)} * {_ahead(space, loop)} + {number[sink] - number[source]})"
+        here, there = (space.value(sweeps[number[a]].counter, n) for n, a in enumerate((source, sink)))
+        far = any_of(f"{a} - {b} > {reach} * {lag}" for a, b in ((here, there), (there, here)))
+        return all_of([f"{lag} > 0", far])
+
+    pairs = _pairs(number, list(number))
+    conflicts = (_meeting([loop, *sweeps], source, sink, order) for source, sink in pairs)
+    return _unknown_effects(loop, *sweeps) or next(filter(None, conflicts), None)
+
+
 def reversed_by_lockstep(loop: ForOp, width: int, *, op_by_op: bool) -> Conflict | None:
     """Forbids running `width` iterations side by side, through the body and its inner loops.
 
     They take turns at each op or else, as in unroll-and-jam, at each run of straight-line code.
     The answer holds whatever is done to inner loops, since none of them may be crossed backwards.
     """
+    varying = varying_values(loop) if op_by_op else set[SSAValue]()
     turn: dict[Operation, int] = {}
     count = 0
     for op in inner_ops(loop):
@@ -176,8 +202,9 @@ def reversed_by_lockstep(loop: ForOp, width: int, *, op_by_op: bool) -> Conflict
         counted = [op for op in shared if isinstance(op, ForOp) and integer_of(op.step)]
         if turn[source] + op_by_op > turn[sink] or len(counted) < len(shared):
             return near
-        backwards = any_of(f"{_ahead(space, inner)} < 0" for inner in counted)
-        return all_of([near, backwards]) if counted else None
+        backwards = [f"{_ahead(space, inner)} < 0" for inner in counted]
+        backwards += [_fewer_trips(space, inner) for inner in counted if inner.start in varying]
+        return all_of([near, any_of(backwards)]) if counted else None
 
     return _across(loop, order)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.loop import ForOp
-from .structure import Structured, blocks, controls, destinations
+from .structure import Structured, controls, destinations, own_values
 
 
 def varying_values(loop: ForOp, also: Iterable[SSAValue] = ()) -> set[SSAValue]:
@@ -31,7 +31,7 @@ def varying_values(loop: ForOp, also: Iterable[SSAValue] = ()) -> set[SSAValue]:
             elif becomes := destinations(user)[use.index]:
                 work += becomes
             else:
-                work += [*region_op.results, *(v for b in blocks(region_op) for v in b.args)]
+                work += own_values(region_op)
     return varying
 
 

@@ -19,6 +19,7 @@ from .structure import ancestors, counted_by, producer
 
 _WORK = 1_000_000  # isl operations for one question, after which the answer is "unknown"
 _DEPTH = 12
+_SMALL = Interval.of_width(32)
 _RELATIONS = {"eq": "=", "ne": "!=", "slt": "<", "sle": "<=", "sgt": ">", "sge": ">="}
 _T = TypeVar("_T")
 
@@ -168,11 +169,8 @@ class Space:
         """The parameters' intervals, but for bounds too large to matter."""
         facts: list[str] = []
         for value, name in self.parameters.items():
-            low, high = interval(value)
-            small = Interval.of_width(32)
-            facts += [f"{name} >= {low}"] * small.holds(low) + [f"{name} <= {high}"] * small.holds(
-                high
-            )
+            ends = zip((">=", "<="), interval(value))
+            facts += [f"{name} {order} {end}" for order, end in ends if _SMALL.holds(end)]
         return all_of(facts)
 
     def _set(self, formula: str) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from xdsl.dialects import arith, vector
@@ -16,7 +18,7 @@ from ..dialects.linear import Linear
 from ..dialects.loop import DimOp, ForOp, IndexOp
 from ..dialects.simd import StepOp, kind_of
 from ..dialects.types import bits_of, element_of, lanes_of, static_extents
-from .structure import DIVISIONS, ancestors, counted_by, home, is_pure, producer
+from .structure import DIVISIONS, ancestors, counted_by, home, is_pure, producer, sources_of_array
 
 _DEPTH = 24  # how far to follow operands
 _FUEL = 7  # how many values a proof may replace by their bounds
@@ -56,7 +58,7 @@ def _quotient(a: Interval, b: Interval) -> Interval | None:
 
 
 def _remainder(a: Interval, b: Interval) -> Interval | None:
-    most = max(-b.low, b.high) - 1
+    most = max(-b.low, b.high, 1) - 1
     return Interval(max(min(a.low, 0), -most), min(max(a.high, 0), most))
 
 
@@ -104,10 +106,12 @@ _SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
 
 
 class _Ranges:
-    """Remembers intervals for the length of one question, in which the IR does not change."""
+    """Remembers its answers, so it lives only for as long as values keep their meaning."""
 
     def __init__(self) -> None:
         self._known: dict[SSAValue, Interval] = {}
+        self._forms: dict[tuple[SSAValue, bool], Linear] = {}
+        self._least: dict[tuple[Linear, int], int] = {}
 
     def interval(self, value: SSAValue, depth: int = _DEPTH) -> Interval:
         if value not in self._known:
@@ -152,6 +156,11 @@ class _Ranges:
                 return None
 
     def linear(self, value: SSAValue, exact: bool, depth: int = _DEPTH) -> Linear:
+        if (value, exact) not in self._forms:
+            self._forms[value, exact] = self._linear(value, exact, depth)
+        return self._forms[value, exact]
+
+    def _linear(self, value: SSAValue, exact: bool, depth: int) -> Linear:
         if (number := integer_of(value)) is not None:
             return Linear.of(number)
         op = producer(value)
@@ -160,7 +169,7 @@ class _Ranges:
                 return Linear.of(value)
             scale = next((n for n in map(integer_of, op.operands) if n is not None), None)
             if not isinstance(op, arith.MuliOp):
-                a, b = (self.linear(v, exact, depth // 2 + depth // 3) for v in op.operands)
+                a, b = (self.linear(v, exact, depth - 1) for v in op.operands)
                 return a + b if isinstance(op, arith.AddiOp) else a - b
             if scale is not None:
                 scaled = op.lhs if integer_of(op.rhs) == scale else op.rhs
@@ -193,7 +202,13 @@ class _Ranges:
         return [], True
 
     def least(self, form: Linear, fuel: int = _FUEL) -> int:
-        best = form.offset + sum(
+        terms = Linear(form.terms)
+        if (terms, fuel) not in self._least:
+            self._least[terms, fuel] = self._search(terms, fuel)
+        return self._least[terms, fuel] + form.offset
+
+    def _search(self, form: Linear, fuel: int) -> int:
+        best = sum(
             factor * self.interval(value)[factor < 0] for value, factor in form.terms.items()
         )
         if not fuel or not form.terms:
@@ -205,6 +220,28 @@ class _Ranges:
         forms, each = bounds[latest]
         found = [self.least(form.replace(latest, bound), fuel - 1) for bound in forms]
         return max(best, (max if each else min)(found, default=best))
+
+
+_MEMORY = ContextVar[_Ranges | None]("ranges", default=None)
+
+
+@contextmanager
+def remembering() -> Generator[None]:
+    """Within this, answers are shared. A change to what an old value means must call `forget`."""
+    token = _MEMORY.set(_Ranges())
+    try:
+        yield
+    finally:
+        _MEMORY.reset(token)
+
+
+def forget() -> None:
+    if _MEMORY.get():
+        _MEMORY.set(_Ranges())
+
+
+def _ranges() -> _Ranges:
+    return _MEMORY.get() or _Ranges()
 
 
 def _latest(values: list[SSAValue]) -> SSAValue:
@@ -223,32 +260,34 @@ def _latest(values: list[SSAValue]) -> SSAValue:
 
 def interval(value: SSAValue) -> Interval:
     """Holds `value`, or each of its lanes."""
-    return _Ranges().interval(value)
+    return _ranges().interval(value)
 
 
 def extent_interval(array: SSAValue, axis: int) -> Interval:
     if (extent := static_extents(array.type)[axis]) is not None:
         return Interval.around(extent)
+    if (found := sources_of_array(array)) != {array}:
+        return Interval.around(*(end for origin in found for end in extent_interval(origin, axis)))
     promised = promised_bounds(array)
     return Interval(*promised[axis]) if axis < len(promised) else Interval(0, MODEST - 1)
 
 
 def linear(value: SSAValue) -> Linear:
     """A form that equals `value`. Arithmetic that might overflow stays a term of its own."""
-    return _Ranges().linear(value, exact=True)
+    return _ranges().linear(value, exact=True)
 
 
 def modular(value: SSAValue) -> Linear:
     """A form that equals `value` modulo 2**64, and so exactly whenever the form fits an i64."""
     assert element_of(value.type) == i64
-    form = _Ranges().linear(value, exact=False)
+    form = _ranges().linear(value, exact=False)
     terms = {v: wrap(factor, 64) for v, factor in form.terms.items()}
     return Linear({v: factor for v, factor in terms.items() if factor}, wrap(form.offset, 64))
 
 
 def least(form: Linear) -> int:
     """A lower bound that follows counters to the bounds of their loops, so `i < n` is proved."""
-    return _Ranges().least(form)
+    return _ranges().least(form)
 
 
 def greatest(form: Linear) -> int:
@@ -257,6 +296,11 @@ def greatest(form: Linear) -> int:
 
 def span(form: Linear) -> Interval:
     return Interval(least(form), greatest(form))
+
+
+def fits(form: Linear) -> bool:
+    """Whether computing `form` in i64 gives its true value."""
+    return span(form).within(Interval.of_width(64))
 
 
 def trips(loop: ForOp) -> Interval:

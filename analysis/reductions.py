@@ -56,6 +56,11 @@ class Reduction:
         return (self.position, *self.companions)
 
 
+def operator_of(op: Operation) -> type[Operation] | None:
+    """What `op` accumulates by. A subtraction adds, if the total is its first operand."""
+    return _OPERATOR.get(type(op))
+
+
 def may_reorder(op: Operation) -> bool:
     if not is_float(op.operands[0].type):
         return True

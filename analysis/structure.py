@@ -9,7 +9,17 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from xdsl.traits import IsTerminator, NoMemoryEffect
 
-from ..dialects.loop import Access, AllocOp, CheckOp, ForkOp, ForOp, IndexOp, StoreOp, YieldOp
+from ..dialects.loop import (
+    Access,
+    AllocOp,
+    CastOp,
+    CheckOp,
+    ForkOp,
+    ForOp,
+    IndexOp,
+    StoreOp,
+    YieldOp,
+)
 
 Structured = ForOp | scf.IfOp | scf.WhileOp | ForkOp
 Loop = ForOp | scf.WhileOp
@@ -75,6 +85,11 @@ def statements(block: Block) -> list[Operation]:
 
 def blocks(op: Operation) -> list[Block]:
     return [block for region in op.regions for block in region.blocks]
+
+
+def own_values(op: Operation) -> list[SSAValue]:
+    """The results of `op`, and the arguments of its blocks."""
+    return [*op.results, *(argument for block in blocks(op) for argument in block.args)]
 
 
 def terminator(block: Block) -> Operation:
@@ -175,6 +190,30 @@ def sources(value: SSAValue) -> list[SSAValue]:
         for operand, becomes in zip(feeder.operands, destinations(feeder))
         if value in becomes
     ]
+
+
+def uncast(array: SSAValue) -> SSAValue:
+    while isinstance(cast := producer(array), CastOp):
+        array = cast.array
+    return array
+
+
+def sources_of_array(array: SSAValue) -> set[SSAValue]:
+    """The arrays that may become `array` by way of loops, branches and casts."""
+    seen, found, work = {array}, set[SSAValue](), [array]
+    while work:
+        match producer(value := work.pop()):
+            case CastOp() as cast:
+                earlier = [cast.array]
+            case arith.SelectOp() as select:
+                earlier = [select.lhs, select.rhs]
+            case _:
+                earlier = sources(value)
+        if not earlier:
+            found.add(value)
+        work += [v for v in earlier if v not in seen]
+        seen.update(earlier)
+    return found
 
 
 def controls(region_op: Operation) -> list[SSAValue]:

@@ -14,7 +14,7 @@ from ..dialects.builder import integer_of
 from ..dialects.facts import promised_bounds
 from ..dialects.types import is_memref
 
-_CARRIERS = (loop.CastOp, arith.SelectOp, loop.ForOp, scf.IfOp, scf.WhileOp)
+_CARRIERS = (loop.CastOp, loop.RowsOp, arith.SelectOp, loop.ForOp, scf.IfOp, scf.WhileOp)
 
 _MAGNITUDES: dict[type[Operation], Callable[[Sequence[float]], float]] = {
     arith.AddiOp: sum,

@@ -7,7 +7,8 @@ for i in range(n):                  for i in range(n): a[i] = 0
 
 The second copy wraps negative subscripts, and raises exactly where Python does. Its loops lose
 their names, so that no schedule touches them. A test covers the whole function where it can, and
-otherwise the outermost loop for which what it needs is known.
+otherwise the outermost loop for which what it needs is known. Under that test, flat subscripts such
+as `i * n + j` become rows and columns.
 """
 
 from __future__ import annotations
@@ -35,7 +36,8 @@ from ..analysis.structure import (
 )
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.loop import CheckOp, ForOp, IndexOp
+from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp
+from .flat import Place, unflattened
 from .patterns import replace
 from .regions import copy, move
 from .simplify import functions, simplify
@@ -47,20 +49,26 @@ def _counts_from_end(index: IndexOp) -> bool:
     return greatest(modular(index.subscript)) < 0
 
 
-def _failure(space: Space, check: Check) -> str | None:
-    """Where `check` does anything at all."""
+def _outside(space: Space, position: Linear, extent: SSAValue) -> str | None:
+    low, high = space.form(position), space.form(linear(extent) - position)
+    return low and high and any_of([f"{low} < 0", f"{high} <= 0"])
+
+
+def _failure(space: Space, check: Check | Place) -> str | None:
+    """Where a check does anything at all, or a place is outside its view."""
+    if isinstance(check, Place):
+        axes = [_outside(space, *axis) for axis in zip(check.positions, check.extents)]
+        return any_of(filter(None, axes)) if all(axes) else None
     if isinstance(check, CheckOp):
         try:
             return space.condition(check.condition, False, exact=True)
         except LookupError:
             return None
-    extent = linear(check.extent)
-    position = modular(check.subscript) + (extent if _counts_from_end(check) else 0)
-    low, high = space.form(position), space.form(extent - position)
-    return low and high and any_of([f"{low} < 0", f"{high} <= 0"])
+    position = modular(check.subscript) + (linear(check.extent) if _counts_from_end(check) else 0)
+    return _outside(space, position, check.extent)
 
 
-def _dangers(check: Check, fixed: Callable[[SSAValue], bool]) -> list[Clause] | None:
+def _dangers(check: Check | Place, fixed: Callable[[SSAValue], bool]) -> list[Clause] | None:
     """Conditions on fixed values under which `check` is needed. None if it must stay."""
     space = Space(fixed, opens_parameters=False)
     failure = _failure(space, check)
@@ -72,7 +80,8 @@ def _dangers(check: Check, fixed: Callable[[SSAValue], bool]) -> list[Clause] | 
         if loop is None or None in space.range(loop):
             return None
         bounded.add(pending[0])
-    return space.inhabited(failure, space.domain(check))
+    op = check.check if isinstance(check, Place) else check
+    return space.inhabited(failure, space.domain(op))
 
 
 def _is_negative(b: Builder, form: Linear) -> SSAValue:
@@ -134,20 +143,28 @@ def _version(ops: list[Operation], dangers: Sequence[Clause]) -> None:
             use.operation.operands[use.index] = result
 
 
-def _guard(ops: list[Operation]) -> None:
+def _guard(ops: list[Operation], places: Sequence[Place] = ()) -> None:
     members = [inner for op in ops for inner in (op, *inner_ops(op))]
     inside = set(members)
-    found = {
-        check: _dangers(check, lambda value: owner(value) not in inside)
-        for check in members
-        if isinstance(check, Check)
-        and any(isinstance(op, ForOp) and op.label and op in inside for op in ancestors(check))
-    }
-    if dangers := [clause for clauses in found.values() for clause in clauses or ()]:
-        _version(ops, dangers)
-    for check, clauses in found.items():
-        if clauses is not None:
-            _remove(check)
+
+    def dangers(check: Check | Place) -> list[Clause] | None:
+        return _dangers(check, lambda value: owner(value) not in inside)
+
+    def in_named_loop(op: Operation) -> bool:
+        return any(isinstance(o, ForOp) and o.label and o in inside for o in ancestors(op))
+
+    flat = [(p, clauses) for p in places if in_named_loop(p.check) and (clauses := dangers(p))]
+    settled = dict.fromkeys(place.check for place, _ in flat)
+    checks = [op for op in members if isinstance(op, Check) and op not in settled]
+    plain = [(c, found) for c in filter(in_named_loop, checks) if (found := dangers(c)) is not None]
+    if clauses := [clause for _, found in (*flat, *plain) for clause in found]:
+        _version(ops, clauses)
+    for place, _ in flat:
+        replace(place.access, place.take())
+    for check in settled:
+        replace(check, check.subscript)
+    for check, _ in plain:
+        _remove(check)
 
 
 def _from_first_loop(block: Block) -> list[Operation]:
@@ -155,7 +172,9 @@ def _from_first_loop(block: Block) -> list[Operation]:
     ops = statements(block)
     looping = [n for n, op in enumerate(ops) if holds_loop(op)]
     kept: list[Operation] = []
-    for op in ops[looping[0] : looping[-1] + 1] if looping else ():
+    # Each copy has its own temporaries, so that a schedule may shrink or drop them.
+    first = next((n for n, op in enumerate(ops) if holds_loop(op) or isinstance(op, AllocOp)), 0)
+    for op in ops[first : looping[-1] + 1] if looping else ():
         if is_speculatable(op) and not any(owner(value) in kept for value in op.operands):
             move([op], Builder.before(kept[0]))
         else:
@@ -168,7 +187,7 @@ def remove_bounds_checks(function: FuncOp) -> None:
     simplify(function)
     for loop in loops_in(function):
         if loop.label:
-            _guard([loop])
+            _guard([loop], unflattened(loop))
     simplify(function)
 
 

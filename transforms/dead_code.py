@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import prod
+
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
@@ -18,8 +20,9 @@ from ..analysis.structure import (
     sources,
 )
 from ..dialects.loop import AllocOp, ForOp, LoadOp
-from ..dialects.types import static_extents
 from .regions import with_results
+
+_SURE_SIZE = 2**24  # there is taken to be room for this many elements
 
 
 def _matters_by_itself(op: Operation) -> bool:
@@ -29,9 +32,9 @@ def _matters_by_itself(op: Operation) -> bool:
         case scf.WhileOp():
             return True  # it may never end
         case AllocOp():
-            return None in static_extents(op.result.type) or any(
-                interval(extent).high > 2**16 for extent in op.extents
-            )  # it may raise
+            extents = [interval(extent) for extent in op.extents]
+            negative = any(low < 0 for low, _ in extents)
+            return negative or prod(high for _, high in extents) > _SURE_SIZE  # it may raise
         case _ if op.next_op is None and isinstance(op.parent_op(), Structured):
             return False
         case _:
@@ -49,10 +52,8 @@ def _live(root: Operation, ops: list[Operation]) -> set[Operation | SSAValue]:
         if isinstance(item, SSAValue):
             work += [owner(item), *sources(item)]
         else:
-            work += [
-                item.parent_op(),
-                *(controls(item) if isinstance(item, Structured) else item.operands),
-            ]
+            needed = controls(item) if isinstance(item, Structured) else item.operands
+            work += [item.parent_op(), *needed]
     return live
 
 

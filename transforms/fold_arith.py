@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import f32, f64, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..analysis.ranges import Interval, extent_interval, interval, least, linear, modular, span
-from ..analysis.structure import producer
+from ..analysis.structure import producer, uncast
 from ..dialects.builder import Builder, constant_of, integer_of, predicate_of, wrap
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, CastOp, CheckOp, DimOp, IndexOp, LoadOp, StoreOp
@@ -289,6 +289,14 @@ def known_extent(op: DimOp, b: Builder) -> Replacement:
     if isinstance(source, AllocOp):
         return source.extents[axis]
     return b.dim(source.array, axis) if isinstance(source, CastOp) else None
+
+
+@FOLDS.on(CastOp)
+def cast_of_cast(op: CastOp, b: Builder) -> Replacement:
+    source = uncast(op.array)
+    if source.type == op.result.type:
+        return source
+    return None if source is op.array else b.create(CastOp, [source], [op.result.type]).result
 
 
 @FOLDS.on(IndexOp)

@@ -12,11 +12,12 @@ Where the loop might have no iteration, the accesses outside it are masked by wh
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.aliasing import never_meet, same_place
@@ -24,55 +25,24 @@ from ..analysis.ranges import is_speculatable
 from ..analysis.structure import (
     accesses,
     ancestors,
-    blocks,
     defined_in,
     inner_ops,
     is_opaque,
     loops_in,
-    producer,
     statements,
-    terminator,
 )
 from ..dialects.builder import Builder, integer_of
-from ..dialects.loop import Access, ForOp, LoadOp, StoreOp
+from ..dialects.loop import Access, CheckOp, ForOp, LoadOp, StoreOp
 from ..dialects.types import lanes_of
-from .patterns import erase, replace
-from .regions import both, carry_more, move, runs, tests_for_iterations, with_results
+from .patterns import replace
+from .regions import both, move, runs
+from .scalars import Element, scalarize_small_arrays
 from .simplify import functions, simplify
 
 
 def _is_fixed(access: Access, loop: ForOp) -> bool:
     place = [access.array, *access.symbols, *([] if access.mask is None else [access.mask])]
     return not any(defined_in(value, loop) for value in place)
-
-
-def _thread(block: Block, members: set[Access], current: SSAValue) -> SSAValue:
-    """Replaces `members` by a value that passes through `block`, and returns its last state."""
-    for op in statements(block):
-        if isinstance(op, LoadOp) and op in members:
-            replace(op, current)
-        elif isinstance(op, StoreOp) and op in members:
-            current = _after_store(op, current)
-            erase(op)
-        elif isinstance(op, scf.IfOp) and not members.isdisjoint(accesses(op)):
-            if not op.false_region.blocks:
-                op.false_region.add_block(Block([scf.YieldOp()]))
-            for arm in blocks(op):
-                last = _thread(arm, members, current)
-                terminator(arm).operands = [*terminator(arm).operands, last]
-            current = with_results(op, range(len(op.results)), [current]).results[-1]
-    return current
-
-
-def _after_store(store: StoreOp, before: SSAValue) -> SSAValue:
-    loop = producer(store.value)
-    if store.mask is None or (
-        isinstance(loop, ForOp)
-        and tests_for_iterations(store.mask, loop)
-        and loop.inits[loop.results.index(store.value)] is before
-    ):
-        return store.value
-    return Builder.before(store).select(store.mask, store.value, before)
 
 
 def _promote(first: Access, loop: ForOp) -> ForOp | None:
@@ -87,18 +57,13 @@ def _promote(first: Access, loop: ForOp) -> ForOp | None:
             return None
     if first.mask is not None and any(member.mask is not first.mask for member in members):
         return None
-    before = Builder(Builder.before(loop).block, loop, first.location)
-    array, subscripts, mask = (
-        first.array,
-        first.subscripts,
-        both(before, runs(before, loop), first.mask),
-    )
-    loop = carry_more(loop, before.load(array, subscripts, mask))
-    loop.end.operands[len(loop.carried) - 1] = _thread(loop.block, members, loop.carried[-1])
-    Builder(before.block, loop.next_op, before.location).store(
-        loop.results[-1], array, subscripts, mask
-    )
-    return loop
+    array, subscripts, location = first.array, first.subscripts, first.location
+    before = Builder(Builder.before(loop).block, loop, location)
+    mask = both(before, runs(before, loop), first.mask)
+    remade = Element(members).through_op(loop, before.load(array, subscripts, mask))
+    after = Builder(before.block, remade.next_op, location)
+    after.store(remade.results[-1], array, subscripts, mask)
+    return cast(ForOp, remade)
 
 
 def _hoist_one(loop: ForOp) -> ForOp | None:
@@ -108,6 +73,8 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
     for op in statements(loop.block):
         if is_speculatable(op) and not any(defined_in(value, loop) for value in op.operands):
             move([op], Builder.before(loop))
+        if isinstance(op, CheckOp) and lanes_of(op.condition.type) > 1:
+            break  # it may stand for a `tr_loop.index`, which shields what follows
         if not isinstance(op, Access) or not _is_fixed(op, loop):
             continue
         if isinstance(op, LoadOp) and all(never_meet(op, store) for store in written):
@@ -120,6 +87,8 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
 
 
 def hoist(function: Operation) -> None:
+    if scalarize_small_arrays(function):
+        simplify(function)
     for loop in reversed(loops_in(function)):
         if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
             changed: ForOp | None = loop

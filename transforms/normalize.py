@@ -26,12 +26,13 @@ from ..analysis.structure import blocks, defined_in, loops_in, producer, stateme
 from ..dialects.builder import Builder, integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
+from .array_types import refine_array_types
 from .patterns import Patterns, Replacement
 from .regions import copy, inline, step_of, trip_count
 from .simplify import functions, simplify
 
 _ROOMY = Interval.of_width(62)  # sums of a few such numbers cannot overflow
-_RAISING, _COUNTING = Patterns(), Patterns()
+_RAISING = Patterns()
 
 # For `counter <predicate> limit`: the direction, and how far past the limit a range stops.
 _TESTS = {"slt": (1, 0), "sle": (1, 1), "sgt": (-1, 0), "sge": (-1, -1)}
@@ -81,47 +82,39 @@ def counted_while(op: scf.WhileOp, b: Builder) -> Replacement:
     return pass_on(b, loop.results)
 
 
-@_COUNTING.on(ForOp)
-def awkward_step(op: ForOp, b: Builder) -> Replacement:
-    known = integer_of(op.step)
+def _count_iterations(op: ForOp) -> None:
+    b, known = Builder.before(op), integer_of(op.step)
     roomy = all(interval(value).within(_ROOMY) for value in op.operands[:3])
     if known == 1 or (known and roomy):
-        return None
+        return
     start, stop, step = op.operands[:3]
     rises = b.cmp("sgt", step, 0)
     low, high = b.select(rises, start, stop), b.select(rises, stop, start)
     size = b.apply(arith.MaxUIOp, b.select(rises, step, b.sub(0, step)), 1)
     more = b.apply(arith.MinUIOp, b.div(b.sub(b.sub(high, low), 1), size), 2**63 - 2)
-    op.operands = [
-        b.const(0),
-        b.select(b.cmp("slt", low, high), b.add(more, 1), 0),
-        b.const(1),
-        *op.inits,
-    ]
+    trips = b.select(b.cmp("slt", low, high), b.add(more, 1), 0)
+    op.operands = [b.const(0), trips, b.const(1), *op.inits]
     uses = list(op.counter.uses)
     inside = Builder(op.block, op.block.first_op, op.location)
     value = inside.add(start, inside.mul(op.counter, step))
     for use in uses:
         use.operation.operands[use.index] = value
-    return None
 
 
-@_COUNTING.on(ForOp)
-def inductions(op: ForOp, b: Builder) -> Replacement:
+def _replace_inductions(op: ForOp) -> bool:
     """A carried integer that grows by the same amount each time is a function of the counter."""
-    inside = Builder(op.block, op.block.first_op, op.location)
-    step = step_of(op)
+    b, inside = Builder.before(op), Builder(op.block, op.block.first_op, op.location)
+    step, changed = step_of(op), False
     for init, carried, yielded, result in zip(op.inits, op.carried, op.end.values, op.results):
         if (stride := _stride(yielded, carried, op)) is None or op.end.until is not None:
             continue
-        amount = b.linear(stride)
-        result.replace_all_uses_with(
-            b.add(init, b.mul(trip_count(b, op.start, op.stop, step), amount))
-        )
+        amount, changed = b.linear(stride), True
+        total = b.mul(trip_count(b, op.start, op.stop, step), amount)
+        result.replace_all_uses_with(b.add(init, total))
         distance = inside.linear((Linear.of(op.counter) - op.start) * (1 if step > 0 else -1))
         done = inside.div(distance, abs(step))
         carried.replace_all_uses_with(inside.add(init, inside.mul(done, amount)))
-    return None
+    return changed
 
 
 def fresh_name(name: str, taken: Collection[str]) -> str:
@@ -148,7 +141,11 @@ def normalize(function: Operation) -> None:
         simplify(function)
     number_names(function)
     for loop in reversed(loops_in(function)):
-        _COUNTING.rewrite(loop)
+        _count_iterations(loop)
+    # What an inner loop adds to a value is seen to be the same each time once it is simplified.
+    while sum(map(_replace_inductions, loops_in(function))):
+        simplify(function)
+    refine_array_types(function)
     simplify(function)
 
 

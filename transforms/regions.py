@@ -8,7 +8,7 @@ from typing import TypeVar
 from xdsl.dialects import arith
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..analysis.ranges import linear, trips
+from ..analysis.ranges import fits, linear, trips
 from ..analysis.structure import counted_by, defined_in, producer, statements, terminator
 from ..dialects.builder import Builder, integer_of, predicate_of
 from ..dialects.linear import Linear
@@ -51,6 +51,7 @@ def with_results(op: _Op, kept: Collection[int], added: Sequence[SSAValue] = ())
     regions = [op.detach_region(region) for region in op.regions]
     new = Builder.before(op).create(type(op), op.operands, types, regions, **op.properties)
     for n, result in zip(kept, new.results):
+        result.name_hint = op.results[n].name_hint
         op.results[n].replace_all_uses_with(result)
     op.detach()
     op.erase(safe_erase=False)
@@ -123,7 +124,7 @@ def _extreme_of(b: Builder, value: SSAValue, over: Operation, upper: bool) -> Li
     op = producer(value)
     if isinstance(op, arith.MinSIOp | arith.MaxSIOp):
         x, y = (extreme(b, Linear.of(operand), over, upper) for operand in op.operands)
-        if x is not None and y is not None:
+        if x is not None and y is not None and fits(x) and fits(y):
             return Linear.of(b.apply(type(op), b.linear(x), b.linear(y)))
     return None
 

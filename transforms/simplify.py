@@ -18,7 +18,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
-from ..analysis.ranges import is_speculatable
+from ..analysis.ranges import forget, is_speculatable, remembering
 from ..analysis.structure import Loop, Structured, blocks, home, is_pure
 from ..dialects.builder import Builder
 from ..dialects.loop import DimOp, ForkOp, IndexOp
@@ -48,6 +48,12 @@ def _is_free(op: Operation) -> bool:
     )
 
 
+def _unused_values(op: Operation) -> list[bool]:
+    """Tells whether a fold has put other values in the place of a region op's own."""
+    values = [*op.results, *(v for b in blocks(op) for v in b.args)] if op.regions else []
+    return [value.first_use is None for value in values]
+
+
 class _Numbering:
     """One sweep in program order, with a table of the ops at hand for each open block."""
 
@@ -63,7 +69,11 @@ class _Numbering:
             for inner in blocks(op):
                 (_Numbering() if apart else self).visit(inner)
             previous, following = op.prev_op, op.next_op
-            if FOLDS.rewrite(op):
+            unused = _unused_values(op)
+            folded = FOLDS.rewrite(op)
+            if unused and (folded or unused != _unused_values(op)):
+                forget()
+            if folded:
                 following = previous.next_op if previous else block.first_op
             elif is_pure(op) or isinstance(op, IndexOp):
                 self._share(op)
@@ -102,7 +112,8 @@ class _Numbering:
 def simplify(function: Operation) -> None:
     for _ in range(_ROUNDS):
         for block in blocks(function):
-            _Numbering().visit(block)
+            with remembering():
+                _Numbering().visit(block)
         remove_dead_code(function)
         if not forward_memory(function):
             return

@@ -20,7 +20,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ..analysis.ranges import trips
-from ..analysis.reductions import reductions
+from ..analysis.reductions import recurrences, reductions
 from ..analysis.structure import accesses, loops_in
 from ..dialects.builder import Builder
 from ..dialects.loop import ForOp, Mapping
@@ -32,6 +32,7 @@ from .lockstep import Copies, Jam, Lockstep, chunks, flat
 from .patterns import replace
 from .regions import step_of, trip_count
 from .simplify import functions, simplify
+from .steps.mappings import require_expandable
 from .vectorizer import Vectorizer
 
 
@@ -52,13 +53,14 @@ def _halvings(most: int) -> Iterator[int]:
 
 def strips(mapping: Mapping, *, nested: bool, masks: bool) -> list[Strip]:
     """How a loop is covered. Without `masks`, less than a vector of iterations may be left."""
-    found = [Strip(mapping.jam, mapping.unroll), Strip(mapping.jam)]
+    found = list(dict.fromkeys([Strip(mapping.jam, mapping.unroll), Strip(mapping.jam)]))
     if nested and masks and mapping.lanes > 1:
         found += [Strip(n, masked=True) for n in (mapping.jam, *_halvings(mapping.jam - 1))]
     else:
-        found += [Strip(n) for n in (_halvings(mapping.jam - 1) if nested else [1])]
+        sizes = _halvings(mapping.jam - 1) if nested else [1]
+        found = list(dict.fromkeys([*found, *map(Strip, sizes)]))
         found += [Strip(1, masked=True)] if masks and mapping.lanes > 1 else []
-    return list(dict.fromkeys(found))
+    return found
 
 
 def has_masks(loop: ForOp, target: Target) -> bool:
@@ -69,9 +71,9 @@ def has_masks(loop: ForOp, target: Target) -> bool:
 class _Expansion:
     """Lays strips one after another, tracking where the next starts and what is accumulated."""
 
-    def __init__(self, loop: ForOp, mapping: Mapping) -> None:
-        self.loop, self.lanes, self.step = loop, mapping.lanes, step_of(loop)
-        self.parts = Accumulators(reductions(loop) if mapping.lanes * mapping.jam > 1 else ())
+    def __init__(self, loop: ForOp, parts: Accumulators) -> None:
+        self.loop, self.lanes, self.step = loop, loop.mapping.lanes, step_of(loop)
+        self.parts = parts
         self.body: Lockstep = Vectorizer(loop, self.lanes) if self.lanes > 1 else Jam(loop)
         self.b = b = Builder.before(loop)
         self.at, self.left = loop.start, trip_count(b, loop.start, loop.stop, self.step)
@@ -132,22 +134,37 @@ class _Expansion:
             replace(loop, values)
 
 
-def _expand(loop: ForOp, target: Target) -> None:
+def _accumulators(loop: ForOp) -> Accumulators:
+    """A jam whose reductions the expansion of another loop has hidden is only unrolled."""
+    mapping = loop.mapping
+    if mapping.jam > 1 and recurrences(loop, interleaved=True):
+        loop.mapping = Mapping(unroll=mapping.unroll * mapping.jam)
+    return Accumulators(reductions(loop) if mapping.lanes * loop.mapping.jam > 1 else ())
+
+
+def _expand(loop: ForOp, parts: Accumulators, target: Target) -> None:
     plan = strips(loop.mapping, nested=bool(loops_in(loop)), masks=has_masks(loop, target))
-    expansion = _Expansion(loop, loop.mapping)
+    expansion = _Expansion(loop, parts)
     for strip in plan:
         expansion.add(strip)
     expansion.finish()
 
 
 def expand_strips(function: Operation, target: Target) -> None:
+    def mapped() -> list[ForOp]:
+        return [loop for loop in loops_in(function) if loop.mapping != Mapping()]
+
+    for loop in mapped():
+        require_expandable(loop)
     for loop in loops_in(function):
         loop.label = ""
-    for loop in [loop for loop in loops_in(function) if loop.mapping.lanes > 1]:
-        _expand(loop, target)
-    for loop in reversed(loops_in(function)):
-        if loop.mapping != Mapping():
-            _expand(loop, target)
+    # A loop's reductions are found before its inner loops change.
+    parts = {loop: _accumulators(loop) for loop in mapped()}
+    for loop in [loop for loop in parts if loop.mapping.lanes > 1]:
+        _expand(loop, parts[loop], target)
+    parts |= {loop: _accumulators(loop) for loop in mapped() if loop not in parts}
+    for loop in reversed(mapped()):
+        _expand(loop, parts[loop], target)
     simplify(function)
     hoist(function)
 

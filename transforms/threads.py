@@ -27,6 +27,7 @@ from ..dialects.loop import ForkOp, ForOp, ThreadsOp
 from .accumulators import Accumulators
 from .regions import extreme, move, step_of, trip_count
 from .simplify import functions
+from .steps.mappings import require_expandable
 from .steps.scratch import Cells
 
 TASKS_PER_THREAD = 8  # enough for idle threads to even out ragged work
@@ -103,6 +104,7 @@ def _expand(loop: ForOp) -> None:
 def expand_threads(function: Operation) -> None:
     for loop in loops_in(function):
         if loop.mapping.grain:
+            require_expandable(loop)
             _expand(loop)
 
 

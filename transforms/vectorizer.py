@@ -106,10 +106,14 @@ class Vectorizer(Lockstep):
                 self._check(b, n, op, inside, "IndexError", op.message, operands)
                 return [position]
             case _:
-                if mask is not None and isinstance(op, DIVISIONS) and not is_speculatable(op):
+                if mask is not None and isinstance(op, DIVISIONS) and self._may_trap(op):
                     operands[1] = b.select(mask, operands[1], 1)
                 operands[0] = b.broadcast(operands[0], self.lanes)
                 return [b.apply(type(op), *operands, to=op.results[0].type, **op.properties)]
+
+    def _may_trap(self, division: Operation) -> bool:
+        """What is known of a divisor that varies does not hold in the idle lanes."""
+        return division.operands[1] in self.varying or not is_speculatable(division)
 
     def _access(self, b: Builder, op: Access, n: int) -> Sequence[SSAValue]:
         def now(value: SSAValue) -> SSAValue:

@@ -16,6 +16,7 @@ from .memory import (
     CollapseOp,
     DimOp,
     LoadOp,
+    RowsOp,
     StoreOp,
     SubscriptsAttr,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "LoadOp",
     "Mapping",
     "MappingAttr",
+    "RowsOp",
     "StoreOp",
     "SubscriptsAttr",
     "ThreadsOp",
@@ -55,6 +57,7 @@ LOOP = Dialect(
         AllocOp,
         CastOp,
         CollapseOp,
+        RowsOp,
         IndexOp,
         CheckOp,
         ByteSwapOp,

@@ -83,7 +83,8 @@ class CheckOp(IRDLOperation):
 
     The message is a `str.format` template over the i64 and f64 values. If the condition is a
     vector, vector values are read at its first false lane. A check does not shield the accesses
-    after it, which may be moved ahead of it: only a branch or `tr_loop.index` does that.
+    after it, which may be moved ahead of it: only a branch, `tr_loop.index` or a check on a vector
+    does that.
 
         tr_loop.check %ok else "ValueError" "{0} is negative" (%x)
     """

@@ -185,7 +185,7 @@ class Access(IRDLOperation):
 
 @irdl_op_definition
 class LoadOp(Access):
-    """Reads an element, or one for each lane. Where the mask is false the result is zero.
+    """Reads an element, or one for each lane. Where the mask is false it gives any number.
 
     %x = tr_loop.load %a[%i - 1, 2 * %j + %lane] if %mask : vector<4xf64>
     """
@@ -359,6 +359,39 @@ class CollapseOp(IRDLOperation):
             and [strides[axis] for axis in axes[-1:]] == [1]
             and list(static_strides(self.result.type)) == [*kept, 1],
             "must merge distinct axes, the last of stride 1, and keep the others",
+        )
+
+
+@irdl_op_definition
+class RowsOp(IRDLOperation):
+    """The first axis seen as two: element `[r, c]` is the array's `[start + r * pitch + c]`.
+
+    Rows lie within the array and, if the view is written, do not overlap.
+
+        %m = tr_loop.rows %a from %start every %pitch (%rows, %columns)
+             : memref<?xf64> to memref<?x?xf64, strided<[?, 1]>>
+    """
+
+    name = "tr_loop.rows"
+    array = operand_def(MemRefType)
+    start = operand_def(i64)
+    pitch = operand_def(i64)
+    rows = operand_def(i64)
+    columns = operand_def(i64)
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+    assembly_format = (
+        "$array `from` $start `every` $pitch ` ` `(` $rows `,` $columns `)` attr-dict"
+        " `:` type($array) `to` type($result)"
+    )
+
+    def verify_(self) -> None:
+        old, new = self.array.type, self.result.type
+        require(
+            element_of(old) == element_of(new)
+            and static_extents(new) == (None, None, *static_extents(old)[1:])
+            and static_strides(new) == (None, *static_strides(old)),
+            "must make two dynamic axes of the first, and keep the others",
         )
 
 

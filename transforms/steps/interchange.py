@@ -19,7 +19,7 @@ from xdsl.ir import SSAValue
 
 from ...analysis import dependences
 from ...analysis.aliasing import has_distinct_elements, may_alias, same_place
-from ...analysis.ranges import linear
+from ...analysis.ranges import fits, linear
 from ...analysis.reductions import reductions
 from ...analysis.structure import accesses, ancestors, defined_in, producer, statements
 from ...dialects.builder import Builder
@@ -112,11 +112,12 @@ def _swapped_bounds(outer: ForOp, inner: ForOp) -> tuple[list[SSAValue], list[SS
     start, stop = linear(inner.start), linear(inner.stop)
     moving = {value for form in (start, stop) for value in form.terms if defined_in(value, outer)}
     if moving - {i} or {start[i], stop[i]} - {-1, 0, 1} or {step_of(outer), step_of(inner)} != {1}:
-        refuse(
-            f"the bounds of `{inner.label}` depend on `{outer.label}`, and not as in a triangle",
-            inner,
-        )
-    hull = [extreme(b, form, outer, upper) for form, upper in ((start, False), (stop, True))]
+        reason = f"the bounds of `{inner.label}` depend on `{outer.label}`"
+        refuse(f"{reason}, and not as in a triangle", inner)
+    ends = (extreme(b, form, outer, upper) for form, upper in ((start, False), (stop, True)))
+    hull = [b.linear(form) for form in ends if form is not None and fits(form)]
+    if len(hull) < 2:
+        refuse(f"the bounds of `{inner.label}` might overflow", inner)
     # The outer loop's counter is about to count what the inner one did, so `j` is written with it.
     low, high, within = outer.start, outer.stop, Builder.before(inner)
     for factor, rest in (
@@ -127,7 +128,7 @@ def _swapped_bounds(outer: ForOp, inner: ForOp) -> tuple[list[SSAValue], list[SS
             low = within.max(low, within.linear(rest * -1))
         elif factor < 0:
             high = within.min(high, within.linear(rest + 1))
-    return [b.linear(form) for form in hull if form is not None], [low, high]
+    return hull, [low, high]
 
 
 def _swap(outer: ForOp, inner: ForOp) -> None:
@@ -155,10 +156,8 @@ def _swap(outer: ForOp, inner: ForOp) -> None:
     inner.operands = [*inside, steps[1], *inner.inits]
     outer.properties, inner.properties = inner.properties, outer.properties
     outer.location, inner.location = inner.location, outer.location
-    outer.counter.name_hint, inner.counter.name_hint = (
-        inner.counter.name_hint,
-        outer.counter.name_hint,
-    )
+    i, j = outer.counter, inner.counter
+    i.name_hint, j.name_hint = j.name_hint, i.name_hint
 
 
 def move_outside(nest: Nest, name: str, top: str) -> None:
@@ -183,6 +182,8 @@ def band(nest: Nest, names: Sequence[str]) -> list[ForOp]:
             refuse(f"`{inner.label}` is under a condition, or in a `while` loop", inner)
     for loop in loops:
         require_counted(loop)
+        if not loop.label:
+            refuse("a loop between them has no name", loop)
     return loops
 
 

@@ -2,23 +2,43 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from ...analysis import dependences
 from ...analysis.divergence import varying_values
-from ...analysis.structure import Loop, ancestors, inner_ops, loops_in, owner
+from ...analysis.structure import Loop, Structured, ancestors, inner_ops, is_opaque, loops_in, owner
 from ...dialects.builder import integer_of
 from ...dialects.loop import AllocOp, CheckOp, ForkOp, ForOp, IndexOp, Mapping
 from ...dialects.types import is_memref, lanes_of
-from .base import refuse, refuse_if, require_counted, require_reductions
+from ...errors import ScheduleError
+from .base import Refusal, refuse, refuse_if, require_counted, require_reductions
 
 
 def check_mapping(loop: ForOp, mapping: Mapping) -> None:
+    _check_form(loop, mapping)
+    if mapping.grain:
+        refuse_if(dependences.carried(loop))
+    if mapping.lanes * mapping.jam > 1:
+        _check_lockstep(loop, mapping)
+
+
+def require_expandable(loop: ForOp) -> None:
+    """A mapping written in the IR is trusted as to dependences, but it must be possible."""
+    try:
+        _check_form(loop, replace(loop.mapping, jam=1))
+    except Refusal as refusal:
+        reason = refusal.conflict.describe()
+        raise ScheduleError(f"cannot expand the mapping of a loop: {reason}") from None
+
+
+def _check_form(loop: ForOp, mapping: Mapping) -> None:
     require_counted(loop)
     if mapping.grain:
         _check_threads(loop)
     if mapping.lanes > 1:
         _check_vectors(loop)
     if mapping.lanes * mapping.jam > 1:
-        _check_lockstep(loop, mapping)
+        require_reductions(loop, interleaved=True)
 
 
 def _check_threads(loop: ForOp) -> None:
@@ -29,7 +49,6 @@ def _check_threads(loop: ForOp) -> None:
         if inner.mapping.grain:
             refuse(f"it holds `{inner.label}`, which is threaded", inner)
     require_reductions(loop, interleaved=False)
-    refuse_if(dependences.carried(loop))
 
 
 def _check_vectors(loop: ForOp) -> None:
@@ -45,16 +64,17 @@ def _check_vectors(loop: ForOp) -> None:
             refuse("it holds a loop whose step is not a constant", op)
         if any(lanes_of(value.type) > 1 for value in (*op.operands, *op.results)):
             refuse("it already works on vectors", op)
+        if is_opaque(op) or (len(op.results) > 1 and not op.regions):
+            refuse(f"`{op.name}` has no form for vectors", op)
     for array in filter(is_memref, varying_values(loop)):
         refuse("which array is meant depends on the iteration", owner(array) or loop)
 
 
 def _check_lockstep(loop: ForOp, mapping: Mapping) -> None:
-    require_reductions(loop, interleaved=True)
     width, op_by_op = mapping.lanes * mapping.jam, mapping.lanes > 1
     refuse_if(dependences.reversed_by_lockstep(loop, width, op_by_op=op_by_op))
     # Straight-line code can wait until it knows which iteration fails first.
     inside = inner_ops(loop)
     nested = any(op.parent is not loop.block for op in inside if isinstance(op, CheckOp | IndexOp))
-    if nested or any(isinstance(op, Loop) for op in inside):
+    if nested or any(isinstance(op, Loop if op_by_op else Structured) for op in inside):
         refuse_if(dependences.competing_errors(loop))

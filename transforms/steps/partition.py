@@ -55,13 +55,11 @@ def _is_bounded(value: SSAValue, loop: ForOp) -> bool:
 def _steady_sign(form: Linear, loop: ForOp) -> int:
     """The sign that `form` has away from the borders, or 0 if there is no telling."""
     pace = form[loop.counter]
-    if (
-        not pace
-        or not all(_is_bounded(v, loop) for v in form.terms)
-        or not span(form).within(_ROOMY)
-    ):
+    if not pace or not all(_is_bounded(v, loop) for v in form.terms):
         return 0
     threshold = form.replace(loop.counter, 0) * (-1 if pace > 0 else 1)
+    if not span(threshold).within(_ROOMY):
+        return 0
     ends = linear(loop.stop)
     late = any(
         factor > 0 and (ends[value] > 0 or isinstance(producer(value), DimOp))
@@ -91,11 +89,8 @@ def _clamp(op: arith.MinSIOp | arith.MaxSIOp, loop: ForOp) -> _Settled | None:
 def _wrap(op: Operation, loop: ForOp) -> _Settled | None:
     """A remainder, or a subscript that may be negative."""
     position, size = map(linear, op.operands)
-    if (
-        not isinstance(op, IndexOp)
-        and size.terms
-        and all(position[v] == f for v, f in size.terms.items())
-    ):
+    adds_size = size.terms and all(position[v] == f for v, f in size.terms.items())
+    if adds_size and not isinstance(op, IndexOp):
         if least(position) < 0 or position[loop.counter] < 0:
             return None
         position -= size  # (x - 1 + n) % n

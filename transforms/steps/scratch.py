@@ -9,12 +9,13 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i8
 from xdsl.ir import Attribute, SSAValue
 
-from ...analysis.ranges import greatest, linear
-from ...analysis.structure import ancestors
+from ...analysis.ranges import fits, greatest, linear
+from ...analysis.structure import ancestors, defined_in
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp
-from ..regions import extreme, step_of
+from ...dialects.types import lanes_of
+from ..regions import extreme, step_of, trip_count
 from .base import refuse
 
 _FIXED_EXTENT = 512  # up to this, room for the longest run is taken without asking
@@ -35,11 +36,12 @@ def _room(b: Builder, loop: ForOp, outside: ForOp) -> SSAValue:
     most = max(greatest(distance), 0)
     if most <= _FIXED_EXTENT:
         return b.const(most)
-    if (bound := extreme(b, distance, outside, upper=True)) is None:
-        refuse(
-            f"a value must be kept for each iteration of `{loop.label}`, whose length is unknown",
-            loop,
-        )
+    if not any(defined_in(bound, outside) for bound in loop.operands[:2]):
+        return b.min(trip_count(b, loop.start, loop.stop, _direction(loop)), min(most, 2**62))
+    bound = extreme(b, distance, outside, upper=True)
+    if bound is None or not fits(bound):
+        reason = f"a value must be kept for each iteration of `{loop.label}`"
+        refuse(f"{reason}, whose length is unknown", loop)
     return b.min(b.max(b.linear(bound), 0), min(most, 2**62))
 
 
@@ -61,6 +63,8 @@ class Cells:
         type: Attribute, loops: Sequence[ForOp], outside: ForOp, name: str | None
     ) -> Cells:
         """One for each iteration of `loops`, allocated just before the loop `outside`."""
+        if lanes_of(type) > 1:
+            refuse("vectors cannot be kept in scratch memory", outside)
         b = Builder.before(outside)
         positions = [(Linear.of(loop.counter) - loop.start) * _direction(loop) for loop in loops]
         cells = Cells.of(b, type, [_room(b, loop, outside) for loop in loops], positions)

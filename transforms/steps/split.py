@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
-from ...analysis.ranges import Interval, interval
+from ...analysis.ranges import Interval, fits, interval
 from ...analysis.structure import defined_in
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
@@ -34,7 +34,8 @@ def _covering(b: Builder, loop: ForOp, around: ForOp) -> tuple[SSAValue, SSAValu
     step = step_of(loop)
     start = extreme(b, Linear.of(loop.start), around, upper=step < 0)
     stop = extreme(b, Linear.of(loop.stop), around, upper=step > 0)
-    if start is None or stop is None or (abs(step) > 1 and defined_in(loop.start, around)):
+    drifts = abs(step) > 1 and defined_in(loop.start, around)
+    if start is None or stop is None or drifts or not (fits(start) and fits(stop)):
         refuse(f"the bounds of `{loop.label}` are not known before `{around.label}` starts", loop)
     if not defined_in(loop.start, around):
         return loop.start, b.linear(stop)

@@ -19,6 +19,7 @@ from xdsl.ir import SSAValue
 from ...analysis.aliasing import may_alias
 from ...analysis.dependences import name_of
 from ...analysis.divergence import varying_values
+from ...analysis.ranges import is_speculatable
 from ...analysis.structure import (
     accesses,
     ancestors,
@@ -26,7 +27,6 @@ from ...analysis.structure import (
     defined_in,
     inner_ops,
     is_opaque,
-    is_pure,
     producer,
     stores,
 )
@@ -45,7 +45,9 @@ def _counters(value: SSAValue, scope: ForOp) -> set[ForOp] | None:
     if loop := counted_by(value):
         return {loop}
     op = producer(value)
-    parts = [_counters(operand, scope) for operand in op.operands] if op and is_pure(op) else [None]
+    if op is None or not is_speculatable(op):
+        return None
+    parts = [_counters(operand, scope) for operand in op.operands]
     return None if None in parts else {loop for part in parts for loop in part or ()}
 
 

@@ -1,0 +1,1 @@
+"""Random programs, schedules and arrays, for `test_random.py`."""

@@ -1,0 +1,133 @@
+"""Random legal schedules: steps are drawn, and those that Treadle accepts are kept."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import NamedTuple
+
+from treadle import Schedule, ScheduleError
+from treadle.analysis.dependences import name_of
+from treadle.analysis.structure import accesses, loops_in
+from treadle.dialects.loop import enclosing_loops
+from treadle.transforms.schedule import apply_schedule, mark_scheduled
+from treadle.transforms.steps.base import Nest
+
+DRAWN, ACCEPTED = Counter(), Counter()
+
+
+@dataclass
+class Draw:
+    """Arguments for steps that have a fair chance. An IndexError says that there are none."""
+
+    random: Random
+    nest: Nest
+
+    def any(self, *options):
+        return self.random.choice(options)
+
+    def loop(self):
+        return self.any(*self.nest.names)
+
+    def size(self):
+        return self.any(1, 2, 2, 3, 4, 4, 5, 8, 16)
+
+    def nested(self, most=2):
+        """Two or more loops, each inside the last."""
+        named = [self.nest[name] for name in self.nest.names]
+        paths = [[o.label for o in (*enclosing_loops(loop), loop) if o.label] for loop in named]
+        path = self.any(*[path for path in paths if len(path) > 1])
+        chosen = self.random.sample(path, self.random.randint(2, min(most, len(path))))
+        return sorted(chosen, key=path.index)
+
+    def shuffled(self, names):
+        return self.random.sample(names, len(names))
+
+    def neighbours(self):
+        loops = [loop for loop in loops_in(self.nest.function) if loop.label]
+        rows = [[o.label for o in loops[n:] if o.parent is a.parent] for n, a in enumerate(loops)]
+        return self.any(*[row[:2] for row in rows if len(row) > 1])
+
+    def array_and_loop(self):
+        loop = self.loop()
+        return self.any(*[name_of(a.array) for a in accesses(self.nest[loop]) if a.results]), loop
+
+    def tiles(self):
+        outside, *inner = names = self.nested(3)
+        names, outside = self.any((names, None), (inner, outside))
+        return {name: self.size() for name in self.shuffled(names)}, outside
+
+
+class Row(NamedTuple):
+    stage: int
+    """Steps tend to come in this order."""
+    weight: int
+    arguments: Callable[[Draw], Sequence]
+    features: tuple[str, ...] = ()
+    """Of programs that suit the step."""
+
+
+# A row for each method of `Schedule`.
+STEPS = {
+    "distribute": Row(0, 2, lambda d: [d.loop()]),
+    "fuse": Row(0, 2, lambda d: d.neighbours(), ("twins",)),
+    "partition": Row(0, 2, lambda d: [d.loop()], ("clamps",)),
+    "interchange": Row(1, 3, lambda d: d.nested()),
+    "reorder": Row(1, 2, lambda d: d.shuffled(d.nested(4))),
+    "split": Row(1, 1, lambda d: [d.loop(), d.size()]),
+    "split_reduction": Row(1, 1, lambda d: [d.loop(), d.size()], ("reductions",)),
+    "tile": Row(1, 2, lambda d: d.tiles()),
+    "unroll": Row(2, 1, lambda d: [d.loop(), d.any(None, None, 2, 3)], ("short loops",)),
+    "vectorize": Row(2, 8, lambda d: [d.loop(), d.any(None, None, 2, 4, 8)]),
+    "unroll_and_jam": Row(2, 4, lambda d: [d.loop(), d.any(2, 2, 3, 4)]),
+    "parallel": Row(2, 3, lambda d: [d.loop(), d.any(None, None, 100)]),
+    "stage": Row(2, 2, lambda d: d.array_and_loop()),
+}
+_MOST_COPIES = 12  # of a body, which keeps compilation short
+
+
+def _copies(nest):
+    total = 1
+    for loop in loops_in(nest.function):
+        total *= loop.mapping.jam * loop.mapping.unroll
+    return total
+
+
+def _accepts(nest, step):
+    backup = nest.function.body.clone()
+    try:
+        apply_schedule(step, nest)
+        if _copies(nest) <= _MOST_COPIES:
+            nest.function.verify()
+            return True
+    except ScheduleError as error:
+        assert str(error).startswith("cannot "), error
+    nest.function.body.detach_block(0).erase(safe_erase=False)
+    backup.move_blocks(nest.function.body)
+    return False
+
+
+def _try(word, draw, steps):
+    try:
+        step = getattr(Schedule(), word)(*STEPS[word].arguments(draw))
+    except IndexError:
+        return False
+    DRAWN[word] += 1
+    steps += step.steps
+    if accepted := _accepts(draw.nest, step):
+        ACCEPTED[word] += 1
+    else:
+        steps.pop()
+    return accepted
+
+
+def schedule_at_random(random, nest, favourite, steps):
+    """Stands in for the cost model. `steps` gets each step before it is tried."""
+    weights = [row.weight for row in STEPS.values()]
+    words = [favourite, *random.choices(list(STEPS), weights, k=random.randint(1, 6))]
+    if random.random() < 0.5:
+        words.sort(key=lambda word: STEPS[word].stage)
+    for word in words:
+        any(_try(word, Draw(random, nest), steps) for _ in range(4 if word == favourite else 2))
+    mark_scheduled(nest, steps)
+    return Schedule(tuple(steps))
