@@ -20,14 +20,13 @@ from xdsl.ir import SSAValue
 
 from ...dialects import kernel, loop, mma, nvvm
 from ...dialects.builder import Arm, Builder, integer_of
-from ...dialects.linear import Linear
 from ...dialects.llvm import POINTER
 from ...dialects.types import element_of, is_float, lanes_of, widen
 from ...target import Gpu
 from ...transforms.patterns import Patterns, Replacement
 from .. import instructions as ll
 from ..accesses import Access, AccessLowering
-from ..addresses import bytes_moved
+from ..addresses import as_form, bytes_moved
 from ..descriptors import Size
 from .alignment import WIDEST, Multiples
 
@@ -130,12 +129,12 @@ class _Lowering(AccessLowering):
             return narrow(b)
         tests = self.tests(b, access, first, width)
         if access.mask is not None:
-            tests.append(ll.intrinsic(b, "vector.reduce.and", [access.mask], i1))
+            tests += [b.extract(access.mask, lane) for lane in range(lanes)]
         return _if_all(b, tests, lambda b: _move(b, access, first, width), narrow)
 
     def pointer(self, op: kernel.BodyOp, place: kernel.Place) -> SSAValue:
         self.addresses.visit(op)
-        subscripts = [_as_form(subscript) for subscript in place.subscripts]
+        subscripts = [as_form(subscript) for subscript in place.subscripts]
         return self.addresses.element(self.descriptor(place.array), subscripts)
 
     def copy(self, op: kernel.CopyAsyncOp, b: Builder) -> Replacement:
@@ -187,15 +186,6 @@ class _Lowering(AccessLowering):
 
 def _times(b: Builder, size: Size, factor: int) -> Size:
     return size * factor if isinstance(size, int) else b.mul(size, factor)
-
-
-def _as_form(subscript: SSAValue) -> Linear:
-    """Takes a sum apart, so that its constant can be the instruction's displacement."""
-    if (number := integer_of(subscript)) is not None:
-        return Linear.of(number)
-    if isinstance(op := ll.maker_of(subscript), arith.AddiOp) and (n := integer_of(op.rhs)):
-        return _as_form(op.lhs) + n
-    return Linear.of(subscript)
 
 
 def access_patterns(target: Gpu) -> Patterns:

@@ -32,6 +32,7 @@ from .accesses import access_patterns, atomic
 from .parameters import add_word, lower_parameters
 from .registers import settle_registers
 from .remainder import REMAINDERS
+from .rings import count_rings
 from .storage import lower_storage
 from .threads import lower_threads
 
@@ -92,6 +93,7 @@ def _record(
 def _lower(op: gpu.FuncOp, target: Gpu, aligned: bool) -> None:
     function = lower_parameters(op, aligned)
     _round_to_bfloat(function)
+    count_rings(function)
     _hint_unrolling(function)
     lower_threads(function, target)
     require_known_types(function)

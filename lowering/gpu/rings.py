@@ -1,0 +1,79 @@
+"""Count round a ring of buffers, since a GPU takes a dozen instructions for a 64-bit remainder.
+
+for step in range(n):               slot = 2
+    ring[(step + 2) % 3]     ->     for step in range(n):
+                                        ring[slot]
+                                        slot = slot + 1 if slot < 2 else slot - 2
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i32, i64
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from ...analysis.ranges import interval, linear
+from ...analysis.structure import counted_by
+from ...dialects.builder import Builder, integer_of
+from ...dialects.linear import Linear
+from ...dialects.loop import ForOp
+from ...transforms.patterns import replace
+from ...transforms.regions import carry_more, step_of
+from ..instructions import at_start
+from ..stage import ops_in
+
+_LARGEST = 2**30
+
+
+def _carry_slot(loop: ForOp, ahead: int, size: int) -> SSAValue:
+    b, step = Builder.before(loop), step_of(loop) % size
+    first = b.apply(arith.RemUIOp, b.add(loop.start, ahead), size)
+    loop = carry_more(loop, b.apply(arith.TruncIOp, first, to=i32))
+    slot, b = loop.carried[-1], Builder(loop.block, loop.end, loop.location)
+    wraps = b.cmp("uge", slot, size - step)
+    following = b.select(wraps, b.sub(slot, size - step), b.add(slot, step))
+    loop.end.operands[len(loop.carried) - 1] = following
+    return at_start(loop.block, loop).apply(arith.ExtUIOp, slot, to=i64)
+
+
+def _as_remainder(op: Operation) -> tuple[SSAValue, int | None] | None:
+    """The operands of `x % n`, which may be written `x - x // n * n`."""
+    match op:
+        case arith.RemUIOp() | arith.RemSIOp():
+            return op.lhs, integer_of(op.rhs)
+        case arith.SubiOp(rhs=OpResult(op=arith.MuliOp(lhs=OpResult(op=quotient), rhs=size))):
+            divides = isinstance(quotient, arith.FloorDivSIOp) and quotient.lhs is op.lhs
+            if divides and integer_of(quotient.operands[1]) == integer_of(size):
+                return op.lhs, integer_of(size)
+        case _:
+            pass
+    return None
+
+
+def _ring_of(op: Operation) -> tuple[SSAValue, int, int] | None:
+    """The counter, how far ahead of it the slot is, and the ring's size."""
+    match _as_remainder(op):
+        case (value, int(size)) if 0 < size < _LARGEST and size.bit_count() > 1:
+            form = linear(value) if value.type == i64 else Linear()
+            if list(form.terms.values()) == [1] and interval(value).low >= 0:
+                (counter,) = form.terms
+                if (loop := counted_by(counter)) and (integer_of(loop.step) or 0) > 0:
+                    return counter, form.offset, size
+        case _:
+            pass
+    return None
+
+
+def count_rings(function: Operation) -> None:
+    rings: dict[tuple[SSAValue, int, int], list[Operation]] = defaultdict(list)
+    for op in ops_in(function):
+        if ring := _ring_of(op):
+            rings[ring].append(op)
+    for (counter, ahead, size), remainders in rings.items():
+        loop = counted_by(counter)
+        assert loop is not None
+        slot = _carry_slot(loop, ahead, size)
+        for op in remainders:
+            replace(op, slot)
