@@ -35,6 +35,8 @@ from ..transforms.steps.base import Nest
 from ..transforms.strips import expand_strips
 from ..transforms.threads import expand_threads
 from ..transforms.vectors.grouping import group_accesses
+from ..transforms.vectors.selection import select_integer_forms
+from ..transforms.vectors.widths import narrow_integers
 from .contracts import is_settled, record_contract
 
 STAGES = ("loop", "scheduled", "llvm")
@@ -49,6 +51,7 @@ def to_scheduled(module: ModuleOp, target: Target, schedule: Schedule | str | No
     run(narrow_math, module)
     run(each(remove_bounds_checks), module)
     run(each(hoist), module)
+    run(each(narrow_integers), module)
     nests = [Nest(function, target) for function in functions(module)]
     schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
     applied = [plan(nest) if schedule is None else apply_schedule(schedule, nest) for nest in nests]
@@ -60,6 +63,7 @@ def to_llvm(module: ModuleOp, target: Target) -> None:
     run(each(record_contract), module)
     run(each(expand_threads), module)
     run(each(expand_strips), module, target)
+    run(each(select_integer_forms), module, target)
     run(expand_math, module, target)
     run(expand_narrow_floats, module, target)
     run(each(group_accesses), module, target)

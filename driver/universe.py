@@ -25,6 +25,8 @@ PASSES = {
     "tr-expand-threads": "transforms.threads:ExpandThreadsPass",
     "tr-group-accesses": "transforms.vectors.grouping:GroupAccessesPass",
     "tr-hoist": "transforms.hoist:HoistPass",
+    "tr-narrow-integers": "transforms.vectors.widths:NarrowIntegersPass",
+    "tr-select-integer-forms": "transforms.vectors.selection:SelectIntegerFormsPass",
     "tr-normalize": "transforms.normalize:NormalizePass",
     "tr-plan": "search.planner:PlanPass",
     "tr-schedule": "transforms.schedule:SchedulePass",
