@@ -20,7 +20,7 @@ from ..runtime.arguments import Leaf
 
 _TINY_VARIANTS, _SIZED_VARIANTS, _WIDE_LAYOUTS = 4, 12, 8
 
-_CLASS_ENDS = (guards.TINY, 16, 32, 64, 128, 256, 1024, 8192, 131072, MODEST - 1)
+_CLASS_ENDS = (guards.TINY, *(2**n for n in (*range(4, 14), 15, 17, 20)), MODEST - 1)
 _CLASSES = tuple(zip((0, *(end + 1 for end in _CLASS_ENDS)), _CLASS_ENDS))
 _EXACT_CLASSES = (*((n, n) for n in range(guards.TINY + 1)), *_CLASSES[1:])
 _ONE_CLASS = ((0, MODEST - 1),)

@@ -13,8 +13,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -22,12 +22,13 @@ from numpy.typing import NDArray
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.structure import producer
-from ..dialects.loop import LoadOp
+from ..analysis.structure import owner, producer
+from ..dialects.builder import constant_of
 from ..dialects.types import bits_of, is_float, is_memref
 from . import prices
-from .prices import Price, Spacing
-from .sketch import Loops, Sketch, Stream, Work
+from .prices import Price
+from .sketch import Recurrence, Sketch, Work
+from .streams import Loops, Spacing, Stream
 
 Numbers: TypeAlias = NDArray[np.float64]
 """One for each choice of unrolling."""
@@ -37,6 +38,12 @@ Place: TypeAlias = tuple[int, ...]
 _ENTRY_CYCLES = 6  # to start and leave a loop
 _ADDRESS_REGISTERS = 11
 _IDLE_LANES = 1.5  # how much longer a loop runs when all lanes wait for the slowest
+_SHARPNESS = 5
+
+
+def slowest(times: Sequence[Numbers] | Sequence[float]) -> Numbers:
+    """A soft maximum: things that nearly take as long as the slowest get in its way."""
+    return (np.array(times) ** _SHARPNESS).sum(axis=0) ** (1 / _SHARPNESS)
 
 
 @dataclass(frozen=True)
@@ -49,55 +56,51 @@ class Layout:
     staged: Stream | None = None
 
 
+@dataclass(frozen=True)
+class _Shared:
+    """A value that is made in the body, and that several copies of it may use."""
+
+    follows: Loops
+    users: Loops
+    registers: float
+
+
 @dataclass
 class _Body:
-    """The code at one place. Each table is by the loops that its entries follow."""
+    """The code at one place. Each entry has the loops that it follows."""
 
-    prices: dict[Loops, list[Price]] = field(default_factory=lambda: defaultdict(list))
-    held: dict[Loops, float] = field(default_factory=lambda: defaultdict(float))
-    """Registers for values that change, and are live throughout."""
-    constants: dict[Loops, float] = field(default_factory=lambda: defaultdict(float))
+    prices: dict[Loops, Price] = field(default_factory=dict[Loops, Price])
+    held: list[tuple[Loops, float]] = field(default_factory=list[tuple[Loops, float]])
+    """Registers for values that pass from one iteration to the next."""
+    constants: list[tuple[Loops, float]] = field(default_factory=list[tuple[Loops, float]])
     """Registers for values from outside, which can be read from memory as well."""
-    shared: list[tuple[Loops, Loops, float]] = field(
-        default_factory=list[tuple[Loops, Loops, float]]
-    )
-    """Values made here: what they follow, what their users follow, and their registers."""
-    rows: list[Loops] = field(default_factory=list[Loops])
+    shared: set[_Shared] = field(default_factory=set[_Shared])
+    rows: dict[Stream, Loops] = field(default_factory=dict[Stream, Loops])
     """For each stream, the loops whose copies each need an address of their own."""
+    transposable: list[tuple[Loops, int, Price]] = field(
+        default_factory=list[tuple[Loops, int, Price]]
+    )
+    """What is saved if a loop is unrolled so far that strided accesses become rows and shuffles."""
+    temporaries: int = 1
     latency: float = 0
+
+    def charge(self, follows: Loops, price: Price) -> None:
+        self.prices[follows] = prices.add(self.prices.get(follows, prices.FREE), price)
 
 
 class Compute:
-    def __init__(self, sketch: Sketch, layout: Layout) -> None:
-        self.sketch, self.layout = sketch, layout
+    def __init__(self, sketch: Sketch, layout: Layout, unrolled: Numbers) -> None:
+        """`unrolled` has a row for each choice, with a factor for each loop of the sketch."""
+        self.sketch, self.layout, self.unrolled = sketch, layout, unrolled
         self._rank = {loop: n for n, loop in enumerate(layout.order)}
+        self._products: dict[Loops, Numbers] = {}
         self.bodies: dict[Place, _Body] = defaultdict(_Body)
-        places = {work.op: self._place(work.within, work.follows) for work in sketch.work}
-        made: dict[Operation | None, Work] = {work.op: work for work in sketch.work}
-        seen: set[tuple[Place, object]] = set()
+        self._places: dict[Operation | None, Place] = {}
+        self._seen: set[tuple[Place, SSAValue]] = set()
         for work in sketch.work:
-            place = places[work.op]
-            body = self.bodies[place]
-            body.prices[work.follows].append(self._price(work))
-            if work.stream and (place, work.stream) not in seen:
-                seen.add((place, work.stream))
-                body.rows.append(self._rows(work.stream))
-            for value in work.op.operands:
-                op = producer(value)
-                source = made.get(op)
-                follows = source.follows if source else Loops()
-                size = self._registers(value, work)
-                if not size or (place, value) in seen or (op is None and self._is_state(value)):
-                    continue
-                seen.add((place, value))
-                if source and places[source.op] == place:
-                    body.shared.append((follows, work.follows, size))
-                else:
-                    body.constants[follows] += size
-        self._add_recurrences()
-
-    def _is_state(self, value: SSAValue) -> bool:
-        return value.owner.parent_op() in self.sketch.loops
+            self._add_work(work)
+        for recurrence in sketch.recurrences:
+            self._add_recurrence(recurrence)
 
     def _place(self, within: Loops, follows: Loops) -> Place:
         loops = sorted(within, key=lambda loop: self._rank.get(loop, loop))
@@ -108,144 +111,145 @@ class Compute:
     def _lanes(self, follows: Loops) -> int:
         return self.layout.lanes if self.layout.vector in follows else 1
 
-    def _registers(self, value: SSAValue, user: Work) -> float:
-        lanes = self._lanes(user.follows)
-        if is_memref(value) or (user.stream and not is_float(value.type)):
-            return 0
-        wide = lanes > 1 or is_float(value.type)
-        return prices.registers(bits_of(value.type), lanes, self.sketch.target) * wide
-
     def _spacing(self, stream: Stream) -> Spacing:
         vector = self.layout.vector
         if vector is None or vector not in stream.follows:
             return Spacing.SAME
         return Spacing.ADJACENT if stream is self.layout.staged else stream.spacing(vector)
 
-    def _rows(self, stream: Stream) -> Loops:
-        apart = (loop for loop in stream.follows if stream.spacing(loop) is not Spacing.ADJACENT)
-        return Loops() if stream is self.layout.staged else Loops(apart)
-
-    def _access_price(self, stream: Stream, stores: bool, masked: bool) -> Price:
+    def _access(self, stream: Stream, stores: bool, masked: bool = False) -> Price:
         lanes, spacing = self._lanes(stream.follows), self._spacing(stream)
-        return prices.access_price(stores, stream.bits, lanes, spacing, masked, self.sketch.target)
+        price = prices.access(stores, stream.bits, lanes, spacing, masked, self.sketch.target)
+        aligned = lanes == 1 or stream is self.layout.staged
+        return price if aligned else price._replace(loads=price.loads * prices.UNALIGNED)
 
-    def _price(self, work: Work) -> Price:
+    def _add_work(self, work: Work) -> None:
+        place = self._places[work.op] = self._place(work.within, work.follows)
+        body, lanes, target = self.bodies[place], self._lanes(work.follows), self.sketch.target
+        if shared := work.repeats - {self.layout.vector}:  # only the first copy has it to do
+            work = replace(work, follows=work.follows - shared)
         if work.stream:
-            masked = self.layout.vector in work.masked
-            return self._access_price(work.stream, not isinstance(work.op, LoadOp), masked)
-        lanes = self._lanes(work.follows)
-        if isinstance(work.op, scf.IfOp):
-            return (
-                prices.SHUFFLE.times(2 + len(work.op.results))
-                if lanes > 1
-                else prices.MISPREDICTION
+            self._add_access(body, work, work.stream)
+        elif isinstance(work.op, scf.IfOp):
+            merging = prices.SHUFFLE.times(2 + len(work.op.results))
+            body.charge(work.follows, merging if lanes > 1 else prices.MISPREDICTION)
+        else:
+            body.charge(work.follows, price := prices.price(work.op, lanes, target))
+            feeds = any(use.operation.next_op for value in work.op.results for use in value.uses)
+            body.temporaries = max(body.temporaries, 1 + bool(price.vector and feeds))
+        for value in work.op.operands:
+            in_vector_register = (lanes > 1 and not work.stream) or is_float(value.type)
+            if is_memref(value) or not in_vector_register or (place, value) in self._seen:
+                continue
+            self._seen.add((place, value))
+            size = prices.registers(bits_of(value.type), lanes, target)
+            follows = self.sketch.follows([value])
+            if self._places.get(producer(value)) == place:
+                body.shared.add(_Shared(follows, work.follows, size))
+            elif owner(value) not in self.sketch.loops and constant_of(value) != 0:
+                body.constants.append((follows, size))
+
+    def _add_access(self, body: _Body, work: Work, stream: Stream) -> None:
+        masked = self.layout.vector in work.masked
+        body.charge(work.follows, price := self._access(stream, stream.written, masked))
+        adjacent = [loop for loop in stream.follows if stream.spacing(loop) is Spacing.ADJACENT]
+        body.rows[stream] = (
+            Loops() if stream is self.layout.staged else stream.follows - {*adjacent}
+        )
+        if adjacent and not masked and self._spacing(stream) is Spacing.STRIDED:
+            cheaper = prices.transposed(stream.written, self.layout.lanes)
+            body.transposable.append(
+                (work.follows, adjacent[0], prices.add(price, cheaper.times(-1)))
             )
-        return prices.price(work.op, lanes, self.sketch.target)
 
-    def _add_recurrences(self) -> None:
+    def _add_recurrence(self, recurrence: Recurrence) -> None:
         sketch, vector = self.sketch, self.layout.vector
-        for recurrence in sketch.recurrences:
-            inner = max(recurrence.loops)
-            within = sketch.within(sketch.loops[inner]) | {inner}
-            place = self._place(within, within)
-            lanes = self._lanes(within)
-            size = prices.registers(bits_of(recurrence.value.type), lanes, sketch.target)
-            follows = within - recurrence.loops
-            outside = self._place(within, follows)
-            if (cell := recurrence.cell) and not recurrence.loops.isdisjoint(outside):
-                traffic = [self._access_price(cell, stores, False) for stores in (False, True)]
-                self.bodies[outside].prices[follows] += traffic
-            if place[-1] in recurrence.loops:
-                body = self.bodies[place]
-                body.latency = max(body.latency, recurrence.latency)
-                body.held[within] += size * (lanes > 1 or is_float(recurrence.value.type))
-            if vector in recurrence.loops:  # the lanes are summed each time that the loop ends
-                after = place[: place.index(vector)]
-                folding = prices.add(prices.FLOAT, prices.SHUFFLE.times(1.5))
-                self.bodies[after].prices[Loops(after)].append(folding.times(math.log2(lanes) + 1))
+        inner = max(recurrence.loops)
+        within = sketch.within(sketch.loops[inner]) | {inner}
+        place, lanes = self._place(within, within), self._lanes(within)
+        follows = within - recurrence.loops
+        outside = self._place(within, follows)
+        if (cell := recurrence.cell) and not recurrence.loops.isdisjoint(outside):
+            for stores in (False, True):
+                self.bodies[outside].charge(follows, self._access(cell, stores))
+            self.bodies[self._place(follows, follows)].charge(follows, self._access(cell, True))
+        if place[-1] in recurrence.loops:
+            body, type = self.bodies[place], recurrence.value.type
+            body.latency = max(body.latency, recurrence.latency)
+            if lanes > 1 or is_float(type):
+                body.held.append((within, prices.registers(bits_of(type), lanes, sketch.target)))
+        if vector is not None and vector in recurrence.loops:
+            # The lanes are summed where the value goes to memory, or else when the loop ends.
+            stored = outside and self._rank[outside[-1]] > self._rank[vector]
+            after = outside if stored else place[: place.index(vector)]
+            folding = prices.add(prices.FLOAT, prices.SHUFFLE.times(1.5))
+            self.bodies[after].charge(Loops(after), folding.times(math.log2(lanes) + 1))
 
-    def cycles(self, unrolled: Numbers) -> Numbers:
-        """`unrolled` has a row for each choice, with a factor for each loop of the sketch."""
+    def cycles(self) -> Numbers:
         sketch, vector = self.sketch, self.layout.vector
-        strips = [self._strips(loop, unrolled[:, loop]) for loop in range(len(sketch.loops))]
-        products: dict[Loops, Numbers] = {}
-
-        def copies(loops: Loops) -> Numbers:
-            if loops not in products:
-                products[loops] = unrolled[:, list(loops)].prod(axis=1)
-            return products[loops]
-
-        total = np.zeros(len(unrolled))
+        strips = [self._strips(loop) for loop in range(len(sketch.loops))]
+        total = self._copies(Loops()) * 0
         for place, body in self.bodies.items():
-            runs = math.prod((strips[loop] for loop in place), start=np.ones(len(unrolled)))
-            if any(vector in sketch.ragged[loop] for loop in place):
-                runs *= _IDLE_LANES
-            total += runs * self._body_cycles(body, place, copies)
+            runs = math.prod((strips[loop] for loop in place), start=self._copies(Loops()))
+            if any(vector in sketch.ragged[n] and not sketch.is_triangular(n) for n in place):
+                runs = runs * _IDLE_LANES
+            total += runs * self._body_cycles(body, len(place) >= len(sketch.spine))
             if place:
-                total += runs / strips[place[-1]] * (_ENTRY_CYCLES + body.latency * 2)
+                pieces = 1 + (place[-1] == vector) / 2 + (self.unrolled[:, place[-1]] > 1) / 2
+                total += runs / strips[place[-1]] * (_ENTRY_CYCLES * pieces + body.latency * 2)
         return total
 
-    def _strips(self, loop: int, factor: Numbers) -> Numbers:
+    def _copies(self, loops: Loops) -> Numbers:
+        if loops not in self._products:
+            self._products[loops] = self.unrolled[:, list(loops)].prod(axis=1)
+        return self._products[loops]
+
+    def _total(self, entries: Iterable[tuple[Loops, float]]) -> Numbers:
+        return sum((self._copies(loops) * n for loops, n in entries), self._copies(Loops()) * 0)
+
+    def _strips(self, loop: int) -> Numbers:
         """How many trips the loop makes, with the remainder at what it really costs."""
-        count = self.sketch.trips[loop] / self._lanes(Loops([loop]))
+        count, factor = self.sketch.trips[loop] / self._lanes(Loops([loop])), self.unrolled[:, loop]
         if self.sketch.exact[loop]:
             rest = np.mod(math.ceil(count), factor)
             return math.ceil(count) / factor + (rest > 0) * (1 - rest / factor) * 0.7
         return count / factor + 0.4 * (1 - 1 / factor) + 0.8 / factor * (loop == self.layout.vector)
 
-    def _body_cycles(
-        self, body: _Body, place: Place, copies: Callable[[Loops], Numbers]
-    ) -> Numbers:
-        def summed(table: Iterable[tuple[Loops, float]]) -> Numbers:
-            return sum((copies(loops) * amount for loops, amount in table), copies(Loops()) * 0)
-
-        use = sum(
-            np.outer(copies(loops), np.sum(group, axis=0)) for loops, group in body.prices.items()
-        )
-        use = use + np.outer(copies(Loops()), prices.INTEGER.times(2 + len(body.rows) / 2))
-
-        # Copies of the outermost unrolled loop follow one another, so what they share stays live.
-        reused = [
-            (copies(users - follows) > 1)
-            * np.where(self._outer_first(follows, users, copies), 0, 1)
-            * copies(follows)
-            * size
-            for follows, users, size in body.shared
+    def _body_cycles(self, body: _Body, innermost: bool) -> Numbers:
+        live = self._total(body.held) + sum(map(self._kept, body.shared)) + body.temporaries
+        spare = self.sketch.target.vector_registers - live
+        reloads = np.maximum(self._total(body.constants) - np.maximum(spare, 0), 0)
+        addresses = self._total((loops, 1) for loops in body.rows.values())
+        reloads += np.maximum(addresses - _ADDRESS_REGISTERS, 0)
+        counted = [
+            *((self._copies(loops), price) for loops, price in body.prices.items()),
+            *(
+                (
+                    self._copies(loops) * -1 * (self.unrolled[:, loop] % self.layout.lanes == 0),
+                    saving,
+                )
+                for loops, loop, saving in body.transposable
+            ),
+            (self._copies(Loops()) * (2 + len(body.rows) / 2), prices.INTEGER),
+            (reloads, prices.LOAD),
+            (np.maximum(-spare, 0), prices.SPILL),
         ]
-        fused = all(
-            len(group) < 2 or sum(p.vector for p in group) <= 1 for group in body.prices.values()
-        )
-        needed = summed(body.held.items()) + sum(reused) + (1 if fused else 2)
-        spare = self.sketch.target.vector_registers - needed
-        reloaded = np.maximum(summed(body.constants.items()) - np.maximum(spare, 0), 0)
-        reloaded += np.maximum(summed((loops, 1) for loops in body.rows) - _ADDRESS_REGISTERS, 0)
-        use = use + np.outer(reloaded, prices.LOAD)
-        use = use + np.outer(
-            np.maximum(-spare, 0) * 2, prices.add(prices.LOAD, prices.STORE, prices.FLOAT)
-        )
+        use = np.array([price for _, price in counted]).T @ np.array([n for n, _ in counted])
+        busy = use / np.array(prices.PER_CYCLE)[:, None]
+        # A long chain of ops overlaps with other iterations only as far as the core looks ahead.
+        crowding = np.minimum(use[Price._fields.index("vector")] / prices.WINDOW, 4)
+        waiting = self.sketch.depth * 0.35 * np.sqrt(crowding) * innermost
+        return slowest([*busy, waiting, np.full_like(waiting, body.latency)])
 
-        busy = use / np.array(prices.PER_CYCLE)
-        _, _, _, vector_ops, _, _ = use.T
-        waiting = (
-            self.sketch.depth
-            * np.minimum(1, vector_ops / prices.WINDOW)
-            * 0.6
-            * (len(place) == len(self.layout.order))
-        )
-        return np.maximum(np.maximum(busy.max(axis=1), body.latency), waiting) + 0.04 * busy.sum(
-            axis=1
-        )
+    def _kept(self, value: _Shared) -> Numbers:
+        """Registers that a value takes while it waits for the later copies of an outer loop."""
 
-    def _outer_first(
-        self, follows: Loops, users: Loops, copies: Callable[[Loops], Numbers]
-    ) -> NDArray[np.bool_]:
-        """Whether a value follows an unrolled loop outside all those that only its users follow."""
-        found = copies(Loops()) < 0
-        rank = {
-            loop: (loop == self.layout.vector, self._rank.get(loop, loop))
-            for loop in users | follows
-        }
-        for loop in follows:
-            earlier = Loops(other for other in users - follows if rank[other] < rank[loop])
-            found |= (copies(Loops([loop])) > 1) & (copies(earlier) == 1)
-        return found
+        def rank(loop: int) -> tuple[bool, int]:
+            return loop == self.layout.vector, self._rank.get(loop, loop)
+
+        waits = self._copies(Loops()) * 0
+        for loop in value.users - value.follows:
+            inside = Loops(other for other in value.follows if rank(other) > rank(loop))
+            copies = self._copies(inside) * (self.unrolled[:, loop] > 1)
+            waits = np.maximum(waits, np.where(copies > 1, copies, 0))
+        return waits * value.registers

@@ -11,10 +11,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..target import Target
-from .sketch import Stream
+from .streams import Stream
 
 LINE = 64
-_USABLE = 0.6  # of a cache, before conflicts and passing data push out what is reused
+_USABLE = 0.8  # of a cache, before conflicts and passing data push out what is reused
+_WAYS, _PAGE, _CROWDING = 8, 4096, 2.5
 _PREFETCHED_ROWS = 16
 _START_UP = (8, 96, 256)  # for each level, the bytes' worth of time lost when a new run begins
 
@@ -29,7 +30,7 @@ def _extents(stream: Stream, covered: Mapping[int, float]) -> list[float]:
         count = math.prod(covered.get(loop, 1) for loop in {*axis.factors, *axis.scattered})
         scattered = any(covered.get(loop, 1) > 1 for loop in axis.scattered)
         apart = LINE * 8 / stream.bits if axis.stride == 1 else 1
-        found.append(min(count * apart, math.inf if scattered else reach, max(axis.extent, 1)))
+        found.append(max(1, min(count * apart, math.inf if scattered else reach, axis.extent)))
     return found
 
 
@@ -62,11 +63,15 @@ class Traffic:
         return count * (length if stream is self.packed else max(length + LINE / 4, LINE))
 
     def footprint(self, depth: int) -> float:
-        """Of the loops from `depth` inwards. An array read and written alike counts once."""
-        sizes = {
-            (s.array or s, s.follows, s.spacing(max(s.follows, default=0))): self._bytes(s, depth)
-            for s in self.streams
-        }
+        """Of the loops from `depth` inwards. What is both read and written counts once."""
+        sizes: dict[object, float] = {}
+        for stream in self.streams:
+            length, count = run_bytes(stream, self._covered(stream, depth))
+            whole = run_bytes(stream, self._covered(stream, 0))[0]
+            # Parts of many rows may all fall in the same few sets of a cache.
+            crowded = stream is not self.packed and count > _WAYS and length < min(whole, _PAGE)
+            key = stream.array or stream, *(tuple(axis.factors.items()) for axis in stream.axes)
+            sizes[key] = self._bytes(stream, depth) * (_CROWDING if crowded else 1)
         return sum(sizes.values())
 
     def _repeats(self, stream: Stream, depth: int) -> float:

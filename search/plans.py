@@ -13,16 +13,17 @@ import numpy as np
 from ..analysis.structure import accesses
 from ..dialects.types import bits_of
 from ..transforms.steps.vectorize import natural_lanes
-from .compute import Compute, Layout, Numbers
+from .compute import Compute, Layout, Numbers, slowest
 from .memory import Traffic
-from .prices import Spacing
-from .sketch import Sketch, Stream
+from .sketch import Sketch
+from .streams import Spacing, Stream
 
 _FACTORS = (2, 3, 4, 5, 6, 8)
-_MOST_OPS = 400  # in an unrolled body
-_CODE_SIZE = 0.002  # what each further copy of the body must gain
-_RESTRUCTURING = 1.05  # what reordering, tiling or staging must gain
-_REFINED = 6  # how many layouts go on to be tiled
+_MOST_OPS = 640  # in an unrolled body
+_CODE_SIZE = 0.004  # what each further copy of the body must gain
+_RESTRUCTURING = 1.04  # what reordering, tiling or staging must gain
+_STAGING_CYCLES = 400  # to find memory for the copy
+_REFINED = 3  # how many layouts go on to be tiled
 _SQUARE_TILE = 64
 _WORTH_REUSING = 24  # iterations
 
@@ -51,6 +52,7 @@ class Freedom:
     vector: Sequence[int]
     jam: Sequence[int]
     reorder: bool
+    tile: bool
 
 
 def _orders(depth: int, reorder: bool) -> list[tuple[int, ...]]:
@@ -107,26 +109,53 @@ def _layouts(sketch: Sketch, freedom: Freedom) -> Iterator[Layout]:
                 yield Layout(order, vector, lanes)
                 for stream in sketch.streams:
                     if (
-                        stream.spacing(vector) is Spacing.STRIDED
+                        freedom.tile
+                        and stream.spacing(vector) in (Spacing.STRIDED, Spacing.INTERLEAVED)
                         and reusing_loop(sketch, order, stream) is not None
                     ):
                         yield Layout(order, vector, lanes, stream)
 
 
-def _unroll(sketch: Sketch, layout: Layout, freedom: Freedom) -> Plan:
-    """The best unrolling for a layout, as far as the core is concerned."""
-    ragged = {n for loops in sketch.ragged for n in loops}
+def _tangled(sketch: Sketch, order: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """Pairs of loops, as they stand in `order`, of which the outer bounds the inner."""
+    for loop in order:
+        for other in sketch.ragged[loop] if sketch.is_triangular(loop) else ():
+            yield (loop, other) if order.index(loop) < order.index(other) else (other, loop)
+
+
+def _unroll(
+    sketch: Sketch, layout: Layout, freedom: Freedom, floor: float, rectangular: bool
+) -> Plan:
+    """The best unrolling for a layout, when no plan can take less than `floor` cycles.
+
+    If `rectangular`, triangles are taken to have been cut into tiles.
+    """
+    ragged = {
+        n for loop, ns in enumerate(sketch.ragged) if not sketch.is_triangular(loop) for n in ns
+    }
+    ragged |= set() if rectangular else {outer for outer, _ in _tangled(sketch, layout.order)}
     limits = tuple(
         (loop, math.ceil(sketch.trips[loop] / (layout.lanes if loop == layout.vector else 1)))
         for loop in freedom.jam
-        if loop == layout.vector or loop not in ragged or layout.staged
+        if loop == layout.vector or loop not in ragged
     )
-    compute = Compute(sketch, layout)
     choices = _unrollings(len(sketch.loops), limits, max(1, int(_MOST_OPS / sketch.size)))
-    cycles = compute.cycles(choices) * (1 + _CODE_SIZE * choices.prod(axis=1))
-    best = int(cycles.argmin())
+    cycles = Compute(sketch, layout, choices).cycles()
+    size = 1 + _CODE_SIZE * choices.prod(axis=1)
+    best = int((slowest([cycles, np.full_like(cycles, floor)]) * size).argmin())
     unrolled = {loop: int(factor) for loop, factor in enumerate(choices[best]) if factor > 1}
-    return Plan(layout, unrolled, float(cycles[best]))
+    return Plan(layout, unrolled, float(cycles[best] * size[best]))
+
+
+def triangles(sketch: Sketch, plan: Plan) -> list[tuple[int, int]]:
+    """The tangled pairs that a plan must cut into rectangles, by tiling the inner loop."""
+    order = plan.layout.order
+    return [
+        (outer, inner)
+        for outer, inner in _tangled(sketch, order)
+        if plan.width(outer) > 1
+        or (plan.layout.staged and plan.outside in order[: order.index(outer) + 1])
+    ]
 
 
 def _levels(sketch: Sketch, plan: Plan) -> list[tuple[int, float]]:
@@ -138,29 +167,26 @@ def _levels(sketch: Sketch, plan: Plan) -> list[tuple[int, float]]:
 
 
 def _priced(sketch: Sketch, plan: Plan) -> Plan:
-    order, staged, levels = plan.layout.order, plan.layout.staged, _levels(sketch, plan)
+    order, staged, trips = plan.layout.order, plan.layout.staged, sketch.trips
     compute, cells = plan.compute, list[Stream]()
     for recurrence in sketch.recurrences:
         if cell := recurrence.cell:
-            last = max(order.index(loop) for loop in cell.follows) if cell.follows else -1
-            blocks = math.prod(
-                sketch.trips[n] / size for n, size in plan.tiles.items() if n in recurrence.loops
-            )
+            last = max((order.index(loop) for loop in cell.follows), default=-1)
+            blocks = math.prod(trips[n] / t for n, t in plan.tiles.items() if n in recurrence.loops)
             if blocks > 1 or any(order.index(loop) < last for loop in recurrence.loops):
                 cells.append(cell)
             if blocks > 1:  # each block loads, stores, and starts its loops again
-                compute += (
-                    (blocks + 1)
-                    * math.prod(sketch.trips[n] for n in cell.follows)
-                    * 3
-                    / plan.layout.lanes
-                )
+                each = 6 if plan.layout.vector in recurrence.loops else 5 / plan.layout.lanes
+                compute += (blocks + 1) * math.prod(trips[n] for n in cell.follows) * each
     if staged and plan.outside is not None:
-        outer = order[: order.index(plan.outside)]
-        compute += 1.2 * math.prod(sketch.trips[n] for n in {*outer, *staged.follows}) + 400
-    memory = Traffic([*sketch.streams, *cells], levels, staged).cycles(sketch.target)
-    cycles = max(compute, *memory) + 0.2 * (compute + sum(memory))
-    changed = bool(plan.tiles or staged) + (list(order) != sorted(order))
+        copied = {*order[: order.index(plan.outside)], *staged.follows}
+        adjacent = staged.spacing(plan.layout.vector or 0) is Spacing.ADJACENT
+        compute += math.prod(trips[n] for n in copied) * (0.4 if adjacent else 1) + _STAGING_CYCLES
+    for _, inner in triangles(sketch, plan):  # what is left of them runs slowly
+        compute *= 1 + min(plan.tiles[inner] / trips[inner], 1) if inner in plan.tiles else math.inf
+    memory = Traffic([*sketch.streams, *cells], _levels(sketch, plan), staged).cycles(sketch.target)
+    cycles = float(slowest([compute, *memory])) + 0.1 * (compute + sum(memory))
+    changed = bool(plan.tiles or staged) + 2 * (list(order) != sorted(order))
     return replace(plan, compute=compute, memory=memory, cycles=cycles * _RESTRUCTURING**changed)
 
 
@@ -195,32 +221,52 @@ def _tilings(sketch: Sketch, plan: Plan) -> Iterator[Plan]:
     if not layout.staged:
         yield plan
     for stream in [layout.staged] if layout.staged else sketch.streams:
-        if (outside := reusing_loop(sketch, layout.order, stream)) is not None:
-            for tiles in _fit(sketch, plan, stream, outside):
-                if tiles and not layout.staged:
-                    yield replace(plan, tiles=tiles, outside=outside)
-                if layout.vector in stream.follows:
-                    yield replace(
-                        plan, tiles=tiles, outside=outside, layout=replace(layout, staged=stream)
-                    )
-    if len(layout.order) > 1 and not layout.staged:  # for what is walked across its rows
-        pair = layout.order[-2:]
-        if all(sketch.trips[loop] > 2 * _SQUARE_TILE for loop in pair):
-            sizes = {
-                loop: math.ceil(_SQUARE_TILE / plan.width(loop)) * plan.width(loop) for loop in pair
-            }
-            yield replace(plan, tiles=sizes, outside=pair[0])
+        if (outside := reusing_loop(sketch, layout.order, stream)) is None:
+            continue
+        narrow = [
+            {inner: strips * plan.width(inner)}
+            for outer, inner in _tangled(sketch, layout.order)
+            for strips in (1, 2, 4)
+            if outer == outside
+        ]
+        for tiles in (*_fit(sketch, plan, stream, outside), *narrow):
+            if tiles and not layout.staged:
+                yield replace(plan, tiles=tiles, outside=outside)
+            if layout.vector in stream.follows:
+                yield replace(
+                    plan, tiles=tiles, outside=outside, layout=replace(layout, staged=stream)
+                )
+    pair = layout.order[-2:]  # for an array that is walked across its rows
+    if (
+        len(pair) == 2
+        and not layout.staged
+        and min(sketch.trips[n] for n in pair) > 2 * _SQUARE_TILE
+    ):
+        sizes = {n: math.ceil(_SQUARE_TILE / plan.width(n)) * plan.width(n) for n in pair}
+        yield replace(plan, tiles=sizes, outside=pair[0])
+
+
+def _compulsory(sketch: Sketch) -> float:
+    """Cycles to bring in the nest's data once, from the nearest level that holds all of it."""
+    size = Traffic(sketch.streams, list(enumerate(sketch.trips))).footprint(0)
+    levels = zip(sketch.target.caches, sketch.target.bandwidths)
+    return max((size / bandwidth for capacity, bandwidth in levels if size > capacity), default=0)
 
 
 def plans(sketch: Sketch, freedom: Freedom) -> list[Plan]:
     """Cheapest first. The last changes nothing, so that one of them is always legal."""
-    unrolled = [_unroll(sketch, layout, freedom) for layout in _layouts(sketch, freedom)]
+    floor = _compulsory(sketch)
+    unrolled = [
+        _unroll(sketch, layout, freedom, floor, rectangular)
+        for layout in _layouts(sketch, freedom)
+        for rectangular in {False, freedom.tile and any(_tangled(sketch, layout.order))}
+    ]
     plain = _priced(sketch, replace(unrolled[0], unrolled={}))
-    unrolled.sort(key=lambda plan: plan.compute)
     found: list[Plan] = []
-    for rank, plan in enumerate(unrolled):
-        best = min((other.cycles for other in found), default=math.inf)
-        if rank < _REFINED or plan.compute * 1.2 < best:
-            tiled = _tilings(sketch, plan) if freedom.reorder else [plan]
+    best = math.inf
+    for rank, plan in enumerate(sorted(unrolled, key=lambda plan: plan.compute)):
+        if rank < _REFINED or plan.compute * 1.1 < best:
+            tiled = _tilings(sketch, plan) if freedom.tile else [plan]
             found += [_priced(sketch, candidate) for candidate in tiled]
-    return [*sorted(found, key=lambda plan: plan.cycles), plain]
+            best = min((candidate.cycles for candidate in found), default=best)
+    return [*sorted((p for p in found if p.cycles < math.inf), key=lambda p: p.cycles), plain]

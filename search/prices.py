@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.dialects import arith, math
@@ -16,6 +15,7 @@ from ..dialects.loop import CheckOp, IndexOp
 from ..dialects.types import bits_of, is_float, is_memref
 from ..target import Target
 from ..transforms.math import costs
+from .streams import Spacing
 
 
 class Price(NamedTuple):
@@ -46,6 +46,9 @@ SHUFFLE = Price(vector=1, issue=1)
 FLOAT = Price(multiplies=1, vector=1, issue=1)
 LOAD = Price(loads=1, issue=0.7)
 STORE = Price(stores=1, issue=1)
+SPILL = Price(loads=2, stores=2, multiplies=2, vector=2, issue=6)
+UNALIGNED = 1.2
+"""Some loads from a user's array straddle two cache lines."""
 MISPREDICTION = Price(issue=15)
 """The average loss at a branch on data."""
 
@@ -57,16 +60,6 @@ _DIVIDER: dict[tuple[type[Operation], int], float] = {
     (math.SqrtOp, 32): 5,
     (math.SqrtOp, 64): 9,
 }
-
-
-class Spacing(Enum):
-    """How the elements that the lanes of a vector access lie in memory."""
-
-    SAME = auto()
-    ADJACENT = auto()
-    REVERSED = auto()
-    STRIDED = auto()
-    SCATTERED = auto()
 
 
 def registers(bits: int, lanes: int, target: Target) -> float:
@@ -126,7 +119,7 @@ def _is_flag_logic(op: Operation) -> bool:
     return bits_of(op.results[0].type) == 1
 
 
-def access_price(
+def access(
     stores: bool, bits: int, lanes: int, spacing: Spacing, masked: bool, target: Target
 ) -> Price:
     one, count = STORE if stores else LOAD, registers(bits, lanes, target)
@@ -137,10 +130,17 @@ def access_price(
         slow_store = stores and masked and target.vector_bytes < 64
         whole = Price(stores=4 + lanes / 2, issue=20) if slow_store else one
         return add(whole, SHUFFLE if spacing is Spacing.REVERSED else FREE).times(count)
+    if spacing is Spacing.INTERLEAVED and not masked:
+        return add(one, SHUFFLE.times(2)).times(count)
     if spacing is Spacing.SCATTERED and target.has_fast_gather and not stores and bits >= 32:
         return add(LOAD.times(lanes), SHUFFLE.times(3))
     shuffles = 0.75 + 1.5 * (spacing is Spacing.SCATTERED) + 1.5 * masked
     return add(one, SHUFFLE.times(shuffles), INTEGER.times(0.3 + masked)).times(lanes)
+
+
+def transposed(stores: bool, lanes: int) -> Price:
+    """Of each vector in a square that is accessed by rows, and transposed in registers."""
+    return add(STORE if stores else LOAD.times(2), SHUFFLE.times(lanes.bit_length() - 1))
 
 
 def latency(op: Operation, target: Target) -> float:

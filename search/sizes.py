@@ -2,97 +2,139 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 from xdsl.dialects import arith
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from ..analysis.ranges import extent_interval, linear, trips
+from ..analysis.ranges import extent_interval, interval, linear
 from ..analysis.structure import accesses, ancestors, counted_by, owner, producer
 from ..dialects.builder import integer_of
-from ..dialects.loop import AllocOp, DimOp, ForOp
+from ..dialects.loop import AllocOp, DimOp, ForOp, ThreadsOp, enclosing_loops
 from ..dialects.signature import LARGE
 from ..dialects.types import static_extents
 
 UNKNOWN_TRIPS = 16
 _OPEN_CLASS = 2**20  # a class that goes beyond this has no useful upper end
 _ELEMENTS = {False: 2**12, True: 2**21}  # in an array of which only `LARGE` is known
-_DEPTH = 12
+_SAMPLES = 128
+_DEPTH = 40
+
+Samples = NDArray[np.float64]
+"""A value at some iterations, spread over all that the loops around it run. NaN if unknown."""
 
 
-def likely_extent(array: SSAValue, axis: int) -> float:
-    """The upper end of its class, since what fits a cache then fits for the whole class."""
-    low, high = extent_interval(array, axis)
-    if high <= _OPEN_CLASS:
-        return high
-    if isinstance(source := producer(array), AllocOp):
-        return _likely(source.extents[axis], _DEPTH) or UNKNOWN_TRIPS
-    if low > 1:
-        return 16 * low
-    function = owner(array)
-    function = (
-        next((op for op in (function, *ancestors(function)) if isinstance(op, FuncOp)), None)
-        if function
-        else None
-    )
-    large = function is not None and LARGE in function.attributes
-    return _ELEMENTS[large] ** (1 / len(static_extents(array.type)))
+def _quotient(x: Samples, y: Samples) -> Samples:
+    return np.floor(x / np.maximum(y, 1))
 
 
-def _likely(value: SSAValue, depth: int) -> float | None:
-    form = linear(value)
-    terms = [
-        (factor, _likely_term(term, depth - 1) if depth else None)
-        for term, factor in form.terms.items()
-    ]
-    if any(guess is None for _, guess in terms):
-        return None
-    return form.offset + sum(factor * (guess or 0) for factor, guess in terms)
+def _shifted(x: Samples, y: Samples) -> Samples:
+    return _quotient(x, 2 ** np.minimum(y, 63))
 
 
-def _likely_term(value: SSAValue, depth: int) -> float | None:
-    op = producer(value)
-    if isinstance(op, DimOp):
-        return likely_extent(op.array, op.axis.data)
-    if loop := counted_by(value):
-        start, step = _likely(loop.start, depth), integer_of(loop.step) or 1
-        return None if start is None else start + step * (likely_trips(loop, depth) - 1) // 2
-    if op is None or not op.operands or op.regions:
-        return None
-    if isinstance(op, arith.SelectOp):
-        return _likely(op.lhs, depth)
-    if isinstance(op, arith.MinSIOp | arith.MaxSIOp):
-        known = [guess for v in op.operands if (guess := _likely(v, depth)) is not None]
-        choose = min if isinstance(op, arith.MinSIOp) else max
-        return choose(known) if len(known) == 2 or (known and choose is min) else None
-    if not isinstance(op, arith.MuliOp | arith.DivUIOp | arith.FloorDivSIOp | arith.ShRSIOp):
-        return None
-    x, y = (_likely(operand, depth) for operand in op.operands)
-    if x is None or y is None or y <= 0:
-        return None
-    return (
-        x * y
-        if isinstance(op, arith.MuliOp)
-        else x // (2 ** min(y, 63) if isinstance(op, arith.ShRSIOp) else y)
-    )
+_ARITHMETIC: dict[type[Operation], Callable[..., Any]] = {
+    arith.AddiOp: np.add,
+    arith.SubiOp: np.subtract,
+    arith.MuliOp: np.multiply,
+    arith.MinSIOp: np.fmin,
+    arith.MaxSIOp: np.maximum,
+    arith.DivUIOp: _quotient,
+    arith.FloorDivSIOp: _quotient,
+    arith.ShRSIOp: _shifted,
+}
 
 
-def likely_trips(loop: ForOp, depth: int = _DEPTH) -> float:
-    """On average, where the bounds follow an outer counter."""
-    fewest, most = trips(loop)
-    if fewest == most:
-        return most
-    step = integer_of(loop.step) or 1
-    start, stop = _likely(loop.start, depth), _likely(loop.stop, depth)
-    if start is not None and stop is not None:
-        guess = (stop - start) / step
-    else:  # a bound that the caller passes is probably the size of an array that the loop walks
+@cache
+def _spread(depth: int) -> Samples:
+    """Evenly spaced fractions, in an order of their own for each depth of loop."""
+    step = 2 * (depth * depth * 7 + depth * 19) + 1
+    return (np.arange(_SAMPLES, dtype=np.float64) * step % _SAMPLES + 0.5) / _SAMPLES
+
+
+class Sizes:
+    """Remembers its guesses, so it must not outlive a change to the IR."""
+
+    def __init__(self, threads: int = 1) -> None:
+        self._threads = threads
+        self._samples: dict[SSAValue, Samples] = {}
+        self._lengths: dict[ForOp, Samples] = {}
+
+    def extent(self, array: SSAValue, axis: int) -> float:
+        """The upper end of its class, since what then fits a cache fits for the whole class."""
+        low, high = extent_interval(array, axis)
+        if high <= _OPEN_CLASS:
+            return high
+        if isinstance(source := producer(array), AllocOp):
+            return float(np.nan_to_num(self._sample(source.extents[axis]), nan=UNKNOWN_TRIPS).max())
+        if low > 1:
+            return 16 * low
+        maker = owner(array)
+        large = maker and any(LARGE in op.attributes for op in (maker, *ancestors(maker)))
+        return _ELEMENTS[bool(large)] ** (1 / len(static_extents(array.type)))
+
+    def trips(self, loop: ForOp) -> float:
+        """On average, of the times that there are any."""
+        lengths = self._length(loop)
+        return float(lengths[lengths > 0].mean()) if lengths.any() else 1
+
+    def chance(self, loop: ForOp) -> float:
+        """How often the loop has any iteration."""
+        return max(float((self._length(loop) > 0).mean()), 1 / _SAMPLES)
+
+    def _length(self, loop: ForOp) -> Samples:
+        if loop not in self._lengths:
+            distance = self._sample(loop.stop) - self._sample(loop.start)
+            lengths = np.ceil(distance / (integer_of(loop.step) or 1))
+            unknown = self._by_its_arrays(loop) if np.isnan(lengths).any() else 0
+            self._lengths[loop] = np.maximum(np.nan_to_num(lengths, nan=unknown), 0)
+        return self._lengths[loop]
+
+    def _by_its_arrays(self, loop: ForOp) -> float:
+        """A bound that the caller passes is probably the size of an array that the loop walks."""
         terms = [term for bound in loop.operands[:2] for term in linear(bound).terms]
-        passed = any(isinstance(owner(term), FuncOp) for term in terms)
+        if not any(isinstance(owner(term), FuncOp) for term in terms):
+            return UNKNOWN_TRIPS
         walked = [
-            likely_extent(access.array, axis) / abs(subscript[loop.counter])
+            self.extent(access.array, axis) / abs(subscript[loop.counter])
             for access in accesses(loop)
             for axis, subscript in enumerate(access.subscripts)
-            if passed and list(subscript.terms) == [loop.counter] and not producer(access.array)
+            if subscript[loop.counter]
         ]
-        guess = min(walked, default=UNKNOWN_TRIPS)
-    return min(max(guess, fewest, 1), most)
+        return min(walked, default=UNKNOWN_TRIPS)
+
+    def _sample(self, value: SSAValue, depth: int = _DEPTH) -> Samples:
+        if value not in self._samples:
+            self._samples[value] = np.full(_SAMPLES, np.nan)  # for a value that needs itself
+            self._samples[value] = np.zeros(_SAMPLES) + self._guess(value, depth - 1)
+        return self._samples[value]
+
+    def _guess(self, value: SSAValue, depth: int) -> Samples | float:
+        op = producer(value)
+        if (number := integer_of(value)) is not None:
+            return number
+        if loop := counted_by(value):
+            done = np.floor(self._length(loop) * _spread(len(enclosing_loops(loop))))
+            return self._sample(loop.start, depth) + (integer_of(loop.step) or 1) * done
+        match op:
+            case DimOp():
+                return self.extent(op.array, op.axis.data)
+            case ThreadsOp():
+                return self._threads
+            case arith.SelectOp() if depth:
+                return self._sample(op.lhs, depth)
+            case Operation() if depth and type(op) in _ARITHMETIC:
+                return _ARITHMETIC[type(op)](*(self._sample(v, depth) for v in op.operands))
+            case _:
+                return self._by_its_loops(value) if op is None else np.nan
+
+    def _by_its_loops(self, parameter: SSAValue) -> float:
+        """A size that the caller passes, from a loop that runs up to it."""
+        bounded = (use.operation for use in parameter.uses if use.index == 1)
+        loops = [loop for loop in bounded if isinstance(loop, ForOp) and loop.label]
+        guess = max((self._by_its_arrays(loop) for loop in loops), default=np.nan)
+        return min(guess, interval(parameter).high)

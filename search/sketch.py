@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.divergence import diverges, varying_values
-from ..analysis.ranges import trips
+from ..analysis.ranges import interval, linear, trips
 from ..analysis.structure import (
     Loop,
     ancestors,
     blocks,
-    defined_in,
+    controls,
     destinations,
     inner_ops,
     producer,
@@ -26,11 +25,10 @@ from ..dialects.loop import Access, ForOp, StoreOp
 from ..dialects.types import bits_of, static_strides
 from ..target import Target
 from ..transforms.steps.interchange import final_store, passes_through
-from .prices import Spacing, latency, price
-from .sizes import UNKNOWN_TRIPS, likely_extent, likely_trips
-
-Loops = frozenset[int]
-"""Loops are numbered: first the spine, outermost first, then those below it."""
+from .prices import latency, price
+from .sizes import UNKNOWN_TRIPS, Sizes
+from .streams import Axis, Loops, Stream
+from .translates import repeated
 
 
 def inner_loops(op: Operation) -> Iterator[Operation]:
@@ -52,41 +50,10 @@ def spine_of(loop: ForOp) -> list[ForOp]:
             return [loop]
 
 
-@dataclass(frozen=True)
-class Axis:
-    extent: float
-    stride: int | None
-    """In elements, if known."""
-    factors: dict[int, int]
-    """Of the counters in the subscript."""
-    scattered: Loops
-    """The loops that move the subscript by way of other values."""
-
-
-@dataclass(frozen=True, eq=False)
-class Stream:
-    """Accesses to one array whose subscripts differ only by constants."""
-
-    array: SSAValue | None
-    bits: int
-    axes: Sequence[Axis]
-    within: Loops
-    written: bool
-
-    @cached_property
-    def follows(self) -> Loops:
-        return Loops(loop for axis in self.axes for loop in (*axis.factors, *axis.scattered))
-
-    def spacing(self, loop: int) -> Spacing:
-        if any(loop in axis.scattered for axis in self.axes):
-            return Spacing.SCATTERED
-        moved = [axis for axis in self.axes if loop in axis.factors]
-        if any(axis.stride is None for axis in moved):
-            return Spacing.STRIDED
-        pace = sum((axis.stride or 0) * axis.factors[loop] for axis in moved)
-        return {0: Spacing.SAME, 1: Spacing.ADJACENT, -1: Spacing.REVERSED}.get(
-            pace, Spacing.STRIDED
-        )
+def _is_window(loop: ForOp) -> bool:
+    """Whether the loop covers a short stretch that moves, as the inner half of a split does."""
+    low, high = interval(loop.counter)
+    return 2 * trips(loop).high <= high - low + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +62,11 @@ class Work:
     within: Loops
     follows: Loops
     """The loops in whose iterations it differs."""
-    stream: Stream | None = None
-    masked: Loops = frozenset()
+    masked: Loops
     """The loops whose lanes may disagree on whether it runs."""
+    stream: Stream | None
+    repeats: Loops
+    """The loops in whose previous iteration another op has already computed it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,36 +80,30 @@ class Recurrence:
     """Where it is kept if a loop that is outside those comes to be inside them."""
 
 
-@dataclass
 class Sketch:
-    spine: list[ForOp]
-    """The loops that a schedule may reorder, vectorise and unroll."""
-    target: Target
-    work: list[Work] = field(default_factory=list[Work])
-    recurrences: list[Recurrence] = field(default_factory=list[Recurrence])
-
-    def __post_init__(self) -> None:
-        self.loops: list[Operation] = [*self.spine]
-        work = list(inner_loops(self.spine[-1]))
-        while work:
-            self.loops.append(work.pop(0))
-            work += inner_loops(self.loops[-1])
+    def __init__(self, spine: Sequence[ForOp], target: Target) -> None:
+        self.spine, self.target = spine, target
+        """The loops of the spine are those that a plan may reorder, vectorise and unroll."""
+        self.loops: list[Operation] = [*spine]
+        waiting = list(inner_loops(spine[-1]))
+        while waiting:
+            self.loops.append(waiting.pop(0))
+            waiting += inner_loops(self.loops[-1])
         self._number = {loop: n for n, loop in enumerate(self.loops)}
-        counted = [loop if isinstance(loop, ForOp) else None for loop in self.loops]
-        self.trips = [likely_trips(loop) if loop else UNKNOWN_TRIPS for loop in counted]
-        self.exact = [
-            bool(loop) and trips(loop).low * 2 > trips(loop).high < 33 for loop in counted
-        ]
-        self._varying = [varying_values(loop) for loop in self.spine]
-        self.ragged = [self._parts_ways(loop) for loop in self.loops]
-        """For each loop, those of the spine whose iterations give it different lengths."""
+        self._sizes = Sizes(target.threads)
+        self.trips = [self._trips(loop) for loop in self.loops]
+        self.exact = [isinstance(op, ForOp) and self._is_short(op) for op in self.loops]
+        """Whether the number of trips is known well enough to price the remainder."""
+
+        self._follows: dict[SSAValue, Loops] = {}
+        self._trace()
+        self.ragged = [self.follows(controls(loop)) & self.within(loop) for loop in self.loops]
+        """For each loop, those whose iterations give it different bounds."""
         self._streams: dict[object, Stream] = {}
-        for op in inner_ops(self.spine[0]):
-            around = [outer for outer in ancestors(op) if isinstance(outer, Loop)]
-            if around[0] in self._number and not isinstance(op, Loop) and op.next_op:
-                self.work.append(self._work(op))
-        for loop in self.loops:
-            self.recurrences += self._recurrences(loop)
+        ops = [op for op in inner_ops(spine[0]) if self._is_work(op)]
+        self._repeated = [repeated(loop, ops) for loop in spine]
+        self.work = [self._work(op) for op in ops]
+        self.recurrences = [found for loop in self.loops for found in self._recurrences(loop)]
 
     @property
     def streams(self) -> list[Stream]:
@@ -149,113 +112,124 @@ class Sketch:
     def within(self, op: Operation) -> Loops:
         return Loops(self._number[outer] for outer in ancestors(op) if outer in self._number)
 
-    def follows(self, values: Sequence[SSAValue], within: Loops) -> Loops:
-        spine = [n for n, varying in enumerate(self._varying) if not varying.isdisjoint(values)]
-        return Loops(n for n in within if n in spine or n >= len(self.spine))
+    def follows(self, values: Iterable[SSAValue]) -> Loops:
+        return Loops().union(*(self._follows.get(value, ()) for value in values))
 
-    def _parts_ways(self, op: Operation) -> Loops:
-        return Loops(
-            n for n in self.within(op) if n < len(self.spine) and diverges(op, self._varying[n])
-        )
+    def is_triangular(self, loop: int) -> bool:
+        """Whether the bounds of a loop of the spine move, but only as sums of outer counters."""
+        terms = {term for bound in self.loops[loop].operands[:2] for term in linear(bound).terms}
+        counters = {outer.counter for outer in self.spine}
+        return bool(self.ragged[loop]) and not self.follows(terms - counters)
+
+    def _trips(self, loop: Operation) -> float:
+        if not isinstance(loop, ForOp):
+            return UNKNOWN_TRIPS
+        if self._is_short(loop):
+            return max(1, trips(loop).high)
+        below = self.spine[self._number[loop] + 1 :][:1]
+        return max(1, self._sizes.trips(loop) * (self._sizes.chance(below[0]) if below else 1))
+
+    def _is_short(self, loop: ForOp) -> bool:
+        most = trips(loop).high
+        return most <= 32 and self._sizes.trips(loop) > 0.8 * most
+
+    def _trace(self) -> None:
+        """Finds which loops each value follows, as if triangular bounds were rectangular."""
+        for op in (self.spine[0], *inner_ops(self.spine[0])):
+            follows = self.follows(op.operands)
+            if op in self._number:
+                around = self.within(op)
+                own = around | {self._number[op]}
+                self._follows.update(dict.fromkeys((v for b in blocks(op) for v in b.args), own))
+                if isinstance(op, ForOp):
+                    loaded = [t for t in linear(op.start).terms if producer(t) or _is_window(op)]
+                    self._follows[op.counter] = own - around | self.follows(loaded)
+                follows = around
+            elif op.next_op is None and isinstance(parent := op.parent_op(), scf.IfOp):
+                for result in parent.results:
+                    self._follows[result] |= follows
+            self._follows.update(dict.fromkeys(op.results, follows))
+
+    def _is_work(self, op: Operation) -> bool:
+        nearest = next(outer for outer in ancestors(op) if isinstance(outer, Loop))
+        return nearest in self._number and not isinstance(op, Loop) and op.next_op is not None
 
     def _work(self, op: Operation) -> Work:
         within = self.within(op)
-        guards = [
-            outer for outer in ancestors(op) if isinstance(outer, scf.IfOp) or outer in self._number
-        ]
-        masked = Loops(
-            n
-            for n, varying in enumerate(self._varying)
-            if n in within and any(n in self.within(g) and diverges(g, varying) for g in guards)
-        )
-        follows = self.follows(op.operands, within)
+        tests = [outer.cond for outer in ancestors(op) if isinstance(outer, scf.IfOp)]
+        masked = self.follows(tests).union(*(self.ragged[loop] for loop in within))
         stream = self._stream(op, within) if isinstance(op, Access) else None
-        return Work(op, within, follows, stream, masked)
+        repeats = Loops(n for n, ops in enumerate(self._repeated) if op in ops)
+        return Work(op, within, self.follows(op.operands) & within, masked, stream, repeats)
 
     def _stream(self, access: Access, within: Loops) -> Stream:
-        written = isinstance(access, StoreOp)
-        key = access.array, within, written, *(Linear(s.terms) for s in access.subscripts)
+        array, written = access.array, isinstance(access, StoreOp)
+        key = array, within, written, *(Linear(s.terms) for s in access.subscripts)
         if key not in self._streams:
-            strides = static_strides(access.array.type)
+            strides = static_strides(array.type)
             axes = [
-                self._axis(subscript, likely_extent(access.array, n), strides[n], within)
+                self._axis(subscript, self._sizes.extent(array, n), strides[n])
                 for n, subscript in enumerate(access.subscripts)
             ]
-            self._streams[key] = Stream(
-                access.array, bits_of(access.value.type), axes, within, written
-            )
+            self._streams[key] = Stream(array, bits_of(access.value.type), axes, within, written)
         return self._streams[key]
 
-    def _axis(self, subscript: Linear, extent: float, stride: int | None, within: Loops) -> Axis:
-        counted: dict[SSAValue, ForOp] = {
-            loop.counter: loop for loop in self.loops if isinstance(loop, ForOp)
-        }
-        factors = {
-            self._number[counted[value]]: factor * (integer_of(counted[value].step) or 1)
-            for value, factor in subscript.terms.items()
-            if value in counted
-        }
-        others = [value for value in subscript.terms if value not in counted]
-        moving = [
-            value for value in others if any(defined_in(value, self.loops[n]) for n in within)
-        ]
-        return Axis(extent, stride, factors, self.follows(moving, within) if moving else Loops())
+    def _axis(self, subscript: Linear, extent: float, stride: int | None) -> Axis:
+        factors: dict[int, int] = {}
+        for loop in reversed(self.loops):
+            if isinstance(loop, ForOp) and (factor := subscript[loop.counter]):
+                factors[self._number[loop]] = factor * (integer_of(loop.step) or 1)
+                moves = len(self._follows[loop.counter]) > 1
+                subscript = subscript.replace(loop.counter, linear(loop.start) if moves else 0)
+        return Axis(extent, stride, factors, self.follows(subscript.terms))
 
     def _recurrences(self, loop: Operation) -> Iterator[Recurrence]:
         """Those whose innermost loop is `loop`."""
-        number, body = self._number[loop], blocks(loop)
-        states = loop.carried if isinstance(loop, ForOp) else body[0].args
+        states = loop.carried if isinstance(loop, ForOp) else blocks(loop)[0].args
         for position, state in enumerate(states):
             if any(isinstance(use.operation, ForOp) for use in state.uses):
                 continue
-            loops, cell = {number}, None
-            if isinstance(loop, ForOp) and loop in self.spine:
-                outermost = loop
-                while (n := self._number[outermost]) and passes_through(
-                    self.spine[n - 1], outermost, position
-                ):
-                    position = self.spine[n - 1].carried.index(outermost.inits[position])
-                    outermost = self.spine[n - 1]
-                    loops.add(n - 1)
-                cell = self._cell(outermost, position) if outermost is not self.spine[0] else None
-            yield Recurrence(state, Loops(loops), self._cycle_time(state, loop), cell)
+            first = last = self._number[loop]
+            spine, cell = self.spine, None
+            if last < len(spine):
+                while first and passes_through(spine[first - 1], spine[first], position):
+                    position = spine[first - 1].carried.index(spine[first].inits[position])
+                    first -= 1
+                cell = self._cell(first, position) if first else None
+            yield Recurrence(state, Loops(range(first, last + 1)), self._wait(state, loop), cell)
 
-    def _cell(self, loop: ForOp, position: int) -> Stream:
-        outside, bits = range(self._number[loop]), bits_of(loop.carried[position].type)
-        within = Loops(range(len(self.spine)))
+    def _cell(self, number: int, position: int) -> Stream:
+        loop = self.spine[number]
         if store := final_store(loop, position, self.spine[0]):
             axes = self._stream(store, self.within(store)).axes
         else:
-            axes = [
-                Axis(self.trips[n], 1 if n == outside[-1] else None, {n: 1}, Loops())
-                for n in outside
-            ]
-        return Stream(None, bits, axes, within, written=True)
+            strides = [*[None] * (number - 1), 1]
+            axes = [Axis(self.trips[n], strides[n], {n: 1}, Loops()) for n in range(number)]
+        bits = bits_of(loop.carried[position].type)
+        return Stream(None, bits, axes, Loops(range(len(self.spine))), written=True)
 
-    def _cycle_time(self, state: SSAValue, loop: Operation) -> float:
-        """The longest wait from a state to the end of the iteration, by way of values that last."""
+    def _wait(self, state: SSAValue, loop: Operation) -> float:
+        """The longest chain of waits from a state to the end of the iteration."""
         ready: dict[SSAValue, float] = {state: 0}
         finish = 0.0
         for op in inner_ops(loop):
-            if waits := [ready[value] for value in op.operands if value in ready]:
-                if op.next_op is None:
-                    finish = max(finish, *waits)
-                    becomes = destinations(op)
-                    for value, targets in zip(op.operands, becomes):
-                        ready.update(
-                            dict.fromkeys(targets if value in ready else (), ready.get(value, 0))
-                        )
-                else:
-                    ready.update(dict.fromkeys(op.results, max(waits) + latency(op, self.target)))
+            if not (waits := [ready[value] for value in op.operands if value in ready]):
+                continue
+            ready.update(dict.fromkeys(op.results, max(waits) + latency(op, self.target)))
+            if op.next_op is None:
+                finish = max(finish, *waits)
+                for value, becomes in zip(op.operands, destinations(op)):
+                    ready |= dict.fromkeys(becomes, ready[value]) if value in ready else {}
         return finish
 
     @cached_property
     def depth(self) -> float:
-        """The longest chain of waits within the body."""
+        """The longest chain of waits within the innermost body."""
         ready: dict[Operation | None, float] = {}
         for work in self.work:
-            waits = (ready.get(producer(value), 0) for value in work.op.operands)
-            ready[work.op] = max(waits, default=0) + latency(work.op, self.target)
+            if len(work.within) >= len(self.spine):
+                waits = (ready.get(producer(value), 0) for value in work.op.operands)
+                ready[work.op] = max(waits, default=0) + latency(work.op, self.target)
         return max(ready.values(), default=0)
 
     @cached_property

@@ -21,12 +21,16 @@ from ..target import Target
 from .hoist import hoist
 from .simplify import functions, simplify
 from .steps.base import Nest, Refusal, Step
+from .steps.compute_at import ComputeAt
 from .steps.distribute import Distribute
 from .steps.fuse import Fuse
+from .steps.inline import Inline
 from .steps.interchange import Interchange, Reorder
 from .steps.mappings import check_mapping
 from .steps.parallel import Parallel
 from .steps.partition import Partition
+from .steps.privatize import Privatize
+from .steps.skew import Skew
 from .steps.split import Split
 from .steps.split_reduction import SplitReduction
 from .steps.stage import Stage
@@ -41,7 +45,11 @@ _STEPS: dict[str, type[Step]] = {
         Parallel,
         UnrollAndJam,
         Vectorize,
+        ComputeAt,
         Distribute,
+        Inline,
+        Privatize,
+        Skew,
         Fuse,
         Interchange,
         Partition,
@@ -154,6 +162,22 @@ class Schedule:
     def partition(self, loop: str) -> Schedule:
         """Give the iterations at the borders their own loops, and free the rest of their tests."""
         return self._then(Partition, loop)
+
+    def compute_at(self, producer: str, consumer: str) -> Schedule:
+        """Fill temporary arrays a tile at a time, in each iteration of a loop that reads them."""
+        return self._then(ComputeAt, producer, consumer)
+
+    def inline(self, producer: str) -> Schedule:
+        """Compute the elements of temporary arrays where they are read, and drop their loop."""
+        return self._then(Inline, producer)
+
+    def skew(self, loop: str, steps: int, rows: int, wave: int = 1) -> Schedule:
+        """Take blocks of `rows` rows through `steps` iterations of a time loop, as a wavefront."""
+        return self._then(Skew, loop, steps, rows, wave)
+
+    def privatize(self, loop: str) -> Schedule:
+        """Accumulate into a copy of the arrays for each thread, under a loop `<loop>.part`."""
+        return self._then(Privatize, loop)
 
     def distribute(self, loop: str) -> Schedule:
         """Give each part of a loop's body a loop of its own."""

@@ -1,0 +1,155 @@
+"""Join nests that hand large temporary arrays to one another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from ..analysis.divergence import varying_values
+from ..analysis.structure import ancestors, inner_ops, is_pure, statement_in
+from ..dialects.linear import Linear
+from ..dialects.loop import AllocOp, ForOp, LoadOp
+from ..dialects.types import bits_of
+from ..transforms.steps.base import Refusal, Step
+from ..transforms.steps.compute_at import ComputeAt
+from ..transforms.steps.inline import Inline, recipes
+from ..transforms.steps.producers import Producer
+from ..transforms.steps.tile import Tile
+from .draft import Draft
+from .prices import price
+from .sizes import Sizes
+from .sketch import spine_of
+
+_ROUND_TRIP = 4  # instructions that passing an element through a tile is worth
+_JAMMED_ROWS = 4
+_MOST_INLINED = 150  # ops
+_LEAST_ROWS = 8
+_HALO_SHARE = 12  # a tile has this many rows for each that it computes twice
+_LEAST_RUN = 4096  # bytes in a row of a tile, for the prefetcher to get going
+
+
+def _producer(draft: Draft, name: str) -> Producer | None:
+    try:
+        found = Producer.of(draft.nest[name])
+    except Refusal:
+        return None
+    return found if found.readers else None
+
+
+def _bytes(alloc: AllocOp, sizes: Sizes) -> float:
+    extents = (sizes.extent(alloc.result, axis) for axis in range(len(alloc.extents)))
+    return math.prod(extents) * bits_of(alloc.result.type) / 8
+
+
+def _inlining_pays(source: Producer, draft: Draft) -> bool:
+    """Compares the instructions for an element: computed at each read, or once and stored."""
+    try:
+        found = recipes(source)
+    except Refusal:
+        return False
+
+    def instructions(ops: set[object]) -> float:
+        every = [op for op in inner_ops(source.loop) if op in ops]
+        return sum(price(op, 1, draft.nest.target).issue if is_pure(op) else 1 for op in every)
+
+    if any(op.regions for recipe in found.values() for op in recipe.ops):
+        return False
+    # Reads at one place share their work, and so do the jammed rows of a stencil.
+    places: dict[object, dict[int, set[object]]] = {}
+    for reader, recipe in found.items():
+        row, *rest = [s for s, loop in zip(reader.subscripts, recipe.grid) if loop] or [Linear()]
+        key = (reader.parent, Linear(row.terms), *rest) if rest else (reader.parent, row)
+        places.setdefault(key, {}).setdefault(row.offset, set()).update(recipe.ops)
+    columns = [(set[object]().union(*rows.values()), len(rows)) for rows in places.values()]
+    inlined = sum(instructions(ops) * (1 + (rows - 1) / _JAMMED_ROWS) for ops, rows in columns)
+    once = instructions(set[object]().union(*(ops for ops, _ in columns)))
+    stored = once + _ROUND_TRIP * len(source.temporaries) + len(found) / 2
+    size = sum(len(recipe.ops) for recipe in found.values())
+    return (
+        inlined <= stored
+        and size <= _MOST_INLINED
+        and not any(_is_reused(r, source) for r in found)
+    )
+
+
+def _is_reused(reader: LoadOp, source: Producer) -> bool:
+    """Whether more loops run around the load than its array has axes to walk."""
+    around = set(ancestors(reader)) - set(ancestors(source.loop))
+    return len([op for op in around if isinstance(op, ForOp)]) > sum(
+        bool(s.terms) for s in reader.subscripts
+    )
+
+
+def _feeders(draft: Draft, consumer: ForOp) -> list[Producer]:
+    """The nests, latest first, whose arrays only `consumer` and others of them read."""
+    found: list[Producer] = []
+    op = consumer
+    while op := op.prev_op:
+        source = _producer(draft, op.label) if isinstance(op, ForOp) and op.label else None
+        joined = {consumer, *(later.loop for later in found)}
+        if (
+            source
+            and op.parent
+            and all(statement_in(op.parent, r) in joined for r in source.readers)
+        ):
+            found.append(source)
+    return found
+
+
+def _reach(sources: Sequence[Producer]) -> int:
+    """How many more rows than its own a tile needs, as far as constant offsets show."""
+    rows = (
+        [reader.subscripts[0].offset for reader in source.readers if reader.subscripts]
+        for source in sources
+    )
+    return sum(max(offsets, default=0) - min(offsets, default=0) for offsets in rows)
+
+
+def _walks_with(sources: Sequence[Producer], consumer: ForOp) -> bool:
+    """Whether each iteration of `consumer` reads its own part of the arrays, not all of them."""
+    readers = [r for source in sources for r in source.readers if consumer in ancestors(r)]
+    varying = varying_values(consumer)
+    return all(not varying.isdisjoint(reader.symbols) for reader in readers)
+
+
+def _tilings(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> list[dict[str, int]]:
+    sizes, spine = Sizes(), spine_of(consumer)
+    room = draft.nest.target.caches[1] / 2
+    total = sum(_bytes(alloc, sizes) for source in sources for alloc in source.temporaries)
+    if total <= room:
+        return []
+    row = total / sizes.trips(consumer)
+    rows = max(_LEAST_ROWS, _HALO_SHARE * _reach(sources))
+    if row * rows <= room or len(spine) == 1 or not _walks_with(sources, spine[1]):
+        fitting = max(rows if _reach(sources) else 1, int(room / 8 / row))
+        return [{consumer.label: 1 << (n - 1).bit_length()} for n in (fitting, 4 * fitting)]
+    element = row / sizes.trips(spine[1])
+    shortest = _LEAST_RUN * 8 / max(bits_of(reader.result.type) for reader in sources[0].readers)
+    columns = 1 << int(math.log2(max(min(room / 2 / rows / element, shortest * 2), 64)))
+    shapes = ((rows, columns), (2 * rows, columns // 2), (rows // 2, 2 * columns))
+    return [{consumer.label: tall, spine[1].label: wide} for tall, wide in shapes]
+
+
+def _tile_together(draft: Draft, name: str) -> None:
+    consumer = draft.nest[name]
+    sources = _feeders(draft, consumer)
+    while sources and not _walks_with(sources, consumer):
+        sources.pop()
+    producers = [source.loop.label for source in sources]
+    options: list[list[Step]] = []
+    for tiles in _tilings(draft, consumer, sources) if sources else ():
+        innermost = draft.nest.fresh(f"{list(tiles)[-1]}.outer")
+        moves = [ComputeAt(producer, innermost) for producer in producers]
+        options.append([Tile(tuple(tiles), tuple(tiles.values())), *moves])
+    for steps in draft.decide([*options, []]) if options else ():
+        if draft.attempt(*steps):
+            return
+
+
+def join_pipelines(draft: Draft) -> None:
+    for name in draft.nest.names[::-1]:
+        source = _producer(draft, name) if name in draft.nest.names else None
+        if source and _inlining_pays(source, draft):
+            draft.attempt(Inline(name))
+    for name in draft.nest.names[::-1]:
+        _tile_together(draft, name)

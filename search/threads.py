@@ -1,0 +1,74 @@
+"""Whether to thread a nest, and by which of its loops."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation
+
+from ..analysis.ranges import trips
+from ..analysis.structure import blocks
+from ..dialects.loop import ForOp, enclosing_loops
+from ..dialects.types import static_extents
+from ..transforms.steps.base import Step
+from ..transforms.steps.parallel import Parallel
+from ..transforms.steps.privatize import Privatize, reduced_arrays
+from .draft import Draft
+from .sizes import UNKNOWN_TRIPS, Sizes
+
+_TASK_CYCLES = 60_000  # waking a thread costs about this
+_REPEATED_TASK_CYCLES = 12_000  # within a loop, the threads are awake
+_INWARD = 1.06  # each loop that is left outside leaves some work on one thread
+_MERGE_CYCLES = 4  # to clear and add up an element of a private copy
+
+Option = tuple[float, Sequence[Step]]
+
+
+def _operations(op: Operation, sizes: Sizes) -> float:
+    """How many operations a loop runs, as `tr-expand-threads` counts them."""
+    ops = [inner for block in blocks(op) for inner in block.ops]
+    each = len(ops) + sum(_operations(inner, sizes) for inner in ops if inner.regions)
+    if isinstance(op, ForOp):
+        return each * sizes.trips(op)
+    return each * UNKNOWN_TRIPS if isinstance(op, scf.WhileOp) else each
+
+
+def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Option]:
+    threads = draft.nest.target.threads
+    sizes, forks = Sizes(threads), 1.0
+    for depth, name in enumerate(names):
+        loop = draft.nest[name]
+        task = _REPEATED_TASK_CYCLES if enclosing_loops(loop) and not depth else _TASK_CYCLES
+        if cycles / forks < 2 * task:
+            return
+        shares = max(1.0, sizes.trips(loop) / (loop.mapping.lanes * loop.mapping.jam))
+        # A length that is known only by its class leaves the last round half empty, on average.
+        known = trips(loop).low == trips(loop).high
+        rounds = math.ceil(shares / threads) if known else shares / threads + 0.5
+        time = cycles * min(1, rounds / shares) * _INWARD**depth + forks * task / 4
+        grain = max(1, int(task * forks * _operations(loop, sizes) / cycles))
+        grain = 1 << grain.bit_length() - 1
+        yield time, [Parallel(name, grain)]
+        if arrays := reduced_arrays(loop):
+            axes = [(a, range(len(static_extents(a.type)))) for a in arrays]
+            elements = sum(math.prod(sizes.extent(a, n) for n in ns) for a, ns in axes)
+            merging = forks * elements * threads * _MERGE_CYCLES
+            part = draft.nest.fresh(f"{name}.part")
+            yield time * _INWARD + merging, [Privatize(name), Parallel(part, grain)]
+        forks *= shares
+
+
+def thread(draft: Draft, names: Sequence[str], cycles: float) -> None:
+    """Threads the loop with which a nest of about `cycles` should finish soonest, if any gains."""
+    if draft.nest.target.threads == 1 or not names:
+        return
+    if any(outer.mapping.grain for outer in enclosing_loops(draft.nest[names[0]])):
+        return
+    options = sorted(_options(draft, names, cycles), key=lambda option: option[0])
+    gainful = [steps for time, steps in options if time < 0.8 * cycles]
+    for steps in draft.decide([*gainful, []]) if gainful else ():
+        if draft.attempt(*steps):
+            draft.done.update(step.loop for step in steps if isinstance(step, Parallel))
+            return
