@@ -4,21 +4,35 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .driver.jit import jit
-from .errors import CompileError, InternalError, ScheduleError
+from .errors import CompileError, DeviceError, InternalError, ScheduleError
 
 if TYPE_CHECKING:
     from .driver.load import load
+    from .runtime.simulator import simulate
     from .transforms.schedule import Schedule
 
-__all__ = ["CompileError", "InternalError", "Schedule", "ScheduleError", "jit", "load"]
+__all__ = [
+    "CompileError",
+    "DeviceError",
+    "InternalError",
+    "Schedule",
+    "ScheduleError",
+    "jit",
+    "load",
+    "simulate",
+]
 
-_NEED_XDSL = {"load": ".driver.load", "Schedule": ".transforms.schedule"}
+_LAZY = {
+    "load": ".driver.load",
+    "Schedule": ".transforms.schedule",
+    "simulate": ".runtime.simulator",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _NEED_XDSL:
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_NEED_XDSL[name], __name__), name)
+    return getattr(import_module(_LAZY[name], __name__), name)
 
 
 def __dir__() -> list[str]:

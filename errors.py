@@ -45,5 +45,11 @@ class ScheduleError(Exception):
     __module__ = "treadle"
 
 
+class DeviceError(Exception):
+    """A device is missing or full, refused a launch, or found a fault in a kernel."""
+
+    __module__ = "treadle"
+
+
 class InternalError(Exception):
     """A bug in Treadle."""
