@@ -54,7 +54,7 @@ def plot(rates, path):
         axes.axhline(peak, color="grey", linestyle=":", label="FMA peak")
         axes.set(xscale="log", xlabel="n", ylabel="GFLOP/s", ylim=(0, None))
         axes.set_title(f"n × n matmul in {dtype.__name__}, {machine.THREADS} threads")
-        axes.set_xticks(POWERS, map(str, POWERS))
+        axes.set_xticks(POWERS[::2], map(str, POWERS[::2]))
         axes.minorticks_off()
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(loc="center left", frameon=False)
