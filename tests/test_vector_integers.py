@@ -108,7 +108,7 @@ def test_widening_products(schedule, order):
     arrays = np.zeros((10, 19), "i4"), extremes("u1", 10, 51), b
     check(matmul, schedule, *arrays)
     assert "vpmaddwd" in assembly(matmul, schedule, "avx2", *arrays)
-    assert re.search(r"smlal|saddw", assembly(matmul, schedule, "aarch64", *arrays))
+    assert re.search(r"smlal|sadd[lw]", assembly(matmul, schedule, "aarch64", *arrays))
 
 
 def nested_sum(out, a):
