@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Self, cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DenseArrayBase, StringAttr, i64
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, StringAttr, i64
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -26,7 +26,7 @@ from ..syntax import require
 from ..types import element_of, is_memref
 from .base import GLOBAL, REGISTER, SHARED, WARP, BodyOp, Scope, integers, parse_integers, space_of
 from .memory import STORAGE_ALIGNMENT, StorageOp
-from .threads import SCALARS, IdOp
+from .threads import SCALARS, IdOp, ReduceOp
 from .uniformity import Uniformity
 
 MOST_THREADS = 1024
@@ -47,7 +47,8 @@ _EVERYWHERE = (
     *(scf.IfOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp),
 )
 _ARITHMETIC = ("arith", "math", "tr_simd")
-_ON_VECTORS = ("broadcast", "extract", "insert", "shuffle", "reduction", "bitcast", "fma")
+_NUMBERS = (*SCALARS, IntegerType(128))
+_ON_VECTORS = ("broadcast", "extract", "insert", "shuffle", "reduction", "fma")
 
 
 @irdl_op_definition
@@ -184,6 +185,10 @@ class KernelOp(IRDLOperation):
             return None if op.parent_op() is self else "storage cannot be inside a loop or a branch"
         if any(map(is_memref, op.results)):
             return "an array cannot pass through a loop or a branch"
+        if op.dialect_name() in _ARITHMETIC and any(
+            element_of(t) not in _NUMBERS for t in op.result_types
+        ):
+            return f"{op.name} gives a type that a kernel cannot compute with"
         if self.group_size % WARP and _needs_warps(op):
             return f"{op.name} needs whole warps, but a group has {self.group_size} threads"
         for array in _written(op):
@@ -251,7 +256,7 @@ def _is_ordinary(op: Operation) -> bool:
 def _needs_warps(op: Operation) -> bool:
     if isinstance(op, IdOp):
         return op.axis_name is None
-    return isinstance(op, BodyOp) and Scope.WARP in (op.together, op.result_scope)
+    return isinstance(op, ReduceOp) or (isinstance(op, BodyOp) and op.together == Scope.WARP)
 
 
 def _written(op: Operation) -> Sequence[SSAValue]:

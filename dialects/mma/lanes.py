@@ -21,6 +21,7 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
 from ..kernel import SHARED, BodyOp, Place, Scope, space_of
 from ..syntax import require
+from ..types import bits_of
 from .layouts import ELEMENTS, SHAPES, Instruction, why_missing
 from .types import FragmentType, fragment_of, operands_of
 
@@ -117,6 +118,7 @@ class LoadMatrixOp(WarpOp):
             space_of(self.place.array) == SHARED and bool(self.place.subscripts),
             "ldmatrix reads rows of a shared array",
         )
+        require(bits_of(self.place.array.type) <= 32, "ldmatrix reads elements of at most 32 bits")
         require(len(self.outputs) in (1, 2, 4), "ldmatrix loads 1, 2 or 4 matrices")
 
 
@@ -149,6 +151,10 @@ class UnpackOp(WarpOp):
     name = "tr_mma.unpack"
     fragment = operand_def(FragmentType)
     registers = var_result_def()
+
+    @property
+    def agreed(self) -> Sequence[SSAValue]:
+        return self.operands
 
     def verify_(self) -> None:
         _require_registers(self.fragment, self.registers)

@@ -1,0 +1,35 @@
+"""Write what threads do together in terms of what each of them does, for a GPU.
+
+tr_kernel.reduce       ->    shuffles and, between warps, shared storage
+tr_kernel.copy_tile    ->    each thread's vector accesses, or its `copy_async`
+fragments              ->    registers, `tr_mma.ldmatrix` and `tr_mma.raw`
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ...dialects.kernel import KernelOp
+from .copies import COPIES
+from .fragments import fragments_to_registers
+from .reductions import REDUCTIONS
+
+
+def expand_collectives(module: ModuleOp) -> None:
+    for kernel in module.ops:
+        if isinstance(kernel, KernelOp):
+            REDUCTIONS.apply(kernel)
+            COPIES.apply(kernel)
+            fragments_to_registers(kernel)
+
+
+@dataclass(frozen=True)
+class ExpandCollectives(ModulePass):
+    name = "tr-expand-collectives"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        expand_collectives(op)

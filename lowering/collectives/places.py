@@ -1,0 +1,54 @@
+"""Where a thread is, and whether an access is inside its array or aligned."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import reduce
+from math import gcd
+
+from xdsl.dialects.builtin import StringAttr, i64
+from xdsl.ir import Operation, SSAValue
+
+from ...analysis.structure import ancestors
+from ...dialects.builder import Builder
+from ...dialects.kernel import AXES, GLOBAL, IdOp, KernelOp, Place, space_of
+from ...dialects.linear import Linear
+from ...dialects.types import bits_of, static_extents
+from ..gpu.alignment import WIDEST, Multiples
+
+
+def kernel_of(op: Operation) -> KernelOp:
+    return next(outer for outer in ancestors(op) if isinstance(outer, KernelOp))
+
+
+def coordinate(b: Builder, kind: str, axis: str = "") -> SSAValue:
+    words = {name: StringAttr(word) for name, word in (("kind", kind), ("axis", axis)) if word}
+    return b.create(IdOp, (), [i64], (), **words).result
+
+
+def thread_number(b: Builder, threads: Sequence[int]) -> SSAValue:
+    total = Linear()
+    for axis, extent in reversed(list(zip(AXES, threads))):
+        total = total * extent + (coordinate(b, "thread", axis) if extent > 1 else 0)
+    return b.linear(total)
+
+
+def moved(place: Place, offsets: Sequence[Linear | SSAValue | int]) -> list[Linear]:
+    """The subscripts, with the offsets added to the last of them."""
+    padded = [*[0] * (len(place.subscripts) - len(offsets)), *offsets]
+    return [Linear.of(subscript) + offset for subscript, offset in zip(place.subscripts, padded)]
+
+
+def inside(b: Builder, array: SSAValue, subscripts: Sequence[Linear]) -> SSAValue | None:
+    """Whether the leading subscripts are in a global array. None if there is nothing to test."""
+    if space_of(array) != GLOBAL or not subscripts:
+        return None
+    tests = [b.cmp("ult", b.linear(s), b.dim(array, axis)) for axis, s in enumerate(subscripts)]
+    return reduce(b.and_, tests)
+
+
+def alignment(place: Place) -> int:
+    """Bytes, up to the widest access, that divide that column's address in each shared row."""
+    *others, width = static_extents(place.array.type)
+    elements = gcd(Multiples()[place.subscripts[-1]], (width or 0) if others else 0)
+    return gcd(WIDEST, elements * bits_of(place.array.type) // 8)

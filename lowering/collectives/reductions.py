@@ -1,0 +1,57 @@
+"""Reduce across a warp by a butterfly of shuffles, and across a group through shared storage.
+
+                           for d in 16, 8, 4, 2, 1: x += shuffle xor x, d
+reduce group add x    ->   partial[warp] = x; barrier
+                           x = the sum of partial; barrier
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial, reduce
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import SSAValue
+
+from ...dialects import kernel
+from ...dialects.builder import Builder
+from ...transforms.patterns import Patterns, Replacement
+from ..registers import remainder
+from .places import coordinate, kernel_of
+
+REDUCTIONS = Patterns()
+
+
+def combine(b: Builder, kind: str, values: Iterable[SSAValue]) -> SSAValue:
+    first, *others = values
+    return reduce(partial(b.apply, kernel.combiner(kind, first.type)), others, first)
+
+
+def butterfly(b: Builder, kind: str, value: SSAValue, lanes: int, least: int = 1) -> SSAValue:
+    """Combines over lanes whose numbers differ only in the bits from `least` to below `lanes`."""
+    while (lanes := lanes // 2) >= least:
+        operands, mode = [value, b.const(lanes)], StringAttr("xor")
+        other = b.create(kernel.ShuffleOp, operands, [value.type], mode=mode).result
+        value = combine(b, kind, [value, other])
+    return value
+
+
+@REDUCTIONS.on(kernel.ReduceOp)
+def _reduce(op: kernel.ReduceOp, b: Builder) -> Replacement:
+    owner, kind = kernel_of(op), op.kind.data
+    total = butterfly(b, kind, op.value, kernel.WARP)
+    warps = owner.group_size // kernel.WARP
+    if op.together == kernel.Scope.WARP or warps == 1:
+        return total
+    entry = Builder(owner.body.block, owner.body.block.first_op, op.location)
+    type = kernel.storage_type(total.type, [warps], kernel.SHARED)
+    totals, lane = entry.create(kernel.StorageOp, (), [type]).result, coordinate(b, "lane")
+    b.store(total, totals, [coordinate(b, "warp")], b.cmp("eq", lane, 0))
+    b.create(kernel.BarrierOp, scope=op.scope)
+    if warps.bit_count() == 1:
+        total = butterfly(b, kind, b.load(totals, [remainder(b, lane, warps)]), warps)
+    else:
+        total = combine(b, kind, [b.load(totals, [warp]) for warp in range(warps)])
+    if op.parent_op() is not owner:  # a loop may come round to the store again
+        b.create(kernel.BarrierOp, scope=op.scope)
+    return total

@@ -1,0 +1,91 @@
+"""Turn each kernel into a plain function of loops, so that it runs on the CPU.
+
+                                  for group:
+    kernel:                           s = alloc; saved = alloc
+        x = a[thread]                 for thread:
+        s[thread] = x      ->             saved[thread] = s[thread] = a[thread]
+        barrier                       for thread:
+        b[thread] = x + s[0]              b[thread] = saved[thread] + s[0]
+
+It runs before any other pass. Nothing is assumed of the new loops: the ordinary pipeline vectorises
+and threads those whose iterations it proves independent. An atomic is therefore a load and a store.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, ModuleOp
+from xdsl.passes import ModulePass
+
+from ...analysis.source import span_of
+from ...analysis.structure import producer
+from ...dialects.builder import Builder
+from ...dialects.kernel import AXES, IdOp, InlinePtxOp, KernelOp
+from ...errors import quote
+from ...transforms.patterns import erase, replace
+from ..stage import LoweringError, ops_in
+from .accesses import simplify_accesses
+from .exchanges import expand_exchanges
+from .fragments import fragments_to_arrays
+from .group import Group
+from .phases import emit_phases
+from .vectors import vectors_to_scalars
+
+
+def _refuse_ptx(kernel: KernelOp) -> None:
+    for op in ops_in(kernel):
+        if isinstance(op, InlinePtxOp):
+            where = f"\n{quote(span)}" if (span := span_of(op)) else ""
+            raise LoweringError(
+                f"kernel `{kernel.sym_name.data}` has inline PTX, which the CPU cannot run: "
+                f'use device="cuda" or device="sim"{where}'
+            )
+
+
+def _lower(kernel: KernelOp) -> None:
+    _refuse_ptx(kernel)
+    grid, host = kernel.grid, kernel.detach_region(kernel.host)
+    counts, block = list(grid.operands), host.block
+    erase(grid)
+    function = func.FuncOp(kernel.sym_name.data, FunctionType.from_lists(block.arg_types, []), host)
+    function.attributes |= kernel.attributes
+    outermost = b = Builder.before(kernel).inside(Builder.before(kernel).place(function).body.block)
+    (body,) = kernel.regions[0].blocks
+    for inner, outer in zip(body.args, block.args):
+        inner.replace_all_uses_with(outer)
+    counters = dict(enumerate(counts))
+    for axis in reversed(range(len(AXES))):
+        loop = b.loop(0, counts[axis], label=f"group.{AXES[axis]}")
+        b.inside(loop.block).end()
+        counters[axis], b = loop.counter, Builder(loop.block, loop.end, b.location)
+    outermost.create(func.ReturnOp)
+    for op in ops_in(kernel):
+        if isinstance(op, IdOp) and op.kind.data in ("group", "groups"):
+            replace(op, (counters if op.kind.data == "group" else counts)[op.axis])
+
+    start = producer(b.const(0))  # scratch arrays go before this, and the threads' code after
+    group = Group.of(kernel, body, Builder(b.block, start, b.location))
+    vectors_to_scalars(kernel)
+    simplify_accesses(group)
+    expand_exchanges(group)
+    fragments_to_arrays(group)
+    emit_phases(group, b)
+    erase(kernel)
+
+
+def lower_kernels_to_loops(module: ModuleOp) -> None:
+    """Each becomes a `func.func` with its name, parameters and attributes."""
+    for op in list(module.ops):
+        if isinstance(op, KernelOp):
+            _lower(op)
+
+
+@dataclass(frozen=True)
+class KernelToLoops(ModulePass):
+    name = "tr-kernel-to-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_kernels_to_loops(op)

@@ -1,0 +1,205 @@
+"""Put loops over threads round the stretches of code between the points where threads meet.
+
+    for k:                      for k:
+        x = f(k)                    for thread: saved[thread] = f(k)
+        barrier          ->         for thread: g(saved[thread])
+        g(x)
+
+A loop or a branch that holds such a point stays outside the threads, all of which agree on its
+course. Integer arithmetic on coordinates is done again in each stretch, so that subscripts stay
+linear in the counters; any other value that outlives its stretch is saved.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i1, i8
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ...analysis.structure import (
+    Structured,
+    blocks,
+    defined_in,
+    destinations,
+    feeders,
+    free_values,
+    inner_ops,
+    is_pure,
+    producer,
+    statements,
+    terminator,
+)
+from ...dialects.builder import Builder
+from ...dialects.kernel import AXES, WARP, IdOp, Scope
+from ...dialects.linear import Linear
+from ...dialects.loop import ForOp
+from ...dialects.types import is_float
+from ...transforms.regions import copy
+from ..registers import remainder
+from .exchanges import from_memory, to_memory
+from .group import Group, OnceOp, cut_flows, nest
+
+
+def _scope(op: Operation) -> Scope:
+    """The most threads that meet in `op`."""
+    meetings = (inner for inner in (op, *inner_ops(op)) if isinstance(inner, OnceOp))
+    return Scope(max((meeting.scope.data for meeting in meetings), default=0))
+
+
+def _scratch(group: Group, value: SSAValue) -> SSAValue:
+    return group.per_thread(i8 if value.type == i1 else value.type)
+
+
+def _carry_in_scratch(group: Group, op: Operation) -> None:
+    """What a loop or a branch passes on becomes stores before it is passed, and loads after."""
+    cells: dict[SSAValue, SSAValue] = {}
+    for feeder in feeders(op):
+        b = Builder.before(feeder)
+        for value, becomes in zip(feeder.operands, destinations(feeder)):
+            if becomes:
+                cell = cells[becomes[0]] if becomes[0] in cells else _scratch(group, value)
+                cells |= dict.fromkeys(becomes, cell)
+                b.store(to_memory(b, value), cell, group.position(b))
+    for value, cell in cells.items():
+        block = value.owner
+        is_argument = isinstance(block, Block)
+        b = Builder(block, block.first_op, op.location) if is_argument else Builder.after(op)
+        value.replace_all_uses_with(from_memory(b, b.load(cell, group.position(b)), value))
+    cut_flows(op, cells)
+
+
+@dataclass
+class _Frame:
+    """A place in the new function, inside none, some or all of the loops over threads."""
+
+    b: Builder
+    counters: dict[str, SSAValue]
+    values: dict[SSAValue, SSAValue]
+
+    def inside(self, b: Builder, counters: dict[str, SSAValue]) -> _Frame:
+        return _Frame(b, self.counters | counters, {})
+
+
+@dataclass
+class _Phases:
+    group: Group
+    repeatable: set[Operation] = field(default_factory=set[Operation])
+    shared: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+    """The counters of loops that stay outside the threads."""
+    saved: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+
+    def position(self, frame: _Frame) -> list[Linear]:
+        """Outside a loop over threads, the first of them speaks for all."""
+        return [Linear.of(frame.counters.get(axis, 0)) for axis in self.group.axes]
+
+    def coordinate(self, op: IdOp, frame: _Frame) -> SSAValue:
+        b, position = frame.b, dict(zip(self.group.axes, self.position(frame)))
+        name, threads = op.word("axis") or op.kind.data, self.group.kernel.threads
+        if name in position or "lane" not in position or threads[op.axis] == 1:
+            return b.linear(position.get(name, 0))
+        x, y, _ = threads
+        number = b.linear(position["warp"] * WARP + position["lane"])
+        below = (1, x, x * y)[AXES.index(name)]
+        number = b.div(number, below) if below > 1 else number
+        is_last = below * threads[op.axis] == self.group.kernel.group_size
+        return number if is_last else remainder(b, number, threads[op.axis])
+
+    def fetch(self, frame: _Frame, wanted: Sequence[SSAValue]) -> list[SSAValue]:
+        """Makes values of the kernel available in the frame."""
+        b, values, work = frame.b, frame.values, list(wanted)
+        while work:
+            value, op = work[-1], producer(work[-1])
+            if value in values:
+                work.pop()
+            elif value in self.saved:
+                loaded = b.load(self.saved[value], self.position(frame))
+                values[value] = from_memory(b, loaded, value)
+            elif op is None or op not in self.repeatable:
+                values[value] = self.shared.get(value, value)
+            elif isinstance(op, IdOp):
+                values[value] = self.coordinate(op, frame)
+            elif missing := [operand for operand in op.operands if operand not in values]:
+                work += missing
+            else:
+                copy([op], b, values)
+        return [values[value] for value in wanted]
+
+    def is_repeatable(self, op: Operation) -> bool:
+        def is_at_hand(value: SSAValue) -> bool:
+            is_outer = value in self.shared or not defined_in(value, self.group.kernel)
+            return is_outer or producer(value) in self.repeatable
+
+        cheap = isinstance(op, arith.ConstantOp) or not any(map(is_float, op.result_types))
+        return is_pure(op) and cheap and all(map(is_at_hand, op.operands))
+
+    def clone(self, ops: Sequence[Operation], frame: _Frame) -> None:
+        self.fetch(frame, free_values(ops))
+        copy(ops, frame.b, frame.values)
+
+    def stretch(self, ops: Sequence[Operation], frame: _Frame, axes: Sequence[str]) -> None:
+        """Runs `ops` for each thread."""
+        labels = [f"thread.{axis}" if axis in AXES else axis for axis in axes]
+        members = {inner for op in ops for inner in (op, *inner_ops(op))}
+        with nest(frame.b, [self.group.axes[axis] for axis in axes], labels) as (b, counters):
+            inner = frame.inside(b, dict(zip(axes, counters)))
+            self.clone(ops, inner)
+            for value in (result for op in ops for result in op.results):
+                if any(use.operation not in members for use in value.uses):
+                    self.saved[value] = _scratch(self.group, value)
+                    b.store(
+                        to_memory(b, inner.values[value]), self.saved[value], self.position(inner)
+                    )
+
+    def meeting(self, op: Operation, frame: _Frame, scope: Scope) -> None:
+        if isinstance(op, OnceOp):
+            self.clone(list(op.body.block.ops), frame)
+            return
+        operands, regions = self.fetch(frame, op.operands), list[Region]()
+        for region in op.regions:
+            regions.append(Region([Block(arg_types=block.arg_types) for block in region.blocks]))
+        new = Builder(frame.b.block, frame.b.anchor, op.location).create(
+            type(op), operands, (), regions, **op.properties
+        )
+        if isinstance(op, ForOp) and isinstance(new, ForOp):
+            self.shared[op.counter] = new.counter
+        for old, block in zip(blocks(op), blocks(new)):
+            inner = frame.inside(frame.b.inside(block), {})
+            self.emit(statements(old), inner, scope)
+            self.clone([terminator(old)], inner)
+
+    def emit(self, ops: Sequence[Operation], frame: _Frame, scope: Scope) -> None:
+        """`frame` runs once for each set of threads of that scope."""
+        for op in ops:
+            if self.is_repeatable(op):
+                self.repeatable.add(op)
+        scopes = {op: _scope(op) for op in ops if op not in self.repeatable}
+        for meets, found in groupby(scopes, lambda op: scopes[op] == scope):
+            run = list(found)
+            if meets:
+                for op in run:
+                    self.meeting(op, frame, scope)
+            elif any(scopes[op] == Scope.WARP for op in run):
+                with nest(frame.b, [self.group.axes["warp"]], ["warp"]) as (b, (warp,)):
+                    self.emit(run, frame.inside(b, {"warp": warp}), Scope.WARP)
+            else:
+                self.stretch(run, frame, [a for a in self.group.axes if a not in frame.counters])
+
+
+def _share_coordinates(group: Group) -> None:
+    """Moves them to the start of the body, where any stretch can find them."""
+    for op in inner_ops(group.kernel):
+        if isinstance(op, IdOp) and (first := group.body.first_op) not in (None, op):
+            op.detach()
+            group.body.insert_op_before(op, first)
+
+
+def emit_phases(group: Group, b: Builder) -> None:
+    for op in inner_ops(group.kernel):
+        if isinstance(op, Structured) and _scope(op) > Scope.THREAD:
+            _carry_in_scratch(group, op)
+    _share_coordinates(group)
+    _Phases(group).emit(list(group.body.ops), _Frame(b, {}, {}), Scope.GROUP)

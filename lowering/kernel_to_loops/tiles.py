@@ -1,0 +1,69 @@
+"""Loops over the elements of a tile, which a parameter's edges clip and storage must hold whole."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import reduce
+
+from xdsl.ir import BlockArgument, SSAValue
+
+from ...dialects.builder import Builder, Subscript
+from ...dialects.kernel import Place
+from ...dialects.linear import Linear
+from ...dialects.types import element_of
+from ..collectives.places import moved
+from .accesses import checked
+from .group import nest
+
+
+@contextmanager
+def elements(b: Builder, extents: Sequence[int]) -> Generator[tuple[Builder, list[SSAValue]]]:
+    with nest(b, extents, [*["row"] * (len(extents) - 1), "column"]) as inside:
+        yield inside
+
+
+@dataclass(frozen=True)
+class Tile:
+    corner: Place
+    clipped: bool = False
+
+    @staticmethod
+    def at(b: Builder, place: Place, extents: Sequence[int]) -> Tile:
+        if isinstance(place.array, BlockArgument):
+            return Tile(place, clipped=True)
+        return Tile(Place(place.array, tuple(checked(b, place.array, place.subscripts, extents))))
+
+    def _inside(self, b: Builder, subscripts: Sequence[Linear]) -> SSAValue:
+        tests: list[SSAValue] = []
+        for axis, position in enumerate(map(b.linear, subscripts)):
+            extent = b.dim(self.corner.array, axis)
+            tests += [b.cmp("sge", position, 0), b.cmp("slt", position, extent)]
+        return reduce(b.and_, tests)
+
+    def load(self, b: Builder, offsets: Sequence[Subscript]) -> SSAValue:
+        array, subscripts = self.corner.array, moved(self.corner, offsets)
+        if not self.clipped:
+            return b.load(array, subscripts)
+        return b.branch(
+            self._inside(b, subscripts),
+            lambda b: [b.load(array, subscripts)],
+            lambda b: [b.const(0, element_of(array.type))],
+        )[0]
+
+    def store(self, b: Builder, value: SSAValue, offsets: Sequence[Subscript]) -> None:
+        array, subscripts = self.corner.array, moved(self.corner, offsets)
+        if self.clipped:
+            inside = self._inside(b, subscripts)
+            b.branch(inside, lambda b: b.store(value, array, subscripts).results, lambda _: ())
+        else:
+            b.store(value, array, subscripts)
+
+
+def copy_tile(
+    b: Builder, source: Tile, destination: Tile, extents: Sequence[int], *, flip: bool = False
+) -> None:
+    """With `flip`, the source is the transpose of the destination, whose extents these are."""
+    with elements(b, extents) as (inner, position):
+        destination.store(inner, source.load(inner, position[:: -1 if flip else 1]), position)
