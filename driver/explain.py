@@ -14,6 +14,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..analysis.dependences import name_of
+from ..analysis.ranges import remembering
 from ..dialects.loop import enclosing_loops
 from ..dialects.signature import SCHEDULED, format_signature, text_of
 from ..search.prices import PER_CYCLE
@@ -93,7 +94,8 @@ def explain(variant: Variant, sizes: Sequence[Size]) -> Explanation:
         function, chooser = history.after, _chooser(variant)
         steps = text_of(function, SCHEDULED) or "no steps"
         lines.append(("plain", f"{chooser or 'the schedule of the cost model'}: {steps}"))
-        notes = list(_notes(history, Reasons(Nest(function, target), chooser)))
+        with remembering():
+            notes = list(_notes(history, Reasons(Nest(function, target), chooser)))
         lines += _annotated(function, notes)
         lines += _outline(function)
         lines += _figures(Survey(function, sizes, target), function, sizes, target)

@@ -1,7 +1,7 @@
 """What became of each loop, found by comparing the IR before and after scheduling.
 
-Nothing here knows the steps. A loop descends from the one whose source location it has or, in IR
-with no locations, whose name it extends.
+Nothing here knows the steps. A loop descends from the one whose source location it has and
+whose name it extends.
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..analysis.dependences import name_of
+from ..analysis.divergence import varying_values
 from ..analysis.ranges import trips
 from ..analysis.structure import accesses, ancestors, inner_ops, loops_in, producer, stores
 from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, enclosing_loops
@@ -90,8 +91,9 @@ class History:
         old = named_loops(self.before)
 
         def origin(loop: ForOp) -> ForOp | None:
-            kin = [o for o in old if o.location == loop.location]
-            kin = [o for o in kin if _is_located(o) or _stem(o.label) == _stem(loop.label)]
+            kin = [
+                o for o in old if (o.location, _stem(o.label)) == (loop.location, _stem(loop.label))
+            ]
             base = loop.label.partition(".")[0]
             return max(kin, key=lambda o: (o.label == loop.label, o.label == base), default=None)
 
@@ -137,17 +139,20 @@ class History:
         if not trips(loop).high:
             return ["never runs"]
         if (origin := self.origins[loop]) is None:
-            return [self.copied(loop) or "added by the schedule", *mapping_facts(loop)]
+            written = listed([name_of(store.array) for store in stores(loop)])
+            added = f"added by the schedule{', to write ' * bool(written)}{written}"
+            return [self.copied(loop) or added, *mapping_facts(loop)]
         shape = [*self._parts(loop, origin), *self._order(loop, origin), *mapping_facts(loop)]
         return [*(shape or ["runs in order"]), *self._safety(loop, origin)]
 
     def _parts(self, loop: ForOp, origin: ForOp) -> Iterator[str]:
-        inside, around = self._kin(loop, loops_in(loop)), self._kin(loop, enclosing_loops(loop))
-        if inside:
-            size = max(self._span(inner, loop) for inner in inside)
-            yield f"over tiles of {size}" if size <= _LONGEST_TILE else "over tiles"
-        elif around:
-            yield f"within a tile of `{around[-1].label}`"
+        inside = self._kin(loop, loops_in(loop))
+        if sizes := [self._span(inner, loop) for inner in inside if loop in self._tilers(inner)]:
+            yield f"over tiles of {max(sizes)}" if max(sizes) <= _LONGEST_TILE else "over tiles"
+        elif inside:
+            yield f"added around `{inside[-1].label}`"
+        elif tilers := self._tilers(loop):
+            yield f"within a tile of `{tilers[-1].label}`"
         others = [o for o in self._kin(loop, list(self.origins)) if self.is_main(o)]
         if self._is_border(loop):
             yield f"a border of `{origin.label}`"
@@ -156,9 +161,15 @@ class History:
         elif others and not inside:
             yield f"shares the loop's work with {listed([o.label for o in others])}"
 
+    def _tilers(self, loop: ForOp) -> list[ForOp]:
+        """The loops made from the same one that decide where it starts, outermost first."""
+        return [
+            o for o in self._kin(loop, enclosing_loops(loop)) if loop.start in varying_values(o)
+        ]
+
     def _span(self, loop: ForOp, top: ForOp) -> int:
         """The most iterations that `loop` runs in one of `top`, which is over its tiles."""
-        tiles = self._kin(loop, enclosing_loops(loop))
+        tiles = self._tilers(loop)
         return math.prod(trips(o).high for o in (*tiles[tiles.index(top) + 1 :], loop))
 
     def _order(self, loop: ForOp, origin: ForOp) -> Iterator[str]:

@@ -71,7 +71,7 @@ TILED = (
 
 @pytest.fixture(scope="module")
 def tiled():
-    return compiled(product, empty(500, 1000), empty(500, 300), empty(300, 1000), schedule=TILED)
+    return compiled(product, empty(500, 1000), empty(500, 256), empty(256, 1000), schedule=TILED)
 
 
 @pytest.fixture(scope="module")
@@ -101,12 +101,12 @@ def test_tiles_lanes_copies_threads_and_staging(tiled):
     assert "stages `B` in `B_copy`" in under(text, "s += A")
     assert "    i\n      j.strip\n        j  [lanes]\n          k\n" in text
 
-    assert "Estimates for one call with C (500, 1000), A (500, 300), B (300, 1000)" in text
-    assert figure(text, "flops") == "about 300 M"
-    assert figure(text, "bytes touched").startswith("about 3.43 MiB read and 3.81 MiB written")
-    assert figure(text, "scratch memory") == "150 KiB a thread, 300 KiB in all"
+    assert "Estimates for one call with C (500, 1000), A (500, 256), B (256, 1000)" in text
+    assert figure(text, "flops") == "about 256 M"
+    assert figure(text, "bytes touched").startswith("about 2.93 MiB read and 3.81 MiB written")
+    assert figure(text, "scratch memory") == "128 KiB a thread, 256 KiB in all"
     assert figure(text, "limit").startswith("compute")
-    assert scratch_memory(tiled) == (300 * 64 * 8, 2 * 300 * 64 * 8)
+    assert scratch_memory(tiled) == (256 * 64 * 8, 2 * 256 * 64 * 8)
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,16 @@ def test_it_is_a_string_that_renders_with_the_source_escaped(notes):
     assert html.unescape(re.sub("<[^>]*>", "", page)) == notes
     assert pickle.loads(pickle.dumps(notes))._repr_html_() == page
     assert "guess" in figure(notes, "caution")
+
+
+def test_loops_that_a_step_adds_are_not_taken_for_the_users():
+    def count(counts, values):
+        for i in range(len(values)):
+            counts[values[i]] += 1
+
+    arguments = np.zeros(256, int), np.zeros(10**5, np.uint8)
+    text = under(compiled(count, *arguments, schedule="privatize(i)").explain(), "for i in")
+    assert "added by the schedule, to write `counts`" in text and "shares" not in text
 
 
 def test_why_the_cost_model_declined():
@@ -187,13 +197,13 @@ def test_scratch_that_the_data_decides_is_not_guessed():
 
 
 def test_loaded_functions_have_no_source(tiled):
-    arguments = empty(500, 1000), empty(500, 300), empty(300, 1000)
+    arguments = empty(500, 1000), empty(500, 256), empty(256, 1000)
     for stage, schedule in [("loop", TILED), ("scheduled", None)]:
         loaded = treadle.load(tiled.ir(stage), arch="avx2", threads=2, schedule=schedule).product
         kernel = loaded.compile(*arguments)
         text = kernel.explain()
         assert re.search("Loops with no source\n  > `j.outer`: .*shared among threads", text)
-        assert "vectorised, 4 lanes" in text and figure(text, "flops") == "about 300 M"
+        assert "vectorised, 4 lanes" in text and figure(text, "flops") == "about 256 M"
         assert scratch_memory(kernel) == scratch_memory(tiled)
     kernel = treadle.load(tiled.ir("llvm"), arch="avx2").product.compile(*arguments)
     assert "no loops are left" in kernel.explain()
