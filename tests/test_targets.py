@@ -42,7 +42,7 @@ KERNELS = [
      [r"divpd", r"vdivpd.*%ymm", r"vdivpd.*%zmm", r"fdiv\s+v\d+\.2d"]),
     (roots_of_the_large, lambda: (rand(1003, dtype=f32), rand(1003, dtype=f32)),
      [r"sqrtps", r"vmaskmovps\s+%ymm", r"vmov[au]ps\s+%zmm.*\{%k", r"fsqrt\s+v\d+\.4s"]),
-    (brighten, lambda: (np.zeros(1003, np.uint8), np.arange(1003).astype(np.uint8)),
+    (brighten, lambda: (np.zeros(1003, np.uint8), (200 * rand(1003)).astype(np.uint8)),
      [r"paddb", r"vpaddb.*%ymm", r"vpaddb.*%zmm", r"add\s+v\d+\.16b"]),
 ]  # fmt: skip
 
