@@ -38,6 +38,9 @@ LIKELY = "tr_llvm.likely"
 LATCH = "tr_llvm.latch"
 """On the branch that closes a loop, which LLVM must not vectorise nor, for a CPU, unroll."""
 
+CATCHES = "tr_llvm.catches"
+"""On an `scf.if`: an `exit` from its first arm does not return, but goes to its second arm."""
+
 UNROLL = "tr_llvm.unroll"
 """On a GPU kernel's loop, and then on its latch: the copies that LLVM should make, or 0 for all."""
 

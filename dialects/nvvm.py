@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     f32,
     f64,
+    i1,
     i16,
     i32,
     i64,
@@ -37,6 +38,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
+from .kernel import Scope
 from .syntax import require
 from .types import is_float
 
@@ -81,6 +83,25 @@ class Instruction(IRDLOperation):
     def least_arch(self) -> int:
         """The first architecture that has it, of those from sm_75 on."""
         return 75
+
+    @property
+    def together(self) -> Scope:
+        """The threads that must all reach it."""
+        return Scope.WARP if "warp" in self.properties else Scope.THREAD
+
+
+class _WarpWide(Instruction):
+    @property
+    def together(self) -> Scope:
+        return Scope.WARP
+
+
+class _Meeting(Instruction):
+    warp = opt_prop_def(UnitAttr)
+
+    @property
+    def together(self) -> Scope:
+        return Scope.WARP if self.warp else Scope.GROUP
 
 
 class _Asynchronous(Instruction):
@@ -127,19 +148,31 @@ class SharedOp(IRDLOperation):
 
 
 @irdl_op_definition
-class BarrierOp(Instruction):
-    """`bar.sync`, for the group's threads that have not ended, or `bar.warp.sync`.
+class BarrierOp(_Meeting):
+    """`bar.sync` or `bar.warp.sync`.
 
     tr_nvvm.barrier warp
     """
 
     name = "tr_nvvm.barrier"
-    warp = opt_prop_def(UnitAttr)
     assembly_format = "(`warp` $warp^)? attr-dict"
 
 
 @irdl_op_definition
-class ShuffleOp(Instruction):
+class AnyOp(_Meeting):
+    """Whether any thread of the group, or of the warp, gives true. For a group it is a barrier.
+
+    %some = tr_nvvm.any warp %own
+    """
+
+    name = "tr_nvvm.any"
+    input = operand_def(i1)
+    result = result_def(i1)
+    assembly_format = "(`warp` $warp^)? $input attr-dict"
+
+
+@irdl_op_definition
+class ShuffleOp(_WarpWide):
     """`shfl.sync`, across the whole warp.
 
     %y = tr_nvvm.shuffle "bfly" %x, %n
@@ -237,7 +270,7 @@ class WaitOp(_Asynchronous):
 
 
 @irdl_op_definition
-class LoadMatrixOp(Instruction):
+class LoadMatrixOp(_WarpWide):
     """`ldmatrix`, of one matrix for each result.
 
     %r0, %r1 = tr_nvvm.ldmatrix transposed %row : i32, i32
@@ -258,7 +291,8 @@ class TextOp(Instruction):
     """Instructions as text, in which `$0` and so on stand for the results and then the operands.
 
     It is convergent and has side effects, and may touch any memory if it says `memory`. `arch` is
-    the first architecture that has the instructions. The `mma` instructions are written so too.
+    the first architecture that has the instructions. With `warp`, as an `mma` has, every lane
+    must reach it.
 
         %y = tr_nvvm.text "tanh.approx.f32 $0, $1;" arch 75 memory (%x) : (f32) -> f32
     """
@@ -267,9 +301,12 @@ class TextOp(Instruction):
     text = prop_def(StringAttr)
     arch = prop_def(_Number)
     memory = opt_prop_def(UnitAttr)
+    warp = opt_prop_def(UnitAttr)
     inputs = var_operand_def()
     outputs = var_result_def()
-    assembly_format = f"$text `arch` $arch (`memory` $memory^)? ` ` `(` $inputs `)` {_TYPED}"
+    assembly_format = (
+        f"$text `arch` $arch (`memory` $memory^)? (`warp` $warp^)? ` ` `(` $inputs `)` {_TYPED}"
+    )
 
     @property
     def least_arch(self) -> int:
@@ -298,6 +335,7 @@ NVVM = Dialect(
         SpecialOp,
         SharedOp,
         BarrierOp,
+        AnyOp,
         ShuffleOp,
         AtomicOp,
         CopyOp,

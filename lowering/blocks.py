@@ -17,6 +17,7 @@ from xdsl.dialects import llvm, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from ..analysis.structure import ancestors
 from ..dialects import llvm as tr_llvm
 from ..dialects.builder import Builder
 from ..transforms.patterns import Patterns, Replacement, erase
@@ -54,6 +55,18 @@ def _end_of(region: Region) -> Operation:
     return cast(Operation, cast(Block, region.last_block).last_op)
 
 
+def _leave(exit: tr_llvm.ExitOp) -> None:
+    b, catchers = (
+        Builder.before(exit),
+        (o for o in ancestors(exit) if tr_llvm.CATCHES in o.attributes),
+    )
+    if catcher := next(catchers, None):
+        _jump(b, (catcher.regions[1].blocks[0], ()))
+    else:
+        b.create(llvm.ReturnOp, exit.operands[:])
+    erase(exit)
+
+
 def _arm(region: Region, join: Block) -> _Edge:
     """Moves an arm out of its `scf.if`, and returns the way into it."""
     entry = region.first_block
@@ -63,8 +76,7 @@ def _arm(region: Region, join: Block) -> _Edge:
     if end is entry.first_op:
         return join, end.operands[:]
     if isinstance(exit := end.prev_op, tr_llvm.ExitOp):
-        Builder.before(exit).create(llvm.ReturnOp, exit.operands[:])
-        erase(exit)
+        _leave(exit)
     else:
         _jump(Builder.before(end), (join, end.operands[:]))
     erase(end)

@@ -164,6 +164,11 @@ class _Writer(Writer):
             return self.nvvm(op, "bar.warp.sync", -1)
         return self.nvvm(op, "barrier.cta.sync.aligned.all", 0)
 
+    def vote(self, op: nvvm.AnyOp) -> str:
+        if op.warp:
+            return self.nvvm(op, "vote.any.sync", -1, op.input)
+        return self.nvvm(op, "barrier.cta.red.or.aligned.all", 0, op.input)
+
     def exchange(self, op: nvvm.ShuffleOp) -> str:
         last_lane = 0 if op.mode.data == "up" else 31
         return self.nvvm(op, f"shfl.sync.{op.mode.data}.i32", -1, *op.operands, last_lane)
@@ -217,6 +222,7 @@ _NVVM: dict[type[Operation], Write] = {
     nvvm.SpecialOp: _Writer.special,
     nvvm.SharedOp: _Writer.shared,
     nvvm.BarrierOp: _Writer.barrier,
+    nvvm.AnyOp: _Writer.vote,
     nvvm.ShuffleOp: _Writer.exchange,
     nvvm.AtomicOp: _Writer.atomic,
     nvvm.CopyOp: _Writer.copy,

@@ -8,6 +8,7 @@ from typing import Any
 import llvmlite.binding
 
 from ...target import Gpu
+from ..stage import LoweringError
 
 _llvm: Any = llvmlite.binding
 
@@ -33,8 +34,11 @@ def data_layout(target: Gpu, version: int) -> str:
 def assemble(text: str, target: Gpu, version: int) -> str:
     """`version` is that of the PTX language, such as 78 for 7.8."""
     machine = _machine(target, version)
-    module = _llvm.parse_assembly(text, _llvm.create_context())
-    module.verify()  # LLVM ends the process on what it would refuse here
+    try:
+        module = _llvm.parse_assembly(text, _llvm.create_context())
+        module.verify()  # LLVM ends the process on what it would refuse here
+    except RuntimeError as error:
+        raise LoweringError(f"LLVM refuses the kernel: {error}") from None
     tuning = _llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization = tuning.slp_vectorization = False
     builder = _llvm.create_pass_builder(machine, tuning)

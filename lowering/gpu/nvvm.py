@@ -1,18 +1,14 @@
 """Lower the functions of a `gpu.module` to pointers and `tr_nvvm`, but for control and arithmetic.
 
-    gpu.func @k(%a: memref<?xf32>)          llvm.func @k(%p: !llvm.ptr<1>, %n: i64, %errors)
-      %t = gpu.thread_id x            ->      %t = tr_nvvm.special "tid.x"
-      %i = tr_loop.index %t in %n             if %t >= %n: record the error; end this thread
-      tr_loop.store %x, %a[%i]                llvm.store %x, %p + 4 * %t
-
-A barrier does not wait for a thread that has ended, so the rest of its group goes on.
+gpu.func @k(%a: memref<?xf32>)          llvm.func @k(%p: !llvm.ptr<1>, %n: i64, %errors)
+  %t = gpu.thread_id x            ->      %t = tr_nvvm.special "tid.x"
+  %i = tr_loop.index %t in %n             if %t >= %n: record the error; end
+  tr_loop.store %x, %a[%i]                llvm.store %x, %p + 4 * %t
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from xdsl.dialects import arith, gpu, llvm
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, bf16, i16, i32, i64
@@ -26,10 +22,10 @@ from ...target import Gpu
 from ...transforms.patterns import Patterns, Replacement, erase
 from .. import instructions as ll
 from ..descriptors import DESCRIPTORS, fold_casts
-from ..errors import lower_checks
 from ..stage import Lowering, ops_in, require_known_types, sweep
-from .accesses import access_patterns, atomic
-from .parameters import add_word, lower_parameters
+from .accesses import access_patterns
+from .failures import lower_failures
+from .parameters import lower_parameters
 from .registers import settle_registers
 from .remainder import REMAINDERS
 from .rings import count_rings
@@ -73,23 +69,6 @@ def _hint_unrolling(function: llvm.FuncOp) -> None:
             op.mapping = replace(op.mapping, unroll=1)
 
 
-def _record(
-    function: llvm.FuncOp, b: Builder, status: int, values: Sequence[SSAValue]
-) -> Sequence[SSAValue]:
-    """Only the thread that sets the status writes its values."""
-    errors = add_word(function, nvvm.GLOBAL_POINTER, "errors")
-    (old,) = atomic(b, "cas.b", errors, [b.const(0, i32), b.const(status, i32)], used=True)
-
-    def write(b: Builder) -> Sequence[SSAValue]:
-        for slot, value in enumerate(values, 1):
-            ll.store(b, value, ll.advance(b, errors, ll.SLOT * slot), ll.SLOT)
-        return ()
-
-    if values:
-        b.branch(b.cmp("eq", old, 0), write, ll.nothing)
-    return ll.leave(b)
-
-
 def _lower(op: gpu.FuncOp, target: Gpu, aligned: bool) -> None:
     function = lower_parameters(op, aligned)
     _round_to_bfloat(function)
@@ -103,7 +82,7 @@ def _lower(op: gpu.FuncOp, target: Gpu, aligned: bool) -> None:
     sweep(access_patterns(target), function)
     fold_casts(function)
     sweep(REMAINDERS, function)
-    lower_checks(function, partial(_record, function))
+    lower_failures(function)
 
 
 def gpu_to_nvvm(module: ModuleOp, target: Gpu, aligned: bool) -> None:

@@ -119,7 +119,7 @@ class _Lowering:
 
     def multiply(self, op: mma.RawOp, b: Builder) -> Replacement:
         require_multiply(op, self.target)
-        return _text(b, op, _multiply_text(op), mma.INSTRUCTIONS[op.instruction])
+        return _text(b, op, _multiply_text(op), mma.INSTRUCTIONS[op.instruction], warp=UnitAttr())
 
     def inline(self, op: kernel.InlinePtxOp, b: Builder) -> Replacement:
         if op.arch.data > self.target.capability:

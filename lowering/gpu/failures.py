@@ -1,0 +1,119 @@
+"""Record a kernel's errors, and end threads only together with those that would wait for them.
+
+    check                           failed = attempt:
+    ...                      ->         if not ok: record the error; give up
+    barrier                             ...
+                                    if any thread of the group failed (a barrier): end
+
+A thread that fails skips to the next instruction of its whole group or warp, which all then leave.
+If there is none, it ends alone. So no barrier, shuffle or `mma` ever runs with a thread missing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import cast
+
+from xdsl.dialects import llvm, scf
+from xdsl.dialects.builtin import UnitAttr, i1, i32
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...analysis.structure import ancestors, blocks, statements
+from ...dialects import llvm as tr_llvm
+from ...dialects import nvvm
+from ...dialects.builder import Builder
+from ...dialects.kernel import Scope
+from ...transforms.patterns import erase
+from ...transforms.regions import move
+from .. import instructions as ll
+from ..errors import lower_checks
+from ..stage import ops_in
+from .accesses import atomic
+from .parameters import add_word
+
+
+def _record(
+    function: llvm.FuncOp, b: Builder, status: int, values: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    """Only the thread that sets the status writes its values."""
+    errors = add_word(function, nvvm.GLOBAL_POINTER, "errors")
+    (old,) = atomic(b, "cas.b", errors, [b.const(0, i32), b.const(status, i32)], used=True)
+
+    def write(b: Builder) -> Sequence[SSAValue]:
+        for slot, value in enumerate(values, 1):
+            ll.store(b, value, ll.advance(b, errors, ll.SLOT * slot), ll.SLOT)
+        return ()
+
+    if values:
+        b.branch(b.cmp("eq", old, 0), write, ll.nothing)
+    return ll.leave(b)
+
+
+def _with_ancestors(ops: Collection[Operation]) -> set[Operation]:
+    return {outer for op in ops for outer in (op, *ancestors(op))}
+
+
+def _attempt(b: Builder, ops: Sequence[Operation]) -> SSAValue:
+    """Makes an exit from `ops` come to just after them. Gives whether one did."""
+    inside = {inner for op in ops for inner in (op, *ops_in(op))}
+    escapes = {
+        value: uses
+        for op in ops
+        for value in op.results
+        if (uses := [use for use in value.uses if use.operation not in inside])
+    }
+
+    def run(b: Builder) -> Sequence[SSAValue]:
+        move(ops, b)
+        return [b.const(0, i1), *escapes]
+
+    def give_up(b: Builder) -> Sequence[SSAValue]:
+        return [b.const(1, i1), *(b.create(llvm.UndefOp, (), [v.type]).res for v in escapes)]
+
+    failed, *results = b.branch(b.const(1, i1), run, give_up)
+    cast(scf.IfOp, failed.owner).attributes[tr_llvm.CATCHES] = UnitAttr()
+    for result, uses in zip(results, escapes.values()):
+        for use in uses:
+            use.operation.operands[use.index] = result
+    return failed
+
+
+class _Meetings:
+    """The places where all the threads of one scope meet."""
+
+    def __init__(self, function: llvm.FuncOp, scope: Scope, exits: Collection[Operation]) -> None:
+        self.scope, self.failing = scope, _with_ancestors(exits)
+        ops = [op for op in ops_in(function) if isinstance(op, nvvm.Instruction)]
+        self.meeting = _with_ancestors([op for op in ops if op.together == scope])
+
+    def guard(self, block: Block, *, last: bool) -> None:
+        """`last` says that an exit from the block's end would pass no meeting by."""
+        pending: list[Operation] = []
+        for op in statements(block):
+            if op in self.meeting:
+                self.leave_together(pending, op)
+                pending = []
+                for inner in blocks(op) if op in self.failing else ():
+                    self.guard(inner, last=tr_llvm.CATCHES in op.attributes)
+            elif pending or op in self.failing:
+                pending.append(op)
+        if not last:
+            self.leave_together(pending, cast(Operation, block.last_op))
+
+    def leave_together(self, ops: Sequence[Operation], following: Operation) -> None:
+        if not ops:
+            return
+        b = Builder.before(following)
+        warp = {"warp": UnitAttr()} if self.scope == Scope.WARP else {}
+        vote = b.create(nvvm.AnyOp, [_attempt(b, ops)], [i1], (), **warp)
+        ll.expect(b, b.not_(vote.result), ll.nothing, ll.leave)
+        if isinstance(following, nvvm.BarrierOp) and not warp:
+            erase(following)
+
+
+def lower_failures(function: llvm.FuncOp) -> None:
+    lower_checks(function, partial(_record, function))
+    if exits := [op for op in ops_in(function) if isinstance(op, tr_llvm.ExitOp)]:
+        for scope in (Scope.GROUP, Scope.WARP):
+            _Meetings(function, scope, exits).guard(function.body.block, last=True)
