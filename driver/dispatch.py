@@ -25,10 +25,10 @@ if TYPE_CHECKING:
     from .explain_values import Size
     from .variants import Variant
 
-_COMPILER = threading.RLock()
+COMPILER = threading.RLock()
 """Held while compiling or linking. The child of a fork must not find that half done."""
 os.register_at_fork(
-    before=_COMPILER.acquire, after_in_parent=_COMPILER.release, after_in_child=_COMPILER.release
+    before=COMPILER.acquire, after_in_parent=COMPILER.release, after_in_child=COMPILER.release
 )
 
 
@@ -57,7 +57,7 @@ class Dispatcher(Link):
 
     @cached_property
     def _bind(self) -> Callable[..., tuple[Any, ...]]:
-        return _binder(self.__qualname__, self.__signature__)
+        return binder_of(self.__qualname__, self.__signature__)
 
     def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = self._bind(*args, **kwargs)
@@ -66,7 +66,7 @@ class Dispatcher(Link):
 
     def _serve(self, *arguments: Any) -> Any:
         direct = Link(self._refuse)
-        with _COMPILER:
+        with COMPILER:
             variant = self._variant(arguments)
             executable, picky = variant.executable, self._is_picky(variant)
             everything = (*arguments, *variant.source.captures)
@@ -87,7 +87,7 @@ class Compiler(Dispatcher):
     def compile(self, /, *args: Any, **kwargs: Any) -> Kernel:
         """The variant for such arguments. Nothing runs on them: the tuner works on copies."""
         arguments = self._bind(*args, **kwargs)
-        with _COMPILER:
+        with COMPILER:
             variant = self._variant(arguments)
         sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
         return Kernel(self.__name__, self.__signature__, variant, sizes)
@@ -120,19 +120,19 @@ class Kernel(Dispatcher):
 
     def ir(self, stage: str) -> str:
         """Text for `xdsl-opt` or `treadle.load`, at the stage `loop`, `scheduled` or `llvm`."""
-        with _COMPILER:
+        with COMPILER:
             return self.variant.ir(stage)
 
     def code(self, kind: str) -> str:
         """`llvm` for the text that LLVM is given, or `asm` for what it makes of that."""
-        with _COMPILER:
+        with COMPILER:
             return self.variant.code(kind)
 
     def explain(self) -> Explanation:
         """What was done to each loop and why not more, then what a call of its sizes costs."""
         from .explain import explain
 
-        with _COMPILER:
+        with COMPILER:
             return explain(self.variant, self.sizes)
 
     def _is_picky(self, variant: Variant) -> bool:
@@ -160,7 +160,7 @@ class Kernel(Dispatcher):
         return self.variant
 
 
-def _binder(name: str, signature: Signature) -> Callable[..., tuple[Any, ...]]:
+def binder_of(name: str, signature: Signature) -> Callable[..., tuple[Any, ...]]:
     """A function with these parameters that returns their values: Python does the binding."""
     parameters = list(signature.parameters.values())
     bare = Signature([p.replace(annotation=p.empty, default=p.empty) for p in parameters])

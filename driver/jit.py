@@ -104,4 +104,5 @@ def _decorate(options: Options, function: Callable[..., Any]) -> Function:
     plain = function.__wrapped__ if isinstance(function, Function) else function
     if not isinstance(plain, FunctionType):
         raise TypeError(f"treadle.jit takes a function written in Python, not {function!r}")
+    options.require_cpu()
     return Function(plain, options)

@@ -1,15 +1,12 @@
-"""`treadle.load`: functions written in the IR, at any stage."""
+"""`treadle.load`: functions written in the IR, at any stage, and kernels."""
 
 from __future__ import annotations
 
-import inspect
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, cast
 
-import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
@@ -17,91 +14,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
-from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
-from ..dialects.signature import SIGNATURE, format_kind
 from ..errors import CompileError
-from ..runtime.arguments import kind_of
-from .contracts import AnyFunction, is_settled, needs_of, signature_of
-from .dispatch import Compiler
+from .contracts import AnyFunction
+from .functions import LoadedFunction
 from .options import Options
 from .universe import UNIVERSE
-from .variants import Source, Variant, Variants
-
-_LADDER = {"b": 0, "i": 1, "u": 1, "c": 3}
-"""A number converts to a type on its own rung or a higher one. Floats are on rung 2."""
-
-
-class LoadedFunction(Compiler):
-    def __init__(self, module: ModuleOp, function: AnyFunction, options: Options) -> None:
-        self._declared = signature_of(function)
-        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-        parameters = [inspect.Parameter(name, kind) for name, _ in self._declared.parameters]
-        super().__init__(function.sym_name.data, inspect.Signature(parameters))
-        self._module = ModuleOp([function.clone()]) if isinstance(function, FuncOp) else module
-        self._needs = needs_of(function, self._declared, settled=is_settled(function))
-        self._signless = SIGNATURE not in function.attributes
-        self._options = options
-        self._by_kinds: dict[Signature, Variants] = {}
-
-    def __repr__(self) -> str:
-        return f"<treadle function @{self.__name__}>"
-
-    def _serve(self, *arguments: Any) -> Any:
-        converted = self._converted(arguments)
-        return super()._serve(*arguments) if converted is arguments else self(*converted)
-
-    def _converted(self, arguments: Sequence[Any]) -> Sequence[Any]:
-        return _convert_each(self._declared.parameters, arguments, self._signless)
-
-    def _variant(self, arguments: Sequence[Any]) -> Variant:
-        arguments = self._converted(arguments)
-        parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
-        signature = Signature(parameters, self._declared.result)
-        if signature not in self._by_kinds:
-            target, schedule = self._options.target(), self._options.schedule
-            source = Source(
-                self._module, self.__name__, signature, self._needs, target, schedule, {}
-            )
-            self._by_kinds[signature] = Variants(source)
-        return self._by_kinds[signature].serving(arguments)
-
-
-def _convert_each(
-    parameters: Sequence[tuple[str, Kind]], values: Sequence[Any], signless: bool
-) -> Sequence[Any]:
-    """`values` itself, if none needs converting."""
-    converted = tuple(_convert(*p, value, signless) for p, value in zip(parameters, values))
-    return values if all(a is b for a, b in zip(converted, values)) else converted
-
-
-def _convert(name: str, wanted: Kind, value: Any, signless: bool) -> Any:
-    """The value as one that the code for `wanted` can take. Only numbers are ever changed."""
-    kind = kind_of(name, value)
-    match wanted, kind:
-        case Array(dtype, rank), Array() if rank == kind.rank:
-            integers = signless and dtype.kind == "i" and kind.dtype.kind in "bu"
-            if dtype == (kind.dtype.str.replace(kind.dtype.kind, "i") if integers else kind.dtype):
-                return value
-        case Scalar(dtype), Scalar() if dtype == kind.dtype:
-            return value
-        case Scalar(dtype), Scalar():
-            if _LADDER.get(kind.dtype.kind, 2) <= _LADDER.get(dtype.kind, 2):
-                return _number(name, dtype, value)
-        case Tuple(items), Tuple() if len(items) == len(kind.items):
-            named = [(f"{name}[{n}]", item) for n, item in enumerate(items)]
-            return _convert_each(named, value, signless)
-        case Constant(), Constant() if format_kind(wanted) == format_kind(kind):
-            return value
-        case _:
-            pass
-    raise TypeError(f"argument `{name}` must be {format_kind(wanted)}, not {format_kind(kind)}")
-
-
-def _number(name: str, dtype: np.dtype[Any], value: Any) -> Any:
-    try:
-        return dtype.type(int(value) if dtype.kind in "iu" else value)
-    except OverflowError:
-        raise OverflowError(f"argument `{name}` does not fit in {dtype}: it is {value}") from None
 
 
 def load(
@@ -112,9 +29,12 @@ def load(
     threads: int | None = None,
     schedule: Any = None,
 ) -> Any:
-    """An object with a callable for each public function of a file, some text or a module.
+    """An object with a callable for each kernel and public function of a file, text or a module.
 
-    The options are those of `treadle.jit`.
+    device    where kernels run: "cpu", "sim", "cuda", "cuda:N", or None to follow the arguments
+    arch      "sm_75" to "sm_90", or a CPU of `treadle.jit`, in place of the device's own
+
+    The other options are those of `treadle.jit`, and hold on the CPU.
     """
     options = Options(device, arch, threads, schedule=schedule)
     try:
@@ -123,9 +43,14 @@ def load(
     except (ParseError, DiagnosticException) as error:
         raise CompileError(f"cannot load the IR:\n{error}") from None
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
-    return SimpleNamespace(
-        **{f.sym_name.data: LoadedFunction(module, f, options) for f in functions}
-    )
+    loaded: dict[str, Any] = {
+        f.sym_name.data: LoadedFunction(module, f, options) for f in functions
+    }
+    if any(op.name == "tr_kernel.kernel" for op in module.ops):
+        from .kernels import kernels_of
+
+        loaded |= kernels_of(module, options)
+    return SimpleNamespace(**loaded)
 
 
 def _is_public(function: AnyFunction) -> bool:

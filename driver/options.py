@@ -7,13 +7,22 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any
 
-from ..target import ARCHES, Target, usable_threads
+from ..errors import CompileError
+from ..runtime.devices import NAMES
+from ..target import ARCHES, GPUS, Target, usable_threads
 
 MOST_THREADS = 1024
 DEFAULT_BUDGET = 10.0
 """Seconds, for `tune=True`."""
 
-_CHOICES = {"device": (None, "cpu"), "arch": (None, *ARCHES), "math": ("relaxed", "strict")}
+_CHOICES = {"arch": (None, *ARCHES, *GPUS), "math": ("relaxed", "strict")}
+
+
+def _check_device(device: object, arch: str | None) -> None:
+    if device not in (None, "auto") and not (isinstance(device, str) and NAMES.fullmatch(device)):
+        raise ValueError(f"`device` must be None, 'cpu', 'sim', 'cuda' or 'cuda:N', not {device!r}")
+    if device not in (None, "auto") and arch is not None and (device == "cpu") == (arch in GPUS):
+        raise ValueError(f"device {device!r} cannot run code for the arch {arch!r}")
 
 
 def _check_schedule(schedule: object) -> None:
@@ -47,6 +56,11 @@ class Options:
         for name, choices in _CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise ValueError(f"`{name}` must be one of {choices}, not {value!r}")
+        _check_device(self.device, self.arch)
+        if self.device == "auto":
+            raise CompileError(
+                'device="auto" is not supported: name one, or pass None to follow the arguments'
+            )
         threads: Any = self.threads
         if threads is not None and not (
             isinstance(threads, Integral) and 1 <= int(threads) <= MOST_THREADS
@@ -60,6 +74,19 @@ class Options:
         """Seconds in which to tune each variant."""
         return DEFAULT_BUDGET if self.tune is True else float(self.tune)
 
+    @property
+    def wants_gpu(self) -> bool:
+        return self.device not in (None, "cpu") or self.arch in GPUS
+
+    def require_cpu(self) -> None:
+        if self.wants_gpu:
+            asked = f'device="{self.device}"' if self.device else f'arch="{self.arch}"'
+            raise CompileError(
+                f"{asked} is not supported for plain loops, which compile only for the CPU: "
+                "leave it out, or write a kernel with `treadle.builder` and `treadle.load` that"
+            )
+
     def target(self) -> Target:
+        self.require_cpu()
         usable = usable_threads()
         return replace(Target.named(self.arch or "host"), threads=int(self.threads or usable))

@@ -1,0 +1,98 @@
+"""A function in the IR, called from Python and run on the CPU."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
+from ..dialects.signature import SIGNATURE, format_kind
+from ..runtime.arguments import kind_of
+from .contracts import AnyFunction, is_settled, needs_of, signature_of
+from .dispatch import Compiler
+from .options import Options
+from .variants import Source, Variant, Variants
+
+_LADDER = {"b": 0, "i": 1, "u": 1, "c": 3}
+"""A number converts to a type on its own rung or a higher one. Floats are on rung 2."""
+
+
+def python_signature(signature: Signature) -> inspect.Signature:
+    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+    return inspect.Signature([inspect.Parameter(name, kind) for name, _ in signature.parameters])
+
+
+class LoadedFunction(Compiler):
+    def __init__(self, module: ModuleOp, function: AnyFunction, options: Options) -> None:
+        self._declared = signature_of(function)
+        super().__init__(function.sym_name.data, python_signature(self._declared))
+        self._module = ModuleOp([function.clone()]) if isinstance(function, FuncOp) else module
+        self._needs = needs_of(function, self._declared, settled=is_settled(function))
+        self._signless = SIGNATURE not in function.attributes
+        self._options = options
+        self._by_kinds: dict[Signature, Variants] = {}
+
+    def __repr__(self) -> str:
+        return f"<treadle function @{self.__name__}>"
+
+    def _serve(self, *arguments: Any) -> Any:
+        converted = self._converted(arguments)
+        return super()._serve(*arguments) if converted is arguments else self(*converted)
+
+    def _converted(self, arguments: Sequence[Any]) -> Sequence[Any]:
+        return convert_each(self._declared.parameters, arguments, self._signless)
+
+    def _variant(self, arguments: Sequence[Any]) -> Variant:
+        arguments = self._converted(arguments)
+        parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
+        signature = Signature(parameters, self._declared.result)
+        if signature not in self._by_kinds:
+            target, schedule = self._options.target(), self._options.schedule
+            source = Source(
+                self._module, self.__name__, signature, self._needs, target, schedule, {}
+            )
+            self._by_kinds[signature] = Variants(source)
+        return self._by_kinds[signature].serving(arguments)
+
+
+def convert_each(
+    parameters: Sequence[tuple[str, Kind]], values: Sequence[Any], signless: bool
+) -> Sequence[Any]:
+    """`values` itself, if none needs converting."""
+    converted = tuple(_convert(*p, value, signless) for p, value in zip(parameters, values))
+    return values if all(a is b for a, b in zip(converted, values)) else converted
+
+
+def _convert(name: str, wanted: Kind, value: Any, signless: bool) -> Any:
+    """The value as one that the code for `wanted` can take. Only numbers are ever changed."""
+    kind = kind_of(name, value)
+    match wanted, kind:
+        case Array(dtype, rank), Array() if rank == kind.rank:
+            integers = signless and dtype.kind == "i" and kind.dtype.kind in "bu"
+            if dtype == (kind.dtype.str.replace(kind.dtype.kind, "i") if integers else kind.dtype):
+                return value
+        case Scalar(dtype), Scalar() if dtype == kind.dtype:
+            return value
+        case Scalar(dtype), Scalar():
+            if _LADDER.get(kind.dtype.kind, 2) <= _LADDER.get(dtype.kind, 2):
+                return _number(name, dtype, value)
+        case Tuple(items), Tuple() if len(items) == len(kind.items):
+            named = [(f"{name}[{n}]", item) for n, item in enumerate(items)]
+            return convert_each(named, value, signless)
+        case Constant(), Constant() if format_kind(wanted) == format_kind(kind):
+            return value
+        case _:
+            pass
+    raise TypeError(f"argument `{name}` must be {format_kind(wanted)}, not {format_kind(kind)}")
+
+
+def _number(name: str, dtype: np.dtype[Any], value: Any) -> Any:
+    try:
+        return dtype.type(int(value) if dtype.kind in "iu" else value)
+    except OverflowError:
+        raise OverflowError(f"argument `{name}` does not fit in {dtype}: it is {value}") from None

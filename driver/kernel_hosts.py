@@ -1,0 +1,131 @@
+"""A kernel's host region, compiled: it checks a call's arguments and gives the grid.
+
+tr_kernel.kernel @k(%a) {                    func.func @k(%a) -> (i64, i64, i64) {
+  ...                                 ->       ...
+  tr_kernel.grid %x, %y, %z                    func.return %x, %y, %z
+} body(%b) {...}                             }
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
+from xdsl.ir import Region
+
+from ..abi import Array, Facts, Scalar, Signature, Tuple
+from ..dialects.builder import Builder
+from ..dialects.kernel import KernelOp
+from ..dialects.signature import SIGNATURE, format_signature
+from ..dialects.types import static_strides
+from ..errors import CompileError
+from ..runtime.arguments import Leaf, kind_of
+from ..runtime.devices.base import NDArray, View
+from ..runtime.devices.layouts import native
+from ..runtime.launch import Dimensions
+from ..target import Target
+from ..transforms.patterns import erase
+from ..transforms.schedule import Schedule
+from .classes import CallClass
+from .contracts import needs_of, signature_of
+from .dispatch import Kernel
+from .functions import convert_each, python_signature
+from .variants import Source, Variant, require
+
+_GRID = Tuple((Scalar(np.dtype(np.int64), weak=True),) * 3)
+_ONE_ELEMENT = np.zeros(2, np.int64)
+
+
+def _outline(kernel: KernelOp, returns_grid: bool) -> func.FuncOp:
+    region: Region = kernel.host.clone()
+    grid = list(region.block.ops)[-1]
+    end = Builder.before(grid).create(func.ReturnOp, grid.operands if returns_grid else ())
+    erase(grid)
+    type = FunctionType.from_lists(region.block.arg_types, end.operand_types)
+    function = func.FuncOp(kernel.sym_name.data, type, region)
+    function.attributes |= kernel.attributes
+    return function
+
+
+def _outline_of(value: Any) -> Any:
+    """For an array, one with its shape and type that takes no memory."""
+    if isinstance(value, View):
+        writeable = value.writeable
+    elif isinstance(value, np.ndarray) and not (array := np.asarray(value)).dtype.isnative:
+        value, writeable = array, array.flags.writeable
+    else:
+        return value  # pyright: ignore[reportUnknownVariableType]
+    strides = (0,) * len(value.shape)
+    outline: NDArray = np.ndarray(value.shape, native(value.dtype), _ONE_ELEMENT, 0, strides)
+    outline.flags.writeable = writeable
+    return outline
+
+
+class Host:
+    def __init__(self, kernel: KernelOp) -> None:
+        self._kernel, self._name = kernel, kernel.sym_name.data
+        function = _outline(kernel, returns_grid=False)
+        self.signature = signature_of(function)
+        self._kinds = [self._plain(*parameter) for parameter in self.signature.parameters]
+        self._signless = SIGNATURE not in kernel.attributes
+        self._checked = tuple(
+            replace(facts, strides=(None,) * len(facts.strides), written=n in kernel.mutable)
+            for n, facts in enumerate(needs_of(function, self.signature, settled=False))
+        )
+        self.needs = tuple(map(self._with_strides, range(len(self._kinds)), self._checked))
+        """With the strides that the kernel's types fix. A call need not have those."""
+
+    def _plain(self, name: str, kind: object) -> Scalar | Array:
+        if not isinstance(kind, Scalar | Array) or kind.dtype.kind == "c":
+            raise CompileError(
+                f"parameter `{name}` of kernel `{self._name}` must be a real number or an array "
+                "of them"
+            )
+        return kind
+
+    def _with_strides(self, position: int, facts: Facts) -> Facts:
+        kind, type = self._kinds[position], self._kernel.parameters[position].type
+        strides = static_strides(type) if isinstance(kind, Array) else ()
+        return replace(facts, strides=tuple(n and n * kind.dtype.itemsize for n in strides))
+
+    def checked(self, values: Sequence[Any]) -> list[Any]:
+        """The values, with each number a NumPy scalar of its parameter's type."""
+        parameters = self.signature.parameters
+        converted = convert_each(parameters, list(map(_outline_of, values)), self._signless)
+        leaves = [Leaf(n, kind_of(n, v), v) for (n, _), v in zip(parameters, converted)]  # pyright: ignore[reportArgumentType]
+        require(self._name, leaves, self._checked)
+        return [
+            kind.dtype.type(number) if isinstance(kind, Scalar) else value
+            for kind, number, value in zip(self._kinds, converted, values)
+        ]
+
+    def grid(self, values: Sequence[Any]) -> Dimensions:
+        """Raises what the region's checks raise. The values have been `checked`."""
+        return self._compiled(
+            *(
+                np.ndarray(value.shape, kind.dtype, _ONE_ELEMENT, 0, (0,) * kind.rank)
+                if isinstance(kind, Array)
+                else value
+                for kind, value in zip(self._kinds, values)
+            )
+        )
+
+    @cached_property
+    def _compiled(self) -> Callable[..., Dimensions]:
+        """One variant serves every call, since no element is touched."""
+        parameters = tuple(
+            (name, replace(k, writeable=True) if isinstance(k, Array) else replace(k, weak=False))
+            for (name, _), k in zip(self.signature.parameters, self._kinds)
+        )
+        signature, function = Signature(parameters, _GRID), _outline(self._kernel, True)
+        function.attributes[SIGNATURE] = StringAttr(format_signature(signature))
+        needs = tuple(replace(facts, written=False) for facts in self._checked)
+        target = replace(Target.named("host"), threads=1)
+        source = Source(ModuleOp([function]), self._name, signature, needs, target, Schedule(), {})
+        variant = Variant(source, CallClass(needs, picky=False))
+        return Kernel(self._name, python_signature(signature), variant, ())

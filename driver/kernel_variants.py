@@ -1,0 +1,126 @@
+"""The PTX of one kernel, compiled when first needed for a GPU and for a layout of arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from xdsl.dialects.builtin import MemRefType, ModuleOp, StridedLayoutAttr
+from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import VerifyException
+
+from ..abi import Facts
+from ..dialects.kernel import KernelOp
+from ..errors import DeviceError
+from ..lowering.collectives import expand_collectives
+from ..lowering.gpu.emit import emit
+from ..lowering.gpu.kernels import kernels_to_gpu
+from ..lowering.gpu.pipeline import compile_kernels, lower
+from ..runtime.devices.base import Device, Program, PtxCode, View
+from ..runtime.devices.grids import is_aligned_for
+from ..runtime.devices.layouts import is_aligned
+from ..target import Gpu
+from .dispatch import COMPILER
+from .variants import blaming_treadle
+
+STAGES = ("kernel", "gpu", "llvm")
+
+
+class GpuVariant:
+    def __init__(self, module: ModuleOp, name: str, arch: str, aligned: bool) -> None:
+        self._module, self._name, self._aligned = module, name, aligned
+        self.gpu = Gpu.named(arch)
+        with blaming_treadle(name):
+            self._ptx = compile_kernels(module, arch, aligned=aligned)
+        (self.kernel,) = self._ptx.kernels
+        self._programs: dict[Device[PtxCode], Program] = {}
+
+    def program(self, device: Device[PtxCode]) -> Program:
+        if device not in self._programs:
+            latest = Gpu.named(device.properties.arch)
+            if self.gpu.capability > latest.capability:
+                raise DeviceError(
+                    f"{device.name} ({device.properties.model}) cannot run code for "
+                    f"{self.gpu.arch}: leave `arch` out, or name {latest.arch} or an earlier one"
+                )
+            kernel = self.kernel
+            code = PtxCode(self._ptx.text, kernel.entry, kernel.group, kernel.shared_bytes)
+            self._programs[device] = device.load(code)
+        return self._programs[device]
+
+    def _at(self, stage: str) -> ModuleOp:
+        """Few ask for it, so the passes run again."""
+        module = self._module.clone()
+        with COMPILER, blaming_treadle(self._name):
+            if stage == "gpu":
+                expand_collectives(module)
+                kernels_to_gpu(module)
+            elif stage == "llvm":
+                lower(module, self.gpu, self._aligned)
+        return module
+
+    def ir(self, stage: str) -> str:
+        if stage not in STAGES:
+            raise ValueError(f"the stage must be one of {STAGES}, not {stage!r}")
+        return f"{self._at(stage)!s}\n"
+
+    def code(self, kind: str) -> str:
+        if kind not in ("llvm", "ptx"):
+            raise ValueError(f"the kind of code must be 'llvm' or 'ptx', not {kind!r}")
+        return self._ptx.text if kind == "ptx" else emit(self._at("llvm"), self.gpu)
+
+
+@dataclass(frozen=True)
+class GpuVariants:
+    """The first choice keeps the strides in the kernel's types, and takes wide accesses as aligned.
+
+    A call that does not suit it gets code that assumes less.
+    """
+
+    kernel: KernelOp
+    names: Sequence[str]
+    needs: Sequence[Facts]
+    _made: dict[object, GpuVariant] = field(default_factory=dict[object, GpuVariant])
+
+    def serving(self, arch: str, values: Sequence[Any]) -> GpuVariant:
+        views = {n: value for n, value in enumerate(values) if isinstance(value, View)}
+        for n, view in views.items():
+            if not is_aligned(view):
+                raise ValueError(
+                    f"argument `{self.names[n]}` is not aligned to its {view.dtype.itemsize}-byte "
+                    "elements, which a GPU cannot access: pass a copy"
+                )
+        loose = tuple(n for n, view in views.items() if not _has_strides(view, self.needs[n]))
+        variant = self._variant(arch, loose, aligned=True)
+        return variant if is_aligned_for(variant.kernel, values) else self._variant(arch, loose)
+
+    def _variant(self, arch: str, loose: tuple[int, ...], aligned: bool = False) -> GpuVariant:
+        if (key := (arch, loose, aligned)) not in self._made:
+            with COMPILER:
+                name = self.kernel.sym_name.data
+                self._made[key] = GpuVariant(self._loosened(loose), name, arch, aligned)
+        return self._made[key]
+
+    def _loosened(self, positions: Sequence[int]) -> ModuleOp:
+        """The kernel, with any strides for these parameters."""
+        module = ModuleOp([kernel := self.kernel.clone()])
+        for n in positions:
+            old = cast(MemRefType, kernel.parameters[n].type)
+            layout = StridedLayoutAttr([None] * old.get_num_dims())
+            new = MemRefType(old.element_type, old.shape, layout, old.memory_space)
+            for region in kernel.regions:
+                Rewriter.replace_value_with_new_type(region.block.args[n], new)
+            try:
+                module.verify()
+            except VerifyException:
+                raise ValueError(
+                    f"for `{kernel.sym_name.data}`, argument `{self.names[n]}` must have the "
+                    f"strides of {old}: pass a contiguous copy"
+                ) from None
+        return module
+
+
+def _has_strides(view: View, needs: Facts) -> bool:
+    axes = zip(view.shape, view.strides, needs.strides)
+    return 0 in view.shape or all(n < 2 or fixed in (None, stride) for n, stride, fixed in axes)

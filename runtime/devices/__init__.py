@@ -1,0 +1,35 @@
+"""The CPU, CUDA GPUs and the simulator, behind the one interface of `base.Device`."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .base import Device
+
+NAMES = re.compile(r"cpu|sim|cuda(:[0-9]{1,4})?")
+
+
+def device_named(name: str) -> Device[Any]:
+    """Plain "cuda" is CuPy's current device. Raises `DeviceError` if there is no such GPU."""
+    if not NAMES.fullmatch(name):
+        raise ValueError(f"there is no device {name!r}: choose 'cpu', 'sim', 'cuda' or 'cuda:N'")
+    if name in ("cpu", "sim"):
+        return _local(name)
+    from .cuda import cuda_device
+
+    number = name.partition(":")[2]
+    return cuda_device(int(number) if number else None)
+
+
+@cache
+def _local(name: str) -> Device[Any]:
+    if name == "cpu":
+        from .cpu import Cpu
+
+        return Cpu()
+    from .simulated import Simulator
+
+    return Simulator()

@@ -1,0 +1,158 @@
+"""What every device can do.
+
+Work is put on a stream, and runs in that stream's order. Two streams run in any order, unless one
+waits for an event of the other. Whatever a device refuses or finds wrong is a `DeviceError`.
+"""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
+
+import numpy as np
+
+from ..launch import Dimensions
+
+NDArray: TypeAlias = np.ndarray[Any, Any]
+Stream: TypeAlias = Any
+Event: TypeAlias = Any
+Program: TypeAlias = Any
+"""Each of these three means something only to the device that made it."""
+
+Code = TypeVar("Code")
+
+ALIGNMENT = 256
+"""Of every allocation."""
+
+
+@dataclass(frozen=True)
+class Properties:
+    model: str
+    arch: str
+    """The latest that it runs, of those that Treadle compiles for."""
+    processors: int
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class PtxCode:
+    """One entry of a PTX module, and the groups that it is launched with."""
+
+    text: str
+    entry: str
+    group: Dimensions
+    shared_bytes: int = 0
+    """Of dynamic shared memory."""
+
+
+class View(NamedTuple):
+    """An array in a device's memory. It keeps nothing alive."""
+
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    """In bytes."""
+    dtype: np.dtype[Any]
+    writeable: bool = True
+
+
+class Buffer:
+    """An allocation, which a `with` block frees. Work already on its stream may still use it."""
+
+    def __init__(self, address: int, release: Callable[[], object]) -> None:
+        self.address = address
+        self._release = [release]
+
+    def free(self) -> None:
+        if self._release:
+            self._release.pop()()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.free()
+
+
+class Device(ABC, Generic[Code]):
+    name: str
+    """As `device=` spells it."""
+    properties: Properties
+
+    @abstractmethod
+    def allocate(self, size: int, stream: Stream) -> Buffer:
+        """Uninitialised bytes, for work on `stream` or ordered by it."""
+
+    @abstractmethod
+    def upload(self, address: int, source: NDArray, stream: Stream) -> None:
+        """Copies a C-contiguous array, which may be changed as soon as this returns."""
+
+    @abstractmethod
+    def download(self, destination: NDArray, address: int, stream: Stream) -> None:
+        """Waits for the stream, then fills a C-contiguous array."""
+
+    @abstractmethod
+    def copy(self, destination: int, source: int, size: int, stream: Stream) -> None:
+        """Between two places on the device that do not overlap."""
+
+    @abstractmethod
+    def load(self, code: Code) -> Program: ...
+
+    @abstractmethod
+    def launch(
+        self, program: Program, grid: Dimensions, arguments: Sequence[Any], stream: Stream
+    ) -> None: ...
+
+    @abstractmethod
+    def current_stream(self) -> Stream: ...
+
+    @abstractmethod
+    def new_stream(self) -> Stream: ...
+
+    @abstractmethod
+    def record(self, stream: Stream) -> Event:
+        """An event that happens when all that is now on the stream is done."""
+
+    @abstractmethod
+    def wait(self, stream: Stream, event: Event) -> None:
+        """What is put on the stream from now on starts after the event. The host goes on."""
+
+    @abstractmethod
+    def seconds(self, start: Event, end: Event) -> float:
+        """Waits for both."""
+
+    @abstractmethod
+    def synchronize(self, stream: Stream) -> None:
+        """The host waits until the stream is empty."""
+
+
+class Immediate(Device[Code]):
+    """A device that does each piece of work when asked, which keeps every order of streams."""
+
+    def current_stream(self) -> None:
+        return None
+
+    def new_stream(self) -> None:
+        return None
+
+    def record(self, stream: None) -> float:
+        return time.perf_counter()
+
+    def wait(self, stream: None, event: float) -> None:
+        pass
+
+    def seconds(self, start: float, end: float) -> float:
+        return end - start
+
+    def synchronize(self, stream: None) -> None:
+        pass
+
+
+def bytes_of(array: NDArray) -> NDArray:
+    """A flat view of a C-contiguous array."""
+    if not array.flags.c_contiguous:
+        raise ValueError("only a C-contiguous array can be copied to or from a device")
+    return array.reshape(-1).view(np.uint8)

@@ -1,0 +1,56 @@
+"""The host's own processor."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...errors import DeviceError
+from ...target import Target
+from ..launch import Dimensions
+from .base import ALIGNMENT, Buffer, Immediate, NDArray, Properties, View, bytes_of
+from .layouts import at_address
+
+
+class Cpu(Immediate[Callable[..., object]]):
+    """Its code is a compiled function, whose own loops run over the grid."""
+
+    name = "cpu"
+
+    def __init__(self) -> None:
+        host, memory = Target.named("host"), os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+        self.properties = Properties(host.cpu, "host", host.threads, memory)
+
+    def allocate(self, size: int, stream: None) -> Buffer:
+        try:
+            held = [np.empty(size + ALIGNMENT, np.uint8)]
+        except (MemoryError, ValueError):
+            message = f"out of memory on cpu: cannot allocate {size} bytes; use smaller arrays"
+            raise DeviceError(message) from None
+        start = held[0].ctypes.data
+        return Buffer(start + -start % ALIGNMENT, held.clear)
+
+    def upload(self, address: int, source: NDArray, stream: None) -> None:
+        ctypes.memmove(address, bytes_of(source).ctypes.data, source.nbytes)
+
+    def download(self, destination: NDArray, address: int, stream: None) -> None:
+        ctypes.memmove(bytes_of(destination).ctypes.data, address, destination.nbytes)
+
+    def copy(self, destination: int, source: int, size: int, stream: None) -> None:
+        ctypes.memmove(destination, source, size)
+
+    def load(self, code: Callable[..., object]) -> Callable[..., object]:
+        return code
+
+    def launch(
+        self,
+        program: Callable[..., object],
+        grid: Dimensions,
+        arguments: Sequence[Any],
+        stream: None,
+    ) -> None:
+        program(*(at_address(a) if isinstance(a, View) else a for a in arguments))

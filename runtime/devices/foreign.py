@@ -1,0 +1,30 @@
+"""Finds out where the arrays of other libraries live, without importing any of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+_ON_HOST = (1, 3)
+_ON_CUDA = (2, 13)
+"""DLPack's device types: plain and pinned memory, then device and managed memory."""
+
+
+def _dlpack_type(value: Any) -> int | None:
+    exports = hasattr(value, "__dlpack__") and hasattr(value, "__dlpack_device__")
+    return int(value.__dlpack_device__()[0]) if exports else None
+
+
+def is_on_cuda(value: object) -> bool:
+    if isinstance(value, np.ndarray | np.generic | int | float | type):
+        return False
+    kind = _dlpack_type(value)
+    return hasattr(value, "__cuda_array_interface__") if kind is None else kind in _ON_CUDA
+
+
+def on_host(value: Any) -> Any:
+    """A NumPy view of another library's array in the host's memory. Other values stay."""
+    if isinstance(value, np.ndarray | np.generic | int | float | type):
+        return value  # pyright: ignore[reportUnknownVariableType]
+    return np.from_dlpack(value) if _dlpack_type(value) in _ON_HOST else value
