@@ -35,6 +35,7 @@ from ..transforms.steps.base import Nest
 from ..transforms.strips import expand_strips
 from ..transforms.threads import expand_threads
 from ..transforms.vectors.grouping import group_accesses
+from ..transforms.vectors.hints import expand_hints
 from ..transforms.vectors.selection import select_integer_forms
 from ..transforms.vectors.widths import narrow_integers
 from .contracts import is_settled, record_contract
@@ -63,6 +64,7 @@ def to_llvm(module: ModuleOp, target: Target) -> None:
     run(each(record_contract), module)
     run(each(expand_threads), module)
     run(each(expand_strips), module, target)
+    run(each(expand_hints), module)
     run(each(select_integer_forms), module, target)
     run(expand_math, module, target)
     run(expand_narrow_floats, module, target)

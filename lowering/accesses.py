@@ -16,10 +16,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
 
-from xdsl.dialects import arith, vector
-from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i64
+from xdsl.dialects import arith, llvm, vector
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
+from ..analysis.ranges import modular
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop, simd
 from ..dialects.builder import Builder, integer_of
@@ -27,9 +28,13 @@ from ..dialects.linear import Linear
 from ..dialects.types import bits_of, element_of, lanes_of, widen
 from ..target import Target
 from ..transforms.patterns import Patterns, Replacement
+from ..transforms.vectors.shuffles import part_of
 from . import instructions as ll
 from .addresses import Addresses, bytes_moved
-from .descriptors import DESCRIPTORS, Descriptor, pack, value_of
+from .descriptors import DESCRIPTORS, Descriptor, Size, pack, value_of
+
+_STREAMING_STORE = "x86.avx.movnt.ps.256"
+"""LLVM reads a call of this as an aligned `nontemporal` store, of whatever type."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,8 @@ class Access:
     type: Attribute
     mask: SSAValue | None
     stored: SSAValue | None
+    streaming: int | None = None
+    """The least size of an array, in bytes, in which the store goes past the caches."""
 
 
 def _analyse(op: loop.Access, array: Descriptor) -> Access:
@@ -70,7 +77,9 @@ def _analyse(op: loop.Access, array: Descriptor) -> Access:
     if mask is not None and integer_of(mask):
         mask = None
     stored = None if op.results else op.value
-    return Access(array, subscripts, steps, irregular, op.value.type, mask, stored)
+    least = op.streaming if isinstance(op, loop.StoreOp) else None
+    streaming = None if least is None else least.data
+    return Access(array, subscripts, steps, irregular, op.value.type, mask, stored, streaming)
 
 
 def _index_in(b: Builder, indices: SSAValue, lane: int) -> SSAValue:
@@ -90,6 +99,17 @@ def _either(b: Builder, live: SSAValue, pointer: SSAValue, spare: SSAValue) -> S
     op = b.create(arith.SelectOp, [live, pointer, spare], [pointer.type])
     op.attributes[tr_llvm.UNPREDICTABLE] = UnitAttr()
     return op.result
+
+
+def _call(b: Builder, intrinsic: str, *operands: SSAValue) -> Sequence[SSAValue]:
+    properties = ll.intrinsic_properties(intrinsic, len(operands))
+    return b.create(llvm.CallIntrinsicOp, operands, (), (), **properties).results
+
+
+def _alignment_mask(b: Builder, alignment: int, fewest: int, *extents: Size) -> SSAValue:
+    """The bits that must be 0 in an address: all, if the array has under `fewest` elements."""
+    count = reduce(b.mul, [value_of(b, extent) for extent in extents])
+    return b.select(b.cmp("sge", count, fewest), b.const(alignment - 1), -1)
 
 
 def _reverse(b: Builder, value: SSAValue) -> SSAValue:
@@ -167,11 +187,45 @@ class _Lowering(AccessLowering):
             return [b.broadcast(ll.load(b, self.lane(access, 0), element_of(access.type)), lanes)]
         # Many narrow lanes are left to LLVM, which takes a branch for each if it has to.
         if pitch is not None and (access.mask is None or self.target.has_masks or bits < 32):
+            if 8 * pitch == bits and access.streaming is not None:
+                return self.stream(b, access, self.lane(access, 0))
             if 8 * pitch == bits:
                 return _contiguous(b, access, self.lane(access, 0))
             if 8 * pitch == -bits:
                 return _backwards(b, access, self.lane(access, lanes - 1))
         return self.lane_by_lane(b, access)
+
+    def stream(self, b: Builder, access: Access, pointer: SSAValue) -> Sequence[SSAValue]:
+        """AArch64 cores find out by themselves that whole lines are written."""
+        stored, size = access.stored, ll.bytes_of(access.type)
+        whole = access.mask is None and size >= 16 and size.bit_count() == 1
+        if self.target.machine != "x86_64" or stored is None or not whole:
+            return _contiguous(b, access, pointer)
+        piece = min(size, self.target.vector_bytes)
+
+        def past_the_caches(b: Builder) -> Sequence[SSAValue]:
+            lanes = lanes_of(access.type) * piece // size
+            for n in range(size // piece):
+                part = part_of(b, stored, n * lanes, lanes)
+                _call(b, _STREAMING_STORE, ll.advance(b, pointer, n * piece), part)
+            return ()
+
+        fewest = (access.streaming or 0) // ll.bytes_of(element_of(access.type))
+        low_bits = self.addresses.shared(_alignment_mask, piece, fewest, *access.array.extents)
+        aligned = b.cmp("eq", b.and_(ll.address_of(b, pointer), low_bits), 0)
+        return b.branch(aligned, past_the_caches, lambda b: _contiguous(b, access, pointer))
+
+    def point(self, op: loop.AddressOp | loop.PrefetchOp, b: Builder) -> Replacement:
+        self.addresses.visit(op)
+        subscripts = [modular(value) for value in op.subscripts]
+        pointer = self.addresses.element(self.descriptor(op.array), subscripts)
+        if op.results:
+            return ll.address_of(b, pointer)
+        to_read, every_level, data = (b.const(n, i32) for n in (0, 3, 1))
+        return _call(b, "prefetch", pointer, to_read, every_level, data)
+
+    def fence(self, _: loop.FenceOp, b: Builder) -> Replacement:
+        return _call(b, "x86.sse.sfence") if self.target.machine == "x86_64" else ()
 
     def lane_by_lane(self, b: Builder, access: Access) -> Sequence[SSAValue]:
         element, mask, shared = element_of(access.type), access.mask, self.addresses.shared
@@ -219,6 +273,8 @@ def _collapse(op: loop.CollapseOp, b: Builder) -> Replacement:
 
 def access_patterns(target: Target) -> Patterns:
     """Patterns for one sweep in program order."""
-    patterns = Patterns()
-    patterns.on(loop.LoadOp, loop.StoreOp)(_Lowering(target).lower)
+    patterns, lowering = Patterns(), _Lowering(target)
+    patterns.on(loop.LoadOp, loop.StoreOp)(lowering.lower)
+    patterns.on(loop.AddressOp, loop.PrefetchOp)(lowering.point)
+    patterns.on(loop.FenceOp)(lowering.fence)
     return patterns

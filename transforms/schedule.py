@@ -29,11 +29,13 @@ from .steps.interchange import Interchange, Reorder
 from .steps.mappings import check_mapping
 from .steps.parallel import Parallel
 from .steps.partition import Partition
+from .steps.prefetch import Prefetch
 from .steps.privatize import Privatize
 from .steps.skew import Skew
 from .steps.split import Split
 from .steps.split_reduction import SplitReduction
 from .steps.stage import Stage
+from .steps.stream import Stream
 from .steps.tile import Tile
 from .steps.unroll import Unroll
 from .steps.unroll_and_jam import UnrollAndJam
@@ -53,10 +55,12 @@ _STEPS: dict[str, type[Step]] = {
         Fuse,
         Interchange,
         Partition,
+        Prefetch,
         Reorder,
         Split,
         SplitReduction,
         Stage,
+        Stream,
         Tile,
         Unroll,
     )
@@ -206,6 +210,14 @@ class Schedule:
     def parallel(self, loop: str, grain: int | None = None) -> Schedule:
         """Share the iterations among threads, in tasks of at least `grain` operations."""
         return self._then(Parallel, loop, grain)
+
+    def prefetch(self, array: str, loop: str, distance: int) -> Schedule:
+        """Ask the cache for what a loop will use of an array, `distance` iterations early."""
+        return self._then(Prefetch, array, loop, distance)
+
+    def stream(self, array: str, loop: str, least: int | None = None) -> Schedule:
+        """Write an array past the caches, if it has `least` bytes. The loop must not read it."""
+        return self._then(Stream, array, loop, least)
 
     def __str__(self) -> str:
         return "; ".join(map(str, self.steps))

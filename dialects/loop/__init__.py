@@ -6,6 +6,7 @@ Counters, extents and subscripts are i64, as Python's integers are here.
 
 from xdsl.ir import Dialect
 
+from .caches import AddressOp, FenceOp, HintOp, PrefetchOp
 from .checks import CheckOp, IndexOp
 from .control import ForkOp, ForOp, Mapping, MappingAttr, ThreadsOp, YieldOp, enclosing_loops
 from .memory import (
@@ -24,18 +25,22 @@ from .memory import (
 __all__ = [
     "LOOP",
     "Access",
+    "AddressOp",
     "AllocOp",
     "ByteSwapOp",
     "CastOp",
     "CheckOp",
     "CollapseOp",
     "DimOp",
+    "FenceOp",
     "ForOp",
     "ForkOp",
+    "HintOp",
     "IndexOp",
     "LoadOp",
     "Mapping",
     "MappingAttr",
+    "PrefetchOp",
     "RowsOp",
     "StoreOp",
     "SubscriptsAttr",
@@ -61,6 +66,10 @@ LOOP = Dialect(
         IndexOp,
         CheckOp,
         ByteSwapOp,
+        HintOp,
+        AddressOp,
+        PrefetchOp,
+        FenceOp,
     ],
     [MappingAttr, SubscriptsAttr],
 )

@@ -211,23 +211,32 @@ class LoadOp(Access):
 class StoreOp(Access):
     """Writes an element, or one for each lane, lowest lane first.
 
-    tr_loop.store %x, %a[%i, %j + 1]
+    With `streaming n`, it may go past the caches if the array has at least n bytes. Other threads
+    then see it only after a `tr_loop.fence`.
+
+        tr_loop.store %x, %a[%i, %j + 1]
     """
 
     name = "tr_loop.store"
+    streaming = opt_prop_def(IntAttr)
     traits = traits_def(MemoryWriteEffect())
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
+        printer.print_string(
+            " " if self.streaming is None else f" streaming {self.streaming.data} "
+        )
         printer.print_ssa_value(self.value)
         printer.print_string(", ")
         self.print_place(printer)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
+        least = parser.parse_integer() if parser.parse_optional_keyword("streaming") else None
         value = parse_value(parser)
         parser.parse_punctuation(",")
-        return cls.at(*cls.parse_place(parser), stored=[value])
+        store = cls.at(*cls.parse_place(parser), stored=[value])
+        store.streaming = None if least is None else IntAttr(least)
+        return store
 
 
 @irdl_op_definition

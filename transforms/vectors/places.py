@@ -35,7 +35,8 @@ def _is_lane(value: SSAValue) -> bool:
     return isinstance(producer(value), StepOp)
 
 
-def _in_lane(b: Builder, value: SSAValue, lane: int) -> SSAValue | int:
+def in_lane(b: Builder, value: SSAValue, lane: int) -> SSAValue | int:
+    """What `value` is in one lane."""
     if lanes_of(value.type) == 1:
         return value
     if _is_lane(value):
@@ -110,5 +111,5 @@ class Place:
 
     def in_lane(self, b: Builder, lane: int) -> Sequence[Linear]:
         """The subscripts in `view` of one lane."""
-        scalars = {value: _in_lane(b, value, lane) for value in self.access.symbols}
+        scalars = {value: in_lane(b, value, lane) for value in self.access.symbols}
         return [form.substitute(scalars.__getitem__) for form in (*self.outer, self.flat)]

@@ -1,0 +1,91 @@
+"""Where prefetches and streaming stores pay, in loops that are otherwise scheduled.
+
+The hardware already prefetches whatever moves by a fixed stride, so only loaded subscripts gain,
+and only once their table leaves the second cache. Streaming gains once a nest's arrays leave the
+last cache. It halves the speed of those that fit, so the size is compared at run time, and it loses
+where a nest also walks across rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from math import prod
+
+from xdsl.ir import SSAValue
+
+from ..analysis.dependences import name_of
+from ..analysis.divergence import varying_values
+from ..analysis.ranges import extent_interval, trips
+from ..analysis.structure import accesses, loops_in, producer
+from ..dialects.loop import Access, ForOp, LoadOp, StoreOp, enclosing_loops
+from ..dialects.types import bits_of, static_extents
+from ..target import Target
+from ..transforms.steps.base import Nest, Refusal, Step
+from ..transforms.steps.prefetch import Prefetch
+from ..transforms.steps.stream import Stream
+from ..transforms.vectors.places import Place
+
+_DISTANCE = 64  # iterations; enough to keep every line buffer of a core busy
+_LONG_ROW = 1024  # iterations, which repay the first loop that aligns the stores
+_OVERFLOW = 1.25  # how far a nest's arrays must exceed the last cache
+
+
+def _bytes(array: SSAValue, most: bool) -> int:
+    rank = len(static_extents(array.type))
+    return prod(extent_interval(array, n)[most] for n in range(rank)) * bits_of(array.type) // 8
+
+
+def _is_indirect(access: Access, varying: set[SSAValue]) -> bool:
+    seen, work = set[SSAValue](), list(access.symbols)
+    while work:
+        if (value := work.pop()) in varying and value not in seen and (op := producer(value)):
+            if isinstance(op, LoadOp):
+                return True
+            seen.add(value)
+            work += op.operands
+    return False
+
+
+def _prefetches(loop: ForOp, target: Target) -> Iterator[Step]:
+    tables = [a for a in accesses(loop) if _bytes(a.array, most=False) > target.caches[1]]
+    tables = [access for access in tables if access.array.name_hint]
+    if tables and trips(loop).high > _DISTANCE:
+        varying = varying_values(loop)
+        for name in dict.fromkeys(name_of(a.array) for a in tables if _is_indirect(a, varying)):
+            yield Prefetch(name, loop.label, _DISTANCE)
+
+
+def _walks_along(access: Access, loop: ForOp) -> bool:
+    place = Place.of(access)
+    return place is not None and not any(form[loop.counter] for form in place.outer)
+
+
+def _streams(loop: ForOp, target: Target) -> Iterator[Step]:
+    if loop.mapping.lanes == 1 or trips(loop).high <= _LONG_ROW:
+        return
+    nest, limit = (enclosing_loops(loop) or [loop])[0], _OVERFLOW * target.caches[2]
+    sizes = {access.array: _bytes(access.array, most=True) for access in accesses(nest)}
+    if sum(sizes.values()) <= limit or not all(_walks_along(a, loop) for a in accesses(loop)):
+        return
+    read = {access.array for access in accesses(nest) if isinstance(access, LoadOp)}
+    for array in dict.fromkeys(a.array for a in accesses(loop) if isinstance(a, StoreOp)):
+        # A new array's pages are cleared into the cache as they are first touched.
+        if array.name_hint and array not in read and producer(array) is None:
+            share = sizes[array] / sum(sizes.values())
+            yield Stream(name_of(array), loop.label, max(1, int(limit * share)))
+
+
+def _is_legal(step: Step, nest: Nest) -> bool:
+    try:
+        step.check(nest)
+    except Refusal:
+        return False
+    return True
+
+
+def hints(nest: Nest) -> list[Step]:
+    """Further steps worth taking, each of which has passed its check. Nothing is changed."""
+    innermost = [loop for loop in loops_in(nest.function) if loop.label and not loops_in(loop)]
+    rules = (_prefetches, _streams)
+    steps = (step for rule in rules for loop in innermost for step in rule(loop, nest.target))
+    return [step for step in steps if _is_legal(step, nest)]
