@@ -47,6 +47,8 @@ def _is_indirect(access: Access, varying: set[SSAValue]) -> bool:
 
 
 def _prefetches(loop: ForOp, target: Target) -> Iterator[Step]:
+    if any(around.mapping.lanes > 1 for around in (loop, *enclosing_loops(loop))):
+        return  # taking the lanes' addresses apart again costs what the prefetches gain
     tables = [a for a in accesses(loop) if _bytes(a.array, most=False) > target.caches[1]]
     tables = [access for access in tables if access.array.name_hint]
     if tables and trips(loop).high > _DISTANCE:

@@ -1,1 +1,1 @@
-"""Rewrites that make vector code cheaper: fewer accesses, and narrower lanes."""
+"""Rewrites that make vector code cheaper: fewer accesses, narrower lanes, cache hints."""
