@@ -108,6 +108,10 @@ def verify(module: ModuleOp, maker: str) -> None:
 def advance(module: ModuleOp, target: Target, schedule: Any = None, until: str = "llvm") -> Any:
     """Takes a module from whichever stage it is at. Returns the schedule, if it applied one."""
     applied = None
+    if any(op.name == "tr_kernel.kernel" for op in module.ops):
+        from ..lowering.kernel_to_loops import lower_kernels_to_loops
+
+        run(lower_kernels_to_loops, module)
     if until != "loop" and not all(map(is_settled, _functions(module))):
         applied = to_scheduled(module, target, schedule)
     if until == "llvm" and _functions(module):
