@@ -45,7 +45,7 @@ class Target:
     caches: tuple[int, int, int]
     """Bytes of L1 data and L2 cache for each core, and of the last level in all."""
     threads: int
-    bandwidths: tuple[float, float, float] = (28, 14, 6)
+    bandwidths: tuple[float, float, float] = (32, 14, 6)
     """Bytes a cycle that one core can draw into each of those caches. Typical of current cores."""
 
     @staticmethod

@@ -22,9 +22,10 @@ from numpy.typing import NDArray
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.structure import owner, producer
+from ..analysis.structure import is_pure, owner, producer
 from ..dialects.builder import constant_of
 from ..dialects.types import bits_of, is_float, is_memref
+from ..transforms.steps.stage import done_once
 from . import prices
 from .prices import Price
 from .sketch import Recurrence, Sketch, Work
@@ -38,6 +39,7 @@ Place: TypeAlias = tuple[int, ...]
 _ENTRY_CYCLES = 6  # to start and leave a loop
 _ADDRESS_REGISTERS = 11
 _IDLE_LANES = 1.5  # how much longer a loop runs when all lanes wait for the slowest
+_ROUND_TRIP = 2  # a store that is soon loaded again costs more than the two apart
 _SHARPNESS = 5
 
 
@@ -97,8 +99,13 @@ class Compute:
         self.bodies: dict[Place, _Body] = defaultdict(_Body)
         self._places: dict[Operation | None, Place] = {}
         self._seen: set[tuple[Place, SSAValue]] = set()
+        loads = (work.op for work in sketch.work if work.stream and work.stream is layout.staged)
+        copied = {op for load in loads for op in done_once(load, sketch.spine[0])}
         for work in sketch.work:
-            self._add_work(work)
+            if work.op in copied:
+                self._places[work.op] = self._place(work.within, work.follows)
+            else:
+                self._add_work(work)
         for recurrence in sketch.recurrences:
             self._add_recurrence(recurrence)
 
@@ -135,7 +142,7 @@ class Compute:
             body.charge(work.follows, merging if lanes > 1 else prices.MISPREDICTION)
         else:
             body.charge(work.follows, price := prices.price(work.op, lanes, target))
-            feeds = any(use.operation.next_op for value in work.op.results for use in value.uses)
+            feeds = any(is_pure(use.operation) for value in work.op.results for use in value.uses)
             body.temporaries = max(body.temporaries, 1 + bool(price.vector and feeds))
         for value in work.op.operands:
             in_vector_register = (lanes > 1 and not work.stream) or is_float(value.type)
@@ -146,8 +153,12 @@ class Compute:
             follows = self.sketch.follows([value])
             if self._places.get(producer(value)) == place:
                 body.shared.add(_Shared(follows, work.follows, size))
-            elif owner(value) not in self.sketch.loops and constant_of(value) != 0:
+            elif not self._is_state(value) and constant_of(value) != 0:
                 body.constants.append((follows, size))
+
+    def _is_state(self, value: SSAValue) -> bool:
+        states = (recurrence.value for recurrence in self.sketch.recurrences)
+        return owner(value) in self.sketch.loops or value in states
 
     def _add_access(self, body: _Body, work: Work, stream: Stream) -> None:
         masked = self.layout.vector in work.masked
@@ -164,15 +175,16 @@ class Compute:
 
     def _add_recurrence(self, recurrence: Recurrence) -> None:
         sketch, vector = self.sketch, self.layout.vector
-        inner = max(recurrence.loops)
-        within = sketch.within(sketch.loops[inner]) | {inner}
+        within = recurrence.within
         place, lanes = self._place(within, within), self._lanes(within)
         follows = within - recurrence.loops
         outside = self._place(within, follows)
-        if (cell := recurrence.cell) and not recurrence.loops.isdisjoint(outside):
+        in_memory = producer(recurrence.value) is not None
+        if (cell := recurrence.cell) and (in_memory or not recurrence.loops.isdisjoint(outside)):
             for stores in (False, True):
-                self.bodies[outside].charge(follows, self._access(cell, stores))
-            self.bodies[self._place(follows, follows)].charge(follows, self._access(cell, True))
+                self.bodies[outside].charge(follows, self._access(cell, stores).times(_ROUND_TRIP))
+            if not in_memory:  # a pass of its own sets the first values
+                self.bodies[self._place(follows, follows)].charge(follows, self._access(cell, True))
         if place[-1] in recurrence.loops:
             body, type = self.bodies[place], recurrence.value.type
             body.latency = max(body.latency, recurrence.latency)
@@ -180,8 +192,10 @@ class Compute:
                 body.held.append((within, prices.registers(bits_of(type), lanes, sketch.target)))
         if vector is not None and vector in recurrence.loops:
             # The lanes are summed where the value goes to memory, or else when the loop ends.
+            # Staging splits an outer loop into vectors, each of which then ends by itself.
             stored = outside and self._rank[outside[-1]] > self._rank[vector]
-            after = outside if stored else place[: place.index(vector)]
+            ends = place.index(vector) + bool(self.layout.staged and vector != place[-1])
+            after = outside if stored else place[:ends]
             folding = prices.add(prices.FLOAT, prices.SHUFFLE.times(1.5))
             self.bodies[after].charge(Loops(after), folding.times(math.log2(lanes) + 1))
 
@@ -191,7 +205,7 @@ class Compute:
         total = self._copies(Loops()) * 0
         for place, body in self.bodies.items():
             runs = math.prod((strips[loop] for loop in place), start=self._copies(Loops()))
-            if any(vector in sketch.ragged[n] and not sketch.is_triangular(n) for n in place):
+            if any(vector in sketch.ragged[n] and n not in sketch.triangular for n in place):
                 runs = runs * _IDLE_LANES
             total += runs * self._body_cycles(body, len(place) >= len(sketch.spine))
             if place:

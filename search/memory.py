@@ -17,7 +17,9 @@ LINE = 64
 _USABLE = 0.8  # of a cache, before conflicts and passing data push out what is reused
 _WAYS, _PAGE, _CROWDING = 8, 4096, 2.5
 _PREFETCHED_ROWS = 16
-_START_UP = (8, 96, 256)  # for each level, the bytes' worth of time lost when a new run begins
+_LARGE = 1 << 20  # bytes
+_NEW_PAGE = 64  # and when each run of a large array is in a page of its own
+_START_UP = (8, 128, 256)  # for each level, the bytes' worth of time lost when a new run begins
 
 Level = tuple[int, float]
 """A loop, and how many of its iterations this level and those inside it cover."""
@@ -60,7 +62,7 @@ class Traffic:
 
     def _bytes(self, stream: Stream, depth: int) -> float:
         length, count = run_bytes(stream, self._covered(stream, depth))
-        return count * (length if stream is self.packed else max(length + LINE / 4, LINE))
+        return count * (length if stream is self.packed else max(length + LINE / 2, LINE))
 
     def footprint(self, depth: int) -> float:
         """Of the loops from `depth` inwards. What is both read and written counts once."""
@@ -69,7 +71,12 @@ class Traffic:
             length, count = run_bytes(stream, self._covered(stream, depth))
             whole = run_bytes(stream, self._covered(stream, 0))[0]
             # Parts of many rows may all fall in the same few sets of a cache.
-            crowded = stream is not self.packed and count > _WAYS and length < min(whole, _PAGE)
+            crowded = (
+                stream.array_bytes > _LARGE
+                and stream is not self.packed
+                and count > _WAYS
+                and length < min(whole, _PAGE)
+            )
             key = stream.array or stream, *(tuple(axis.factors.items()) for axis in stream.axes)
             sizes[key] = self._bytes(stream, depth) * (_CROWDING if crowded else 1)
         return sum(sizes.values())
@@ -101,12 +108,14 @@ class Traffic:
     def cycles(self, target: Target) -> list[float]:
         """Spent filling each level from the next, on one core."""
         runs = {stream: self._run(stream) for stream in self.streams}
+
+        def cost(stream: Stream, size: float, start_up: float) -> float:
+            start_up = max(start_up, _NEW_PAGE * (stream.array_bytes > _LARGE))
+            return size * (1 + start_up / runs[stream]) * (1.5 if stream.written else 1)
+
         capacities = (*target.caches[:2], target.caches[2] / 2)
         return [
-            sum(
-                size * (1 + start / runs[s]) * (1 + s.written / 2)
-                for s, size in self.moved(capacity).items()
-            )
+            sum(cost(stream, size, start_up) for stream, size in self.moved(capacity).items())
             / bandwidth
-            for capacity, bandwidth, start in zip(capacities, target.bandwidths, _START_UP)
+            for capacity, bandwidth, start_up in zip(capacities, target.bandwidths, _START_UP)
         ]

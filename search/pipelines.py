@@ -24,8 +24,8 @@ _ROUND_TRIP = 4  # instructions that passing an element through a tile is worth
 _JAMMED_ROWS = 4
 _MOST_INLINED = 150  # ops
 _LEAST_ROWS = 8
-_HALO_SHARE = 12  # a tile has this many rows for each that it computes twice
-_LEAST_RUN = 4096  # bytes in a row of a tile, for the prefetcher to get going
+_HALO_SHARE = 8  # a tile has this many rows for each that it computes twice
+_LEAST_COLUMNS = 1024  # for the prefetcher to get going
 
 
 def _producer(draft: Draft, name: str) -> Producer | None:
@@ -114,7 +114,7 @@ def _walks_with(sources: Sequence[Producer], consumer: ForOp) -> bool:
 
 def _tilings(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> list[dict[str, int]]:
     sizes, spine = Sizes(), spine_of(consumer)
-    room = draft.nest.target.caches[1] / 2
+    room = draft.nest.target.caches[1] * 0.75
     total = sum(_bytes(alloc, sizes) for source in sources for alloc in source.temporaries)
     if total <= room:
         return []
@@ -124,8 +124,7 @@ def _tilings(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> list
         fitting = max(rows if _reach(sources) else 1, int(room / 8 / row))
         return [{consumer.label: 1 << (n - 1).bit_length()} for n in (fitting, 4 * fitting)]
     element = row / sizes.trips(spine[1])
-    shortest = _LEAST_RUN * 8 / max(bits_of(reader.result.type) for reader in sources[0].readers)
-    columns = 1 << int(math.log2(max(min(room / 2 / rows / element, shortest * 2), 64)))
+    columns = 1 << int(math.log2(max(room / rows / element, _LEAST_COLUMNS)))
     shapes = ((rows, columns), (2 * rows, columns // 2), (rows // 2, 2 * columns))
     return [{consumer.label: tall, spine[1].label: wide} for tall, wide in shapes]
 

@@ -18,7 +18,7 @@ from xdsl.passes import ModulePass
 
 from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering, trips
-from ..analysis.structure import ancestors, inner_ops, loops_in
+from ..analysis.structure import ancestors, inner_ops, loops_in, producer
 from ..dialects.builder import integer_of
 from ..dialects.loop import ForOp
 from ..target import Target
@@ -28,6 +28,7 @@ from ..transforms.steps.base import Nest, Step
 from ..transforms.steps.distribute import Distribute
 from ..transforms.steps.interchange import Reorder
 from ..transforms.steps.partition import Partition, has_borders
+from ..transforms.steps.regroup import Regroup
 from ..transforms.steps.split import Split
 from ..transforms.steps.stage import Stage
 from ..transforms.steps.tile import Tile
@@ -35,6 +36,7 @@ from ..transforms.steps.unroll import Unroll
 from ..transforms.steps.unroll_and_jam import UnrollAndJam
 from ..transforms.steps.vectorize import Vectorize
 from .draft import Draft
+from .hints import hints
 from .pipelines import join_pipelines
 from .plans import Freedom, Plan, plans, triangles
 from .sizes import Sizes
@@ -61,6 +63,8 @@ class Planner(Draft):
         self._partitioned = set[str]()
         while loop := next((n for n in loops_in(self.nest.function) if self._is_waiting(n)), None):
             self._schedule(loop.label)
+        for step in hints(self.nest):
+            self.attempt(step)
         mark_scheduled(self.nest, self.steps)
         return Schedule(tuple(self.steps))
 
@@ -98,11 +102,12 @@ class Planner(Draft):
             names = [loop.label for loop in sketch.spine]
             long = [n for n in range(len(names)) if sketch.trips[n] >= 2]
             reorder = len(sketch.loops) == len(names) and all(
-                sketch.is_triangular(n) or not ragged or names[n] in self._made
+                n in sketch.triangular or not ragged or names[n] in self._made
                 for n, ragged in enumerate(sketch.ragged)
             )
+            summed = {n for r in sketch.recurrences if producer(r.value) for n in r.loops}
             freedom = Freedom(
-                vector=[n for n in long if self.allows(Vectorize(names[n]))],
+                vector=[n for n in long if n in summed or self.allows(Vectorize(names[n]))],
                 jam=[n for n in long if self.allows(UnrollAndJam(names[n], 8))],
                 reorder=reorder,
                 tile=reorder and self._made.isdisjoint(names),
@@ -117,6 +122,8 @@ class Planner(Draft):
     def _schedule(self, name: str) -> None:
         if self._distribute(spine_of(self.nest[name])) or self._partition(name):
             return
+        for rows in spine_of(self.nest[name])[-2:-1]:
+            self.attempt(Regroup(rows.label))
         sketch, ranked = self._plans(self.nest[name])
         names, known = [loop.label for loop in sketch.spine], set(self.nest.names)
         for plan in (*self.decide(ranked), ranked[-1]):
@@ -139,7 +146,12 @@ class Planner(Draft):
         """Frees the innermost long loop of the tests that only its borders need."""
         spine, sizes, known = spine_of(self.nest[name]), Sizes(), set(self.nest.names)
         long = [loop for loop in spine if sizes.trips(loop) > 2 * _TINY_TRIPS]
-        if not long or _nests_below(spine) or (name := long[-1].label) in self._partitioned:
+        if (
+            not long
+            or name in self._made
+            or _nests_below(spine)
+            or (name := long[-1].label) in self._partitioned
+        ):
             return False
         self._partitioned.add(name)
         if not has_borders(long[-1]) or not self.attempt(Partition(name)):
@@ -161,7 +173,7 @@ class Planner(Draft):
             order[at:at] = [nest.fresh(f"{name}.outer") for name in tiled]
         if layout.vector is not None:
             vector = names[layout.vector]
-            if layout.staged:
+            if layout.staged and vector != order[-1]:
                 order.insert(order.index(vector), strip := nest.fresh(f"{vector}.strip"))
                 steps.append(Split(vector, plan.width(layout.vector), strip))
             steps.append(Vectorize(vector, layout.lanes))

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..analysis.structure import accesses
 from ..dialects.types import bits_of
+from ..transforms.steps.stage import done_once
 from ..transforms.steps.vectorize import natural_lanes
 from .compute import Compute, Layout, Numbers, slowest
 from .memory import Traffic
@@ -21,7 +22,7 @@ from .streams import Spacing, Stream
 _FACTORS = (2, 3, 4, 5, 6, 8)
 _MOST_OPS = 640  # in an unrolled body
 _CODE_SIZE = 0.004  # what each further copy of the body must gain
-_RESTRUCTURING = 1.04  # what reordering, tiling or staging must gain
+_RESTRUCTURING = 1.03  # what reordering, tiling or staging must gain
 _STAGING_CYCLES = 400  # to find memory for the copy
 _REFINED = 3  # how many layouts go on to be tiled
 _SQUARE_TILE = 64
@@ -102,6 +103,8 @@ def reusing_loop(sketch: Sketch, order: Sequence[int], stream: Stream) -> int | 
 
 
 def _layouts(sketch: Sketch, freedom: Freedom) -> Iterator[Layout]:
+    loads = (work for work in sketch.work if work.stream and work.op.results)
+    scaled = {work.stream for work in loads if done_once(work.op, sketch.spine[0])}
     for order in _orders(len(sketch.spine), freedom.reorder):
         yield Layout(order)
         for vector in freedom.vector:
@@ -110,7 +113,10 @@ def _layouts(sketch: Sketch, freedom: Freedom) -> Iterator[Layout]:
                 for stream in sketch.streams:
                     if (
                         freedom.tile
-                        and stream.spacing(vector) in (Spacing.STRIDED, Spacing.INTERLEAVED)
+                        and (
+                            stream.spacing(vector) in (Spacing.STRIDED, Spacing.INTERLEAVED)
+                            or (stream in scaled and vector in stream.follows)
+                        )
                         and reusing_loop(sketch, order, stream) is not None
                     ):
                         yield Layout(order, vector, lanes, stream)
@@ -119,7 +125,7 @@ def _layouts(sketch: Sketch, freedom: Freedom) -> Iterator[Layout]:
 def _tangled(sketch: Sketch, order: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Pairs of loops, as they stand in `order`, of which the outer bounds the inner."""
     for loop in order:
-        for other in sketch.ragged[loop] if sketch.is_triangular(loop) else ():
+        for other in sketch.ragged[loop] if loop in sketch.triangular else ():
             yield (loop, other) if order.index(loop) < order.index(other) else (other, loop)
 
 
@@ -131,7 +137,7 @@ def _unroll(
     If `rectangular`, triangles are taken to have been cut into tiles.
     """
     ragged = {
-        n for loop, ns in enumerate(sketch.ragged) if not sketch.is_triangular(loop) for n in ns
+        n for loop, ns in enumerate(sketch.ragged) if loop not in sketch.triangular for n in ns
     }
     ragged |= set() if rectangular else {outer for outer, _ in _tangled(sketch, layout.order)}
     limits = tuple(
@@ -181,12 +187,22 @@ def _priced(sketch: Sketch, plan: Plan) -> Plan:
     if staged and plan.outside is not None:
         copied = {*order[: order.index(plan.outside)], *staged.follows}
         adjacent = staged.spacing(plan.layout.vector or 0) is Spacing.ADJACENT
-        compute += math.prod(trips[n] for n in copied) * (0.4 if adjacent else 1) + _STAGING_CYCLES
+        compute += (
+            math.prod(trips[n] for n in copied) * staged.bits / 64 * (1 if adjacent else 1.4)
+            + _STAGING_CYCLES
+        )
     for _, inner in triangles(sketch, plan):  # what is left of them runs slowly
         compute *= 1 + min(plan.tiles[inner] / trips[inner], 1) if inner in plan.tiles else math.inf
-    memory = Traffic([*sketch.streams, *cells], _levels(sketch, plan), staged).cycles(sketch.target)
-    cycles = float(slowest([compute, *memory])) + 0.1 * (compute + sum(memory))
-    changed = bool(plan.tiles or staged) + 2 * (list(order) != sorted(order))
+    memory = Traffic(
+        list(dict.fromkeys([*sketch.streams, *cells])), _levels(sketch, plan), staged
+    ).cycles(sketch.target)
+    cycles = (
+        float(slowest([compute, *memory]))
+        + 0.2 * compute
+        + 0.05 * memory[0]
+        + 0.15 * sum(memory[1:])
+    )
+    changed = bool(plan.tiles or staged) + (list(order) != sorted(order))
     return replace(plan, compute=compute, memory=memory, cycles=cycles * _RESTRUCTURING**changed)
 
 

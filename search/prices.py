@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation
 
 from ..analysis.ranges import Interval, interval
-from ..analysis.structure import DIVISIONS
+from ..analysis.structure import DIVISIONS, producer
 from ..dialects.builder import integer_of
 from ..dialects.loop import CheckOp, IndexOp
 from ..dialects.types import bits_of, is_float, is_memref
@@ -44,6 +44,8 @@ FREE = Price()
 INTEGER = Price(issue=1)
 SHUFFLE = Price(vector=1, issue=1)
 FLOAT = Price(multiplies=1, vector=1, issue=1)
+ADD = Price(multiplies=0.5, vector=1, issue=1)
+"""Many cores have adders beside their multipliers."""
 LOAD = Price(loads=1, issue=0.7)
 STORE = Price(stores=1, issue=1)
 SPILL = Price(loads=2, stores=2, multiplies=2, vector=2, issue=6)
@@ -108,7 +110,11 @@ def price(op: Operation, lanes: int, target: Target) -> Price:
             else Price(divider=10, issue=3)
         )
     if isinstance(op, _FLOAT_ARITHMETIC):
-        return FLOAT.times(count)
+        products = (maker for value in op.operands if (maker := producer(value)))
+        adds = isinstance(op, arith.AddfOp | arith.SubfOp) and not any(
+            is_fused(p, target) for p in products
+        )
+        return (ADD if adds else FLOAT).times(count)
     if lanes == 1:
         return SHUFFLE if is_float(op.operands[-1].type) else INTEGER
     wide_product = isinstance(op, arith.MuliOp) and bits == 64 and integer_of(op.rhs) is None

@@ -9,26 +9,29 @@ from functools import cached_property
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
+from ..analysis.aliasing import same_place
 from ..analysis.ranges import interval, linear, trips
 from ..analysis.structure import (
     Loop,
+    accesses,
     ancestors,
     blocks,
     controls,
     destinations,
     inner_ops,
+    is_pure,
     producer,
 )
+from ..analysis.translates import repeated
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, ForOp, StoreOp
+from ..dialects.loop import Access, ForOp, LoadOp, StoreOp
 from ..dialects.types import bits_of, static_strides
 from ..target import Target
 from ..transforms.steps.interchange import final_store, passes_through
 from .prices import latency, price
 from .sizes import UNKNOWN_TRIPS, Sizes
 from .streams import Axis, Loops, Stream
-from .translates import repeated
 
 
 def inner_loops(op: Operation) -> Iterator[Operation]:
@@ -74,6 +77,7 @@ class Recurrence:
     """A value that passes from each iteration of some loops to the next."""
 
     value: SSAValue
+    within: Loops
     loops: Loops
     latency: float
     cell: Stream | None
@@ -99,11 +103,17 @@ class Sketch:
         self._trace()
         self.ragged = [self.follows(controls(loop)) & self.within(loop) for loop in self.loops]
         """For each loop, those whose iterations give it different bounds."""
+        self.triangular = Loops(filter(self._is_triangular, range(len(self.loops))))
+        """The loops whose bounds move, but only as sums of outer counters."""
         self._streams: dict[object, Stream] = {}
-        ops = [op for op in inner_ops(spine[0]) if self._is_work(op)]
-        self._repeated = [repeated(loop, ops) for loop in spine]
-        self.work = [self._work(op) for op in ops]
         self.recurrences = [found for loop in self.loops for found in self._recurrences(loop)]
+        ops = [op for op in inner_ops(spine[0]) if self._is_work(op)]
+        for store in [op for op in ops if isinstance(op, StoreOp)]:
+            if load := self._accumulates(store):
+                ops = [op for op in ops if op not in (load, store)]
+        self._repeated = [repeated(loop) for loop in spine]
+        self._needed_within: dict[Operation, Loops] = {}
+        self.work = [self._work(op) for op in reversed(ops)][::-1]
 
     @property
     def streams(self) -> list[Stream]:
@@ -115,8 +125,9 @@ class Sketch:
     def follows(self, values: Iterable[SSAValue]) -> Loops:
         return Loops().union(*(self._follows.get(value, ()) for value in values))
 
-    def is_triangular(self, loop: int) -> bool:
-        """Whether the bounds of a loop of the spine move, but only as sums of outer counters."""
+    def _is_triangular(self, loop: int) -> bool:
+        if loop >= len(self.spine):
+            return False
         terms = {term for bound in self.loops[loop].operands[:2] for term in linear(bound).terms}
         counters = {outer.counter for outer in self.spine}
         return bool(self.ragged[loop]) and not self.follows(terms - counters)
@@ -156,10 +167,17 @@ class Sketch:
 
     def _work(self, op: Operation) -> Work:
         within = self.within(op)
+        if is_pure(op) or isinstance(op, LoadOp):  # another order may take it in with its users
+            users = (use.operation for value in op.results for use in value.uses)
+            deepest = max(
+                (self._needed_within.get(user, within) for user in users), key=len, default=within
+            )
+            within = deepest if len(deepest) <= len(self.spine) else within
+        self._needed_within[op] = within
         tests = [outer.cond for outer in ancestors(op) if isinstance(outer, scf.IfOp)]
         masked = self.follows(tests).union(*(self.ragged[loop] for loop in within))
         stream = self._stream(op, within) if isinstance(op, Access) else None
-        repeats = Loops(n for n, ops in enumerate(self._repeated) if op in ops)
+        repeats = Loops(n for n, values in enumerate(self._repeated) if values & {*op.results})
         return Work(op, within, self.follows(op.operands) & within, masked, stream, repeats)
 
     def _stream(self, access: Access, within: Loops) -> Stream:
@@ -196,7 +214,26 @@ class Sketch:
                     position = spine[first - 1].carried.index(spine[first].inits[position])
                     first -= 1
                 cell = self._cell(first, position) if first else None
-            yield Recurrence(state, Loops(range(first, last + 1)), self._wait(state, loop), cell)
+            within, loops = self.within(loop) | {last}, Loops(range(first, last + 1))
+            yield Recurrence(state, within, loops, self._wait(state, loop), cell)
+
+    def _accumulates(self, store: StoreOp) -> LoadOp | None:
+        """Notes `c[i] += ...` as a recurrence, which another order would keep in a register."""
+        within, spine = self.within(store), self.spine
+        if store.parent is not spine[-1].block or len(self.loops) > len(spine):
+            return None
+        stream = self._stream(store, within)
+        loops = within - stream.follows
+        others = [a for a in accesses(spine[0]) if a.array is store.array and a is not store]
+        match others:
+            case [LoadOp() as load] if loops and same_place(load, store):
+                if any(axis.scattered for axis in stream.axes):
+                    return None
+                wait = self._wait(load.result, spine[-1], until=store)
+                self.recurrences.append(Recurrence(load.result, within, loops, wait, stream))
+                return load
+            case _:
+                return None
 
     def _cell(self, number: int, position: int) -> Stream:
         loop = self.spine[number]
@@ -208,7 +245,7 @@ class Sketch:
         bits = bits_of(loop.carried[position].type)
         return Stream(None, bits, axes, Loops(range(len(self.spine))), written=True)
 
-    def _wait(self, state: SSAValue, loop: Operation) -> float:
+    def _wait(self, state: SSAValue, loop: Operation, until: Operation | None = None) -> float:
         """The longest chain of waits from a state to the end of the iteration."""
         ready: dict[SSAValue, float] = {state: 0}
         finish = 0.0
@@ -216,7 +253,7 @@ class Sketch:
             if not (waits := [ready[value] for value in op.operands if value in ready]):
                 continue
             ready.update(dict.fromkeys(op.results, max(waits) + latency(op, self.target)))
-            if op.next_op is None:
+            if op.next_op is None or op is until:
                 finish = max(finish, *waits)
                 for value, becomes in zip(op.operands, destinations(op)):
                     ready |= dict.fromkeys(becomes, ready[value]) if value in ready else {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -52,6 +53,10 @@ class Stream:
     @cached_property
     def follows(self) -> Loops:
         return Loops(loop for axis in self.axes for loop in (*axis.factors, *axis.scattered))
+
+    @cached_property
+    def array_bytes(self) -> float:
+        return math.prod(axis.extent for axis in self.axes) * self.bits / 8
 
     def spacing(self, loop: int) -> Spacing:
         if any(loop in axis.scattered for axis in self.axes):

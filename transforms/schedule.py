@@ -31,6 +31,7 @@ from .steps.parallel import Parallel
 from .steps.partition import Partition
 from .steps.prefetch import Prefetch
 from .steps.privatize import Privatize
+from .steps.regroup import Regroup
 from .steps.skew import Skew
 from .steps.split import Split
 from .steps.split_reduction import SplitReduction
@@ -51,6 +52,7 @@ _STEPS: dict[str, type[Step]] = {
         Distribute,
         Inline,
         Privatize,
+        Regroup,
         Skew,
         Fuse,
         Interchange,
@@ -174,6 +176,10 @@ class Schedule:
     def inline(self, producer: str) -> Schedule:
         """Compute the elements of temporary arrays where they are read, and drop their loop."""
         return self._then(Inline, producer)
+
+    def regroup(self, loop: str) -> Schedule:
+        """Add up a stencil's terms row by row, so that jammed iterations share the rows' sums."""
+        return self._then(Regroup, loop)
 
     def skew(self, loop: str, steps: int, rows: int, wave: int = 1) -> Schedule:
         """Take blocks of `rows` rows through `steps` iterations of a time loop, as a wavefront."""

@@ -18,7 +18,6 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias, same_place
-from ...analysis.dependences import name_of
 from ...analysis.reductions import Reduction, may_reorder, operator_of
 from ...analysis.structure import accesses, defined_in, producer, stores
 from ...dialects.builder import Builder
@@ -87,7 +86,7 @@ def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operati
     extents = [b.dim(array, axis) for axis in range(len(static_extents(array.type)))]
     padded = [*extents[:-1], b.add(extents[-1], _LINE_BITS // bits_of(element))]
     copies = b.alloc(element, [parts.stop, *padded])
-    copies.name_hint = f"{name_of(array)}_parts"
+    copies.name_hint = f"{array.name_hint or 'array'}_parts"
     for access in accesses(parts):
         if access.array is array:
             place = [parts.counter, *access.subscripts]

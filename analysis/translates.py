@@ -6,14 +6,14 @@ body that are jammed together then share it, so that a stencil gains from being 
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.structure import is_pure, stores
 from ..dialects.loop import ForOp, LoadOp
+from .structure import inner_ops, is_pure, stores
 
-_Shape = tuple[Hashable, int | None]
+_Shape = tuple[Hashable, int]
 """What a value computes, apart from where, and how many iterations along it does so."""
 
 
@@ -28,23 +28,31 @@ def _load_shape(load: LoadOp, counter: SSAValue) -> _Shape | None:
     return (load.array, *subscripts), shift
 
 
-def repeated(loop: ForOp, ops: Iterable[Operation]) -> set[Operation]:
-    """Those of `ops`, given in program order, that are an op of the iteration before."""
+def _op_shape(op: Operation, known: dict[SSAValue, tuple[int, int]]) -> _Shape | None:
+    if (shift := next((known[value][1] for value in op.operands if value in known), None)) is None:
+        return None
+    operands = [(known[v][0], known[v][1] - shift) if v in known else v for v in op.operands]
+    return (type(op), *op.properties.values(), *operands), shift
+
+
+def translates(loop: ForOp) -> dict[SSAValue, tuple[int, int]]:
+    """For values that move with `loop`: a number for what each computes, and how far along."""
     written = {store.array for store in stores(loop)}
-    shapes: dict[SSAValue, _Shape] = {}
     numbers: dict[Hashable, int] = {}
-    found: dict[Operation, _Shape] = {}
-    for op in ops:
+    found: dict[SSAValue, tuple[int, int]] = {}
+    for op in inner_ops(loop):
         shape = None
         if isinstance(op, LoadOp) and op.array not in written:
             shape = _load_shape(op, loop.counter)
         elif is_pure(op) and len(op.results) == 1 and loop.counter not in op.operands:
-            parts = [shapes.get(value, (value, None)) for value in op.operands]
-            if shifts := [shift for _, shift in parts if shift is not None]:
-                relative = [(what, None if at is None else at - shifts[0]) for what, at in parts]
-                shape = (type(op), *op.properties.values(), *relative), shifts[0]
+            shape = _op_shape(op, found)
         if shape:
-            number = numbers.setdefault((op.parent, shape[0]), len(numbers))
-            found[op] = shapes[op.results[0]] = number, shape[1]
+            found[op.results[0]] = numbers.setdefault((op.parent, shape[0]), len(numbers)), shape[1]
+    return found
+
+
+def repeated(loop: ForOp) -> set[SSAValue]:
+    """The values of which another is the same one iteration earlier."""
+    found = translates(loop)
     present = set(found.values())
-    return {op for op, (what, shift) in found.items() if (what, (shift or 0) + 1) in present}
+    return {value for value, (what, shift) in found.items() if (what, shift + 1) in present}
