@@ -14,12 +14,8 @@ THREADS, LANES = 256, 4
 def axpy(y: tb.mutable(np.float32, "n"), x: tb.array(np.float32, "n"), a: np.float32):
     (n,) = x.shape
     tb.grid(tb.ceil_div(n, THREADS * LANES))
-    first = (tb.group_id() * THREADS + tb.thread_id()) * LANES
-    with tb.when(first + LANES <= n):
-        i = first + tb.arange(LANES)
-        y[i] += a * x[i]
-    with tb.otherwise(), tb.loop(first, n) as i:
-        y[i] += a * x[i]
+    i = (tb.group_id() * THREADS + tb.thread_id()) * LANES + tb.arange(LANES)
+    y.store(i, a * x.load(i, where=i < n) + y.load(i, where=i < n), where=i < n)
 
 
 def check(device, n=10_003):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -197,3 +198,19 @@ def linear(value: SSAValue, *, scalars: bool) -> Linear:
         if not (x.terms and y.terms):
             return x * y.offset if x.terms else y * x.offset
     return Linear.of(value)
+
+
+def distance(first: SSAValue, last: SSAValue) -> int | None:
+    """`last - first`, if that is constant. Arithmetic that was written twice cancels."""
+    equals: dict[Hashable, SSAValue] = {}
+
+    @cache
+    def representative(value: SSAValue) -> SSAValue:
+        if not isinstance(value, OpResult) or value.op.dialect_name() != "arith":
+            return value
+        op = value.op
+        key = (op.name, value.type, *op.properties.values(), *map(representative, op.operands))
+        return equals.setdefault(key, value)
+
+    gap = linear(last, scalars=True) - linear(first, scalars=True)
+    return gap.substitute(representative).constant

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, cast
 from xdsl.ir import BlockArgument, SSAValue
 
 from ...dialects import kernel, mma
-from .arithmetic import BOOL, DType, dtype_of, linear, type_of
+from .arithmetic import BOOL, DType, distance, dtype_of, linear, type_of
 from .context import builder, current, emit, fail, in_kernel
 from .values import Operand, Value, as_index, as_value, known, require_same_lanes, scalar, static
 
@@ -170,10 +170,9 @@ def _span(given: slice[Any, Any, Any], extent: Value | int) -> tuple[Any, Value 
         return 0, extent
     start = 0 if given.start is None else given.start
     ends = (as_index(x) for x in (start, extent if given.stop is None else given.stop))
-    first, last = (linear(scalar(end), scalars=True) for end in ends)
-    size = (last - first).constant
+    size = distance(*map(scalar, ends))
     if size is None or size <= 0:
-        fail("a slice needs a fixed, positive length, as `i : i + 16` has")
+        fail("a slice needs a fixed, positive length, as `i : i + 16` has when `i` is one value")
     return start, size
 
 

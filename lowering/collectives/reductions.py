@@ -27,12 +27,15 @@ def combine(b: Builder, kind: str, values: Iterable[SSAValue]) -> SSAValue:
     return reduce(partial(b.apply, kernel.combiner(kind, first.type)), others, first)
 
 
+def _shuffle(b: Builder, mode: str, value: SSAValue, n: int) -> SSAValue:
+    operands = [value, b.const(n)]
+    return b.create(kernel.ShuffleOp, operands, [value.type], mode=StringAttr(mode)).result
+
+
 def butterfly(b: Builder, kind: str, value: SSAValue, lanes: int, least: int = 1) -> SSAValue:
     """Combines over lanes whose numbers differ only in the bits from `least` to below `lanes`."""
     while (lanes := lanes // 2) >= least:
-        operands, mode = [value, b.const(lanes)], StringAttr("xor")
-        other = b.create(kernel.ShuffleOp, operands, [value.type], mode=mode).result
-        value = combine(b, kind, [value, other])
+        value = combine(b, kind, [value, _shuffle(b, "xor", value, lanes)])
     return value
 
 
@@ -48,10 +51,11 @@ def _reduce(op: kernel.ReduceOp, b: Builder) -> Replacement:
     totals, lane = entry.create(kernel.StorageOp, (), [type]).result, coordinate(b, "lane")
     b.store(total, totals, [coordinate(b, "warp")], b.cmp("eq", lane, 0))
     b.create(kernel.BarrierOp, scope=op.scope)
+    share = b.load(totals, [remainder(b, lane, warps)])
     if warps.bit_count() == 1:
-        total = butterfly(b, kind, b.load(totals, [remainder(b, lane, warps)]), warps)
+        total = butterfly(b, kind, share, warps)
     else:
-        total = combine(b, kind, [b.load(totals, [warp]) for warp in range(warps)])
+        total = combine(b, kind, [_shuffle(b, "idx", share, warp) for warp in range(warps)])
     if op.parent_op() is not owner:  # a loop may come round to the store again
         b.create(kernel.BarrierOp, scope=op.scope)
     return total

@@ -28,6 +28,7 @@ from .group import Group, once
 from .tiles import Tile, copy_tile
 
 _ROW_BITS = 128
+_PARTNERS = {"up": arith.SubiOp, "down": arith.AddiOp, "xor": arith.XOrIOp}
 
 
 def to_memory(b: Builder, value: SSAValue) -> SSAValue:
@@ -56,13 +57,9 @@ def _shuffle(group: Group, op: kernel.ShuffleOp, b: Builder) -> Replacement:
     given = _given(group, b, op.value)
     once(b, Scope.WARP)
     (warp, lane), n = group.position(b), b.and_(op.distance, WARP - 1)
-    if op.mode.data in ("idx", "xor"):
-        partner = n if op.mode.data == "idx" else b.apply(arith.XOrIOp, lane, n)
-        return from_memory(b, b.load(given, [warp, partner]), op.value)
-    partner = b.sub(lane, n) if op.mode.data == "up" else b.add(lane, n)
-    exists = b.cmp("sge", partner, 0) if op.mode.data == "up" else b.cmp("slt", partner, WARP)
-    theirs = b.load(given, [warp, partner], exists)
-    return from_memory(b, b.select(exists, theirs, b.load(given, [warp, lane])), op.value)
+    partner = b.apply(_PARTNERS[op.mode.data], lane, n) if op.mode.data != "idx" else n
+    partner = b.select(b.cmp("ult", partner, WARP), partner, lane)
+    return from_memory(b, b.load(given, [warp, partner]), op.value)
 
 
 def fold(

@@ -20,7 +20,8 @@ from .group import nest
 
 @contextmanager
 def elements(b: Builder, extents: Sequence[int]) -> Generator[tuple[Builder, list[SSAValue]]]:
-    with nest(b, extents, [*["row"] * (len(extents) - 1), "column"]) as inside:
+    """Only the last axis is offered to schedules: such a nest just moves along its rows."""
+    with nest(b, extents, [*[""] * (len(extents) - 1), "column"]) as inside:
         yield inside
 
 
