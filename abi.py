@@ -146,7 +146,7 @@ class Word:
     """The position among the kernel's own parameters, for the first four parts."""
     axis: int = 0
     multiple: int = 1
-    """An address or a stride must be a multiple of this, or accesses would be misaligned."""
+    """The code takes an address, a stride or an extent to be a multiple of this."""
 
 
 @dataclass(frozen=True)

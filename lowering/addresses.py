@@ -13,13 +13,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import cast
 
-from xdsl.dialects import arith
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..dialects.builder import Builder, integer_of, wrap
+from ..dialects.builder import Builder, wrap
 from ..dialects.linear import Linear
 from .descriptors import Descriptor, Size
-from .instructions import advance, frame_of, maker_of
+from .instructions import advance, frame_of
 
 
 def bytes_moved(array: Descriptor, steps: Sequence[int]) -> Linear:
@@ -29,14 +28,6 @@ def bytes_moved(array: Descriptor, steps: Sequence[int]) -> Linear:
         if step:
             total += Linear.of(stride) * step
     return total
-
-
-def as_form(value: SSAValue) -> Linear:
-    """A value and the constants that were added to it, so that those can be a displacement."""
-    offset = 0
-    while isinstance(op := maker_of(value), arith.AddiOp) and (n := integer_of(op.rhs)) is not None:
-        value, offset = op.lhs, offset + n
-    return Linear.of(value if (n := integer_of(value)) is None else n) + offset
 
 
 class Addresses:

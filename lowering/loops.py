@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import ModuleOp, i64
-from xdsl.ir import Block, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ..dialects import loop
 from ..dialects.builder import Builder, integer_of
@@ -87,8 +87,8 @@ def _rotate(op: loop.ForOp, b: Builder) -> Replacement:
     return b.branch(b.cmp("slt", *bounds), run, lambda _: op.inits)
 
 
-def lower_loops(module: ModuleOp) -> None:
-    sweep(_LOOPS, module)
+def lower_loops(root: Operation) -> None:
+    sweep(_LOOPS, root)
 
 
 @dataclass(frozen=True)

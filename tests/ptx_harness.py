@@ -65,6 +65,7 @@ class Compiled:
             "errors": lambda w: errors,
         }
         words = [parts[word.part](word) for word in kernel.words]
+        assert not any(n % w.multiple for n, w in zip(words, kernel.words) if type(n) is int)
         self.report = simulate(
             ptx.text, kernel.entry, grid, kernel.group, *words, shared=kernel.shared_bytes
         )

@@ -185,6 +185,40 @@ def test_math_functions(dtype):
     np.testing.assert_allclose(out, expected, rtol=4 * np.finfo(dtype).eps)
 
 
+ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "roundeven": np.rint}
+ROUNDINGS["round"] = lambda x: np.trunc(x + np.copysign(0.5, x))
+CHOICES = {"minimumf": np.minimum, "maximumf": np.maximum, "minnumf": np.fmin, "maxnumf": np.fmax}
+
+
+@pytest.mark.parametrize(("dtype", "type"), [(f16, "f16"), (f32, "f32"), (f64, "f64")])
+def test_intrinsics_that_some_architectures_lack(dtype, type):
+    ops = [f"math.{name} %x" for name in ROUNDINGS] + [f"arith.{name} %x, %y" for name in CHOICES]
+    body = f"%x = tr_loop.load %a[%t] : {type} %y = tr_loop.load %a[31 - %t] : {type}"
+    for n, op in enumerate(ops):
+        body += f" %r{n} = {op} : {type} tr_loop.store %r{n}, %out[{n}, %t]"
+    parameters = f"mut %out: memref<?x32x{type}>, %a: memref<32x{type}>"
+    compiled = Compiled(parse(kernel_text(parameters, body)))
+    x = np.append(np.arange(-15, 15) / 4, [np.inf, np.nan]).astype(dtype)
+    expected = [f(x) for f in ROUNDINGS.values()] + [f(x, x[::-1]) for f in CHOICES.values()]
+    for arch in ARCHES:
+        out = np.zeros((len(ops), 32), dtype)
+        compiled.run(1, out, x, arch=arch)
+        np.testing.assert_array_equal(out, expected)
+
+
+def test_a_loop_is_unrolled_as_its_mapping_asks():
+    body = """%one = arith.constant 1 : i64
+        %n = tr_loop.dim %a[0]
+        tr_loop.for %i = %t to %n step %one <unroll = 3> {
+            tr_loop.store %i, %a[%i]
+            tr_loop.yield
+        }"""
+    compiled, a = Compiled(parse(kernel_text("mut %a: memref<?xi64>", body, 1))), np.zeros(11, i64)
+    compiled.run(1, a)
+    assert a.tolist() == list(range(11))
+    assert re.search(r"st\.global\S*\s+\[%rd\d+\+(16|-8)\]", compiled.text)
+
+
 @pytest.mark.parametrize("dtype", [f16, bfloat16])
 def test_narrow_floats_round_to_nearest_even(dtype):
     @tb.kernel(threads=64)
@@ -324,7 +358,8 @@ def test_the_simulator_names_the_line_of_a_fault():
 def test_compiling_leaves_the_module_alone_and_takes_every_arch():
     module = parse(kernel_text("mut %a: memref<?xi64>", "tr_loop.store %t, %a[%t]"))
     before = str(module)
-    assert Compiled(module, tuple(GPUS)).local_bytes == 0
+    assert all(".version 7.8" in ptx.text for ptx in Compiled(module, tuple(GPUS)).ptx.values())
+    assert compile_kernels(tb.module(), "sm_80").kernels == ()
     assert str(module) == before
     with pytest.raises(ValueError, match="choose from sm_75"):
         compile_kernels(module, "sm_52")
@@ -350,6 +385,7 @@ def test_what_the_target_lacks_is_a_compile_error(body, message):
         ('%y = llvm.call_intrinsic "llvm.exp"(%x) : (f32) -> f32', "sm_75 has no llvm.exp"),
         ("%y = llvm.frem %x, %x : f32", "llvm.frem"),
         ('llvm.inline_asm "$3", "x" %x : (f32) -> ()', "llvm.inline_asm"),
+        ('%y = tr_nvvm.text "mov.b32 $0, $2;" arch 75 (%x) : (f32) -> f32', "a number below 2"),
         ("tr_nvvm.commit", "needs sm_80, not sm_75"),
         ('%y = llvm.call_intrinsic "llvm.fma"(%x) : (f32) -> f32', "LLVM"),
     ],
@@ -364,3 +400,15 @@ def test_nothing_reaches_llvm_that_would_end_the_process(op, message):
     }}) : () -> ()""")
     with pytest.raises(CompileError, match=message):
         ptx_of(module, GPUS["sm_75"], aligned=False)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [("@exp()", "an entry's name"), ("@tr_k(%x: f32)", "parameter 0 is not a word")],
+)
+def test_an_entry_must_say_how_it_is_launched(function, message):
+    module = parse(f""" "gpu.module"() <{{sym_name = "kernels"}}> ({{
+        llvm.func {function} {{ llvm.return }}
+    }}) : () -> ()""")
+    with pytest.raises(CompileError, match=message):
+        ptx_of(module, GPUS["sm_80"], aligned=False)

@@ -18,6 +18,7 @@ from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, i1, i32, i64
 from xdsl.ir import SSAValue
 
+from ...analysis.ranges import modular
 from ...dialects import kernel, loop, mma, nvvm
 from ...dialects.builder import Arm, Builder, integer_of
 from ...dialects.llvm import POINTER
@@ -26,7 +27,7 @@ from ...target import Gpu
 from ...transforms.patterns import Patterns, Replacement
 from .. import instructions as ll
 from ..accesses import Access, AccessLowering
-from ..addresses import as_form, bytes_moved
+from ..addresses import bytes_moved
 from ..descriptors import Size
 from .alignment import WIDEST, Multiples
 
@@ -134,8 +135,14 @@ class _Lowering(AccessLowering):
 
     def pointer(self, op: kernel.BodyOp, place: kernel.Place) -> SSAValue:
         self.addresses.visit(op)
-        subscripts = [as_form(subscript) for subscript in place.subscripts]
+        subscripts = [modular(subscript) for subscript in place.subscripts]
         return self.addresses.element(self.descriptor(place.array), subscripts)
+
+    def bytes_read(self, b: Builder, op: kernel.CopyAsyncOp, size: int) -> SSAValue:
+        if self.multiples[op.available] % op.count:
+            return b.mul(b.apply(arith.TruncIOp, op.available, to=i32), size)
+        # A choice between all and nothing spares ptxas the arithmetic of a partial copy.
+        return b.select(b.cmp("ne", op.available, 0), b.const(op.count * size, i32), 0)
 
     def copy(self, op: kernel.CopyAsyncOp, b: Builder) -> Replacement:
         source, destination = self.pointer(op, op.source), self.pointer(op, op.destination)
@@ -164,7 +171,7 @@ class _Lowering(AccessLowering):
             return ()
 
         def later(b: Builder) -> Sequence[SSAValue]:
-            read = [] if whole else [b.mul(b.apply(arith.TruncIOp, op.available, to=i32), size)]
+            read = [] if whole else [self.bytes_read(b, op, size)]
             b.create(nvvm.CopyOp, [destination, source, *read], size=IntegerAttr(width, i64))
             return ()
 

@@ -30,13 +30,15 @@ _COMBINING = (
 
 def widest_access(array: SSAValue) -> int:
     """The bytes of the widest instruction that could access `array`."""
-    widths = [size := bytes_of(element_of(array.type))]
-    for use in array.uses:
-        if isinstance(op := use.operation, loop.Access):
-            widths.append(gcd(WIDEST, bytes_of(op.value.type)))
-        elif isinstance(op, kernel.CopyAsyncOp):
-            widths.append(op.count * size)
-    return max(widths)
+    ops = [use.operation for use in array.uses]
+    widths = [gcd(WIDEST, bytes_of(op.value.type)) for op in ops if isinstance(op, loop.Access)]
+    return max([longest_copy(array) * bytes_of(element_of(array.type)), *widths])
+
+
+def longest_copy(array: SSAValue) -> int:
+    """The most elements that one asynchronous copy takes from `array`, or 1."""
+    ops = (use.operation for use in array.uses)
+    return max((op.count for op in ops if isinstance(op, kernel.CopyAsyncOp)), default=1)
 
 
 class Multiples(dict[SSAValue, int]):

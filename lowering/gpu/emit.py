@@ -21,7 +21,7 @@ from ...dialects.types import bits_of
 from ...target import Gpu
 from ..emit import INSTRUCTIONS, Write, Writer
 from ..spelling import quoted
-from ..stage import LoweringError, source_line
+from ..stage import LoweringError, ops_in, source_line
 from .machine import data_layout
 from .parameters import group_of, word_of
 
@@ -52,9 +52,10 @@ _BOUNDS: dict[Part, str] = {
 _DYNAMIC = "@shared$dynamic"
 
 
-def ptx_version(target: Gpu) -> int:
-    """The oldest PTX language, and so the oldest driver, that has all we may write for `target`."""
-    return 84 if target.capability >= 89 else 78
+def ptx_version(module: ModuleOp) -> int:
+    """7.8, which any driver of CUDA 12 takes, unless an instruction is as recent as fp8's."""
+    arches = (op.least_arch for op in ops_in(module) if isinstance(op, nvvm.TextOp))
+    return 84 if max(arches, default=0) >= 89 else 78
 
 
 class _Writer(Writer):
@@ -252,4 +253,4 @@ def emit(module: ModuleOp, target: Gpu) -> str:
     writer = _Writer(target)
     for function in entries(module):
         writer.function(function)
-    return writer.text(target.triple, data_layout(target, ptx_version(target)))
+    return writer.text(target.triple, data_layout(target))

@@ -21,19 +21,19 @@ def _start() -> None:
 
 
 @cache
-def _machine(target: Gpu, version: int) -> Any:
+def _machine(target: Gpu, features: str) -> Any:
     _start()
     family = _llvm.Target.from_triple(target.triple)
-    return family.create_target_machine(target.arch, f"+ptx{version}", opt=3)
+    return family.create_target_machine(target.arch, features, opt=3)
 
 
-def data_layout(target: Gpu, version: int) -> str:
-    return str(_machine(target, version).target_data)
+def data_layout(target: Gpu) -> str:
+    return str(_machine(target, "").target_data)
 
 
 def assemble(text: str, target: Gpu, version: int) -> str:
     """`version` is that of the PTX language, such as 78 for 7.8."""
-    machine = _machine(target, version)
+    machine = _machine(target, f"+ptx{version}")
     try:
         module = _llvm.parse_assembly(text, _llvm.create_context())
         module.verify()  # LLVM ends the process on what it would refuse here

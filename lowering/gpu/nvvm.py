@@ -22,6 +22,7 @@ from ...target import Gpu
 from ...transforms.patterns import Patterns, Replacement, erase
 from .. import instructions as ll
 from ..descriptors import DESCRIPTORS, fold_casts
+from ..loops import lower_loops
 from ..stage import Lowering, ops_in, require_known_types, sweep
 from .accesses import access_patterns
 from .failures import lower_failures
@@ -83,6 +84,7 @@ def _lower(op: gpu.FuncOp, target: Gpu, aligned: bool) -> None:
     fold_casts(function)
     sweep(REMAINDERS, function)
     lower_failures(function)
+    lower_loops(function)  # the text of a `tr_loop.for` has no room for the hints
 
 
 def gpu_to_nvvm(module: ModuleOp, target: Gpu, aligned: bool) -> None:

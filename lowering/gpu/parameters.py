@@ -36,7 +36,7 @@ from ...transforms.patterns import erase
 from ..descriptors import Descriptor, Size, pack
 from ..instructions import at_start, bytes_of
 from ..stage import LoweringError
-from .alignment import widest_access
+from .alignment import longest_copy, widest_access
 
 _DTYPES: dict[Attribute, str] = {
     i8: "i1",
@@ -87,19 +87,21 @@ def add_word(function: llvm.FuncOp, type: Attribute, part: Part, *numbers: int) 
 def _array(b: Builder, function: llvm.FuncOp, array: SSAValue, at: int, aligned: bool) -> SSAValue:
     size, rank = bytes_of(element_of(array.type)), len(static_extents(array.type))
     widest = widest_access(array) if aligned else size
+    # Dense rows that are aligned are also whole numbers of copies.
+    row = longest_copy(array) if aligned and rank > 1 else 1
 
-    def stride(axis: int) -> SSAValue:
-        multiple = widest if axis < rank - 1 else size
-        word = add_word(function, i64, "stride", at, axis, multiple)
-        return word if multiple == size else b.and_(word, -multiple)  # so that LLVM knows too
+    def word(part: Part, axis: int, multiple: int, least: int) -> SSAValue:
+        value = add_word(function, i64, part, at, axis, multiple)
+        return value if multiple == least else b.and_(value, -multiple)  # so that LLVM knows too
 
     pointer = add_word(function, nvvm.GLOBAL_POINTER, "data", at, 0, widest)
     extents: list[Size] = [
-        add_word(function, i64, "extent", at, axis) if n is None else n
+        word("extent", axis, row if axis == rank - 1 else 1, 1) if n is None else n
         for axis, n in enumerate(static_extents(array.type))
     ]
     strides: list[Size] = [
-        stride(axis) if n is None else n * size for axis, n in enumerate(static_strides(array.type))
+        word("stride", axis, widest if axis < rank - 1 else size, size) if n is None else n * size
+        for axis, n in enumerate(static_strides(array.type))
     ]
     return pack(b, Descriptor(pointer, tuple(extents), tuple(strides)).parts(b), array.type)
 

@@ -41,11 +41,11 @@ def compile_kernels(module: ModuleOp, arch: str, *, aligned: bool = False) -> Pt
     `words` are the entry's parameters in order. The grid is not part of it: that comes from the
     kernel's host region.
 
-    A launch must give each address and stride as a multiple of its `Word.multiple`. By default
-    that is the size of an element, and a wide access tests its own alignment as it runs. With
-    `aligned`, the arrays that are accessed 8 or 16 bytes at a time are taken to be so aligned,
-    which leaves the tests and the slow paths out. So compile with `aligned` first, and without
-    only for a call whose arrays do not meet those words.
+    A launch must give each word as a multiple of its `Word.multiple`. By default only elements
+    need be aligned, and a wide access tests its own alignment as it runs. With `aligned`, the
+    arrays that are accessed several elements at a time are taken to be aligned for that, and rows
+    to hold whole asynchronous copies, which leaves the tests and the slow paths out. So compile
+    with `aligned` first, and without only for a call whose arrays do not meet those words.
     """
     target = Gpu.named(arch)
     kernels = [op for op in module.ops if isinstance(op, kernel.KernelOp)]
@@ -70,7 +70,7 @@ def _describe(name: str, function: llvm.FuncOp) -> Kernel:
 def ptx_of(module: ModuleOp, target: Gpu, aligned: bool) -> str:
     """Lowers `module` from whichever stage it is at."""
     lower(module, target, aligned)
-    return assemble(emit(module, target), target, ptx_version(target))
+    return assemble(emit(module, target), target, ptx_version(module))
 
 
 def lower(module: ModuleOp, target: Gpu, aligned: bool) -> None:
