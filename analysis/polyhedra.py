@@ -19,6 +19,7 @@ from .structure import ancestors, counted_by, producer
 
 _WORK = 1_000_000  # isl operations for one question, after which the answer is "unknown"
 _DEPTH = 12
+_CASES = 6  # isl multiplies alternatives out, so a domain leaves out any beyond these
 _SMALL = Interval.of_width(32)
 _RELATIONS = {"eq": "=", "ne": "!=", "slt": "<", "sle": "<=", "sgt": ">", "sge": ">="}
 _T = TypeVar("_T")
@@ -62,6 +63,20 @@ def all_of(formulas: Iterable[str]) -> str:
 
 def any_of(formulas: Iterable[str]) -> str:
     return "(" + (" or ".join(formulas) or "false") + ")"
+
+
+def _cases(condition: SSAValue, holds: bool) -> int:
+    """How many alternatives there are for an i1 to be `holds`."""
+    match producer(condition):
+        case arith.AndIOp() | arith.OrIOp() as op:
+            x, y = (_cases(value, holds) for value in op.operands)
+            return x * y if isinstance(op, arith.AndIOp) == holds else x + y
+        case arith.XOrIOp() as op if integer_of(op.rhs) == 1:
+            return _cases(op.lhs, not holds)
+        case arith.CmpiOp() as op:
+            return 1 + (predicate_of(op) == ("ne" if holds else "eq"))
+        case _:
+            return 1
 
 
 @dataclass
@@ -124,19 +139,26 @@ class Space:
         inner = self.value(op.operands[0], side, depth)
         return inner and f"({shape.format(inner)})"
 
-    def condition(self, value: SSAValue, holds: bool, side: int = 0, exact: bool = False) -> str:
-        """Where an i1 may be `holds`. If `exact`, what cannot be said raises LookupError."""
-        op = producer(value)
+    def condition(
+        self, value: SSAValue, holds: bool, side: int = 0, exact: bool = False, cases: int = _CASES
+    ) -> str:
+        """Where an i1 may be `holds`, in at most so many `cases`.
+
+        If `exact`, what cannot be said raises LookupError.
+        """
+        op, affordable = producer(value), _cases(value, holds) <= cases
         if value.type == i1 and (known := integer_of(value)) is not None:
             return "true" if bool(known) == holds else "false"
         if isinstance(op, arith.AndIOp | arith.OrIOp):
             join = all_of if isinstance(op, arith.AndIOp) == holds else any_of
-            return join([self.condition(v, holds, side, exact) for v in op.operands])
+            if affordable or join is all_of:
+                each = cases if affordable else 1
+                return join([self.condition(v, holds, side, exact, each) for v in op.operands])
         if isinstance(op, arith.XOrIOp) and integer_of(op.rhs) == 1:
-            return self.condition(op.lhs, not holds, side, exact)
+            return self.condition(op.lhs, not holds, side, exact, cases)
         if isinstance(op, arith.CmpiOp) and (relation := _RELATIONS.get(predicate_of(op))):
             a, b = (self.value(v, side) for v in op.operands)
-            if a and b:
+            if a and b and affordable:
                 return f"({a} {relation} {b})" if holds else f"(not ({a} {relation} {b}))"
         if exact:
             raise LookupError(value)
@@ -157,12 +179,14 @@ class Space:
     def domain(self, op: Operation, side: int = 0) -> str:
         """The iterations in which `op` may run."""
         formulas: list[str | None] = []
+        cases = _CASES
         for inner, outer in zip((op, *ancestors(op)), ancestors(op)):
             if isinstance(outer, ForOp):
                 formulas += self.range(outer, side)
             elif isinstance(outer, scf.IfOp):
                 taken = inner.parent_region() is outer.true_region
-                formulas.append(self.condition(outer.cond, taken, side))
+                formulas.append(self.condition(outer.cond, taken, side, cases=cases))
+                cases = max(1, cases // _cases(outer.cond, taken))
         return all_of(formula for formula in formulas if formula)
 
     def _facts(self) -> str:
@@ -188,9 +212,11 @@ class Space:
         defined = all_of(f"{name} = {text}" for name, text in zip(outputs, wanted))
         head = f"{{ [{', '.join(names + outputs)}] : {formula} and {self._facts()} and {defined}"
 
-        def question(parse: Any) -> list[int]:
+        def question(parse: Any) -> list[int] | None:
             natural = parse(f"{head} and {all_of(f'{name} >= 0' for name in names)} }}")
             point = (parse(head + " }") if natural.is_empty() else natural.lexmin()).sample_point()
+            if point.is_void():
+                return None
             axes = range(len(names), len(names) + len(outputs))
             return [point.get_coordinate_val(_isl().dim_type.set, n).to_python() for n in axes]
 

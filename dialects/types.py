@@ -36,8 +36,9 @@ def widen(element: Attribute, lanes: int) -> Attribute:
 
 
 def bits_of(type: Attribute) -> int:
-    """The width of one element."""
-    return cast(FixedBitwidthType, element_of(type)).bitwidth
+    """The width of one element. That of an `index`, or any other type that has none, is 64."""
+    element = element_of(type)
+    return element.bitwidth if isinstance(element, FixedBitwidthType) else 64
 
 
 def is_float(type: Attribute) -> bool:

@@ -5,7 +5,7 @@ those. Subscripts are in range, given arrays of the shapes below, unless the fea
 """
 
 import re
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 INPUTS = {
@@ -55,6 +55,9 @@ FEATURES = {
     "integers": 0.3,
     "twins": 0.1,
     "flat": 0.1,
+    "histograms": 0.05,
+    "pipelines": 0.05,
+    "sweeps": 0.03,
 }
 SCALARS = {
     "s": "0.0",
@@ -208,7 +211,7 @@ class Writer:
             return self.pick(
                 (8, "", lambda: self.element(INPUTS)),
                 (10, "dependences", lambda: self.element(self.outputs)),
-                (8 * bool(self.temporaries), "", lambda: self.element(self.temporaries)),
+                (16 * bool(self.temporaries), "", lambda: self.element(self.temporaries)),
                 (5 * bool(self.locals), "", lambda: self.any(*self.locals)),
                 (1, "", lambda: self.any("1", "2", "-1")),
                 (3, "integers", lambda: f"float({self.integer()})"),
@@ -242,7 +245,12 @@ class Writer:
     # Statements.
 
     def store(self):
-        target = self.element(self.any(self.outputs, self.temporaries or self.outputs))
+        free = {} if "pipelines" in self.features else self.temporaries
+        target = self.element(self.any(self.outputs, free or self.outputs))
+        if "histograms" in self.features:
+            counted = f"v[{self.position('m')}]"
+            self.say(f"{self.any(target, counted)} += {self.number()}")
+            return
         self.say(f"{target} {self.any('=', '=', '+=', '+=', '-=')} {self.number()}")
 
     def local(self):
@@ -372,8 +380,28 @@ class Writer:
 
     def loop(self):
         bounds = self.bounds()
-        for _ in range(1 + ("twins" in self.features and self.random.random() < 0.6)):
+        self.loop_over(*bounds)
+        if "twins" in self.features and len(self.lines) < self.length + 2:
             self.loop_over(*bounds)
+
+    def pipeline(self):
+        """Fills a temporary, for the statements that follow to read."""
+        name, shape = self.fresh("tmp"), self.any(("n",), ("m",), ("n", "m"))[: self.depth]
+        self.say(f"{name} = np.zeros(({', '.join(shape)},))")
+        with ExitStack() as loops:
+            for i, extent in zip("ij", shape):
+                loops.enter_context(self.block(f"for {i} in range({extent}):", Counter(i, extent)))
+            self.say(f"{name}[{', '.join('ij'[: len(shape)])}] = {self.number()}")
+        self.temporaries[name] = shape
+
+    def sweeps(self):
+        """Time steps of a stencil."""
+        self.outputs = {name: OUTPUTS[name] for name in self.any("uw", "uw", "uC", "C")}
+        self.features.add("dependences")
+        with self.block(f"for time in range({self.any('q + 3', '5')}):"):
+            for _ in range(self.any(1, 2, 2)):
+                margin = self.any(1, 1, 2)
+                self.loop_over(f"{margin}, n - {margin}", "n", margin)
 
     def loop_over(self, bounds, extent, margin):
         name = "ijkl"[len(self.counters)]
@@ -413,7 +441,12 @@ def program(random, depth, features=()):
     writer = Writer(random, depth, features)
     if "temporaries" in writer.features and random.random() < 0.5:
         writer.temporary()
-    writer.statements(nested=True)
+    if "pipelines" in writer.features:
+        writer.pipeline()
+    if "sweeps" in writer.features:
+        writer.sweeps()
+    else:
+        writer.statements(nested=True)
     body = "\n".join(writer.lines)
     words = set(re.findall(r"\w+", body))
     scalars = [name for name in SCALARS if name in words]

@@ -7,7 +7,6 @@ from random import Random
 from typing import NamedTuple
 
 from treadle import Schedule, ScheduleError
-from treadle.analysis.dependences import name_of
 from treadle.analysis.structure import accesses, loops_in
 from treadle.dialects.loop import enclosing_loops
 from treadle.transforms.schedule import apply_schedule, mark_scheduled
@@ -29,6 +28,16 @@ class Draw:
     def loop(self):
         return self.any(*self.nest.names)
 
+    def outermost(self):
+        return self.any(*[n for n in self.nest.names if not enclosing_loops(self.nest[n])])
+
+    def two_loops(self):
+        first = self.any(self.nest.names[0], self.outermost())
+        later = self.nest.names[self.nest.names.index(first) + 1 :]
+        return first, self.any(
+            *[n for n in later if not enclosing_loops(self.nest[n])], *later[-1:]
+        )
+
     def size(self):
         return self.any(1, 2, 2, 3, 4, 4, 5, 8, 16)
 
@@ -48,9 +57,10 @@ class Draw:
         rows = [[o.label for o in loops[n:] if o.parent is a.parent] for n, a in enumerate(loops)]
         return self.any(*[row[:2] for row in rows if len(row) > 1])
 
-    def array_and_loop(self):
+    def array_and_loop(self, written=False):
         loop = self.loop()
-        return self.any(*[name_of(a.array) for a in accesses(self.nest[loop]) if a.results]), loop
+        arrays = [a.array for a in accesses(self.nest[loop]) if written != bool(a.results)]
+        return self.any(*[array.name_hint for array in arrays if array.name_hint]), loop
 
     def tiles(self):
         outside, *inner = names = self.nested(3)
@@ -82,6 +92,14 @@ STEPS = {
     "unroll_and_jam": Row(2, 4, lambda d: [d.loop(), d.any(2, 2, 3, 4)]),
     "parallel": Row(2, 3, lambda d: [d.loop(), d.any(None, None, 100)]),
     "stage": Row(2, 2, lambda d: d.array_and_loop()),
+    "prefetch": Row(2, 1, lambda d: [*d.array_and_loop(), d.size()], ("indirection",)),
+    "stream": Row(2, 1, lambda d: [*d.array_and_loop(written=True), 1]),
+    "privatize": Row(0, 1, lambda d: [d.loop()], ("histograms",)),
+    "inline": Row(0, 1, lambda d: [d.outermost()], ("pipelines",)),
+    "compute_at": Row(1, 1, lambda d: d.two_loops(), ("pipelines",)),
+    "skew": Row(
+        0, 1, lambda d: [d.outermost(), d.any(1, 2, 3), d.any(12, 16, 25), d.size()], ("sweeps",)
+    ),
 }
 _MOST_COPIES = 12  # of a body, which keeps compilation short
 

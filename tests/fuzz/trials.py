@@ -15,6 +15,7 @@ from treadle.driver import classes, pipeline
 from treadle.search.planner import plan
 
 from .arrays import arguments, layouts
+from .compare import outcome
 from .programs import SHAPES, program
 from .schedules import STEPS, schedule_at_random
 
@@ -43,7 +44,7 @@ class Trial:
 def draw(random, favourite=None):
     """With a `favourite` step, the program suits it, and it is tried first."""
     favourite = favourite or random.choice([*STEPS, *[None] * 5])
-    depth = random.choice([1, 2, 2, 2, 3] if favourite else [1, 2, 2, 3])
+    depth = random.choice([1, 2, 2, 2, 3])
     source = program(random, depth, STEPS[favourite].features if favourite else ())
     any_size = random.random() < 0.4
     schedule = f"random {favourite}" if favourite else random.choice(_PLANNED)
@@ -89,15 +90,6 @@ def _define(source, watched=False):
     scope = {"np": np, "_watch": _watch, "__name__": "program"}
     exec(compile(tree, name, "exec"), scope)
     return scope["f"]
-
-
-def outcome(function, arguments):
-    """The result, or the exception."""
-    try:
-        with np.errstate(all="ignore"):
-            return function(*arguments)
-    except Exception as error:
-        return error
 
 
 def _compile(trial, function, values, steps):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from xdsl.dialects.builtin import IndexType
+
 from ...analysis import dependences
 from ...analysis.divergence import varying_values
 from ...analysis.structure import Loop, Structured, ancestors, inner_ops, is_opaque, loops_in, owner
@@ -64,7 +66,8 @@ def _check_vectors(loop: ForOp) -> None:
             refuse("it holds a loop whose step is not a constant", op)
         if any(lanes_of(value.type) > 1 for value in (*op.operands, *op.results)):
             refuse("it already works on vectors", op)
-        if is_opaque(op) or (len(op.results) > 1 and not op.regions):
+        indexes = any(isinstance(v.type, IndexType) for v in (*op.operands, *op.results))
+        if is_opaque(op) or indexes or (len(op.results) > 1 and not op.regions):
             refuse(f"`{op.name}` has no form for vectors", op)
     for array in filter(is_memref, varying_values(loop)):
         refuse("which array is meant depends on the iteration", owner(array) or loop)

@@ -14,12 +14,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from xdsl.ir import SSAValue
+from xdsl.dialects import arith
+from xdsl.ir import Operation, SSAValue
 
 from ...analysis.aliasing import may_alias
 from ...analysis.dependences import name_of
 from ...analysis.divergence import varying_values
 from ...analysis.ranges import is_speculatable
+from ...analysis.reductions import may_reorder
 from ...analysis.structure import (
     accesses,
     ancestors,
@@ -32,8 +34,8 @@ from ...analysis.structure import (
 )
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp, LoadOp, enclosing_loops
-from ..patterns import replace
-from ..regions import both, runs
+from ...dialects.types import is_float
+from ..regions import both, move, runs
 from .base import Nest, Step, refuse, require_counted
 from .scratch import Cells, loops_from
 
@@ -79,10 +81,47 @@ def _recompute(
     return known.get(value, value)
 
 
+def _scaling(load: Operation, scope: ForOp) -> tuple[Operation, Operation] | None:
+    """For `alpha * x * load`, if the factors may be regrouped: the first product and the second."""
+    product = load.results[0].get_user_of_unique_use()
+    if not isinstance(product, arith.MulfOp) or not may_reorder(product):
+        return None
+    for scaled in map(producer, product.operands):
+        if isinstance(scaled, arith.MulfOp) and may_reorder(scaled) and scaled.result.has_one_use():
+            inside = [defined_in(value, scope) for value in scaled.operands]
+            return (scaled, product) if sum(inside) == 1 else None
+    return None
+
+
+def _regroup(load: LoadOp, scope: ForOp) -> None:
+    """`alpha * x * load` becomes `x * (alpha * load)`."""
+    if found := _scaling(load, scope):
+        scaled, product = found
+        alpha, x = sorted(scaled.operands, key=lambda value: defined_in(value, scope))
+        move([scaled], Builder.before(product))
+        scaled.operands, product.operands = [alpha, load.result], [x, scaled.results[0]]
+
+
+def done_once(load: Operation, scope: ForOp) -> list[Operation]:
+    """The float ops, such as `alpha * a[i, k]`, that the copy can apply to each element instead."""
+    if found := _scaling(load, scope):
+        return [found[0]]
+    chain = [load]
+    while (user := chain[-1].results[0].get_user_of_unique_use()) and is_speculatable(user):
+        others = [value for value in user.operands if value is not chain[-1].results[0]]
+        if not is_float(user.results[0].type) or any(defined_in(value, scope) for value in others):
+            break
+        chain.append(user)
+    return chain[1:]
+
+
 def _stage(nest: Nest, load: LoadOp, scope: ForOp) -> None:
     followed = followed_loops(load, scope)
     axes = sorted(followed, key=lambda loop: (loop.mapping.lanes > 1, loop.mapping.jam > 1))
-    cells = Cells.allocate(load.result.type, axes, scope, f"{name_of(load.array)}_copy")
+    value = [load, *done_once(load, scope)][-1].results[0]
+    _regroup(load, scope)
+    name = load.array.name_hint
+    cells = Cells.allocate(value.type, axes, scope, name and f"{name}_copy")
 
     b = Builder(Builder.before(scope).block, scope, load.location)
     known: dict[SSAValue, SSAValue] = {}
@@ -101,8 +140,9 @@ def _stage(nest: Nest, load: LoadOp, scope: ForOp) -> None:
         [form.substitute(lambda v: _recompute(b, v, scope, known)) for form in place]
         for place in (load.subscripts, cells.subscripts)
     )
-    b.store(b.load(load.array, source, reached), cells.array, target)
-    replace(load, cells.load(Builder.before(load)))
+    known[load.result] = b.load(load.array, source, reached)
+    b.store(_recompute(b, value, scope, known), cells.array, target)
+    value.replace_all_uses_with(cells.load(Builder.before(load)))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,103 @@
+// RUN: xdsl-opt %s -p tr-simplify | filecheck %s
+
+// CHECK-LABEL: @arithmetic
+// CHECK-DAG:   [[EIGHT:%.*]] = arith.constant 8
+// CHECK-DAG:   [[SUM:%.*]] = arith.addi %x, [[EIGHT]]
+// CHECK-DAG:   [[ZERO:%.*]] = arith.constant 0
+// CHECK-DAG:   [[SHIFTED:%.*]] = arith.shrsi %x
+// CHECK:       func.return [[SUM]], [[ZERO]], [[SHIFTED]]
+func.func @arithmetic(%x: i64) -> (i64, i64, i64) {
+  %four = arith.constant 4 : i64
+  %once = arith.addi %x, %four : i64
+  %twice = arith.addi %once, %four : i64
+  %none = arith.subi %x, %x : i64
+  %quarter = arith.floordivsi %x, %four : i64
+  func.return %twice, %none, %quarter : i64, i64, i64
+}
+
+// CHECK-LABEL: @may_wrap
+// CHECK:       arith.cmpi sgt
+func.func @may_wrap(%x: i64) -> i1 {
+  %one = arith.constant 1 : i64
+  %next = arith.addi %x, %one : i64
+  %more = arith.cmpi sgt, %next, %x : i64
+  func.return %more : i1
+}
+
+// CHECK-LABEL: @in_a_loop
+// CHECK:       arith.muli %x, %x
+// CHECK-NEXT:  tr_loop.for
+// CHECK-NEXT:    arith.divsi
+// CHECK-NEXT:    tr_loop.store %{{.*}}, %a[%i]
+// CHECK-NEXT:  }
+func.func @in_a_loop(%a: memref<?xi64>, %x: i64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %n = tr_loop.dim %a[0]
+  tr_loop.for "i" %i = %zero to %n step %one {
+    %square = arith.muli %x, %x : i64
+    %may_trap = arith.divsi %square, %x : i64
+    %p = tr_loop.index %i in %n axis 0
+    tr_loop.store %may_trap, %a[%p]
+  }
+  func.return
+}
+
+// CHECK-LABEL: @memory
+// CHECK-NEXT:  tr_loop.store %x, %a[%i + 1]
+// CHECK-NEXT:  [[TWICE:%.*]] = arith.addf %x, %x
+// CHECK-NEXT:  tr_loop.store [[TWICE]], %a[%i]
+// CHECK-NEXT:  func.return
+func.func @memory(%a: memref<?xf64> {tr_loop.noalias}, %i: i64, %x: f64) {
+  tr_loop.store %x, %a[%i]
+  tr_loop.store %x, %a[%i + 1]
+  %y = tr_loop.load %a[%i] : f64
+  %z = arith.addf %y, %y : f64
+  tr_loop.store %z, %a[%i]
+  func.return
+}
+
+// CHECK-LABEL: @may_overlap
+// CHECK:       tr_loop.load %a[0]
+func.func @may_overlap(%a: memref<?xf64>, %b: memref<?xf64>, %x: f64, %y: f64) -> f64 {
+  tr_loop.store %x, %a[0]
+  tr_loop.store %y, %b[1]
+  %z = tr_loop.load %a[0] : f64
+  func.return %z : f64
+}
+
+// CHECK-LABEL: @lanes_meet_other_lanes
+// CHECK:       tr_loop.load
+func.func @lanes_meet_other_lanes(%a: memref<?xi64> {tr_loop.noalias}, %x: vector<4xi64>) -> vector<4xi64> {
+  %lane = tr_simd.step : vector<4xi64>
+  %one = arith.constant dense<1> : vector<4xi64>
+  %next = arith.addi %lane, %one : vector<4xi64>
+  tr_loop.store %x, %a[%lane]
+  tr_loop.store %one, %a[%next]
+  %y = tr_loop.load %a[%lane] : vector<4xi64>
+  func.return %y : vector<4xi64>
+}
+
+// CHECK-LABEL: @branches
+// CHECK-NEXT:  [[CHOSEN:%.*]] = arith.select %c, %x, %y
+// CHECK-NEXT:  tr_loop.store [[CHOSEN]], %a[0]
+// CHECK-NEXT:  func.return
+func.func @branches(%a: memref<?xf64>, %c: i1, %x: f64, %y: f64) {
+  scf.if %c {
+    tr_loop.store %x, %a[0]
+  } else {
+    tr_loop.store %y, %a[0]
+  }
+  func.return
+}
+
+// CHECK-LABEL: @feeds_only_itself
+// CHECK-NEXT:  func.return
+func.func @feeds_only_itself(%n: i64) {
+  %one = arith.constant 1 : i64
+  %unused = tr_loop.for %i = %one to %n step %one carry(%s = %n) {
+    %t = arith.muli %s, %i : i64
+    tr_loop.yield (%t)
+  }
+  func.return
+}

@@ -1,0 +1,20 @@
+// RUN: xdsl-opt %s -p 'tr-schedule{steps="unroll_and_jam(i, 3)" arch=avx2}' | filecheck %s
+// RUN: sed 's/%j - 1/%j + 1/' %s | not xdsl-opt -p 'tr-schedule{steps="unroll_and_jam(i, 3)"}' 2>&1 | filecheck %s --check-prefix=BACKWARDS
+// RUN: not xdsl-opt %s -p 'tr-schedule{steps="unroll_and_jam(i, 65)"}' 2>&1 | filecheck %s --check-prefix=MANY
+
+// CHECK: tr_loop.for "i" {{.*}} <jam = 3>
+func.func @f(%A: memref<?x?xi64> {tr_loop.noalias}, %n: i64 {tr_loop.bounds = array<i64: 0, 1000>}) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  tr_loop.for "i" %i = %one to %n step %one {
+    tr_loop.for "j" %j = %one to %n step %one {
+      %x = tr_loop.load %A[%i - 1, %j - 1] : i64
+      tr_loop.store %x, %A[%i, %j]
+    }
+  }
+  func.return
+}
+
+// BACKWARDS: cannot unroll and jam loop `i`
+// BACKWARDS: iteration i=2, j=1 reads A[1, 2], which iteration i=1, j=2 writes
+// MANY: that would make more than 64 copies of its body

@@ -1,0 +1,127 @@
+"""The smallest program for each fault that a transform has had."""
+
+import numpy as np
+import pytest
+from fuzz.arrays import guarded
+from fuzz.compare import agree, whole
+
+from treadle import ScheduleError
+
+
+def test_an_idle_lane_does_not_divide_by_zero():
+    def f(out):
+        for i in range(7):
+            out[i] = 1000 // (7 - i)
+
+    agree(f, np.zeros(7, np.int64), schedule="vectorize(i, 4)")
+
+
+def test_lanes_count_from_their_own_start_of_an_inner_loop():
+    def f(a):
+        for i in range(1, len(a)):
+            for j in range(i, len(a)):
+                a[i, j, 0] = i + j
+                a[i, j, 1] = a[i - 1, j, 0]
+
+    with pytest.raises(ScheduleError, match=r"iteration i=2, j=2 reads a\[1, 2, 0\]"):
+        agree(f, whole(20, 20, 2), schedule="vectorize(i, 4)")
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        "unroll_and_jam(i, 2); vectorize(j)",
+        "unroll_and_jam(i, 2); unroll_and_jam(j, 2)",
+        "unroll_and_jam(i, 2); parallel(j)",
+        "vectorize(i); unroll_and_jam(j, 2)",
+    ],
+)
+def test_a_jam_keeps_its_reductions_when_another_loop_is_expanded(schedule):
+    def f(a):
+        top, total = -9.0, 0.0
+        for i in range(a.shape[0]):
+            for j in range(a.shape[1]):
+                top = max(top, a[i, j])
+                if a[i, j] > 0:
+                    total += a[i, j]
+        return top, total
+
+    a = whole(21, 23)
+    a[1, 1] = 50
+    agree(f, a, schedule=schedule)
+
+
+def test_a_jam_does_not_part_two_checks_by_a_shared_branch():
+    def f(a, out, q):
+        for i in range(len(a)):
+            if a[i] == 1:
+                raise KeyError
+            if q:
+                out[i] = 0
+            if a[i] == 2:
+                raise ValueError
+
+    with pytest.raises(ScheduleError, match="may raise different errors"):
+        agree(f, np.array([2, 1] * 10), np.ones(20), 1, schedule="unroll_and_jam(i, 2)")
+
+
+def test_a_gather_is_not_hoisted_above_its_check():
+    def f(out, x, at, w):
+        for i in range(len(out)):
+            for k in range(len(w)):
+                out[i] += x[at[i]] * w[k]
+
+    at = np.arange(20)
+    at[5] = 20
+    agree(f, np.zeros(20), guarded(20, float), at, whole(20), schedule="vectorize(i)")
+
+
+def test_scratch_for_a_loop_whose_length_would_overflow():
+    def f(a, bounds):
+        total = 0.0
+        for i in range(bounds[0], bounds[1]):
+            s = 0.0
+            for k in range(len(a)):
+                s += a[k] * i
+            total += s * s
+        return total
+
+    kernel = agree(f, whole(20), np.array([3, 9]), schedule="interchange(i, k)")
+    agree(f, whole(20), np.array([2**62, -(2**63) + 5]), kernel=kernel)
+
+
+def test_the_hull_of_a_triangle_does_not_wrap():
+    def f(n):
+        total = 0
+        for i in range(n[0]):
+            for j in range(i):
+                total += i ^ j
+        return total
+
+    with pytest.raises(ScheduleError, match="the bounds of `j` might overflow"):
+        agree(f, np.array([-(2**63)]), schedule="interchange(i, j)")
+
+
+@pytest.mark.parametrize("schedule", ["", "vectorize(i); parallel(i)", "split(i, 4)"])
+@pytest.mark.parametrize("step", [1, -3])
+def test_ranges_at_the_ends_of_int64(step, schedule):
+    def f(start, stop):
+        total = 0
+        for i in range(start, stop, step):
+            total += i & 255
+        return total
+
+    low, high = -(2**63), 2**63 - 1
+    kernel = agree(f, high - 30, high, schedule=schedule)
+    for ends in [(low, low + 30), (high - 31, high), (low + 1, low + 30), (high, high), (0, 0)]:
+        agree(f, *ends, kernel=kernel)
+        agree(f, *ends[::-1], kernel=kernel)
+    agree(f, *(high, low)[:: 1 if step > 0 else -1], kernel=kernel)
+
+
+def test_a_long_function_compiles(tmp_path):
+    lines = [f"        s = s * 3 + a[i + {n}] + s\n        k += i\n" for n in range(200)]
+    head = "def f(a):\n    s = a[0]\n    k = 0\n    for i in range(len(a) - 200):\n"
+    (path := tmp_path / "long.py").write_text(f"{head}{''.join(lines)}    return s, k\n")
+    exec(compile(path.read_text(), str(path), "exec"), scope := {})
+    agree(scope["f"], whole(230, dtype=np.int64))
