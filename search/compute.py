@@ -13,8 +13,9 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -37,6 +38,7 @@ Place: TypeAlias = tuple[int, ...]
 """The loops around some code, outermost first."""
 
 _ENTRY_CYCLES = 6  # to start and leave a loop
+_RAGGED_ENTRY_CYCLES = 16  # when its end is hard to predict
 _ADDRESS_REGISTERS = 11
 _IDLE_LANES = 1.5  # how much longer a loop runs when all lanes wait for the slowest
 _ROUND_TRIP = 2  # a store that is soon loaded again costs more than the two apart
@@ -83,6 +85,8 @@ class _Body:
         default_factory=list[tuple[Loops, int, Price]]
     )
     """What is saved if a loop is unrolled so far that strided accesses become rows and shuffles."""
+    passed_on: list[tuple[Loops, Loops]] = field(default_factory=list[tuple[Loops, Loops]])
+    """Values that wait for the next copy, with the loops whose copies those are."""
     temporaries: int = 1
     latency: float = 0
 
@@ -135,6 +139,10 @@ class Compute:
         body, lanes, target = self.bodies[place], self._lanes(work.follows), self.sketch.target
         if shared := work.repeats - {self.layout.vector}:  # only the first copy has it to do
             work = replace(work, follows=work.follows - shared)
+            if not any(
+                self._repeats(use.operation, shared) for v in work.op.results for use in v.uses
+            ):
+                body.passed_on.append((work.follows, shared))
         if work.stream:
             self._add_access(body, work, work.stream)
         elif isinstance(work.op, scf.IfOp):
@@ -155,6 +163,9 @@ class Compute:
                 body.shared.add(_Shared(follows, work.follows, size))
             elif not self._is_state(value) and constant_of(value) != 0:
                 body.constants.append((follows, size))
+
+    def _repeats(self, op: Operation, loops: Loops) -> bool:
+        return any(work.op is op and loops <= work.repeats for work in self.sketch.work)
 
     def _is_state(self, value: SSAValue) -> bool:
         states = (recurrence.value for recurrence in self.sketch.recurrences)
@@ -199,19 +210,36 @@ class Compute:
             folding = prices.add(prices.FLOAT, prices.SHUFFLE.times(1.5))
             self.bodies[after].charge(Loops(after), folding.times(math.log2(lanes) + 1))
 
-    def cycles(self) -> Numbers:
+    @cached_property
+    def _terms(self) -> list[tuple[Place, Numbers, Numbers]]:
+        """For each place: the cycles in its body, and in starting and leaving its last loop."""
         sketch, vector = self.sketch, self.layout.vector
         strips = [self._strips(loop) for loop in range(len(sketch.loops))]
-        total = self._copies(Loops()) * 0
+        terms: list[tuple[Place, Numbers, Numbers]] = []
         for place, body in self.bodies.items():
             runs = math.prod((strips[loop] for loop in place), start=self._copies(Loops()))
             if any(vector in sketch.ragged[n] and n not in sketch.triangular for n in place):
                 runs = runs * _IDLE_LANES
-            total += runs * self._body_cycles(body, len(place) >= len(sketch.spine))
-            if place:
-                pieces = 1 + (place[-1] == vector) / 2 + (self.unrolled[:, place[-1]] > 1) / 2
-                total += runs / strips[place[-1]] * (_ENTRY_CYCLES * pieces + body.latency * 2)
-        return total
+            entries = runs * 0
+            for last in place[-1:]:
+                pieces = 1 + (last == vector) / 2 + (self.unrolled[:, last] > 1) / 2
+                each = _RAGGED_ENTRY_CYCLES if sketch.ragged[last] else _ENTRY_CYCLES
+                entries = runs / strips[last] * (each * pieces + body.latency * 2)
+            innermost = len(place) >= len(sketch.spine)
+            terms.append((place, runs * self._body_cycles(body, innermost), entries))
+        return terms
+
+    def cycles(self, tiles: Mapping[int, int] = {}, outside: int | None = None) -> Numbers:
+        """What is within the loop `outside`, but not within a tiled loop, runs for each tile."""
+
+        def repeats(place: Place) -> float:
+            counts = (self.sketch.trips[n] / size for n, size in tiles.items() if n not in place)
+            return math.prod(max(count, 1) for count in counts) if outside in place else 1
+
+        parts = (
+            body * repeats(at) + entries * repeats(at[:-1]) for at, body, entries in self._terms
+        )
+        return sum(parts, self._copies(Loops()) * 0)
 
     def _copies(self, loops: Loops) -> Numbers:
         if loops not in self._products:
@@ -232,7 +260,10 @@ class Compute:
     def _body_cycles(self, body: _Body, innermost: bool) -> Numbers:
         live = self._total(body.held) + sum(map(self._kept, body.shared)) + body.temporaries
         spare = self.sketch.target.vector_registers - live
-        reloads = np.maximum(self._total(body.constants) - np.maximum(spare, 0), 0)
+        waiting = sum(self._copies(loops) * (self._copies(by) > 1) for loops, by in body.passed_on)
+        unheld = np.maximum(waiting - np.maximum(spare, 0), 0)
+        reloads = np.maximum(self._total(body.constants) + waiting - np.maximum(spare, 0), 0)
+        reloads += unheld * math.prod(self._copies(by) for by in {by for _, by in body.passed_on})
         addresses = self._total((loops, 1) for loops in body.rows.values())
         reloads += np.maximum(addresses - _ADDRESS_REGISTERS, 0)
         counted = [
@@ -252,8 +283,8 @@ class Compute:
         busy = use / np.array(prices.PER_CYCLE)[:, None]
         # A long chain of ops overlaps with other iterations only as far as the core looks ahead.
         crowding = np.minimum(use[Price._fields.index("vector")] / prices.WINDOW, 4)
-        waiting = self.sketch.depth * 0.35 * np.sqrt(crowding) * innermost
-        return slowest([*busy, waiting, np.full_like(waiting, body.latency)])
+        stalls = self.sketch.depth * 0.35 * np.sqrt(crowding) * innermost
+        return slowest([*busy, stalls, np.full_like(stalls, body.latency)])
 
     def _kept(self, value: _Shared) -> Numbers:
         """Registers that a value takes while it waits for the later copies of an outer loop."""

@@ -20,13 +20,13 @@ from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering, trips
 from ..analysis.structure import ancestors, inner_ops, loops_in, producer
 from ..dialects.builder import integer_of
-from ..dialects.loop import ForOp
+from ..dialects.loop import ForOp, enclosing_loops
 from ..target import Target
 from ..transforms.schedule import Schedule, mark_scheduled
 from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest, Step
 from ..transforms.steps.distribute import Distribute
-from ..transforms.steps.interchange import Reorder
+from ..transforms.steps.interchange import Reorder, passes_through
 from ..transforms.steps.partition import Partition, has_borders
 from ..transforms.steps.regroup import Regroup
 from ..transforms.steps.split import Split
@@ -89,12 +89,25 @@ class Planner(Draft):
                 self.attempt(Unroll(name))
 
     def _stays_a_loop(self, loop: ForOp) -> bool:
-        """Whether a short loop holds others, or is better as one vector along memory."""
+        """Whether a short loop holds others, is part of a long sum, or makes one good vector."""
+        if loops_in(loop):
+            return True
+        if loop.carried:
+            return self._is_part_of_long_sum(loop)
         count = trips(loop).high
-        if loops_in(loop) or count < 4 or count.bit_count() > 1 or loop.carried:
-            return bool(loops_in(loop))
+        if count < 4 or count.bit_count() > 1:
+            return False
         spacings = {stream.spacing(0) for stream in Sketch([loop], self.nest.target).streams}
         return spacings <= {Spacing.SAME, Spacing.ADJACENT} and self.allows(Vectorize(loop.label))
+
+    def _is_part_of_long_sum(self, loop: ForOp) -> bool:
+        """If so, a tile of sums goes round it, and needs the loop to bound what it keeps live."""
+        inner, outer_loops = loop, enclosing_loops(loop)
+        while outer_loops and passes_through(outer := outer_loops.pop(), inner, 0):
+            if trips(outer).high > _TINY_TRIPS:
+                return len(outer_loops) > 1
+            inner = outer
+        return False
 
     def _plans(self, loop: ForOp) -> tuple[Sketch, list[Plan]]:
         with remembering():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import combinations, permutations, product
@@ -34,6 +34,8 @@ class Plan:
     layout: Layout
     unrolled: Mapping[int, int]
     compute: float
+    model: Callable[[Mapping[int, int], int | None], float]
+    """The cycles in the core, given `tiles` and `outside`."""
     tiles: Mapping[int, int] = field(default_factory=dict[int, int])
     """Sizes, in the order of the loops over the tiles."""
     outside: int | None = None
@@ -146,11 +148,16 @@ def _unroll(
         if loop == layout.vector or loop not in ragged
     )
     choices = _unrollings(len(sketch.loops), limits, max(1, int(_MOST_OPS / sketch.size)))
-    cycles = Compute(sketch, layout, choices).cycles()
+    compute = Compute(sketch, layout, choices)
+    cycles = compute.cycles()
     size = 1 + _CODE_SIZE * choices.prod(axis=1)
     best = int((slowest([cycles, np.full_like(cycles, floor)]) * size).argmin())
     unrolled = {loop: int(factor) for loop, factor in enumerate(choices[best]) if factor > 1}
-    return Plan(layout, unrolled, float(cycles[best] * size[best]))
+
+    def model(tiles: Mapping[int, int], outside: int | None) -> float:
+        return float(compute.cycles(tiles, outside)[best] * size[best])
+
+    return Plan(layout, unrolled, model({}, None), model)
 
 
 def triangles(sketch: Sketch, plan: Plan) -> list[tuple[int, int]]:
@@ -174,16 +181,18 @@ def _levels(sketch: Sketch, plan: Plan) -> list[tuple[int, float]]:
 
 def _priced(sketch: Sketch, plan: Plan) -> Plan:
     order, staged, trips = plan.layout.order, plan.layout.staged, sketch.trips
-    compute, cells = plan.compute, list[Stream]()
+    compute, cells = plan.model(plan.tiles, plan.outside), list[Stream]()
     for recurrence in sketch.recurrences:
         if cell := recurrence.cell:
             last = max((order.index(loop) for loop in cell.follows), default=-1)
             blocks = math.prod(trips[n] / t for n, t in plan.tiles.items() if n in recurrence.loops)
             if blocks > 1 or any(order.index(loop) < last for loop in recurrence.loops):
                 cells.append(cell)
-            if blocks > 1:  # each block loads, stores, and starts its loops again
-                each = 6 if plan.layout.vector in recurrence.loops else 5 / plan.layout.lanes
-                compute += (blocks + 1) * math.prod(trips[n] for n in cell.follows) * each
+            if (
+                blocks > 1
+            ):  # each block waits for the sums so far, and a pass of its own starts them
+                lanes = 1 if plan.layout.vector in recurrence.loops else plan.layout.lanes
+                compute += (blocks + 1) * math.prod(trips[n] for n in cell.follows) * 2 / lanes
     if staged and plan.outside is not None:
         copied = {*order[: order.index(plan.outside)], *staged.follows}
         adjacent = staged.spacing(plan.layout.vector or 0) is Spacing.ADJACENT

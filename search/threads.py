@@ -13,6 +13,7 @@ from ..analysis.structure import blocks
 from ..dialects.loop import ForOp, enclosing_loops
 from ..dialects.types import static_extents
 from ..transforms.steps.base import Step
+from ..transforms.steps.collapse import Collapse
 from ..transforms.steps.parallel import Parallel
 from ..transforms.steps.privatize import Privatize, reduced_arrays
 from .draft import Draft
@@ -35,6 +36,13 @@ def _operations(op: Operation, sizes: Sizes) -> float:
     return each * UNKNOWN_TRIPS if isinstance(op, scf.WhileOp) else each
 
 
+def _part(loop: ForOp, shares: float, threads: int) -> float:
+    """How much of the work falls to the busiest thread."""
+    # A length that is known only by its class leaves the last round half empty, on average.
+    known = trips(loop).low == trips(loop).high
+    return min(1, (math.ceil(shares / threads) if known else shares / threads + 0.5) / shares)
+
+
 def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Option]:
     threads = draft.nest.target.threads
     sizes, forks = Sizes(threads), 1.0
@@ -44,13 +52,16 @@ def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Opti
         if cycles / forks < 2 * task:
             return
         shares = max(1.0, sizes.trips(loop) / (loop.mapping.lanes * loop.mapping.jam))
-        # A length that is known only by its class leaves the last round half empty, on average.
-        known = trips(loop).low == trips(loop).high
-        rounds = math.ceil(shares / threads) if known else shares / threads + 0.5
-        time = cycles * min(1, rounds / shares) * _INWARD**depth + forks * task / 4
+        overhead = forks * task / 4
+        time = cycles * _part(loop, shares, threads) * _INWARD**depth + overhead
         grain = max(1, int(task * forks * _operations(loop, sizes) / cycles))
         grain = 1 << grain.bit_length() - 1
         yield time, [Parallel(name, grain)]
+        for inner in names[depth + 1 : depth + 2]:
+            part = _part(loop, shares * sizes.trips(draft.nest[inner]), threads)
+            both = cycles * part * _INWARD ** (depth + 0.5) + overhead
+            if draft.allows(collapse := Collapse(name, inner)):
+                yield both, [collapse, Parallel(name, grain)]
         if arrays := reduced_arrays(loop):
             axes = [(a, range(len(static_extents(a.type)))) for a in arrays]
             elements = sum(math.prod(sizes.extent(a, n) for n in ns) for a, ns in axes)

@@ -34,6 +34,7 @@ from ..analysis.structure import (
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import Access, CheckOp, ForOp, LoadOp, StoreOp
 from ..dialects.types import lanes_of
+from .idioms import keep_best_elements
 from .patterns import replace
 from .regions import both, move, runs
 from .scalars import Element, scalarize_small_arrays
@@ -89,6 +90,7 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
 def hoist(function: Operation) -> None:
     if scalarize_small_arrays(function):
         simplify(function)
+    keep_best_elements(function)
     for loop in reversed(loops_in(function)):
         if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
             changed: ForOp | None = loop

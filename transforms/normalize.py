@@ -27,6 +27,7 @@ from ..dialects.builder import Builder, integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
 from .array_types import refine_array_types
+from .idioms import count_windows_from_zero
 from .patterns import Patterns, Replacement
 from .regions import copy, inline, step_of, trip_count
 from .simplify import functions, simplify
@@ -145,6 +146,7 @@ def normalize(function: Operation) -> None:
     # What an inner loop adds to a value is seen to be the same each time once it is simplified.
     while sum(map(_replace_inductions, loops_in(function))):
         simplify(function)
+    count_windows_from_zero(function)
     refine_array_types(function)
     simplify(function)
 

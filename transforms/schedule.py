@@ -21,6 +21,7 @@ from ..target import Target
 from .hoist import hoist
 from .simplify import functions, simplify
 from .steps.base import Nest, Refusal, Step
+from .steps.collapse import Collapse
 from .steps.compute_at import ComputeAt
 from .steps.distribute import Distribute
 from .steps.fuse import Fuse
@@ -48,6 +49,7 @@ _STEPS: dict[str, type[Step]] = {
         Parallel,
         UnrollAndJam,
         Vectorize,
+        Collapse,
         ComputeAt,
         Distribute,
         Inline,
@@ -168,6 +170,10 @@ class Schedule:
     def partition(self, loop: str) -> Schedule:
         """Give the iterations at the borders their own loops, and free the rest of their tests."""
         return self._then(Partition, loop)
+
+    def collapse(self, outer: str, inner: str) -> Schedule:
+        """Make one loop, with the outer one's name, of two that are perfectly nested."""
+        return self._then(Collapse, outer, inner)
 
     def compute_at(self, producer: str, consumer: str) -> Schedule:
         """Fill temporary arrays a tile at a time, in each iteration of a loop that reads them."""

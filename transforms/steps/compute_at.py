@@ -137,9 +137,10 @@ class ComputeAt(Step):
                     b.min(b.linear(last + 1), loop.stop),
                 )
                 loop.operands = [start, stop, *loop.operands[2:]]
-        for alloc in source.temporaries:
-            _shrink(b, alloc, tile, zeroed=bool(alloc.zeroed) and not filled[alloc])
         move([source.loop], b)
+        for alloc in source.temporaries:
+            zeroed = bool(alloc.zeroed) and not filled[alloc]
+            _shrink(Builder.before(source.loop), alloc, tile, zeroed)
         source.retire()
 
 

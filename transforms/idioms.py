@@ -1,0 +1,112 @@
+"""Two spellings that hide what a loop does.
+
+A window that slides with an outer counter counts from 0, so that every iteration has the same one:
+
+    for u in range(i - r, i + r + 1): a[u]      ->      for u in range(2 * r + 1): a[i - r + u]
+
+A search that keeps only the place of its best element also keeps the element:
+
+    if x[i] < x[best]: best = i                 ->      if x[i] < least: best, least = i, x[i]
+"""
+
+from __future__ import annotations
+
+from xdsl.dialects import arith
+from xdsl.ir import Operation, SSAValue
+
+from ..analysis.aliasing import may_alias
+from ..analysis.ranges import Interval, least, linear, span
+from ..analysis.structure import (
+    counted_by,
+    defined_in,
+    inner_ops,
+    is_opaque,
+    loops_in,
+    producer,
+    statements,
+    stores,
+)
+from ..dialects.builder import Builder, integer_of
+from ..dialects.linear import Linear
+from ..dialects.loop import DimOp, ForOp, IndexOp, LoadOp
+from .patterns import replace
+from .regions import carry_more, runs
+
+
+def _slides(form: Linear) -> bool:
+    return any(map(counted_by, form.terms))
+
+
+def _count_from_zero(loop: ForOp) -> None:
+    start = linear(loop.start)
+    length = linear(loop.stop) - start
+    if not _slides(start) or _slides(length) or not span(length).within(Interval.of_width(62)):
+        return
+    b, uses, origin = Builder.before(loop), list(loop.counter.uses), loop.start
+    loop.operands = [b.const(0), b.linear(length), *loop.operands[2:]]
+    moved = Builder(loop.block, loop.block.first_op, loop.location).add(origin, loop.counter)
+    for use in uses:
+        use.operation.operands[use.index] = moved
+
+
+def count_windows_from_zero(function: Operation) -> None:
+    for loop in loops_in(function):
+        _count_from_zero(loop)
+
+
+def _position(value: SSAValue) -> SSAValue:
+    op = producer(value)
+    return op.subscript if isinstance(op, IndexOp) else value
+
+
+def _passes(check: IndexOp, load: LoadOp, first: SSAValue, loop: ForOp) -> bool:
+    """Whether `check` passes for `first`, and for any counter at which the array is also read."""
+    extent, dim = linear(check.extent), producer(check.extent)
+    own_axis = (
+        isinstance(dim, DimOp)
+        and dim.array is load.array
+        and load.subscripts[dim.axis.data] == Linear.of(check.result)
+    )
+    inside = least(linear(first)) >= 0 and least(extent - linear(first)) > 0
+    return inside and (
+        own_axis or least(extent - loop.counter) > 0 <= least(Linear.of(loop.counter))
+    )
+
+
+def _keep_best(loop: ForOp, position: int) -> bool:
+    """Carries `x[best]`, if an iteration either leaves `best` alone or sets it to the counter."""
+    best, choice = loop.carried[position], producer(loop.end.operands[position])
+    if not isinstance(choice, arith.SelectOp) or (choice.lhs, choice.rhs) != (loop.counter, best):
+        return False
+    loads = [op for op in statements(loop.block) if isinstance(op, LoadOp) and op.mask is None]
+    for old in loads:
+        moving = [value for value in old.symbols if defined_in(value, loop)]
+        if (
+            len(moving) != 1
+            or _position(at := moving[0]) is not best
+            or defined_in(old.array, loop)
+        ):
+            continue
+        if any(may_alias(store.array, old.array) for store in stores(loop)):
+            continue
+        wanted = tuple(subscript.replace(at, loop.counter) for subscript in old.subscripts)
+        new = next((op for op in loads if (op.array, op.subscripts) == (old.array, wanted)), None)
+        check, first = producer(at), loop.inits[position]
+        if new is None or (isinstance(check, IndexOp) and not _passes(check, old, first, loop)):
+            continue
+        b = Builder.before(loop)
+        start = b.load(old.array, [s.replace(at, first) for s in old.subscripts], runs(b, loop))
+        loop = carry_more(loop, start)
+        kept = Builder.before(loop.end).select(choice.cond, new.result, loop.carried[-1])
+        loop.end.operands[len(loop.carried) - 1] = kept
+        replace(old, loop.carried[-1])
+        if isinstance(check, IndexOp):
+            replace(check, best)
+        return True
+    return False
+
+
+def keep_best_elements(function: Operation) -> None:
+    for loop in loops_in(function):
+        if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
+            any(_keep_best(loop, position) for position in range(len(loop.carried)))
