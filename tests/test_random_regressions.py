@@ -76,6 +76,30 @@ def test_a_gather_is_not_hoisted_above_its_check():
     agree(f, np.zeros(20), guarded(20, float), at, whole(20), schedule="vectorize(i)")
 
 
+def test_a_producer_moves_to_just_before_a_bare_load():
+    def f(out):
+        t = np.zeros(len(out))
+        for i in range(len(out)):
+            t[i] = i
+        for j in range(len(out)):
+            out[j] = t[j]
+
+    agree(f, whole(20), schedule="compute_at(i, j)")
+
+
+def test_a_refusal_without_a_witness():
+    def f(s, u, w):
+        at = 0
+        for i in range(1, len(w), 3):
+            for j in range(len(w)):
+                w[j] += u[j] - u[i]
+                u[j] += max(s[j, i], s[i, at % len(w)])
+                at += 2
+
+    with pytest.raises(ScheduleError, match="cannot interchange"):
+        agree(f, whole(20, 20), whole(20), whole(20), schedule="interchange(i, j)")
+
+
 def test_scratch_for_a_loop_whose_length_would_overflow():
     def f(a, bounds):
         total = 0.0

@@ -58,6 +58,7 @@ FEATURES = {
     "histograms": 0.05,
     "pipelines": 0.05,
     "sweeps": 0.03,
+    "stencils": 0.03,
 }
 SCALARS = {
     "s": "0.0",
@@ -85,6 +86,8 @@ class Writer:
     def __init__(self, random, depth, features):
         self.random, self.depth = random, depth
         self.features = {name for name, odds in FEATURES.items() if random.random() < odds}
+        if "plain" in features:
+            self.features &= set(random.sample(list(FEATURES), 8))
         self.features.update(features)
         self.size = self.any(0, 1, 1, 1, 2)
         """Of expressions. Programs are mostly short, and on few arrays, so that accesses meet."""
@@ -394,6 +397,15 @@ class Writer:
             self.say(f"{name}[{', '.join('ij'[: len(shape)])}] = {self.number()}")
         self.temporaries[name] = shape
 
+    def stencil(self):
+        rows, columns = (self.any((-1, 0, 1), (0, 1), (-1, 1)) for _ in "ij")
+        terms = [f"A[i + {r}, j + {c}]" for r in rows for c in columns]
+        with (
+            self.block("for i in range(1, n - 1):", Counter("i", "n", 1)),
+            self.block("for j in range(1, m - 1):", Counter("j", "m", 1)),
+        ):
+            self.say(f"C[i, j] = {self.any(' + ', ' + ', ' - ').join([*terms, self.number(0)])}")
+
     def sweeps(self):
         """Time steps of a stencil."""
         self.outputs = {name: OUTPUTS[name] for name in self.any("uw", "uw", "uC", "C")}
@@ -445,6 +457,8 @@ def program(random, depth, features=()):
         writer.pipeline()
     if "sweeps" in writer.features:
         writer.sweeps()
+    elif "stencils" in writer.features:
+        writer.stencil()
     else:
         writer.statements(nested=True)
     body = "\n".join(writer.lines)

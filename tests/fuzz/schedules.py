@@ -75,6 +75,8 @@ class Row(NamedTuple):
     arguments: Callable[[Draw], Sequence]
     features: tuple[str, ...] = ()
     """Of programs that suit the step."""
+    after: str | None = None
+    """A step that must come first."""
 
 
 # A row for each method of `Schedule`.
@@ -93,12 +95,17 @@ STEPS = {
     "parallel": Row(2, 3, lambda d: [d.loop(), d.any(None, None, 100)]),
     "stage": Row(2, 2, lambda d: d.array_and_loop()),
     "prefetch": Row(2, 1, lambda d: [*d.array_and_loop(), d.size()], ("indirection",)),
-    "stream": Row(2, 1, lambda d: [*d.array_and_loop(written=True), 1]),
-    "privatize": Row(0, 1, lambda d: [d.loop()], ("histograms",)),
-    "inline": Row(0, 1, lambda d: [d.outermost()], ("pipelines",)),
-    "compute_at": Row(1, 1, lambda d: d.two_loops(), ("pipelines",)),
+    "stream": Row(2, 1, lambda d: [*d.array_and_loop(True), 1], ("plain",), "vectorize"),
+    "collapse": Row(1, 1, lambda d: d.nested(), ("plain",)),
+    "regroup": Row(0, 1, lambda d: [d.outermost()], ("stencils",)),
+    "privatize": Row(0, 1, lambda d: [d.loop()], ("plain", "histograms")),
+    "inline": Row(0, 1, lambda d: [d.outermost()], ("plain", "pipelines")),
+    "compute_at": Row(1, 1, lambda d: d.two_loops(), ("plain", "pipelines")),
     "skew": Row(
-        0, 1, lambda d: [d.outermost(), d.any(1, 2, 3), d.any(12, 16, 25), d.size()], ("sweeps",)
+        0,
+        1,
+        lambda d: [d.outermost(), d.any(1, 2, 3), d.any(12, 16, 25), d.size()],
+        ("plain", "sweeps"),
     ),
 }
 _MOST_COPIES = 12  # of a body, which keeps compilation short
@@ -142,7 +149,8 @@ def _try(word, draw, steps):
 def schedule_at_random(random, nest, favourite, steps):
     """Stands in for the cost model. `steps` gets each step before it is tried."""
     weights = [row.weight for row in STEPS.values()]
-    words = [favourite, *random.choices(list(STEPS), weights, k=random.randint(1, 6))]
+    words = [*filter(None, [STEPS[favourite].after]), favourite]
+    words += random.choices(list(STEPS), weights, k=random.randint(1, 6))
     if random.random() < 0.5:
         words.sort(key=lambda word: STEPS[word].stage)
     for word in words:
