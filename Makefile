@@ -10,7 +10,7 @@ $(error Treadle needs Python 3.11 or later, which `$(PYTHON)` is not: name one w
 endif
 ENVIRONMENT := .venv/made-$(INTERPRETER)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench gpu-check
 .NOTPARALLEL:
 
 demo: $(ENVIRONMENT)
@@ -27,6 +27,10 @@ lint: .venv/with-lint
 
 bench: .venv/with-bench
 	@$(BIN)/python -m benchmarks $(ARGS)
+
+# It has an environment of its own, which keeps PYTHON's CuPy. With no network: WHEELS=folder
+gpu-check:
+	@$(PYTHON) benchmarks/gpu_check.py $(if $(WHEELS),--wheels "$(WHEELS)")
 
 $(ENVIRONMENT): pyproject.toml
 	"$$($(PYTHON) -c 'import sys; print(sys._base_executable)')" -m venv --clear .venv

@@ -45,7 +45,7 @@ class LoadedFunction(Compiler):
         return super()._serve(*arguments) if converted is arguments else self(*converted)
 
     def _converted(self, arguments: Sequence[Any]) -> Sequence[Any]:
-        return convert_each(self._declared.parameters, arguments, self._signless)
+        return _convert_each(self._declared.parameters, arguments, self._signless)
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
         arguments = self._converted(arguments)
@@ -60,15 +60,15 @@ class LoadedFunction(Compiler):
         return self._by_kinds[signature].serving(arguments)
 
 
-def convert_each(
+def _convert_each(
     parameters: Sequence[tuple[str, Kind]], values: Sequence[Any], signless: bool
 ) -> Sequence[Any]:
     """`values` itself, if none needs converting."""
-    converted = tuple(_convert(*p, value, signless) for p, value in zip(parameters, values))
+    converted = tuple(convert(*p, value, signless) for p, value in zip(parameters, values))
     return values if all(a is b for a, b in zip(converted, values)) else converted
 
 
-def _convert(name: str, wanted: Kind, value: Any, signless: bool) -> Any:
+def convert(name: str, wanted: Kind, value: Any, signless: bool) -> Any:
     """The value as one that the code for `wanted` can take. Only numbers are ever changed."""
     kind = kind_of(name, value)
     match wanted, kind:
@@ -83,7 +83,7 @@ def _convert(name: str, wanted: Kind, value: Any, signless: bool) -> Any:
                 return _number(name, dtype, value)
         case Tuple(items), Tuple() if len(items) == len(kind.items):
             named = [(f"{name}[{n}]", item) for n, item in enumerate(items)]
-            return convert_each(named, value, signless)
+            return _convert_each(named, value, signless)
         case Constant(), Constant() if format_kind(wanted) == format_kind(kind):
             return value
         case _:

@@ -24,7 +24,7 @@ from ..dialects.kernel import KernelOp
 from ..dialects.signature import SIGNATURE, format_signature
 from ..dialects.types import static_strides
 from ..errors import CompileError
-from ..runtime.arguments import Leaf, kind_of
+from ..runtime.arguments import class_of, kind_of, leaves_of
 from ..runtime.devices.base import NDArray, View
 from ..runtime.devices.layouts import native
 from ..runtime.launch import Dimensions
@@ -34,7 +34,7 @@ from ..transforms.schedule import Schedule
 from .classes import CallClass
 from .contracts import needs_of, signature_of
 from .dispatch import Kernel
-from .functions import convert_each, python_signature
+from .functions import convert, python_signature
 from .variants import Source, Variant, require
 
 _GRID = Tuple((Scalar(np.dtype(np.int64), weak=True),) * 3)
@@ -52,18 +52,34 @@ def _outline(kernel: KernelOp, returns_grid: bool) -> func.FuncOp:
     return function
 
 
-def _outline_of(value: Any) -> Any:
-    """For an array, one with its shape and type that takes no memory."""
+def _hollow(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray:
+    """An array that takes no memory."""
+    return np.ndarray(shape, dtype, _ONE_ELEMENT, 0, (0,) * len(shape))
+
+
+def _checkable(name: str, value: Any) -> Any:
+    """A stand-in that the CPU's checks can take, for an array that they cannot."""
     if isinstance(value, View):
         writeable = value.writeable
-    elif isinstance(value, np.ndarray) and not (array := np.asarray(value)).dtype.isnative:
-        value, writeable = array, array.flags.writeable
+    elif isinstance(kind := kind_of(name, value), Array) and not kind.dtype.isnative:
+        writeable = kind.writeable
     else:
-        return value  # pyright: ignore[reportUnknownVariableType]
-    strides = (0,) * len(value.shape)
-    outline: NDArray = np.ndarray(value.shape, native(value.dtype), _ONE_ELEMENT, 0, strides)
-    outline.flags.writeable = writeable
-    return outline
+        return value
+    hollow = _hollow(value.shape, native(value.dtype))
+    hollow.flags.writeable = writeable
+    return hollow
+
+
+def _plainly_fits(kind: Array, facts: Facts, value: Any) -> bool:
+    """A quick yes for most arrays."""
+    if (cls := class_of(value)) not in (View, np.ndarray):
+        return False
+    return (
+        value.dtype == kind.dtype
+        and len(value.shape) == kind.rank
+        and (not facts.written or (value if cls is View else value.flags).writeable)
+        and all(least <= n <= most for n, (least, most) in zip(value.shape, facts.bounds))
+    )
 
 
 class Host:
@@ -71,6 +87,7 @@ class Host:
         self._kernel, self._name = kernel, kernel.sym_name.data
         function = _outline(kernel, returns_grid=False)
         self.signature = signature_of(function)
+        self.names = [name for name, _ in self.signature.parameters]
         self._kinds = [self._plain(*parameter) for parameter in self.signature.parameters]
         self._signless = SIGNATURE not in kernel.attributes
         self._checked = tuple(
@@ -95,24 +112,23 @@ class Host:
 
     def checked(self, values: Sequence[Any]) -> list[Any]:
         """The values, with each number a NumPy scalar of its parameter's type."""
-        parameters = self.signature.parameters
-        converted = convert_each(parameters, list(map(_outline_of, values)), self._signless)
-        leaves = [Leaf(n, kind_of(n, v), v) for (n, _), v in zip(parameters, converted)]  # pyright: ignore[reportArgumentType]
-        require(self._name, leaves, self._checked)
-        return [
-            kind.dtype.type(number) if isinstance(kind, Scalar) else value
-            for kind, number, value in zip(self._kinds, converted, values)
-        ]
+        return list(map(self._checked_one, self.names, self._kinds, self._checked, values))
+
+    def _checked_one(self, name: str, kind: Scalar | Array, facts: Facts, value: Any) -> Any:
+        if isinstance(kind, Scalar):
+            if type(value) is float and kind.dtype.kind == "f":
+                return kind.dtype.type(value)
+            return kind.dtype.type(convert(name, kind, value, self._signless))
+        if not _plainly_fits(kind, facts, value):
+            array = convert(name, kind, _checkable(name, value), self._signless)
+            require(self._name, list(leaves_of([(name, kind_of(name, array))], [array])), [facts])
+        return value
 
     def grid(self, values: Sequence[Any]) -> Dimensions:
         """Raises what the region's checks raise. The values have been `checked`."""
+        pairs = zip(self._kinds, values)
         return self._compiled(
-            *(
-                np.ndarray(value.shape, kind.dtype, _ONE_ELEMENT, 0, (0,) * kind.rank)
-                if isinstance(kind, Array)
-                else value
-                for kind, value in zip(self._kinds, values)
-            )
+            *(_hollow(v.shape, k.dtype) if isinstance(k, Array) else v for k, v in pairs)
         )
 
     @cached_property
@@ -120,7 +136,7 @@ class Host:
         """One variant serves every call, since no element is touched."""
         parameters = tuple(
             (name, replace(k, writeable=True) if isinstance(k, Array) else replace(k, weak=False))
-            for (name, _), k in zip(self.signature.parameters, self._kinds)
+            for name, k in zip(self.names, self._kinds)
         )
         signature, function = Signature(parameters, _GRID), _outline(self._kernel, True)
         function.attributes[SIGNATURE] = StringAttr(format_signature(signature))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, cast
 
 from xdsl.dialects.builtin import MemRefType, ModuleOp, StridedLayoutAttr
@@ -14,6 +14,7 @@ from ..abi import Facts
 from ..dialects.kernel import KernelOp
 from ..errors import DeviceError
 from ..lowering.collectives import expand_collectives
+from ..lowering.gpu.alignment import WIDEST
 from ..lowering.gpu.emit import emit
 from ..lowering.gpu.kernels import kernels_to_gpu
 from ..lowering.gpu.pipeline import compile_kernels, lower
@@ -25,6 +26,7 @@ from .dispatch import COMPILER
 from .variants import blaming_treadle
 
 STAGES = ("kernel", "gpu", "llvm")
+_RECENT_LAYOUTS = 64
 
 
 class GpuVariant:
@@ -71,20 +73,25 @@ class GpuVariant:
         return self._ptx.text if kind == "ptx" else emit(self._at("llvm"), self.gpu)
 
 
-@dataclass(frozen=True)
 class GpuVariants:
     """The first choice keeps the strides in the kernel's types, and takes wide accesses as aligned.
 
     A call that does not suit it gets code that assumes less.
     """
 
-    kernel: KernelOp
-    names: Sequence[str]
-    needs: Sequence[Facts]
-    _made: dict[object, GpuVariant] = field(default_factory=dict[object, GpuVariant])
+    def __init__(self, kernel: KernelOp, names: Sequence[str], needs: Sequence[Facts]) -> None:
+        self.kernel, self.names, self.needs = kernel, names, needs
+        self._made: dict[object, GpuVariant] = {}
+        self._recent = lru_cache(_RECENT_LAYOUTS)(self._choose)
 
     def serving(self, arch: str, values: Sequence[Any]) -> GpuVariant:
-        views = {n: value for n, value in enumerate(values) if isinstance(value, View)}
+        layouts = (
+            View(v.address % WIDEST, *v[1:]) if isinstance(v, View) else None for v in values
+        )
+        return self._recent(arch, *layouts)
+
+    def _choose(self, arch: str, *values: View | None) -> GpuVariant:
+        views = {n: value for n, value in enumerate(values) if value is not None}
         for n, view in views.items():
             if not is_aligned(view):
                 raise ValueError(

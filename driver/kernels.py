@@ -18,8 +18,9 @@ from xdsl.dialects.func import FuncOp
 from ..dialects.kernel import KernelOp
 from ..errors import DeviceError
 from ..lowering.kernel_to_loops import lower_kernels_to_loops
-from ..runtime.devices import device_named, grids
+from ..runtime.devices import device_named, grids, number_in
 from ..runtime.devices.base import Device, NDArray
+from ..runtime.devices.borrowing import borrowed
 from ..runtime.devices.foreign import is_on_cuda, on_host
 from ..runtime.devices.layouts import plan
 from ..runtime.devices.staging import staged
@@ -41,7 +42,7 @@ class LoadedKernel:
         self._kernel, self._options, self._host = kernel, options, Host(kernel)
         self.__name__ = self.__qualname__ = kernel.sym_name.data
         self.__signature__ = python_signature(self._host.signature)
-        self._names = tuple(self.__signature__.parameters)
+        self._names = self._host.names
         self._bind = binder_of(self.__name__, self.__signature__)
         self._variants = GpuVariants(kernel, self._names, self._host.needs)
 
@@ -94,9 +95,7 @@ class LoadedKernel:
         if place == "sim":
             yield device_named(place), self._host.checked(values)
             return
-        from ..runtime.devices.borrowing import borrowed
-
-        with borrowed(self._options.device, self._names, values) as (device, values):
+        with borrowed(number_in(place), self._names, values) as (device, values):
             yield device, self._host.checked(values)
 
     @contextmanager
@@ -125,7 +124,9 @@ class LoadedKernel:
 
 
 def _on_host(values: Sequence[Any]) -> dict[int, NDArray]:
-    return {n: np.asarray(v) for n, v in enumerate(values) if isinstance(v, np.ndarray)}
+    return {
+        n: np.asarray(cast(NDArray, v)) for n, v in enumerate(values) if isinstance(v, np.ndarray)
+    }
 
 
 def _in_native_order(value: Any) -> Any:

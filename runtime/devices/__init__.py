@@ -20,8 +20,12 @@ def device_named(name: str) -> Device[Any]:
         return _local(name)
     from .cuda import cuda_device
 
+    return cuda_device(number_in(name))
+
+
+def number_in(name: str) -> int | None:
     number = name.partition(":")[2]
-    return cuda_device(int(number) if number else None)
+    return int(number) if number else None
 
 
 @cache

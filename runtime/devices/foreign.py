@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+_FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, type)
 _ON_HOST = (1, 3)
 _ON_CUDA = (2, 13)
 """DLPack's device types: plain and pinned memory, then device and managed memory."""
@@ -17,7 +18,7 @@ def _dlpack_type(value: Any) -> int | None:
 
 
 def is_on_cuda(value: object) -> bool:
-    if isinstance(value, np.ndarray | np.generic | int | float | type):
+    if isinstance(value, _FAMILIAR):
         return False
     kind = _dlpack_type(value)
     return hasattr(value, "__cuda_array_interface__") if kind is None else kind in _ON_CUDA
@@ -25,6 +26,6 @@ def is_on_cuda(value: object) -> bool:
 
 def on_host(value: Any) -> Any:
     """A NumPy view of another library's array in the host's memory. Other values stay."""
-    if isinstance(value, np.ndarray | np.generic | int | float | type):
-        return value  # pyright: ignore[reportUnknownVariableType]
+    if isinstance(value, _FAMILIAR):
+        return value
     return np.from_dlpack(value) if _dlpack_type(value) in _ON_HOST else value

@@ -53,8 +53,7 @@ def plan(
         if folded or len({_identity(array) for array in members.values()}) > 1:
             blocks.append(_stretch(members, names))
         else:
-            written = any(needs[n].written for n in group)
-            size, view = _packed(members[group[0]], needs[group[0]].strides, written)
+            size, view = _packed(members[group[0]], needs[group[0]].strides)
             blocks.append(Block(size, dict.fromkeys(group, view)))
     return blocks
 
@@ -67,7 +66,8 @@ def _groups(arrays: Mapping[int, NDArray], needs: Sequence[Facts]) -> list[tuple
     """The positions that must lie together, and whether one of them may overlap itself."""
     positions = list(arrays)
     leaves = [Leaf("", Array(array.dtype, array.ndim), array) for array in arrays.values()]
-    group_of, folded = {n: (n,) for n in positions}, set[int]()
+    group_of: dict[int, tuple[int, ...]] = {n: (n,) for n in positions}
+    folded: set[int] = set()
     for first, second in clashes(leaves, [needs[n] for n in positions]):
         a, b = positions[first], positions[second]
         if a == b:
@@ -85,7 +85,7 @@ def _share(a: NDArray, b: NDArray) -> bool:
         return True
 
 
-def _packed(array: NDArray, fixed: Sequence[int | None], written: bool) -> tuple[int, View]:
+def _packed(array: NDArray, fixed: Sequence[int | None]) -> tuple[int, View]:
     """Axes whose stride the kernel leaves open keep their order, and stay broadcast if they are."""
     strides = [0] * array.ndim
     size = array.itemsize if array.size else 0
@@ -95,7 +95,7 @@ def _packed(array: NDArray, fixed: Sequence[int | None], written: bool) -> tuple
 
     for axis in sorted(range(array.ndim), key=place) if array.size else ():
         wanted, extent = fixed[axis], array.shape[axis]
-        if extent > 1 and (array.strides[axis] or wanted or written):
+        if extent > 1 and (array.strides[axis] or wanted):
             strides[axis] = max(size, wanted or 0)
             size += strides[axis] * (extent - 1)
     return size, View(0, array.shape, tuple(strides), native(array.dtype))

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .. import simulator
 from ..launch import Dimensions
 from .base import Buffer, Immediate, NDArray, Properties, PtxCode, bytes_of
@@ -35,7 +37,7 @@ class Simulator(Immediate[PtxCode]):
         self.memory.write(address, bytes_of(source))
 
     def download(self, destination: NDArray, address: int, stream: None) -> None:
-        bytes_of(destination)[:] = self.memory.read(address, destination.nbytes)
+        np.copyto(bytes_of(destination), self.memory.read(address, destination.nbytes))
 
     def copy(self, destination: int, source: int, size: int, stream: None) -> None:
         self.memory.copy(destination, source, size)

@@ -1,0 +1,225 @@
+"""NVIDIA's GPUs, through CuPy. Loading and launching need the driver, but not the CUDA toolkit."""
+
+from __future__ import annotations
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+
+from ...errors import DeviceError
+from ...target import GPUS
+from ..launch import Dimensions, Entry, check_arguments, check_dimensions, read_entries
+from .base import Buffer, Device, Event, NDArray, Properties, PtxCode, Stream, bytes_of
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+_WITHOUT = 'with no GPU, run kernels with device="sim" or device="cpu"'
+_FREE = "free some arrays, use smaller ones, or stop other programs that use this GPU"
+_FAULT = (
+    "a kernel made a faulty access, and CUDA will not work again until this process is restarted; "
+    'run the kernel with device="sim" to find the line'
+)
+_ADVICE = {
+    2: _FREE,
+    222: "the driver is too old for this PTX: update it",
+    701: "the kernel needs more registers than a group of this size may have: use fewer threads",
+    **dict.fromkeys((700, 714, 715, 716, 717, 718, 719), _FAULT),
+}
+"""By CUDA's status, on which its driver and its runtime agree."""
+
+
+def import_cupy() -> Any:
+    try:
+        return import_module("cupy")
+    except ImportError as error:
+        raise DeviceError(
+            "CUDA needs CuPy, which cannot be imported: install Treadle's extra `cuda12` or "
+            f"`cuda13`, whichever `nvidia-smi` shows as the CUDA version; {_WITHOUT}"
+        ) from error
+
+
+def cuda_device(number: int | None) -> Cuda:
+    """With None, CuPy's current device."""
+    cupy = import_cupy()
+    count = _count(cupy)
+    if number is not None and number >= count:
+        raise DeviceError(f"there is no cuda:{number}: choose from cuda:0 to cuda:{count - 1}")
+    return _opened(cupy, cupy.cuda.runtime.getDevice() if number is None else number)
+
+
+@cache
+def _count(cupy: Any) -> int:
+    try:
+        count, reason = cupy.cuda.runtime.getDeviceCount(), "CUDA lists none"
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        count, reason = 0, str(error)
+    if not count:
+        raise DeviceError(
+            f"no GPU was found ({reason}): check that `nvidia-smi` lists one, with a CUDA version "
+            f"no older than CuPy's, and that CUDA_VISIBLE_DEVICES does not hide it; {_WITHOUT}"
+        )
+    return count
+
+
+@cache
+def _opened(cupy: Any, number: int) -> Cuda:
+    return Cuda(cupy, number)
+
+
+def _on_device(method: Callable[Concatenate[Cuda, _P], _R]) -> Callable[Concatenate[Cuda, _P], _R]:
+    """Makes the GPU CuPy's current one meanwhile, and turns CUDA's errors into `DeviceError`."""
+
+    @wraps(method)
+    def guarded(self: Cuda, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        cuda = self.cupy.cuda
+        try:
+            if cuda.runtime.getDevice() == self.number:
+                return method(self, *args, **kwargs)
+            with cuda.Device(self.number):
+                return method(self, *args, **kwargs)
+        except cuda.memory.OutOfMemoryError as error:
+            raise DeviceError(f"out of memory on {self.name} ({error}): {_FREE}") from None
+        except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
+            advice = f": {_ADVICE[error.status]}" if error.status in _ADVICE else ""
+            raise DeviceError(f"{self.name} failed ({error}){advice}") from None
+
+    return guarded
+
+
+class _Program:
+    """Remembers the last launch that passed the checks, which take longer than a launch does."""
+
+    def __init__(self, function: Any, entry: Entry, code: PtxCode) -> None:
+        self.function, self.entry, self.code = function, entry, code
+        self._grid: Dimensions | None = None
+        self._types: list[type] | None = None
+
+    def checked(self, grid: Dimensions, arguments: Sequence[object]) -> tuple[object, ...]:
+        if grid != self._grid:
+            check_dimensions(self.entry, grid, self.code.group, self.code.shared_bytes)
+            self._grid = grid
+        if list(map(type, arguments)) == self._types:
+            return tuple(arguments)
+        scalars = check_arguments(self.entry, arguments)
+        if all(isinstance(scalar, np.number) for scalar in scalars):  # their types fix their sizes
+            self._types = list(map(type, scalars))
+        return scalars
+
+
+class Cuda(Device[PtxCode]):
+    """Its streams are CuPy's. For all but `allocate`, anything with a `ptr` will do."""
+
+    def __init__(self, cupy: Any, number: int) -> None:
+        self.cupy, self.number, self.name = cupy, number, f"cuda:{number}"
+        self._runtime = cupy.cuda.runtime
+        self._programs: dict[PtxCode, _Program] = {}
+        found = self._query()
+        model, capability = found["name"].decode(), 10 * found["major"] + found["minor"]
+        if not (arches := [name for name, gpu in GPUS.items() if gpu.capability <= capability]):
+            raise DeviceError(
+                f"{self.name} ({model}) is sm_{capability}, but Treadle needs {next(iter(GPUS))} "
+                f"or later: choose another GPU; {_WITHOUT}"
+            )
+        self._shared_bytes: int = found["sharedMemPerBlockOptin"]
+        self.properties = Properties(
+            model, arches[-1], found["multiProcessorCount"], found["totalGlobalMem"]
+        )
+
+    @_on_device
+    def _query(self) -> dict[str, Any]:
+        return self._runtime.getDeviceProperties(self.number)
+
+    @_on_device
+    def allocate(self, size: int, stream: Stream) -> Buffer:
+        """CuPy's pool gives a freed block only to the stream that was current at its allocation."""
+        current = self.current_stream()
+        stream.use()  # leaving a `with` would forget a stream that the user chose by `use`
+        try:
+            held = [self.cupy.cuda.alloc(max(size, 1))]  # no bytes would have a null address
+        finally:
+            current.use()
+        return Buffer(held[0].ptr, held.clear)
+
+    def upload(self, address: int, source: NDArray, stream: Stream) -> None:
+        host, kind = bytes_of(source).ctypes.data, self._runtime.memcpyHostToDevice
+        self._copy(address, host, source.nbytes, kind, stream)
+        self.synchronize(stream)  # if the array is pinned, it has not been read yet
+
+    def download(self, destination: NDArray, address: int, stream: Stream) -> None:
+        host, kind = bytes_of(destination).ctypes.data, self._runtime.memcpyDeviceToHost
+        self._copy(host, address, destination.nbytes, kind, stream)
+        self.synchronize(stream)
+
+    def copy(self, destination: int, source: int, size: int, stream: Stream) -> None:
+        self._copy(destination, source, size, self._runtime.memcpyDeviceToDevice, stream)
+
+    @_on_device
+    def _copy(self, destination: int, source: int, size: int, kind: int, stream: Stream) -> None:
+        if size:
+            self._runtime.memcpyAsync(destination, source, size, kind, stream.ptr)
+
+    @_on_device
+    def load(self, code: PtxCode) -> _Program:
+        """CuPy never unloads a module, so the same code is loaded only once."""
+        if code not in self._programs:
+            if code.entry not in (entries := read_entries(code.text)):
+                raise DeviceError(f"the PTX has no kernel `{code.entry}`")
+            self._programs[code] = _Program(self._function(code), entries[code.entry], code)
+        return self._programs[code]
+
+    def _function(self, code: PtxCode) -> Any:
+        text = code.text.encode()
+        with tempfile.TemporaryDirectory(prefix="treadle-") as folder:
+            path = Path(folder, f"{hashlib.sha256(text).hexdigest()}.ptx")  # CuPy memoises by path
+            path.write_bytes(text)
+            function = self.cupy.RawModule(path=str(path)).get_function(code.entry)
+        if (needed := function.shared_size_bytes + code.shared_bytes) > self._shared_bytes:
+            raise DeviceError(
+                f"cannot launch `{code.entry}` with {needed} bytes of shared memory: a group on "
+                f"{self.name} has at most {self._shared_bytes}; use smaller tiles or fewer stages"
+            )
+        if code.shared_bytes:
+            function.max_dynamic_shared_size_bytes = code.shared_bytes
+        return function
+
+    @_on_device
+    def launch(
+        self, program: _Program, grid: Dimensions, arguments: Sequence[Any], stream: Stream
+    ) -> None:
+        code, scalars = program.code, program.checked(grid, arguments)
+        if 0 not in grid:  # CuPy would make that a 1
+            program.function(grid, code.group, scalars, shared_mem=code.shared_bytes, stream=stream)
+
+    def current_stream(self) -> Stream:
+        return self.cupy.cuda.get_current_stream(self.number)
+
+    @_on_device
+    def new_stream(self) -> Stream:
+        return self.cupy.cuda.Stream(non_blocking=True)
+
+    @_on_device
+    def record(self, stream: Stream) -> Event:
+        event = self.cupy.cuda.Event()
+        self._runtime.eventRecord(event.ptr, stream.ptr)
+        return event
+
+    @_on_device
+    def wait(self, stream: Stream, event: Event) -> None:
+        self._runtime.streamWaitEvent(stream.ptr, event.ptr)
+
+    @_on_device
+    def seconds(self, start: Event, end: Event) -> float:
+        start.synchronize()
+        end.synchronize()
+        return self.cupy.cuda.get_elapsed_time(start, end) / 1000
+
+    @_on_device
+    def synchronize(self, stream: Stream) -> None:
+        self._runtime.streamSynchronize(stream.ptr)
