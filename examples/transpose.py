@@ -21,13 +21,11 @@ def transpose(out: tb.mutable(np.float32, "n", "m"), a: tb.array(np.float32, "m"
     x, y = tb.thread_id("x"), tb.thread_id("y")
     tile = tb.shared(np.float32, TILE, TILE, pad=1)
 
-    for row in (y + step for step in range(0, TILE, ROWS)):
-        with tb.when((top + row < m) & (left + x < n)):
-            tile[row, x] = a[top + row, left + x]
+    with tb.loop(y, TILE, ROWS) as row, tb.when((top + row < m) & (left + x < n)):
+        tile[row, x] = a[top + row, left + x]
     tb.barrier()
-    for row in (y + step for step in range(0, TILE, ROWS)):
-        with tb.when((left + row < n) & (top + x < m)):
-            out[left + row, top + x] = tile[x, row]
+    with tb.loop(y, TILE, ROWS) as row, tb.when((left + row < n) & (top + x < m)):
+        out[left + row, top + x] = tile[x, row]
 
 
 def check(device, m=70, n=45):

@@ -183,10 +183,11 @@ def test_vectors(device):
 
 @every_device
 @pytest.mark.parametrize(
-    "dtype, rows, columns, pad", [(f32, 8, 16, 0), (np.uint8, 5, 7, 0), (np.float16, 3, 12, 4)]
+    "dtype, rows, columns, pad",
+    [(f32, 8, 16, 0), (np.uint8, 5, 7, 0), (np.float16, 3, 12, 4), (f32, 24, 8, 4)],
 )
 def test_tile_copies_clip_at_every_edge(dtype, rows, columns, pad, device):
-    @tb.kernel(threads=(8, 2))
+    @tb.kernel(threads=(8, 4))
     def crop(
         out: tb.mutable(dtype, 2, "h", "w"), a: tb.array(dtype, "m", "n"), top: int, left: int
     ):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import ClassVar, Self, cast
 
-from xdsl.dialects.builtin import DenseArrayBase, MemRefType, StringAttr, UnitAttr, i64
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, MemRefType, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
@@ -87,7 +87,7 @@ class BodyOp(IRDLOperation):
         return word.data if isinstance(word, StringAttr) else ""
 
     def sizes(self, name: str) -> tuple[int, ...]:
-        return tuple(map(int, cast(DenseArrayBase, self.properties[name]).get_values()))
+        return tuple(cast(DenseArrayBase[IntegerType], self.properties[name]).get_values())
 
     @property
     def arguments(self) -> list[Place | SSAValue]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from xdsl.dialects.builtin import (
     DenseArrayBase,
@@ -58,7 +58,7 @@ class StorageOp(BodyOp):
 
     @property
     def extents(self) -> tuple[int, ...]:
-        return cast(MemRefType, self.result.type).get_shape()
+        return self.result.type.get_shape()
 
     @property
     def size(self) -> int:
@@ -72,8 +72,7 @@ class StorageOp(BodyOp):
     def verify_(self) -> None:
         require(space_of(self.result) in (SHARED, REGISTER), 'must be "shared" or "register"')
         require(
-            all(n > 0 for n in self.extents)
-            and isinstance(cast(MemRefType, self.result.type).layout, NoneAttr),
+            all(n > 0 for n in self.extents) and isinstance(self.result.type.layout, NoneAttr),
             "storage has static, positive extents and no layout",
         )
         require(element_of(self.result.type) in SCALARS[1:], "storage holds numbers")

@@ -148,8 +148,8 @@ class MatmulOp(TileOp):
 
     @property
     def instruction(self) -> Instruction:
-        names = (fragment_of(value).element_name for value in (self.a, self.c))
-        return Instruction(self.shape.data, *names, self.word("bitwise"))
+        inputs, accumulator = (fragment_of(value).element_name for value in (self.a, self.c))
+        return Instruction(self.shape.data, inputs, accumulator, self.word("bitwise"))
 
     def verify_(self) -> None:
         self.verify_form()

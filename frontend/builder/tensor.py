@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
+from operator import methodcaller
 from typing import Any, cast
 
 import numpy as np
@@ -172,7 +173,7 @@ def _make(unit: mma.Fragment, source: Any, shape: Any) -> Fragment:
         if isinstance(source, Array):
             return _load(unit, source)
         dtype = _dtype(unit.element.stored)
-        converted = source.lift(lambda x: x.astype(dtype), [source], unit.layout)
+        converted = source.lift(methodcaller("astype", dtype), [source], unit.layout)
         if converted.kind.element_name != unit.element_name:
             fail(f"cannot convert {source!r} to {unit.element_name} in registers")
         return converted

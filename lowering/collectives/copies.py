@@ -18,16 +18,18 @@ from xdsl.ir import SSAValue
 from ...dialects import kernel
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
-from ...dialects.types import bits_of
+from ...dialects.types import bits_of, static_extents
 from ...transforms.patterns import Patterns, Replacement
 from ...transforms.regions import both
-from ..gpu.alignment import Multiples
+from ..gpu.alignment import WIDEST, Multiples
 from ..registers import remainder
 from .places import alignment, inside, kernel_of, moved, thread_number
 
 COPIES = Patterns()
 _UNROLLED_ROUNDS = 8
 _LEAST_ASYNC_BITS = 32
+_BANK_CHUNKS = 8
+"""The widest chunks that the banks of shared memory serve at once."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,26 @@ def _position(b: Builder, number: SSAValue, extents: Sequence[int]) -> list[Line
     return [Linear.of(number), *position]
 
 
+def _is_staggered(shared: SSAValue, chunks: Sequence[int], count: int) -> bool:
+    """Whether rows are shorter than the banks are wide, and an odd number of chunks apart."""
+    return (
+        count * bits_of(shared.type) == 8 * WIDEST
+        and len(chunks) == 2
+        and chunks[0] % _BANK_CHUNKS == 0
+        and chunks[1] in (2, 4)
+        and (static_extents(shared.type)[-1] or 0) // count % 2 == 1
+    )
+
+
+def _interleaved(b: Builder, row: Linear, width: int) -> Linear:
+    """Reorders each eight rows so that those which are accessed at once fall in different banks."""
+    number, together = b.linear(row), _BANK_CHUNKS // width
+    eighth = remainder(b, number, _BANK_CHUNKS)
+    return (
+        row - eighth + Linear.of(remainder(b, number, together)) * width + b.div(eighth, together)
+    )
+
+
 @COPIES.on(kernel.CopyTileOp)
 def _copy_tile(op: kernel.CopyTileOp, b: Builder) -> Replacement:
     outer, shared = sorted(op.places, key=lambda p: kernel.space_of(p.array) == kernel.SHARED)
@@ -100,15 +122,20 @@ def _copy_tile(op: kernel.CopyTileOp, b: Builder) -> Replacement:
         else:
             chunk.copy_now(b, outer)
 
+    def locate(b: Builder, number: SSAValue) -> list[Linear]:
+        row, *rest = _position(b, number, chunks)
+        staggered = threads % kernel.WARP == 0 and _is_staggered(shared.array, chunks, count)
+        return [_interleaved(b, row, chunks[1]) if staggered else row, *rest]
+
     thread = thread_number(b, owner.threads)
     rows_a_round, ragged = divmod(threads, math.prod(chunks[1:]))
     if ragged or total % threads or total > threads * _UNROLLED_ROUNDS:
         loop = b.loop(thread, total, threads)
         body = b.inside(loop.block)
-        copy(body, _position(body, loop.counter, chunks))
+        copy(body, locate(body, loop.counter))
         body.end()
     else:
-        row, *rest = _position(b, thread, chunks)
+        row, *rest = locate(b, thread)
         for first in range(0, chunks[0], rows_a_round):
             copy(b, [row + first, *rest])
     return ()

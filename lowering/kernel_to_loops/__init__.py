@@ -8,7 +8,8 @@
         b[thread] = x + s[0]              b[thread] = saved[thread] + s[0]
 
 It runs before any other pass. Nothing is assumed of the new loops: the ordinary pipeline vectorises
-and threads those whose iterations it proves independent. An atomic is therefore a load and a store.
+and threads those whose iterations it proves independent. An atomic is therefore a load and a store,
+which the pipeline may give each thread its own copy to accumulate into.
 """
 
 from __future__ import annotations

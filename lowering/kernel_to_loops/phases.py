@@ -183,7 +183,7 @@ class _Phases:
                 for op in run:
                     self.meeting(op, frame, scope)
             elif any(scopes[op] == Scope.WARP for op in run):
-                with nest(frame.b, [self.group.axes["warp"]], [""]) as (b, (warp,)):
+                with nest(frame.b, [self.group.axes["warp"]], ["warp"]) as (b, (warp,)):
                     self.emit(run, frame.inside(b, {"warp": warp}), Scope.WARP)
             else:
                 self.stretch(run, frame, [a for a in self.group.axes if a not in frame.counters])

@@ -20,8 +20,7 @@ from .group import nest
 
 @contextmanager
 def elements(b: Builder, extents: Sequence[int]) -> Generator[tuple[Builder, list[SSAValue]]]:
-    """Only the last axis is offered to schedules: such a nest just moves along its rows."""
-    with nest(b, extents, [*[""] * (len(extents) - 1), "column"]) as inside:
+    with nest(b, extents, [*["row"] * (len(extents) - 1), "column"]) as inside:
         yield inside
 
 

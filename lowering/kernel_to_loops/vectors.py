@@ -18,7 +18,6 @@ from ...dialects.builder import Builder
 from ...dialects.types import element_of, is_float, lanes_of
 from ...transforms.patterns import Patterns, Replacement, replace
 from ..spreading import joined, parts_of, spread
-from ..stage import LoweringError
 
 _VECTORS = Patterns()
 
@@ -45,8 +44,7 @@ def _lane(lane: int, value: SSAValue) -> SSAValue:
 
 
 def _position(op: vector.ExtractOp | vector.InsertOp) -> int:
-    if op.dynamic_position:
-        raise LoweringError.at(op, "the lane must be a constant")
+    """It is a constant, since nothing in a kernel has the type `index`."""
     return op.static_position.get_values()[0]
 
 
