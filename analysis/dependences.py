@@ -173,7 +173,9 @@ def outruns(loop: ForOp, sweeps: Sequence[ForOp], reach: int) -> Conflict | None
 
     def order(space: Space, source: Access, sink: Access) -> str:
         lag = f"({len(sweeps)} * {_ahead(space, loop)} + {number[sink] - number[source]})"
-        here, there = (space.value(sweeps[number[a]].counter, n) for n, a in enumerate((source, sink)))
+        here, there = (
+            space.value(sweeps[number[a]].counter, n) for n, a in enumerate((source, sink))
+        )
         far = any_of(f"{a} - {b} > {reach} * {lag}" for a, b in ((here, there), (there, here)))
         return all_of([f"{lag} > 0", far])
 

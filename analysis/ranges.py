@@ -126,9 +126,11 @@ class _Ranges:
             return Interval.around(wrap(number, bits_of(value.type)))
         if loop := counted_by(value):
             start, stop, step = (self.interval(v, depth) for v in loop.operands[:3])
-            low = start.low if step.low >= 0 else min(start.low, stop.low + 1)
-            high = start.high if step.high <= 0 else max(start.high, stop.high - 1)
-            return Interval(low, max(low, min(high, stop.high - 1)) if step.low >= 0 else high)
+            rising = Interval(start.low, max(start.low, stop.high - 1))
+            falling = Interval(min(start.high, stop.low + 1), start.high)
+            if step.low < 0 < step.high:
+                return Interval.around(*rising, *falling)
+            return rising if step.low >= 0 else falling
         if (op := producer(value)) is None:
             return next((Interval(*bounds) for bounds in promised_bounds(value)), None)
         kind = kind_of(op)

@@ -49,7 +49,7 @@ class Reduction:
     companions: tuple[int, ...] = ()
     """Carried values that are set whenever there is a new winner, such as its index."""
     clock: int | None = None
-    """A companion that grows with the counter, and so tells which of two equals came first."""
+    """One of them that grows with the counter, and so tells which of two equals came first."""
 
     @property
     def positions(self) -> tuple[int, ...]:
@@ -175,7 +175,8 @@ def _with_companions(
         pace = form[loop.counter] * (integer_of(loop.step) or 0)
         return pace > 0 and not any(defined_in(v, loop) for v in rest)
 
-    clock = next((p for p, select in zip(positions, selects[1:]) if grows(select.lhs)), None)
+    kept = zip((chain.position, *positions), selects)
+    clock = next((position for position, select in kept if grows(select.lhs)), None)
     return Reduction(chain.position, predicate, positions, clock)
 
 

@@ -100,6 +100,17 @@ def test_a_refusal_without_a_witness():
         agree(f, whole(20, 20), whole(20), whole(20), schedule="interchange(i, j)")
 
 
+def test_a_share_of_a_threaded_loop_keeps_the_range_of_its_counter():
+    def f(a):
+        low, at = 9.0, -1
+        for i in range(len(a) - 1, -1, -1):
+            if a[i] < low:
+                low, at = a[i], 100 - 2 * i
+        return low, at
+
+    agree(f, whole(101), schedule="vectorize(i); parallel(i)", threads=2)
+
+
 def test_scratch_for_a_loop_whose_length_would_overflow():
     def f(a, bounds):
         total = 0.0

@@ -139,6 +139,22 @@ def test_strict_math_keeps_the_order_of_a_sum():
         agree(dot, whole(100), whole(100), schedule="vectorize(i)", math="strict")
 
 
+@pytest.mark.parametrize("step", [1, -2])
+def test_the_last_value_wins_across_lanes_and_threads(step):
+    def f(a, wanted):
+        last, found = 9.0, -1
+        for i in range(0 if step > 0 else len(a) - 1, len(a) if step > 0 else -1, step):
+            last = a[i] * 2
+            if a[i] == wanted:
+                found = i
+        return last, found
+
+    schedule = "vectorize(i); unroll_and_jam(i, 2); parallel(i)"
+    kernel = agree(f, whole(101), 3.0, schedule=schedule, math="strict", threads=3)
+    for n in range(65, 85):
+        agree(f, whole(n), n % 7 * 1.0, kernel=kernel)
+
+
 @pytest.mark.parametrize(
     "schedule",
     [

@@ -28,6 +28,7 @@ from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
 from .array_types import refine_array_types
 from .idioms import count_windows_from_zero
+from .last_values import time_last_values
 from .patterns import Patterns, Replacement
 from .regions import copy, inline, step_of, trip_count
 from .simplify import functions, simplify
@@ -148,6 +149,8 @@ def normalize(function: Operation) -> None:
         simplify(function)
     count_windows_from_zero(function)
     refine_array_types(function)
+    for loop in reversed(loops_in(function)):
+        time_last_values(loop)
     simplify(function)
 
 

@@ -92,7 +92,10 @@ def _expand(loop: ForOp) -> None:
         strip = inside.add(inside.mul(task, each), inside.min(task, extra))
         return inside.add(loop.start, inside.mul(inside.min(inside.mul(strip, width), count), step))
 
-    bounds = boundary(task), boundary(inside.add(task, 1)), loop.step
+    # Clamped, a share keeps what is known of the counter's range.
+    later, earlier = (inside.max, inside.min) if step > 0 else (inside.min, inside.max)
+    first, last = boundary(task), boundary(inside.add(task, 1))
+    bounds = later(first, loop.start), earlier(last, loop.stop), loop.step
     loop.operands = [*bounds, *parts.start(inside, inits)]
     loop.mapping = replace(mapping, grain=0)
     move([loop], inside)

@@ -68,3 +68,17 @@ func.func @swapped(%a: !unit, %b: !unit, %n: i64, %v: f64) {
   }
   func.return
 }
+
+// CHECK-LABEL: @last_value
+// CHECK:       carry(%last = %x, [[WHEN:%.*]] = %{{.*}}) {
+// CHECK:         [[LATER:%.*]] = arith.cmpi sgt, %i, [[WHEN]]
+// CHECK-NEXT:    arith.select [[LATER]], %v, %last
+// CHECK-NEXT:    arith.select [[LATER]], %i, [[WHEN]]
+func.func @last_value(%a: memref<?xf64>, %n: i64, %x: f64) -> f64 {
+  %one = arith.constant 1 : i64
+  %r = tr_loop.for "i" %i = %one to %n step %one carry(%last = %x) {
+    %v = tr_loop.load %a[%i] : f64
+    tr_loop.yield (%v)
+  }
+  func.return %r : f64
+}

@@ -267,7 +267,7 @@ class Writer:
             (1, "", lambda: self.say(f"t *= 1.0 if {self.condition()} else -1.0")),
             (2, "", lambda: self.say(f"count += {self.integer()}")),
             (1, "", lambda: self.say(f"bits {self.any('^=', '|=', '&=')} {self.integer()}")),
-            (1, "", lambda: self.say(f"last = float({self.number(1)})")),
+            (2, "", lambda: self.say(f"last = float({self.number(1)})")),
         )
 
     def extreme(self):

@@ -2,7 +2,6 @@
 // RUN: sed 's/constant 1/constant 2/' %s | not xdsl-opt -p 'tr-schedule{steps="partition(i)"}' 2>&1 | filecheck %s --check-prefix=STEP
 
 // CHECK:      tr_loop.for "i#2"
-// CHECK:        arith.maxsi
 // CHECK:      tr_loop.for "i" [[I:%.*]] =
 // CHECK-NEXT:   tr_loop.load %a{{\[}}[[I]] - 1]
 func.func @f(%a: memref<?xi64> {tr_loop.noalias}, %b: memref<?xi64> {tr_loop.noalias}, %n: i64 {tr_loop.bounds = array<i64: 0, 1000>}) {
