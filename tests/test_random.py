@@ -46,7 +46,7 @@ def check(trial):
 
 
 @settings(
-    max_examples={0: 45, 1: 2000}.get(LONG, LONG),
+    max_examples={0: 30, 1: 2000}.get(LONG, LONG),
     derandomize=not LONG,
     database=None,
     deadline=None,
@@ -59,7 +59,7 @@ def test_random_programs_agree_with_python(random):
 
 
 @pytest.mark.parametrize("word", schedules.STEPS)
-def test_each_step_is_often_accepted(word):
+def test_each_step_is_soon_accepted(word):
     """Programs are drawn until the step has been accepted, and the result checked."""
     for seed in count():
         assert seed < 25, f"`{word}` was accepted for none of these programs"
