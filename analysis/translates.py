@@ -8,17 +8,33 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
+from ..dialects.builder import integer_of
+from ..dialects.linear import Linear
 from ..dialects.loop import ForOp, LoadOp
-from .structure import inner_ops, is_pure, stores
+from .ranges import modular
+from .structure import inner_ops, is_pure, producer, stores
 
 _Shape = tuple[Hashable, int]
 """What a value computes, apart from where, and how many iterations along it does so."""
 
 
+def unwound(subscript: Linear) -> Linear:
+    """The position in an endless array for which a position in a ring buffer stands."""
+
+    def term(value: SSAValue) -> Linear | SSAValue:
+        op = producer(value)
+        if isinstance(op, arith.AndIOp) and ((integer_of(op.rhs) or 2) + 1).bit_count() == 1:
+            return modular(op.lhs)
+        return value
+
+    return subscript.substitute(term)
+
+
 def _load_shape(load: LoadOp, counter: SSAValue) -> _Shape | None:
-    subscripts = list(load.subscripts)
+    subscripts = list(map(unwound, load.subscripts))
     moved = [axis for axis, subscript in enumerate(subscripts) if subscript[counter]]
     if len(moved) != 1 or load.mask is not None:
         return None

@@ -224,7 +224,10 @@ class Compute:
             for last in place[-1:]:
                 pieces = 1 + (last == vector) / 2 + (self.unrolled[:, last] > 1) / 2
                 each = _RAGGED_ENTRY_CYCLES if sketch.ragged[last] else _ENTRY_CYCLES
-                entries = runs / strips[last] * (each * pieces + body.latency * 2)
+                goes_on = (
+                    any({*place[-2:]} <= r.loops for r in sketch.recurrences) and sketch.exact[last]
+                )
+                entries = runs / strips[last] * (2 if goes_on else each * pieces + body.latency * 2)
             innermost = len(place) >= len(sketch.spine)
             terms.append((place, runs * self._body_cycles(body, innermost), entries))
         return terms

@@ -27,6 +27,7 @@ from ..transforms.vectors.places import Place
 
 _DISTANCE = 64  # iterations; enough to keep every line buffer of a core busy
 _LONG_ROW = 1024  # iterations, which repay the first loop that aligns the stores
+_MOST_ROWS = 4  # written at once; more than that overflow the write-combining buffers
 _OVERFLOW = 1.25  # how far a nest's arrays must exceed the last cache
 
 
@@ -64,6 +65,8 @@ def _walks_along(access: Access, loop: ForOp) -> bool:
 
 def _streams(loop: ForOp, target: Target) -> Iterator[Step]:
     if loop.mapping.lanes == 1 or trips(loop).high <= _LONG_ROW:
+        return
+    if prod(around.mapping.jam for around in enclosing_loops(loop)) > _MOST_ROWS:
         return
     nest, limit = (enclosing_loops(loop) or [loop])[0], _OVERFLOW * target.caches[2]
     sizes = {access.array: _bytes(access.array, most=True) for access in accesses(nest)}

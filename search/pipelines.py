@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..analysis.divergence import varying_values
 from ..analysis.structure import ancestors, inner_ops, is_pure, statement_in
@@ -14,6 +14,8 @@ from ..transforms.steps.base import Refusal, Step
 from ..transforms.steps.compute_at import ComputeAt
 from ..transforms.steps.inline import Inline, recipes
 from ..transforms.steps.producers import Producer
+from ..transforms.steps.slide import Slide
+from ..transforms.steps.split import Split
 from ..transforms.steps.tile import Tile
 from .draft import Draft
 from .prices import price
@@ -112,34 +114,51 @@ def _walks_with(sources: Sequence[Producer], consumer: ForOp) -> bool:
     return all(not varying.isdisjoint(reader.symbols) for reader in readers)
 
 
-def _tilings(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> list[dict[str, int]]:
-    sizes, spine = Sizes(), spine_of(consumer)
+def _tiled(draft: Draft, producers: Sequence[str], tiles: dict[str, int]) -> list[Step]:
+    innermost = draft.nest.fresh(f"{list(tiles)[-1]}.outer")
+    moves = [ComputeAt(producer, innermost) for producer in producers]
+    return [Tile(tuple(tiles), tuple(tiles.values())), *moves]
+
+
+def _slid(draft: Draft, producers: Sequence[str], consumer: str, rows: int) -> list[Step]:
+    few = draft.nest.fresh(f"{consumer}.rows")
+    splits = Split(consumer, rows), Split(consumer, _JAMMED_ROWS, few)
+    return [*splits, Slide(tuple(producers), few)]
+
+
+def _options(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> Iterator[list[Step]]:
+    """Rings of whole rows if those fit the second cache, and otherwise tiles that do."""
+    sizes, spine, name = Sizes(), spine_of(consumer), consumer.label
+    producers, reach = [source.loop.label for source in sources], _reach(sources)
     room = draft.nest.target.caches[1] * 0.75
     total = sum(_bytes(alloc, sizes) for source in sources for alloc in source.temporaries)
     if total <= room:
-        return []
-    row = total / sizes.trips(consumer)
-    rows = max(_LEAST_ROWS, _HALO_SHARE * _reach(sources))
-    if row * rows <= room or len(spine) == 1 or not _walks_with(sources, spine[1]):
-        fitting = max(rows if _reach(sources) else 1, int(room / 8 / row))
-        return [{consumer.label: 1 << (n - 1).bit_length()} for n in (fitting, 4 * fitting)]
+        return
+    row, rows = total / sizes.trips(consumer), max(_LEAST_ROWS, _HALO_SHARE * reach)
+    has_columns = len(spine) > 1 and _walks_with(sources, spine[1])
+    if has_columns and reach and row * _power_of_two(reach + _JAMMED_ROWS) <= room:
+        yield _slid(draft, producers, name, _power_of_two(2 * rows))
+    if row * rows <= room or not has_columns:
+        fitting = max(rows if reach else 1, room / 8 / row)
+        for count in (fitting, 4 * fitting):
+            yield _tiled(draft, producers, {name: _power_of_two(count)})
+        return
     element = row / sizes.trips(spine[1])
-    columns = 1 << int(math.log2(max(room / rows / element, _LEAST_COLUMNS)))
-    shapes = ((rows, columns), (2 * rows, columns // 2), (rows // 2, 2 * columns))
-    return [{consumer.label: tall, spine[1].label: wide} for tall, wide in shapes]
+    columns = _power_of_two(max(room / rows / element / 2, _LEAST_COLUMNS))
+    for tall, wide in ((rows, columns), (2 * rows, columns // 2), (rows // 2, 2 * columns)):
+        yield _tiled(draft, producers, {name: tall, spine[1].label: wide})
 
 
-def _tile_together(draft: Draft, name: str) -> None:
+def _power_of_two(least: float) -> int:
+    return 1 << (math.ceil(least) - 1).bit_length()
+
+
+def _join(draft: Draft, name: str) -> None:
     consumer = draft.nest[name]
     sources = _feeders(draft, consumer)
     while sources and not _walks_with(sources, consumer):
         sources.pop()
-    producers = [source.loop.label for source in sources]
-    options: list[list[Step]] = []
-    for tiles in _tilings(draft, consumer, sources) if sources else ():
-        innermost = draft.nest.fresh(f"{list(tiles)[-1]}.outer")
-        moves = [ComputeAt(producer, innermost) for producer in producers]
-        options.append([Tile(tuple(tiles), tuple(tiles.values())), *moves])
+    options = list(_options(draft, consumer, sources)) if sources else []
     for steps in draft.decide([*options, []]) if options else ():
         if draft.attempt(*steps):
             return
@@ -151,4 +170,4 @@ def join_pipelines(draft: Draft) -> None:
         if source and _inlining_pays(source, draft):
             draft.attempt(Inline(name))
     for name in draft.nest.names[::-1]:
-        _tile_together(draft, name)
+        _join(draft, name)

@@ -22,7 +22,7 @@ from ..analysis.structure import (
     is_pure,
     producer,
 )
-from ..analysis.translates import repeated
+from ..analysis.translates import repeated, unwound
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, ForOp, LoadOp, StoreOp
@@ -182,12 +182,13 @@ class Sketch:
 
     def _stream(self, access: Access, within: Loops) -> Stream:
         array, written = access.array, isinstance(access, StoreOp)
-        key = array, within, written, *(Linear(s.terms) for s in access.subscripts)
+        subscripts = list(map(unwound, access.subscripts))
+        key = array, within, written, *(Linear(s.terms) for s in subscripts)
         if key not in self._streams:
             strides = static_strides(array.type)
             axes = [
                 self._axis(subscript, self._sizes.extent(array, n), strides[n])
-                for n, subscript in enumerate(access.subscripts)
+                for n, subscript in enumerate(subscripts)
             ]
             self._streams[key] = Stream(array, bits_of(access.value.type), axes, within, written)
         return self._streams[key]

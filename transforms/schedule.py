@@ -34,6 +34,7 @@ from .steps.prefetch import Prefetch
 from .steps.privatize import Privatize
 from .steps.regroup import Regroup
 from .steps.skew import Skew
+from .steps.slide import Slide
 from .steps.split import Split
 from .steps.split_reduction import SplitReduction
 from .steps.stage import Stage
@@ -56,6 +57,7 @@ _STEPS: dict[str, type[Step]] = {
         Privatize,
         Regroup,
         Skew,
+        Slide,
         Fuse,
         Interchange,
         Partition,
@@ -178,6 +180,11 @@ class Schedule:
     def compute_at(self, producer: str, consumer: str) -> Schedule:
         """Fill temporary arrays a tile at a time, in each iteration of a loop that reads them."""
         return self._then(ComputeAt, producer, consumer)
+
+    def slide(self, producers: str | Sequence[str], consumer: str) -> Schedule:
+        """As `compute_at` for each producer, last stage first, but keep rows in ring buffers."""
+        names = tuple(producers) if isinstance(producers, list | tuple) else (producers,)
+        return self._then(Slide, names, consumer)
 
     def inline(self, producer: str) -> Schedule:
         """Compute the elements of temporary arrays where they are read, and drop their loop."""
