@@ -11,7 +11,7 @@ import operator
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -160,8 +160,8 @@ def check_arguments(entry: Entry, arguments: Sequence[object]) -> tuple[np.gener
 def _scalar(parameter: Parameter, argument: object) -> np.generic | None:
     kind, size = parameter.type[0], parameter.size
     if isinstance(argument, np.generic):
-        dtype: np.dtype[Any] = np.asarray(argument).dtype
-        return argument if dtype.itemsize == size and dtype.kind in _KINDS[kind] else None
+        scalar = cast("np.generic[Any]", argument)
+        return scalar if scalar.itemsize == size and scalar.dtype.kind in _KINDS[kind] else None
     if parameter.count > 1 or not isinstance(argument, int | float):
         return None
     if isinstance(argument, int) and kind != "f":

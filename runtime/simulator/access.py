@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -93,6 +94,9 @@ class Site:
             traffic.count(batch.warp.take(self.lanes), self.offsets, self.size)
 
 
+Sites: TypeAlias = Iterator[tuple[Array | slice, Site]]
+
+
 def _equal(a: Array, b: Array) -> Array:
     if a.itemsize < 16:
         return a == b
@@ -106,7 +110,7 @@ def _describe(space: str, access: Access, size: int, offset: int) -> str:
 
 def sites(
     batch: Batch, space: str, lanes: Lanes, addresses: Array, size: int, access: Access
-) -> Iterator[tuple[Array | slice, Site]]:
+) -> Sites:
     """Each site of an access, after which of `lanes` it holds. Time moves on at the end."""
     if space in WINDOWS:
         yield slice(None), _site(batch, space, 0, lanes, addresses, size, access)

@@ -17,6 +17,7 @@ from .module import Module
 from .types import Array
 
 ALIGNMENT = 256
+_ADDRESSES = ("u64", "s64", "b64")
 
 _module = lru_cache(maxsize=16)(Module)
 
@@ -36,14 +37,13 @@ def simulate(
     """
     kernel, memory = _module(ptx).kernel(name), Memory()
     arrays = {i: cast(Array, a) for i, a in enumerate(args) if isinstance(a, np.ndarray)}
-    for (position, array), parameters in (
-        (item, kernel.entry.parameters) for item in arrays.items()
-    ):
-        wrong = len(args) == len(parameters) and parameters[position].type not in _ADDRESSES
-        if wrong or array.dtype.hasobject:
+    for position, parameter in enumerate(kernel.entry.parameters):
+        if (array := arrays.get(position)) is not None and (
+            parameter.type not in _ADDRESSES or array.dtype.hasobject
+        ):
             raise DeviceError(
                 f"argument {position + 1} of kernel `{name}` is an array of {array.dtype}, "
-                "but is either not for an address or not of plain data"
+                f"which does not fit `{parameter}`"
             )
     placed: dict[int, tuple[int, Array]] = {}
     for group in _overlapping(arrays):
@@ -54,9 +54,6 @@ def simulate(
         if array.flags.writeable:
             _raw(array)[...] = placed[position][1]
     return report
-
-
-_ADDRESSES = ("u64", "s64", "b64")
 
 
 def _raw(array: Array) -> Array:
@@ -92,7 +89,7 @@ def _upload(memory: Memory, arrays: list[Array]) -> list[tuple[int, Array]]:
     if not owner.size:
         return [(memory.allocate(0), _raw(owner))]
     while isinstance(base := owner.base, np.ndarray):
-        owner = cast(Array, base)
+        owner = base
     low = byte_bounds(arrays[0])[0]
     low -= (low - byte_bounds(owner)[0]) % ALIGNMENT
     address = memory.allocate(max(byte_bounds(array)[1] for array in arrays) - low)

@@ -67,10 +67,10 @@ class Decoder:
             self.block.condition, self.block.successors = self.guard, [guarded, self.skip]
             self.block, self.guard = guarded, None
 
-    def jump(self, target: BasicBlock) -> None:
+    def jump(self, target: BasicBlock, condition: Reader | None) -> None:
         following = BasicBlock()
-        self.block.condition = self.guard
-        self.block.successors = [target, following] if self.guard else [target]
+        self.block.condition = condition
+        self.block.successors = [target, following] if condition else [target]
         self.block = following
 
     def finish(self) -> BasicBlock:
@@ -104,12 +104,11 @@ class Decoder:
                 return lambda b, lanes: ~read(b, lanes)
             case str() if operand in SPECIAL:
                 return _special(SPECIAL[operand], dtype)
-            case str() | Address():
-                name, offset = (operand, 0) if isinstance(operand, str) else _parts(operand)
-                if isinstance(symbol := self.scope.find(name), Symbol):
-                    return lambda b, lanes: np.full(len(lanes), symbol.address(b) + offset).astype(
-                        dtype
-                    )
+            case Address(str(name), offset) if isinstance(symbol := self.meaning(name), Symbol):
+                return _special(lambda b: symbol.address(b) + offset, dtype)
+            case str() if isinstance(self.meaning(operand), Symbol):
+                return self.source(Address(operand, 0), type)
+            case str():
                 return _register_reader(self.register(operand, type, wider), dtype)
             case _:
                 values = constant(operand, type)
@@ -139,6 +138,11 @@ class Decoder:
             )
         return elements
 
+    def label(self, operand: Operand) -> BasicBlock:
+        if not isinstance(target := self.meaning(operand), BasicBlock):
+            raise Refusal(f"`{operand}` is not a label")
+        return target
+
     def literal(self, operand: Operand) -> int:
         if not isinstance(operand, int):
             raise Refusal(f"`{operand}` is not an integer constant")
@@ -161,10 +165,6 @@ class Decoder:
             return space, lambda b, lanes: short(b, lanes).astype(np.int64) + offset
         read = self.source(operand.base, "s64")
         return space, (lambda b, lanes: read(b, lanes) + offset) if offset else read
-
-
-def _parts(address: Address) -> tuple[str, int]:
-    return address.base or "", address.offset
 
 
 def _special(value: Callable[[Batch], Array | int], dtype: np.dtype[Any]) -> Reader:

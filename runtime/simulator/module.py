@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from ...errors import DeviceError
 from ..launch import Entry, read_entries
-from .decoder import Decoder
+from .decoder import Decoder, Handler
 from .flow import rank_blocks
 from .instructions import HANDLERS
 from .memory import SET
-from .program import BasicBlock, Kernel
+from .program import BasicBlock, Kernel, Reader
 from .scope import Scope, Symbol, fixed
 from .syntax import Body, Function, Label, Operand, Source, Statement, Variable, flatten, parse
-from .types import Refusal
+from .types import Refusal, forbid
+
+_PAST_TABLE = "out-of-bounds index into a table of branch targets"
 
 
 class Module:
@@ -39,6 +41,14 @@ class _Assembler:
         self.block, self.exit = BasicBlock(), BasicBlock()
         self.returns: dict[str, BasicBlock] = {}
         """Where `ret` goes in each function that is being decoded, the innermost last."""
+        self.tables: dict[Operand, tuple[str, ...]] = {}
+        self.control: dict[str, Handler] = {
+            "bra": self.branch,
+            "brx": self.switch,
+            "call": self.call,
+            "ret": self.leave,
+            "exit": self.leave,
+        }
         for variable in source.variables:
             self.globals.declare(variable)
 
@@ -48,6 +58,11 @@ class _Assembler:
             offset = kernel.parameters.place(parameter.size, 1, SET)
             scope.meanings[parameter.name] = fixed("param", offset)
         self.function(kernel.source.functions[kernel.entry.name], scope, self.exit)
+        if kernel.shared.used > (most := kernel.entry.gpu.static_shared_bytes):
+            raise DeviceError(
+                f"kernel `{kernel.entry.name}` declares {kernel.shared.used} bytes of shared "
+                f"memory: more than {most} must be dynamic, and asked for at the launch"
+            )
         kernel.blocks = rank_blocks(start)
         return kernel
 
@@ -71,7 +86,8 @@ class _Assembler:
                     scope.meanings[item.name] = self.static(item)
                 case Variable():
                     scope.declare(item)
-                case Label(name):
+                case Label(name, targets):
+                    self.tables[name] = targets
                     self.enter(labels[name])
                 case _:
                     self.body(item, scope)
@@ -89,10 +105,9 @@ class _Assembler:
 
     def statement(self, statement: Statement, scope: Scope) -> None:
         self.block.instructions += 1
-        control = {"bra": self.branch, "ret": self.leave, "exit": self.leave, "call": self.call}
         try:
             decoder = Decoder(statement, scope, self.block)
-            if not (handler := HANDLERS.get(decoder.name) or control.get(decoder.name)):
+            if not (handler := HANDLERS.get(decoder.name) or self.control.get(decoder.name)):
                 raise Refusal(f"unknown instruction `{statement.opcode}`")
             handler(decoder)
             self.block = decoder.finish()
@@ -107,15 +122,24 @@ class _Assembler:
 
     def branch(self, d: Decoder) -> None:
         d.take("uni")
-        (label,) = d.operands(1)
-        if not isinstance(target := d.meaning(label), BasicBlock):
-            raise Refusal(f"`{label}` is not a label")
-        d.jump(target)
+        d.jump(d.label(d.operands(1)[0]), d.guard)
+
+    def switch(self, d: Decoder) -> None:
+        d.need("idx")
+        d.take("uni")
+        operand, table = d.operands(2)
+        if not (labels := self.tables.get(table)):
+            raise Refusal(f"`{table}` is not a table of branch targets")
+        d.branch_on_guard()
+        index = d.source(operand, "u32")
+        d.emit(lambda b, lanes: forbid(index(b, lanes) >= len(labels), lanes, _PAST_TABLE))
+        for number, label in enumerate(labels):
+            d.jump(d.label(label), _equals(index, number))
 
     def leave(self, d: Decoder) -> None:
         d.take("uni")
         d.operands(0)
-        d.jump(self.exit if d.name == "exit" else next(reversed(self.returns.values())))
+        d.jump(self.exit if d.name == "exit" else next(reversed(self.returns.values())), d.guard)
 
     def call(self, d: Decoder) -> None:
         d.take("uni")
@@ -140,6 +164,10 @@ class _Assembler:
         d.block = self.block
         for formal, actual in zip(callee.results, results):
             _copy(d, formal, d, actual, inside, formal.name)
+
+
+def _equals(read: Reader, number: int) -> Reader:
+    return lambda b, lanes: read(b, lanes) == number
 
 
 def _bind(d: Decoder, scope: Scope, formal: Variable, actual: Operand) -> None:

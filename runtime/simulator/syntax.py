@@ -76,6 +76,8 @@ class Variable:
 @dataclass(frozen=True)
 class Label:
     name: str
+    targets: tuple[str, ...] = ()
+    """Of a `.branchtargets` table."""
 
 
 Body: TypeAlias = "list[Statement | Variable | Label | Body]"
@@ -232,11 +234,15 @@ class _Parser:
             elif self.next in _SPACES:
                 items += self.variables()
             elif self.next and self.tokens[self.position + 1][0] == ":":
-                items.append(Label(self.take()))
-                self.take()
+                items.append(self.label())
             elif not self.directive():
                 items.append(self.statement())
         return items
+
+    def label(self) -> Label:
+        name = self.take()
+        self.expect(":")
+        return Label(name, self.listed(self.take, ";") if self.accept(".branchtargets") else ())
 
     def variables(self) -> tuple[Variable, ...]:
         kind = self.kind()

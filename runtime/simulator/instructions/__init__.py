@@ -2,7 +2,18 @@
 
 from ..decoder import Decoder, Handler
 from ..types import PAIRS
-from . import atomics, barriers, bits, conversions, floats, integers, matrices, transfers, warps
+from . import (
+    atomics,
+    barriers,
+    bits,
+    conversions,
+    floats,
+    integers,
+    matrices,
+    transfers,
+    warps,
+    wmma,
+)
 
 _FLOAT_TYPES = {"f16", "bf16", "f32", "f64", *PAIRS}
 
@@ -23,4 +34,5 @@ HANDLERS: dict[str, Handler] = {
     **barriers.HANDLERS,
     **warps.HANDLERS,
     **matrices.HANDLERS,
+    **wmma.HANDLERS,
 }

@@ -125,7 +125,7 @@ def _fence(orders: tuple[str, ...], scopes: tuple[str, ...], d: Decoder) -> None
 
 
 def _nanosleep(d: Decoder) -> None:
-    d.source(*d.operands(1), d.need("u32"))
+    d.source(d.operands(1)[0], d.need("u32"))
 
 
 HANDLERS: dict[str, Handler] = {

@@ -23,7 +23,7 @@ _REDUCTIONS: dict[str, Callable[[Array, int], Array]] = {
 def _barrier(d: Decoder) -> None:
     if d.name == "bar" and d.take("warp"):
         d.need("sync")
-        _warp_barrier(d, d.source(*d.operands(1), "b32"))
+        _warp_barrier(d, d.source(d.operands(1)[0], "b32"))
         return
     d.take("cta")
     aligned, form = d.name == "bar" or d.take("aligned"), d.need("sync", "arrive", "red")

@@ -183,8 +183,8 @@ _TESTS: dict[str, dict[str, _Test]] = {
     "b": {"eq": np.equal, "ne": np.not_equal},
     "s": _ORDERS,
     "u": _ORDERS | {"lo": np.less, "ls": np.less_equal, "hi": np.greater, "hs": np.greater_equal},
-    "f": _ORDERS
-    | {
+    "f": {
+        **_ORDERS,
         "ne": lambda a, b: (a < b) | (a > b),
         "equ": lambda a, b: ~((a < b) | (a > b)),
         "neu": np.not_equal,

@@ -7,7 +7,7 @@ first register on. Its entries are positions in the row-major matrix.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -23,10 +23,14 @@ class Layout:
     """How many separate matrices the warp holds, then their rows and columns."""
     positions: Array
 
+    @cached_property
+    def _holders(self) -> Array:
+        return np.unique(self.positions, return_index=True)[1]
+
     def matrices(self, elements: Array) -> Array:
         """From an array with a row for each lane of some warps."""
         by_warp = elements.reshape(-1, self.positions.size)
-        return by_warp[:, self.positions.reshape(-1).argsort()].reshape(-1, *self.shape)
+        return by_warp.take(self._holders, axis=1).reshape(-1, *self.shape)
 
     def elements(self, matrices: Array) -> Array:
         by_warp = matrices.reshape(-1, self.positions.size)

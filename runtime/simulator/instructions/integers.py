@@ -10,6 +10,8 @@ from ..batch import Batch
 from ..decoder import Decoder, Handler
 from ..types import DTYPES, INTEGERS, SIGNED, Array, Lanes, split
 
+_PAIRS = ("u16x2", "s16x2")
+
 
 def saturate(x: Array, type: str) -> Array:
     has, wanted = np.iinfo(x.dtype), np.iinfo(DTYPES[type])
@@ -77,8 +79,18 @@ def _mul24(d: Decoder) -> None:
     d.compute(product, type, *[type] * (2 if d.name == "mul24" else 3))
 
 
+def _on_pairs(d: Decoder, function: Callable[[Array, Array], Array], type: str) -> None:
+    dtype = DTYPES[type.removesuffix("x2")]
+
+    def apply(a: Array, b: Array) -> Array:
+        return function(split(a, 2).view(dtype), split(b, 2).view(dtype)).view(np.uint32)[:, 0]
+
+    d.compute(apply, "b32", "b32", "b32")
+
+
 def _sum(d: Decoder) -> None:
-    function, type = np.add if d.name.startswith("add") else np.subtract, d.need(*INTEGERS)
+    function = np.add if d.name.startswith("add") else np.subtract
+    type = d.need(*INTEGERS, *_PAIRS) if d.name == "add" else d.need(*INTEGERS)
 
     def terms(a: Array, b: Array) -> tuple[Array, Array]:
         return a, b
@@ -86,7 +98,9 @@ def _sum(d: Decoder) -> None:
     def saturating(a: Array, b: Array) -> Array:
         return saturate(function(_doubled(a), b), type)
 
-    if d.name.endswith("c") or "cc" in d.modifiers:
+    if type in _PAIRS:
+        _on_pairs(d, function, type)
+    elif d.name.endswith("c") or "cc" in d.modifiers:
         _with_carry(d, terms, type, type, type)
     else:
         d.compute(saturating if type == "s32" and d.take("sat") else function, type, type, type)
@@ -126,12 +140,16 @@ def _sad(a: Array, b: Array, c: Array) -> Array:
 
 
 def _extremum(d: Decoder) -> None:
-    function, type = np.minimum if d.name == "min" else np.maximum, d.need(*INTEGERS)
+    function, type = np.minimum if d.name == "min" else np.maximum, d.need(*INTEGERS, *_PAIRS)
 
     def rectified(a: Array, b: Array) -> Array:
         return np.maximum(function(a, b), 0)
 
-    d.compute(rectified if type == "s32" and d.take("relu") else function, type, type, type)
+    chosen = rectified if type in ("s32", "s16x2") and d.take("relu") else function
+    if type in _PAIRS:
+        _on_pairs(d, chosen, type)
+    else:
+        d.compute(chosen, type, type, type)
 
 
 def _dot(d: Decoder) -> None:

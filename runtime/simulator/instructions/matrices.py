@@ -42,39 +42,39 @@ _FAMILIES = (
     Family(("s4", "u4"), 4, ("s32",), ("m8n8k32", "m16n8k32", "m16n8k64")),
     Family(("b1",), 1, ("s32",), ("m8n8k128", "m16n8k128", "m16n8k256")),
 )
-_FAMILY_OF = {type: family for family in _FAMILIES for type in family.types}
+FAMILY_OF = {type: family for family in _FAMILIES for type in family.types}
 
 
-def _bits(type: str) -> int:
-    return _FAMILY_OF[type].bits if type in _FAMILY_OF else 32
+def bits_of(type: str) -> int:
+    return FAMILY_OF[type].bits if type in FAMILY_OF else 32
 
 
-def _registers(
+def fragment_registers(
     d: Decoder, operand: Operand, type: str, layout: Layout
 ) -> list[tuple[Operand, str]]:
-    width = max(32, _bits(type))
-    count = layout.positions.shape[1] * _bits(type) // width
+    width = max(32, bits_of(type))
+    count = layout.positions.shape[1] * bits_of(type) // width
     return [(element, f"b{width}") for element in d.elements(operand, count)]
 
 
 def _numbers(raw: Array, type: str) -> Array:
     """The elements packed in each row of registers. Float64 holds them all exactly."""
-    if (bits := _bits(type)) < 8:
-        fields = raw[:, :, None] >> np.arange(0, 32, bits, np.uint32) & (1 << bits) - 1
+    if (bits := bits_of(type)) < 8:
+        fields: Array = raw[:, :, None] >> np.arange(0, 32, bits) & (1 << bits) - 1
         return wide(fields) - 16.0 * (fields >= 8) if type == "s4" else wide(fields)
     elements = raw.view(DTYPES[type])
     return wide(FORMATS[type].decode(elements) if type in FORMATS else elements)
 
 
-def _matrix_source(d: Decoder, operand: Operand, type: str, layout: Layout) -> Reader:
-    reads = [d.source(*register) for register in _registers(d, operand, type, layout)]
+def matrix_source(d: Decoder, operand: Operand, type: str, layout: Layout) -> Reader:
+    reads = [d.source(*register) for register in fragment_registers(d, operand, type, layout)]
     return lambda b, lanes: layout.matrices(
         _numbers(np.stack([read(b, lanes) for read in reads], axis=1), type)
     )
 
 
-def _matrix_sink(d: Decoder, operand: Operand, type: str, layout: Layout) -> Writer:
-    writes = [d.sink(*register) for register in _registers(d, operand, type, layout)]
+def matrix_sink(d: Decoder, operand: Operand, type: str, layout: Layout) -> Writer:
+    writes = [d.sink(*register) for register in fragment_registers(d, operand, type, layout)]
 
     def write_all(batch: Batch, lanes: Lanes, matrices: Array) -> None:
         elements = layout.elements(matrices)
@@ -97,13 +97,13 @@ def _layouts(d: Decoder, shape: str, type: str, *sums: str) -> list[Layout]:
     if (d.need("row", "col"), d.need("row", "col")) != ("row", "col"):
         raise Refusal(f"{shape} on .{type} exists only as .row.col")
     m, _, k = map(int, re.findall(r"\d+", shape))
-    packed = max(1, 32 // _bits(type))
+    packed = max(1, 32 // bits_of(type))
     return [fragments.left(m, k, packed), fragments.right(k, packed)] + [
         fragments.accumulator(m) for _ in sums
     ]
 
 
-def _multiplication(d: Decoder, type: str, result: str) -> Callable[[Array, Array, Array], Array]:
+def multiplication(d: Decoder, type: str, result: str) -> Callable[[Array, Array, Array], Array]:
     differences = type == "b1" and d.need("popc") and d.need("xor", "and") == "xor"
     saturates = result == "s32" and type != "b1" and d.take("satfinite")
 
@@ -118,15 +118,15 @@ def _multiplication(d: Decoder, type: str, result: str) -> Callable[[Array, Arra
 
 def _mma(d: Decoder) -> None:
     gather_warp(d)
-    result, left = d.need("f16", "f32", "f64", "s32"), d.need(*_FAMILY_OF)
-    family = _FAMILY_OF[left]
+    result, left = d.need("f16", "f32", "f64", "s32"), d.need(*FAMILY_OF)
+    family = FAMILY_OF[left]
     right, added, shape = d.need(*family.types), d.need(*family.sums), d.need(*family.shapes)
     if result != added and (shape, result, added) != ("m8n8k4", "f32", "f16"):
         raise Refusal(f"{shape} cannot add .{added} to give .{result}")
     *layouts, out = _layouts(d, shape, left, added, result)
     first, *others = d.operands(4)
-    reads = [_matrix_source(d, *parts) for parts in zip(others, (left, right, added), layouts)]
-    d.assign(_matrix_sink(d, first, result, out), _multiplication(d, left, result), *reads)
+    reads = [matrix_source(d, *parts) for parts in zip(others, (left, right, added), layouts)]
+    d.assign(matrix_sink(d, first, result, out), multiplication(d, left, result), *reads)
 
 
 def _tiles(d: Decoder, operand: Operand) -> tuple[int, bool, str, Reader]:

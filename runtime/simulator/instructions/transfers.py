@@ -126,7 +126,7 @@ def _cp(d: Decoder) -> None:
     if form in ("ca", "cg"):
         _start_copy(d, (4, 8, 16) if form == "ca" else (16,))
     elif form == "wait_group":
-        spared = d.literal(*d.operands(1))
+        spared = d.literal(d.operands(1)[0])
         d.emit(lambda b, lanes: _complete(b, lanes, spared))
     else:
         d.operands(0)
@@ -187,7 +187,7 @@ def _complete(batch: Batch, lanes: Lanes, spared: int) -> None:
 
 def _prefetch(d: Decoder) -> None:
     d.need("L1", "L2", "L2::evict_last", "L2::evict_normal")
-    d.address(*d.operands(1), take_space(d))
+    d.address(d.operands(1)[0], take_space(d))
 
 
 HANDLERS: dict[str, Handler] = {

@@ -164,7 +164,7 @@ def _elect(d: Decoder) -> None:
 
 
 def _activemask(d: Decoder) -> None:
-    write = d.sink(*d.operands(1), d.need("b32"))
+    write = d.sink(d.operands(1)[0], d.need("b32"))
     d.emit(lambda b, lanes: write(b, lanes, b.members(lanes)[b.warp[lanes]]))
 
 
