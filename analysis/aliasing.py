@@ -9,7 +9,7 @@ from ..dialects.facts import is_noalias
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, RowsOp
 from ..dialects.types import lanes_of
-from .ranges import greatest, least, linear
+from .ranges import greatest, interval, least, linear
 from .structure import home, owner, producer, sources, sources_of_array
 
 
@@ -68,7 +68,9 @@ def has_distinct_elements(array: SSAValue) -> bool:
 
 
 def same_place(a: Access, b: Access) -> bool:
-    return a.array is b.array and a.value.type == b.value.type and a.subscripts == b.subscripts
+    if a.array is not b.array or a.offsets != b.offsets:
+        return False
+    return a.value.type == b.value.type and a.subscripts == b.subscripts
 
 
 def never_meet(a: Access, b: Access) -> bool:
@@ -77,7 +79,16 @@ def never_meet(a: Access, b: Access) -> bool:
         return not may_alias(a.array, b.array)
     if not has_distinct_elements(a.array):
         return False
-    return any(_exceeds(x, y) or _exceeds(y, x) for x, y in zip(a.subscripts, b.subscripts))
+    pairs = list(zip(a.subscripts, b.subscripts))
+    if any(x.terms == y.terms and abs(x.offset - y.offset) > _spread(x) for x, y in pairs):
+        return True  # as in the copies of an unrolled body, which are many
+    return any(_exceeds(x, y) or _exceeds(y, x) for x, y in pairs if x.terms != y.terms)
+
+
+def _spread(form: Linear) -> int:
+    """How far apart two of its lanes may be."""
+    across = ((interval(v), f) for v, f in form.terms.items() if lanes_of(v.type) > 1)
+    return sum((high - low) * abs(factor) for (low, high), factor in across)
 
 
 def _exceeds(x: Linear, y: Linear) -> bool:

@@ -32,7 +32,7 @@ _MEMORY = 48  # accesses remembered at a time, which keeps long blocks from cost
 
 
 def _covers(earlier: Access, later: Access) -> bool:
-    return earlier.mask in (None, later.mask) and same_place(earlier, later)
+    return same_place(earlier, later) and earlier.mask in (None, later.mask)
 
 
 def _is_scatter(store: Access) -> bool:

@@ -74,6 +74,7 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
     for op in statements(loop.block):
         if is_speculatable(op) and not any(defined_in(value, loop) for value in op.operands):
             move([op], Builder.before(loop))
+            changed = loop
         if isinstance(op, CheckOp) and lanes_of(op.condition.type) > 1:
             break  # it may stand for a `tr_loop.index`, which shields what follows
         if not isinstance(op, Access) or not _is_fixed(op, loop):
@@ -90,13 +91,14 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
 def hoist(function: Operation) -> None:
     if scalarize_small_arrays(function):
         simplify(function)
-    keep_best_elements(function)
+    moved = keep_best_elements(function)
     for loop in reversed(loops_in(function)):
         if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
             changed: ForOp | None = loop
-            while changed is not None:
-                changed = _hoist_one(changed)
-    simplify(function)
+            while changed := _hoist_one(changed):
+                moved = True
+    if moved:
+        simplify(function)
 
 
 @dataclass(frozen=True)

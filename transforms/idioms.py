@@ -106,7 +106,10 @@ def _keep_best(loop: ForOp, position: int) -> bool:
     return False
 
 
-def keep_best_elements(function: Operation) -> None:
+def keep_best_elements(function: Operation) -> bool:
+    """Returns whether anything changed."""
+    changed = False
     for loop in loops_in(function):
         if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
-            any(_keep_best(loop, position) for position in range(len(loop.carried)))
+            changed |= any(_keep_best(loop, position) for position in range(len(loop.carried)))
+    return changed

@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
 from ..analysis.dependences import Conflict
+from ..analysis.ranges import remembering
 from ..analysis.source import span_of
 from ..analysis.structure import loops_in
 from ..dialects.loop import Mapping
@@ -82,14 +83,16 @@ def explain(goal: str, conflict: Conflict) -> str:
 
 def perform(step: Step, nest: Nest) -> None:
     """Checks a step and carries it out. A `Refusal` may leave the function half changed."""
-    step.check(nest)
+    with remembering():
+        step.check(nest)
     step.rewrite(nest)
     if step.restructures:
         simplify(nest.function)
         hoist(nest.function)
-        for loop in loops_in(nest.function):
-            if loop.mapping != Mapping():
-                check_mapping(loop, loop.mapping)
+        with remembering():
+            for loop in loops_in(nest.function):
+                if loop.mapping != Mapping():
+                    check_mapping(loop, loop.mapping)
 
 
 def _fits(argument: object, annotation: str) -> bool:

@@ -115,8 +115,9 @@ def simplify(function: Operation) -> None:
             with remembering():
                 _Numbering().visit(block)
         remove_dead_code(function)
-        if not forward_memory(function):
-            return
+        with remembering():
+            if not forward_memory(function):
+                return
 
 
 def functions(module: ModuleOp) -> list[FuncOp]:

@@ -101,6 +101,11 @@ class Access(IRDLOperation):
         return self.operands[1 : len(rows[0])] if rows else ()
 
     @property
+    def offsets(self) -> list[int]:
+        """The constants of the subscripts, which tell most accesses apart quickly."""
+        return [row[-1] for row in self.matrix.data]
+
+    @property
     def subscripts(self) -> tuple[Linear, ...]:
         symbols = self.symbols
         if len(set(symbols)) < len(symbols):  # a rewrite has made two operands one
