@@ -34,4 +34,4 @@ def test_every_page_is_linked():
 
 def test_it_names_the_targets_of_the_makefile():
     (targets,) = re.findall(r"^\.PHONY: (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)
-    assert re.findall(r"^make (\w+)", README, re.MULTILINE) == targets.split()
+    assert re.findall(r"^make ([\w-]+)", README, re.MULTILINE) == targets.split()
