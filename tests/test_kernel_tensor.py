@@ -56,7 +56,8 @@ def test_an_instruction(instruction, device):
         tb.barrier()
         c[:] = mma(mma.a(tile), mma.b(b.T), mma.c(c))
 
-    loaded(multiply, device)(c, a, b)
+    arches = (f"sm_{INSTRUCTIONS[instruction]}", "sm_90")
+    loaded(multiply, device, arches=arches)(c, a, b)
     products = x[:, None] ^ y if instruction.bitwise == "xor" else x[:, None] * y
     np.testing.assert_array_equal(c, z + products.sum(axis=2))
 
@@ -75,7 +76,7 @@ def test_every_fp8_number(element, device):
         c[rows, :8] = mma(mma.a(a[rows, :32]), mma.b(b[:32, :8]), mma.c(0))
 
     codes, c = np.arange(256, dtype=np.uint8)[:, None], np.zeros((256, 1), f32)
-    loaded(widen, device)(c, codes, stored(np.ones((1, 1)), element))
+    loaded(widen, device, arches=("sm_89", "sm_90"))(c, codes, stored(np.ones((1, 1)), element))
     np.testing.assert_array_equal(c, codes.view(DTYPES[element]).astype(f32))
 
 
