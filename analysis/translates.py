@@ -33,14 +33,15 @@ def unwound(subscript: Linear) -> Linear:
     return subscript.substitute(term)
 
 
-def _load_shape(load: LoadOp, counter: SSAValue) -> _Shape | None:
-    subscripts = list(map(unwound, load.subscripts))
+def _load_shape(load: LoadOp, loop: ForOp) -> _Shape | None:
+    counter, subscripts = loop.counter, list(map(unwound, load.subscripts))
     moved = [axis for axis, subscript in enumerate(subscripts) if subscript[counter]]
     if len(moved) != 1 or load.mask is not None:
         return None
     subscript = subscripts[moved[0]]
-    shift = subscript.offset // subscript[counter]
-    subscripts[moved[0]] = subscript - shift * subscript[counter]
+    pace = subscript[counter] * (integer_of(loop.step) or 1)
+    shift = subscript.offset // pace
+    subscripts[moved[0]] = subscript - shift * pace
     return (load.array, *subscripts), shift
 
 
@@ -59,7 +60,7 @@ def translates(loop: ForOp) -> dict[SSAValue, tuple[int, int]]:
     for op in inner_ops(loop):
         shape = None
         if isinstance(op, LoadOp) and op.array not in written:
-            shape = _load_shape(op, loop.counter)
+            shape = _load_shape(op, loop)
         elif is_pure(op) and len(op.results) == 1 and loop.counter not in op.operands:
             shape = _op_shape(op, found)
         if shape:

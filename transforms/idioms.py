@@ -62,15 +62,30 @@ def _position(value: SSAValue) -> SSAValue:
 def _passes(check: IndexOp, load: LoadOp, first: SSAValue, loop: ForOp) -> bool:
     """Whether `check` passes for `first`, and for any counter at which the array is also read."""
     extent, dim = linear(check.extent), producer(check.extent)
+
+    def is_inside(position: SSAValue) -> bool:
+        return least(linear(position)) >= 0 and least(extent - linear(position)) > 0
+
     own_axis = (
         isinstance(dim, DimOp)
         and dim.array is load.array
         and load.subscripts[dim.axis.data] == Linear.of(check.result)
     )
-    inside = least(linear(first)) >= 0 and least(extent - linear(first)) > 0
-    return inside and (
-        own_axis or least(extent - loop.counter) > 0 <= least(Linear.of(loop.counter))
-    )
+    return is_inside(first) and (own_axis or is_inside(loop.counter))
+
+
+def _moving_subscript(load: LoadOp, loop: ForOp) -> SSAValue | None:
+    """The only thing that changes what `load` reads while `loop` runs."""
+    written = any(may_alias(store.array, load.array) for store in stores(loop))
+    moving = [value for value in load.symbols if defined_in(value, loop)]
+    return None if written or defined_in(load.array, loop) or len(moving) != 1 else moving[0]
+
+
+def _carry_element(loop: ForOp, old: LoadOp, start: SSAValue, wins: SSAValue, new: LoadOp) -> None:
+    loop = carry_more(loop, start)
+    kept = Builder.before(loop.end).select(wins, new.result, loop.carried[-1])
+    loop.end.operands[len(loop.carried) - 1] = kept
+    replace(old, loop.carried[-1])
 
 
 def _keep_best(loop: ForOp, position: int) -> bool:
@@ -80,14 +95,7 @@ def _keep_best(loop: ForOp, position: int) -> bool:
         return False
     loads = [op for op in statements(loop.block) if isinstance(op, LoadOp) and op.mask is None]
     for old in loads:
-        moving = [value for value in old.symbols if defined_in(value, loop)]
-        if (
-            len(moving) != 1
-            or _position(at := moving[0]) is not best
-            or defined_in(old.array, loop)
-        ):
-            continue
-        if any(may_alias(store.array, old.array) for store in stores(loop)):
+        if (at := _moving_subscript(old, loop)) is None or _position(at) is not best:
             continue
         wanted = tuple(subscript.replace(at, loop.counter) for subscript in old.subscripts)
         new = next((op for op in loads if (op.array, op.subscripts) == (old.array, wanted)), None)
@@ -96,10 +104,7 @@ def _keep_best(loop: ForOp, position: int) -> bool:
             continue
         b = Builder.before(loop)
         start = b.load(old.array, [s.replace(at, first) for s in old.subscripts], runs(b, loop))
-        loop = carry_more(loop, start)
-        kept = Builder.before(loop.end).select(choice.cond, new.result, loop.carried[-1])
-        loop.end.operands[len(loop.carried) - 1] = kept
-        replace(old, loop.carried[-1])
+        _carry_element(loop, old, start, choice.cond, new)
         if isinstance(check, IndexOp):
             replace(check, best)
         return True

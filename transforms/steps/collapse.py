@@ -46,14 +46,13 @@ class Collapse(Step):
             require_unmapped(loop)
             if trips(loop).high > most:
                 refuse(f"`{loop.label}` may have more than {most} iterations; split it first", loop)
-        for op in {*statements(outer.block)} - {inner, *repeatable(outer)}:
+        allowed = {inner, *repeatable(outer)}
+        for op in (op for op in statements(outer.block) if op not in allowed):
             refuse(f"`{self.outer}` does more than run `{self.inner}`", op)
         if any(defined_in(bound, outer) for bound in inner.operands[:2]):
             refuse(f"the bounds of `{self.inner}` depend on `{self.outer}`", inner)
-        count = len(outer.carried)
-        if len(inner.carried) != count or not all(
-            passes_through(outer, inner, n) for n in range(count)
-        ):
+        passed = [passes_through(outer, inner, n) for n in range(len(inner.carried))]
+        if len(passed) != len(outer.carried) or not all(passed):
             refuse("they do not carry the same values", outer, inner)
 
     def rewrite(self, nest: Nest) -> None:

@@ -17,10 +17,10 @@ from dataclasses import dataclass
 from functools import reduce
 
 from xdsl.dialects import arith
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from ...analysis.ranges import greatest, least, linear
-from ...analysis.structure import accesses, ancestors, defined_in, loops_in, statement_in
+from ...analysis.ranges import Interval, greatest, interval, is_speculatable, least, linear, span
+from ...analysis.structure import accesses, ancestors, loops_in, producer, statement_in
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, ForOp
@@ -28,9 +28,13 @@ from ...dialects.types import element_of
 from ..patterns import replace
 from ..regions import extreme, move, step_of
 from .base import Nest, Step, refuse
-from .producers import Producer, covers
+from .producers import Producer, covers, has_fixed_bounds
 
 _FIXED_EXTENT = 8192  # a tile that is never longer than this gets that much room each time
+_ROOMY = Interval.of_width(62)  # sums of two such numbers cannot overflow
+
+_Tile = dict[tuple[SSAValue, int], tuple[Linear, Linear]]
+"""For the axes of temporaries that shrink: the first subscript that is read, and how many are."""
 
 
 @dataclass(frozen=True)
@@ -43,13 +47,10 @@ class _Direction:
 
 
 def _direction(source: Producer, loop: ForOp) -> _Direction | None:
-    own = {alloc.result for alloc in source.temporaries}
-    touching = [access for access in accesses(source.loop) if access.array in own]
-    fixed = not any(defined_in(bound, source.loop) for bound in loop.operands[:2])
-    if not fixed or step_of(loop) != 1 or loop.carried:
+    if not has_fixed_bounds(source, loop) or step_of(loop) != 1 or loop.carried:
         return None
     axes: dict[SSAValue, tuple[int, int]] = {}
-    for access in touching:
+    for access in filter(source.owns, accesses(source.loop)):
         places = [
             (n, s.offset) for n, s in enumerate(access.subscripts) if s.terms == {loop.counter: 1}
         ]
@@ -69,8 +70,18 @@ def _envelope(b: Builder, forms: Sequence[Linear], upper: bool) -> Linear:
     return linear(reduce(lambda x, y: b.apply(kind, x, y), map(b.linear, kept)))
 
 
+def _bring_before(value: SSAValue, anchor: Operation) -> bool:
+    """Makes `value` known before `anchor`, if it can be computed that early."""
+    op = producer(value)
+    if op is None or op.parent is not anchor.parent or op.is_before_in_block(anchor):
+        return True
+    if movable := is_speculatable(op) and all(_bring_before(v, anchor) for v in op.operands):
+        move([op], Builder.before(anchor))
+    return movable
+
+
 def _needed(
-    b: Builder, source: Producer, direction: _Direction, consumer: ForOp
+    source: Producer, direction: _Direction, consumer: ForOp, anchor: Operation
 ) -> tuple[Linear, Linear] | None:
     """The first and last iterations whose slices one iteration of the consumer may read."""
     bounds: dict[bool, list[Linear]] = {False: [], True: []}
@@ -78,23 +89,55 @@ def _needed(
         axis, offset = direction.axes[reader.array]
         statement = statement_in(consumer.block, reader) or reader
         for upper, found in bounds.items():
-            bound = extreme(b, reader.subscripts[axis] - offset, statement, upper)
-            if bound is None or not all(_is_at_hand(value, b) for value in bound.terms):
+            bound = extreme(Builder.before(statement), reader.subscripts[axis], statement, upper)
+            if bound is None or not (span(bound).within(_ROOMY) and _ROOMY.holds(offset)):
                 return None
-            found.append(bound)
+            if not all(_bring_before(value, anchor) for value in bound.terms):
+                return None
+            found.append(bound - offset)
+    b = Builder.before(anchor)
     return _envelope(b, bounds[False], False), _envelope(b, bounds[True], True)
 
 
-def _is_at_hand(value: SSAValue, b: Builder) -> bool:
-    definer = value.owner
-    if isinstance(definer, Block) or definer.parent is not b.block or b.anchor is None:
-        return True
-    return definer.is_before_in_block(b.anchor)
+def _narrow(source: Producer, consumer: ForOp, anchor: Operation) -> _Tile:
+    """Leaves the producer's loops only the iterations that one of the consumer needs."""
+    b, tile = Builder.before(anchor), _Tile()
+    for loop in (source.loop, *loops_in(source.loop)):
+        direction = _direction(source, loop)
+        if not direction or any((a, axis) in tile for a, (axis, _) in direction.axes.items()):
+            continue
+        if needed := _needed(source, direction, consumer, anchor):
+            first, last = needed
+            for array, (axis, offset) in direction.axes.items():
+                tile[array, axis] = first + offset, last - first + 1
+            loop.operands[0] = b.max(b.linear(first), loop.start)
+            loop.operands[1] = b.min(b.linear(last + 1), loop.stop)
+    return tile
 
 
-def _first_reading_statement(source: Producer, consumer: ForOp) -> Operation:
-    reading = {statement_in(consumer.block, reader) for reader in source.readers}
-    return next(op for op in consumer.block.ops if op in reading)
+def _window(b: Builder, extent: SSAValue, first: Linear, length: Linear) -> tuple[Linear, SSAValue]:
+    """A tile's origin and extent. Reads under a condition may span more than the whole array."""
+    most, whole = greatest(length), interval(extent).high
+    if most <= min(whole, _FIXED_EXTENT):
+        return first, b.const(max(most, 0))
+    origin = first if least(first) >= 0 else Linear.of(b.max(b.linear(first), 0))
+    if whole <= _FIXED_EXTENT:
+        return origin, b.const(max(whole, 0))
+    return origin, b.max(b.min(b.linear(length), extent), 0)
+
+
+def _shrink(b: Builder, alloc: AllocOp, tile: _Tile, zeroed: bool) -> None:
+    whole = alloc.result
+    axes = [
+        _window(b, extent, *tile[whole, axis]) if (whole, axis) in tile else (Linear(), extent)
+        for axis, extent in enumerate(alloc.extents)
+    ]
+    part = b.alloc(element_of(whole.type), [n for _, n in axes], zeroed=zeroed, order=alloc.order)
+    part.name_hint = whole.name_hint
+    for access in [use.operation for use in whole.uses]:
+        assert isinstance(access, Access)
+        place = [subscript - origin for subscript, (origin, _) in zip(access.subscripts, axes)]
+        replace(access, Builder.before(access).access(access, part, place, access.mask))
 
 
 @dataclass(frozen=True)
@@ -119,47 +162,13 @@ class ComputeAt(Step):
 
     def rewrite(self, nest: Nest) -> None:
         source, consumer = Producer.of(nest[self.producer]), nest[self.consumer]
-        filled = {alloc: covers(source, alloc) for alloc in source.temporaries}
-        b = Builder.before(_first_reading_statement(source, consumer))
-        tile: dict[tuple[SSAValue, int], tuple[Linear, SSAValue]] = {}
-        for loop in (source.loop, *loops_in(source.loop)):
-            direction = _direction(source, loop)
-            if not direction or any((a, axis) in tile for a, (axis, _) in direction.axes.items()):
-                continue
-            if needed := _needed(b, source, direction, consumer):
-                first, last = needed
-                length = _room(b, last - first + 1)
-                tile |= {
-                    (a, axis): (first + at, length) for a, (axis, at) in direction.axes.items()
-                }
-                start, stop = (
-                    b.max(b.linear(first), loop.start),
-                    b.min(b.linear(last + 1), loop.stop),
-                )
-                loop.operands = [start, stop, *loop.operands[2:]]
-        move([source.loop], b)
+        zeroed = {
+            alloc for alloc in source.temporaries if alloc.zeroed and not covers(source, alloc)
+        }
+        reading = {statement_in(consumer.block, reader) for reader in source.readers}
+        anchor = next(op for op in consumer.block.ops if op in reading)
+        tile = _narrow(source, consumer, anchor)
+        move([source.loop], Builder.before(anchor))
         for alloc in source.temporaries:
-            zeroed = bool(alloc.zeroed) and not filled[alloc]
-            _shrink(Builder.before(source.loop), alloc, tile, zeroed)
+            _shrink(Builder.before(source.loop), alloc, tile, alloc in zeroed)
         source.retire()
-
-
-def _room(b: Builder, length: Linear) -> SSAValue:
-    most = greatest(length)
-    return b.const(max(most, 0)) if most <= _FIXED_EXTENT else b.max(b.linear(length), 0)
-
-
-def _shrink(
-    b: Builder,
-    alloc: AllocOp,
-    tile: dict[tuple[SSAValue, int], tuple[Linear, SSAValue]],
-    zeroed: bool,
-) -> None:
-    whole = alloc.result
-    axes = [tile.get((whole, n), (Linear(), extent)) for n, extent in enumerate(alloc.extents)]
-    part = b.alloc(element_of(whole.type), [n for _, n in axes], zeroed=zeroed, order=alloc.order)
-    part.name_hint = whole.name_hint
-    for access in [use.operation for use in whole.uses]:
-        assert isinstance(access, Access)
-        place = [subscript - origin for subscript, (origin, _) in zip(access.subscripts, axes)]
-        replace(access, Builder.before(access).access(access, part, place, access.mask))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.dependences import name_of
-from ...analysis.structure import accesses, ancestors, free_values, owner
+from ...analysis.structure import accesses, free_values, owner, stores
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp, LoadOp, StoreOp
 from ..normalize import number_names
@@ -32,10 +32,7 @@ class Recipe:
 
 def _ingredients(source: Producer, store: StoreOp, grid: list[ForOp | None]) -> list[Operation]:
     """The statements of the loops around `store` that its value comes from, in order."""
-    loops = [
-        loop for loop in reversed([*ancestors(store)]) if loop in grid and isinstance(loop, ForOp)
-    ]
-    own = {alloc.result for alloc in source.temporaries}
+    loops = [loop for loop in grid if loop]
     needed: set[Operation] = set()
     work: list[SSAValue] = [store.value]
     while work:
@@ -45,34 +42,44 @@ def _ingredients(source: Producer, store: StoreOp, grid: list[ForOp | None]) -> 
         if op in loops:
             refuse(f"each element needs `{name_of(value)}` from the one before", op)
         if any(op.parent is loop.block for loop in loops):
-            if any(access.array in own for access in accesses(op)):
+            if any(map(source.owns, accesses(op))):
                 refuse("its elements are computed from one another", op)
             needed.add(op)
             work += free_values([op])
     return sorted(needed, key=list(source.loop.walk()).index)
 
 
+def _may_meet(store: StoreOp, reader: LoadOp) -> bool:
+    """Only constant subscripts tell stores apart, as in `t[i, 0]` and `t[i, 1]`."""
+    pairs = zip(store.subscripts, reader.subscripts)
+    return store.array is reader.array and all(a.terms or b.terms or a == b for a, b in pairs)
+
+
+def _recipe(source: Producer, reader: LoadOp) -> Recipe:
+    candidates = [store for store in stores(source.loop) if _may_meet(store, reader)]
+    grid = grid_of(source, candidates[0]) if len(candidates) == 1 else None
+    if grid is None or reader.mask is not None:
+        refuse("which iteration computes the element that is read is not known", reader)
+    store = candidates[0]
+    ops = _ingredients(source, store, grid)
+    alloc = next(alloc for alloc in source.temporaries if alloc.result is reader.array)
+    if not all(fills(store, grid, alloc, n, s) for n, s in enumerate(reader.subscripts)):
+        refuse("an element may be read that is not computed", reader, store)
+    return Recipe(store, grid, ops)
+
+
 def recipes(source: Producer) -> dict[LoadOp, Recipe]:
-    found: dict[LoadOp, Recipe] = {}
-    for reader in source.readers:
-        alloc = next(alloc for alloc in source.temporaries if alloc.result is reader.array)
-        candidates = [
-            store
-            for store in accesses(source.loop)
-            if isinstance(store, StoreOp) and store.array is reader.array
-            if not any(
-                (a - b).constant and not a.terms
-                for a, b in zip(store.subscripts, reader.subscripts)
-            )
-        ]
-        grid = grid_of(source, candidates[0]) if len(candidates) == 1 else None
-        if grid is None or reader.mask is not None:
-            refuse("which iteration computes the element that is read is not known", reader)
-        store = candidates[0]
-        if not all(fills(store, grid, alloc, n, s) for n, s in enumerate(reader.subscripts)):
-            refuse("an element may be read that is not computed", reader, store)
-        found[reader] = Recipe(store, grid, _ingredients(source, store, grid))
-    return found
+    return {reader: _recipe(source, reader) for reader in source.readers}
+
+
+def _compute_in_place_of(reader: LoadOp, recipe: Recipe) -> None:
+    b, store = Builder.before(reader), recipe.store
+    axes = zip(recipe.grid, store.subscripts, reader.subscripts)
+    values: dict[SSAValue, SSAValue] = {
+        loop.counter: b.linear(wanted - made.offset) for loop, made, wanted in axes if loop
+    }
+    copy(recipe.ops, b, values)
+    replace(reader, values.get(store.value, store.value))
 
 
 @dataclass(frozen=True)
@@ -90,16 +97,7 @@ class Inline(Step):
     def rewrite(self, nest: Nest) -> None:
         source = Producer.of(nest[self.producer])
         for reader, recipe in recipes(source).items():
-            b = Builder.before(reader)
-            values: dict[SSAValue, SSAValue] = {
-                loop.counter: b.linear(wanted - made.offset)
-                for loop, made, wanted in zip(
-                    recipe.grid, recipe.store.subscripts, reader.subscripts
-                )
-                if loop
-            }
-            copy(recipe.ops, b, values)
-            replace(reader, values.get(recipe.store.value, recipe.store.value))
+            _compute_in_place_of(reader, recipe)
         erase(source.loop)
         source.retire()
         number_names(nest.function)

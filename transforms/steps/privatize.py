@@ -19,7 +19,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias, same_place
 from ...analysis.reductions import Reduction, may_reorder, operator_of
-from ...analysis.structure import accesses, defined_in, producer, stores
+from ...analysis.structure import accesses, defined_in, inner_ops, is_opaque, producer, stores
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, LoadOp, StoreOp, ThreadsOp
@@ -54,9 +54,8 @@ def reduced_arrays(loop: ForOp) -> dict[SSAValue, type[Operation]]:
     """The arrays that several iterations may update alike, each with its operator."""
     found: dict[SSAValue, type[Operation]] = {}
     for array in dict.fromkeys(store.array for store in stores(loop)):
-        if defined_in(array, loop) or not (
-            static_extents(array.type) and has_distinct_elements(array)
-        ):
+        has_axes = bool(static_extents(array.type))
+        if defined_in(array, loop) or not has_axes or not has_distinct_elements(array):
             continue
         touching = [access for access in accesses(loop) if may_alias(access.array, array)]
         written = [access for access in touching if isinstance(access, StoreOp)]
@@ -80,6 +79,26 @@ def _over_elements(
     return b, counters
 
 
+def _split_among_threads(loop: ForOp, name: str) -> ForOp:
+    """Wraps `loop` in one over the threads, which each take a run of its iterations."""
+    b, step = Builder.before(loop), step_of(loop)
+    count = trip_count(b, loop.start, loop.stop, step)
+    threads = b.create(ThreadsOp, (), [i64]).result
+    share, extra = b.div(count, threads), b.apply(arith.RemUIOp, count, threads)
+    parts = b.loop(0, threads, 1, loop.inits, name)
+    for old, new in zip(loop.results, parts.results):
+        old.replace_all_uses_with(new)
+    b = b.inside(parts.block)
+    bounds = [
+        b.add(loop.start, b.mul(b.add(b.mul(n, share), b.min(n, extra)), step))
+        for n in (parts.counter, b.add(parts.counter, 1))
+    ]
+    loop.operands = [*bounds, loop.step, *parts.carried]
+    move([loop], b)
+    b.end(loop.results)
+    return parts
+
+
 def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operation]) -> None:
     b, element = Builder.before(parts), element_of(array.type)
     sums = Accumulators([Reduction(0, operator)])
@@ -92,11 +111,10 @@ def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operati
             place = [parts.counter, *access.subscripts]
             replace(access, Builder.before(access).access(access, copies, place, access.mask))
 
-    inside, (part, *at) = _over_elements(nest, b, [parts.stop, *extents], "clear")
+    box = [parts.stop, *extents]
+    inside, (part, *at) = _over_elements(nest, b, box, "clear")
     inside.store(sums.start(inside, [inside.load(array, at)])[0], copies, [part, *at])
-    inside, (part, *at) = _over_elements(
-        nest, Builder.after(parts), [parts.stop, *extents], "merge"
-    )
+    inside, (part, *at) = _over_elements(nest, Builder.after(parts), box, "merge")
     shares = [inside.load(array, at)], [inside.load(copies, [part, *at])]
     inside.store(sums.combine(inside, *shares, in_order=True)[0], array, at)
 
@@ -113,25 +131,14 @@ class Privatize(Step):
     def check(self, nest: Nest) -> None:
         loop = nest[self.loop]
         require_counted(loop)
+        for op in filter(is_opaque, inner_ops(loop)):
+            refuse(f"the effects of `{op.name}` are not known", op)
         if not reduced_arrays(loop):
             refuse("no array in it is only updated by one operator that may be reordered", loop)
 
     def rewrite(self, nest: Nest) -> None:
         loop = nest[self.loop]
-        arrays, step, b = reduced_arrays(loop), step_of(loop), Builder.before(loop)
-        count = trip_count(b, loop.start, loop.stop, step)
-        threads = b.create(ThreadsOp, (), [i64]).result
-        share, extra = b.div(count, threads), b.apply(arith.RemUIOp, count, threads)
-        parts = b.loop(0, threads, 1, loop.inits, nest.fresh(f"{self.loop}.part"))
-        for old, new in zip(loop.results, parts.results):
-            old.replace_all_uses_with(new)
-        b = b.inside(parts.block)
-        bounds = [
-            b.add(loop.start, b.mul(b.add(b.mul(n, share), b.min(n, extra)), step))
-            for n in (parts.counter, b.add(parts.counter, 1))
-        ]
-        loop.operands = [*bounds, loop.step, *parts.carried]
-        move([loop], b)
-        b.end(loop.results)
+        arrays = reduced_arrays(loop)
+        parts = _split_among_threads(loop, nest.fresh(f"{self.loop}.part"))
         for array, operator in arrays.items():
             _privatize(nest, parts, array, operator)

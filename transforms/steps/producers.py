@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import f64
 from xdsl.ir import Operation
 
+from ...abi import MODEST
 from ...analysis.aliasing import may_alias
 from ...analysis.dependences import name_of
-from ...analysis.ranges import greatest, interval, least, linear
+from ...analysis.ranges import fits, greatest, interval, least, linear
 from ...analysis.structure import (
     accesses,
     ancestors,
@@ -23,7 +27,8 @@ from ...analysis.structure import (
 )
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
-from ...dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
+from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
+from ...dialects.types import bits_of, lanes_of
 from ..patterns import erase
 from ..regions import step_of
 from .base import refuse, require_counted, require_unmapped
@@ -40,34 +45,19 @@ class Producer:
 
     @staticmethod
     def of(loop: ForOp) -> Producer:
-        for inner in (loop, *loops_in(loop)):
-            require_counted(inner)
-            require_unmapped(inner)
-        if any(result.first_use for result in loop.results):
-            refuse("it also computes a value that is needed later", loop)
-        for op in inner_ops(loop):
-            if isinstance(op, CheckOp | IndexOp | AllocOp) or is_opaque(op):
-                refuse("it may raise an error, which must not come later or never", op)
-        temporaries: list[AllocOp] = []
-        for store in stores(loop):
-            alloc = producer(store.array)
-            if not isinstance(alloc, AllocOp) or alloc.parent is not loop.parent:
-                refuse(f"`{name_of(store.array)}` is not a temporary made in the same block", store)
-            temporaries += [alloc] * (alloc not in temporaries)
-        users = [use.operation for alloc in temporaries for use in alloc.result.uses]
-        readers: list[LoadOp] = []
-        for user in (user for user in users if loop not in ancestors(user)):
-            if not isinstance(user, LoadOp) or _statement(loop, user) not in _following(loop):
-                refuse("the array is also written, returned, or read before it is filled", user)
-            readers.append(user)
+        _require_movable(loop)
+        temporaries = _temporaries(loop)
+        readers = [reader for alloc in temporaries for reader in _readers(loop, alloc)]
         found = Producer(loop, temporaries, readers)
         found._check_inputs()
         return found
 
+    def owns(self, access: Access) -> bool:
+        return producer(access.array) in self.temporaries
+
     def _check_inputs(self) -> None:
         """What the loop reads must stay as it is until the last reader has run."""
-        own = {alloc.result for alloc in self.temporaries}
-        inputs = [access for access in accesses(self.loop) if access.array not in own]
+        inputs = [access for access in accesses(self.loop) if not self.owns(access)]
         waiting = {_statement(self.loop, reader) for reader in self.readers}
         for op in _following(self.loop):
             if not waiting:
@@ -80,14 +70,62 @@ class Producer:
                     refuse(f"`{name_of(load.array)}` may change in the meantime", store, load)
 
     def retire(self) -> None:
-        """Removes the allocations, now unused, but not the error that they may raise."""
+        """Removes the allocations, now unused, but not the errors that their sizes may raise."""
         for alloc in self.temporaries:
-            b = Builder.before(alloc)
-            for extent in (extent for extent in alloc.extents if interval(extent).low < 0):
-                b.check(
-                    b.cmp("sge", extent, 0), "ValueError", "negative dimensions are not allowed"
-                )
+            _check_size(Builder.before(alloc), alloc)
             erase(alloc)
+
+
+def _require_movable(loop: ForOp) -> None:
+    for inner in (loop, *loops_in(loop)):
+        require_counted(inner)
+        require_unmapped(inner)
+    if any(result.first_use for result in loop.results):
+        refuse("it also computes a value that is needed later", loop)
+    for op in inner_ops(loop):
+        if isinstance(op, CheckOp | IndexOp | AllocOp) or is_opaque(op):
+            refuse("it may raise an error, which must not come later or never", op)
+
+
+def _temporaries(loop: ForOp) -> list[AllocOp]:
+    found: dict[AllocOp, None] = {}
+    for store in stores(loop):
+        alloc = producer(store.array)
+        if not isinstance(alloc, AllocOp) or alloc.parent is not loop.parent:
+            refuse(f"`{name_of(store.array)}` is not a temporary made in the same block", store)
+        found[alloc] = None
+    return list(found)
+
+
+def _readers(loop: ForOp, alloc: AllocOp) -> list[LoadOp]:
+    name, later = name_of(alloc.result), set(_following(loop))
+    found: list[LoadOp] = []
+    for user in (use.operation for use in alloc.result.uses):
+        if not isinstance(user, Access):
+            refuse(f"`{name}` is also returned, viewed or bound to another name", user)
+        if lanes_of(user.value.type) > 1:
+            refuse(f"`{name}` is already used in vectors", user)
+        if isinstance(user, LoadOp) and _statement(loop, user) in later:
+            found.append(user)
+        elif loop not in ancestors(user):
+            refuse(f"`{name}` is also written elsewhere, or read before it is filled", user)
+    return found
+
+
+def _check_size(b: Builder, alloc: AllocOp) -> None:
+    ranges, width = [interval(extent) for extent in alloc.extents], bits_of(alloc.result.type) // 8
+    for extent, (low, _) in zip(alloc.extents, ranges):
+        if low < 0:
+            b.check(b.cmp("sge", extent, 0), "ValueError", "negative dimensions are not allowed")
+    if width * math.prod(high for _, high in ranges) >= MODEST:
+        size = b.const(width, f64)  # a float cannot wrap, and is exact that far
+        for extent in alloc.extents:
+            size = b.apply(arith.MulfOp, size, b.apply(arith.SIToFPOp, extent, to=f64))
+        b.check(b.cmp("olt", size, MODEST), "ValueError", "array is too big")
+
+
+def has_fixed_bounds(source: Producer, loop: ForOp) -> bool:
+    return not any(defined_in(bound, source.loop) for bound in loop.operands[:2])
 
 
 def grid_of(source: Producer, store: StoreOp) -> list[ForOp | None] | None:
@@ -99,9 +137,7 @@ def grid_of(source: Producer, store: StoreOp) -> list[ForOp | None] | None:
     loops = {op.counter: op for op in around if isinstance(op, ForOp) and step_of(op) == 1}
     if store.mask is not None or len(loops) < len(around):
         return None
-    if any(
-        defined_in(bound, source.loop) for loop in loops.values() for bound in loop.operands[:2]
-    ):
+    if not all(has_fixed_bounds(source, loop) for loop in loops.values()):
         return None
     grid: list[ForOp | None] = []
     for subscript in store.subscripts:
@@ -123,10 +159,10 @@ def fills(
     loop, offset, extent = grid[axis], store.subscripts[axis].offset, linear(alloc.extents[axis])
     low = (linear(loop.start) if loop else Linear()) + offset
     high = (linear(loop.stop) - 1 if loop else Linear()) + offset
-    wanted = None if wanted is None else wanted.substitute(linear)
-    above = greatest(low) <= 0 or (wanted is not None and least(wanted - low) >= 0)
-    below = least(high - extent + 1) >= 0 or (wanted is not None and least(high - wanted) >= 0)
-    return above and below
+    first, last = greatest(low) <= 0, least(high - extent + 1) >= 0
+    if wanted is None or not fits(wanted := wanted.substitute(linear)):
+        return first and last
+    return (first or least(wanted - low) >= 0) and (last or least(high - wanted) >= 0)
 
 
 def covers(source: Producer, alloc: AllocOp) -> bool:

@@ -26,7 +26,7 @@ from functools import reduce
 from xdsl.ir import SSAValue
 
 from ...analysis import dependences
-from ...analysis.ranges import Interval, interval
+from ...analysis.ranges import Interval, interval, linear, span
 from ...analysis.structure import defined_in, is_pure, statements
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
@@ -38,7 +38,7 @@ from .split import check_split, split
 
 _FURTHEST_REACH = 4
 _ROOMY = Interval.of_width(58)
-_LARGEST = 2**24
+_LARGEST = 2**24  # rows in a block, or between the starts of two sweeps
 
 
 def sweeps_of(loop: ForOp) -> list[ForOp]:
@@ -57,6 +57,8 @@ def sweeps_of(loop: ForOp) -> list[ForOp]:
     for sweep in sweeps:
         if any(defined_in(v, loop) or not interval(v).within(_ROOMY) for v in sweep.operands[:2]):
             refuse(f"the bounds of `{sweep.label}` change with time, or may be any number", sweep)
+        if max(map(abs, span(linear(sweep.start) - linear(sweeps[0].start)))) > _LARGEST:
+            refuse(f"`{sweeps[0].label}` and `{sweep.label}` may start far apart", sweep)
     return sweeps
 
 
@@ -75,7 +77,7 @@ def reach_of(loop: ForOp) -> int:
 
 def _confine(loop: ForOp, rows: Callable[[Linear], Sequence[Sequence[Linear]]]) -> None:
     """Narrows each sweep to the lower and upper bounds that `rows` gives for its lag."""
-    sweeps = sweeps_of(loop)
+    sweeps = [op for op in statements(loop.block) if isinstance(op, ForOp)]
     for n, sweep in enumerate(sweeps):
         b = Builder.before(sweep)
         lower, upper = rows((Linear.of(loop.counter) - loop.start) * len(sweeps) + n)
