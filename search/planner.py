@@ -17,36 +17,35 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ..analysis.dependences import name_of
-from ..analysis.ranges import remembering, trips
-from ..analysis.structure import ancestors, inner_ops, loops_in, producer
+from ..analysis.ranges import remembering
+from ..analysis.structure import ancestors, loops_in, producer
 from ..dialects.builder import integer_of
-from ..dialects.loop import ForOp, enclosing_loops
+from ..dialects.loop import ForOp
 from ..target import Target
 from ..transforms.schedule import Schedule, mark_scheduled
 from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest, Step
 from ..transforms.steps.distribute import Distribute
-from ..transforms.steps.interchange import Reorder, passes_through
+from ..transforms.steps.interchange import Reorder
 from ..transforms.steps.partition import Partition, has_borders
 from ..transforms.steps.regroup import Regroup
 from ..transforms.steps.split import Split
 from ..transforms.steps.stage import Stage
 from ..transforms.steps.tile import Tile
-from ..transforms.steps.unroll import Unroll
 from ..transforms.steps.unroll_and_jam import UnrollAndJam
 from ..transforms.steps.vectorize import Vectorize
 from .draft import Draft
 from .hints import hints
 from .pipelines import join_pipelines
-from .plans import Freedom, Plan, plans, triangles
+from .plans import Freedom, Plan, triangles
+from .ranking import ranked_plans
+from .short_loops import SHORT, unroll_short_loops
 from .sizes import Sizes
 from .sketch import Sketch, inner_loops, spine_of
-from .streams import Spacing
 from .threads import thread
 from .time_steps import skew_time_loops
 
-_TINY_TRIPS = 8
-_TINY_OPS = 260  # after unrolling
+_WIDEST_JAM = 8
 
 
 def _nests_below(spine: Sequence[ForOp]) -> list[ForOp]:
@@ -54,13 +53,16 @@ def _nests_below(spine: Sequence[ForOp]) -> list[ForOp]:
 
 
 class Planner(Draft):
-    def run(self) -> Schedule:
-        self._unroll_tiny_loops()
-        join_pipelines(self)
-        skew_time_loops(self)
+    def __init__(self, nest: Nest, choices: Sequence[int] = ()) -> None:
+        super().__init__(nest, choices)
         self._made = set[str]()
         """Loops that a plan made, for copies or what is left over. They are not tiled again."""
         self._partitioned = set[str]()
+
+    def run(self) -> Schedule:
+        unroll_short_loops(self)
+        join_pipelines(self)
+        skew_time_loops(self)
         while loop := next((n for n in loops_in(self.nest.function) if self._is_waiting(n)), None):
             self._schedule(loop.label)
         for step in hints(self.nest):
@@ -80,55 +82,29 @@ class Planner(Draft):
                     return False  # it is never reached
         return True
 
-    def _unroll_tiny_loops(self) -> None:
-        for name in self.nest.names[::-1]:
-            loop = self.nest[name]
-            fewest, most = trips(loop)
-            small = most <= _TINY_TRIPS and most * len(inner_ops(loop)) <= _TINY_OPS
-            if fewest == most and (most <= 1 or (small and not self._stays_a_loop(loop))):
-                self.attempt(Unroll(name))
-
-    def _stays_a_loop(self, loop: ForOp) -> bool:
-        """Whether a short loop holds others, is part of a long sum, or makes one good vector."""
-        if loops_in(loop):
-            return True
-        if loop.carried:
-            return self._is_part_of_long_sum(loop)
-        count = trips(loop).high
-        if count < 4 or count.bit_count() > 1:
-            return False
-        spacings = {stream.spacing(0) for stream in Sketch([loop], self.nest.target).streams}
-        return spacings <= {Spacing.SAME, Spacing.ADJACENT} and self.allows(Vectorize(loop.label))
-
-    def _is_part_of_long_sum(self, loop: ForOp) -> bool:
-        """If so, a tile of sums goes round it, and needs the loop to bound what it keeps live."""
-        inner, outer_loops = loop, enclosing_loops(loop)
-        while outer_loops and passes_through(outer := outer_loops.pop(), inner, 0):
-            if trips(outer).high > _TINY_TRIPS:
-                return len(outer_loops) > 1
-            inner = outer
-        return False
+    def _freedom(self, sketch: Sketch) -> Freedom:
+        names = [loop.label for loop in sketch.spine]
+        long = [n for n in range(len(names)) if sketch.trips[n] >= 2]
+        # A sum in memory can be vectorised once another order has brought it into a register.
+        summed = {n for r in sketch.recurrences if producer(r.value) for n in r.loops}
+        reorder = len(sketch.loops) == len(names) and all(
+            n in sketch.triangular or not ragged or names[n] in self._made
+            for n, ragged in enumerate(sketch.ragged)
+        )
+        return Freedom(
+            vector=[n for n in long if n in summed or self.allows(Vectorize(names[n]))],
+            jam=[n for n in long if self.allows(UnrollAndJam(names[n], _WIDEST_JAM))],
+            reorder=reorder,
+            tile=reorder and self._made.isdisjoint(names),
+        )
 
     def _plans(self, loop: ForOp) -> tuple[Sketch, list[Plan]]:
         with remembering():
             sketch = Sketch(spine_of(loop), self.nest.target)
-            names = [loop.label for loop in sketch.spine]
-            long = [n for n in range(len(names)) if sketch.trips[n] >= 2]
-            reorder = len(sketch.loops) == len(names) and all(
-                n in sketch.triangular or not ragged or names[n] in self._made
-                for n, ragged in enumerate(sketch.ragged)
-            )
-            summed = {n for r in sketch.recurrences if producer(r.value) for n in r.loops}
-            freedom = Freedom(
-                vector=[n for n in long if n in summed or self.allows(Vectorize(names[n]))],
-                jam=[n for n in long if self.allows(UnrollAndJam(names[n], 8))],
-                reorder=reorder,
-                tile=reorder and self._made.isdisjoint(names),
-            )
-            ranked = plans(sketch, freedom)
+            ranked = ranked_plans(sketch, self._freedom(sketch))
         if below := _nests_below(sketch.spine):  # lanes go to the spine, or to each nest below it
             each = sum(self._plans(inner)[1][0].cycles for inner in below)
-            apart = replace(ranked[-1], cycles=each * math.prod(sketch.trips[: len(names)]))
+            apart = replace(ranked[-1], cycles=each * math.prod(sketch.trips[: len(sketch.spine)]))
             ranked = [*(p for p in ranked if p.layout.lanes > 1 and p.cycles < apart.cycles), apart]
         return sketch, ranked
 
@@ -158,13 +134,10 @@ class Planner(Draft):
     def _partition(self, name: str) -> bool:
         """Frees the innermost long loop of the tests that only its borders need."""
         spine, sizes, known = spine_of(self.nest[name]), Sizes(), set(self.nest.names)
-        long = [loop for loop in spine if sizes.trips(loop) > 2 * _TINY_TRIPS]
-        if (
-            not long
-            or name in self._made
-            or _nests_below(spine)
-            or (name := long[-1].label) in self._partitioned
-        ):
+        long = [loop for loop in spine if sizes.trips(loop) > 2 * SHORT]
+        if not long or name in self._made or _nests_below(spine):
+            return False
+        if (name := long[-1].label) in self._partitioned:
             return False
         self._partitioned.add(name)
         if not has_borders(long[-1]) or not self.attempt(Partition(name)):
