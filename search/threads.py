@@ -36,11 +36,9 @@ def _operations(op: Operation, sizes: Sizes) -> float:
     return each * UNKNOWN_TRIPS if isinstance(op, scf.WhileOp) else each
 
 
-def _part(loop: ForOp, shares: float, threads: int) -> float:
-    """How much of the work falls to the busiest thread."""
-    # A length that is known only by its class leaves the last round half empty, on average.
-    known = trips(loop).low == trips(loop).high
-    return min(1, (math.ceil(shares / threads) if known else shares / threads + 0.5) / shares)
+def _part(shares: float, threads: int) -> float:
+    """How much of the work falls to the busiest thread, with the last round half empty."""
+    return min(1, max(math.ceil(shares / threads), shares / threads + 0.5) / shares)
 
 
 def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Option]:
@@ -53,12 +51,12 @@ def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Opti
             return
         shares = max(1.0, sizes.trips(loop) / (loop.mapping.lanes * loop.mapping.jam))
         overhead = forks * task / 4
-        time = cycles * _part(loop, shares, threads) * _INWARD**depth + overhead
+        time = cycles * _part(shares, threads) * _INWARD**depth + overhead
         grain = max(1, int(task * forks * _operations(loop, sizes) / cycles))
         grain = 1 << grain.bit_length() - 1
         yield time, [Parallel(name, grain)]
         for inner in names[depth + 1 : depth + 2]:
-            part = _part(loop, shares * sizes.trips(draft.nest[inner]), threads)
+            part = _part(shares * sizes.trips(draft.nest[inner]), threads)
             both = cycles * part * _INWARD ** (depth + 0.5) + overhead
             if draft.allows(collapse := Collapse(name, inner)):
                 yield both, [collapse, Parallel(name, grain)]
