@@ -56,9 +56,9 @@ def final_store(inner: ForOp, position: int, top: ForOp) -> StoreOp | None:
         return None
     if defined_in(store.array, top) or not has_distinct_elements(store.array):
         return None
-    init = producer(inner.inits[position])
     for other in accesses(loops[-1]):
-        first_value = other is init and same_place(other, store) and other.value.has_one_use()
+        earlier = other.parent is inner.parent and other.is_before_in_block(inner)
+        first_value = earlier and isinstance(other, LoadOp) and same_place(other, store)
         if other is not store and not first_value and may_alias(other.array, store.array):
             return None
     return store

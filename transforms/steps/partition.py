@@ -83,6 +83,8 @@ def _clamp(op: arith.MinSIOp | arith.MaxSIOp, loop: ForOp) -> _Settled | None:
     x, y = linear(op.lhs), linear(op.rhs)
     if not (sign := _steady_sign(x - y, loop)):
         return None
+    if any(isinstance(use.operation, ForOp) for use in op.result.uses):  # make a rectangle of it
+        sign = 1 if (not x[loop.counter]) == isinstance(op, arith.MaxSIOp) else -1
     return _Settled(x if (sign > 0) == isinstance(op, arith.MaxSIOp) else y, [(x - y) * sign])
 
 
