@@ -10,7 +10,7 @@ from .frame import Frame
 from .iteration import row
 from .operands import definite, items_of, make_tuple, number
 from .operators import OPERATORS, is_list, operate
-from .subscripts import destination, locate, store_into
+from .subscripts import destination, locate, store_into, store_items
 from .values import NONE, Array, Constant, Value, describe, scalar_of
 
 
@@ -24,7 +24,11 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
                 array = destination(cx, evaluate(frame, container))
                 index = evaluate(frame, subscript)
                 memory.require_writeable(cx, array)
-                store_into(cx, locate(cx, array, index), value)
+                view = locate(cx, array, index)
+                if view.ndim and (items := items_of(cx, value)) is not None:
+                    store_items(cx, view, items)
+                else:
+                    store_into(cx, view, value)
             case ast.Tuple(targets) | ast.List(targets):
                 for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)

@@ -58,13 +58,13 @@ def _part(cx: Context, number: Number, which: int) -> Value:
 def get_attribute(cx: Context, owner: Value, name: str) -> Value:
     match owner := definite(cx, owner, AttributeError):
         case Constant(known):
-            return _of_object(cx, known, name)
+            return _of_object(cx, owner, known, name)
         case Array() if name in _OF_ARRAYS:
             return _OF_ARRAYS[name](cx, owner)
         case Number() if name in ("real", "imag"):
             return _part(cx, owner, name == "imag")
-        case Number(kind) if name in _OF_NUMPY_SCALARS:
-            return _of_object(cx, python_type(kind)(0), name)
+        case Number(kind) if name in _OF_NUMPY_SCALARS or not hasattr(python_type(kind), name):
+            return _of_object(cx, owner, python_type(kind)(0), name)
         case Tuple(items, type) if name in getattr(type, "_fields", ()):
             return items[int(type._fields.index(name))]
         case Range() if name in ("start", "stop", "step"):
@@ -76,8 +76,8 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
     cx.refuse(f"cannot compile `.{name}` of {describe(owner)}", advice)
 
 
-def _of_object(cx: Context, known: Any, name: str) -> Value:
+def _of_object(cx: Context, owner: Value, known: Any, name: str) -> Value:
     try:
         return cx.lift(getattr(known, name))
     except AttributeError as error:
-        cx.throw(error)
+        cx.throw(AttributeError(f"{error}{cx.blame(owner)}"))

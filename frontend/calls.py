@@ -12,19 +12,22 @@ from inspect import Parameter
 from types import FunctionType, MethodType
 from typing import Any, cast
 
-from . import source
+from . import casts, source
 from .casts import quietly
 from .context import Context
 from .frame import Frame, Function
 from .library import look_up
 from .liveness import scope_of
-from .operands import definite, known, make_tuple
-from .values import UNBOUND, Constant, Value, describe
+from .operands import definite, known, make_tuple, number
+from .prelude import PRELUDE
+from .ufuncs import sample
+from .values import UNBOUND, Constant, Value, describe, scalar_of
 
 _LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result in"
 _ADVICE: dict[str, str] = {
     "print": "return the value, or store it in an array",
     **dict.fromkeys(("enumerate", "zip", "reversed"), "use it directly in a `for` statement"),
+    **dict.fromkeys(("ndindex", "ndenumerate", "nditer", "product"), "write a loop for each axis"),
 }
 
 
@@ -36,12 +39,14 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if isinstance(function, Function):
         return _inline(frame, function, args, named)
     name = getattr(function, "__name__", function.__class__.__name__)
-    if found := look_up(function):
-        translation, folds = found
-        if folds and all(isinstance(value, Constant) for value in (*args, *named.values())):
-            plain = {key: known(cx, value, key) for key, value in named.items()}
-            with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
-                return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
+    translation, folds = look_up(function) or (None, _is_of_math(function))
+    if folds and all(isinstance(value, Constant) for value in (*args, *named.values())):
+        plain = {key: known(cx, value, key) for key, value in named.items()}
+        with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
+            return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
+    if is_in_prelude(function) and (function is not pow or len(args) + len(named) == 3):
+        return _call_prelude(frame, function, args, named)
+    if translation:
         return call_library(cx, name, translation, args, named)
     if callee.is_a(type) and hasattr(function, "_fields"):
         return _named_tuple(cx, function, args, named)
@@ -59,6 +64,28 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         args = [*map(cx.lift, function.args), *args]
         return call(frame, Constant(function.func), args, {**bound, **named})
     cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
+
+
+def _is_of_math(function: Any) -> bool:
+    return getattr(function, "__module__", None) in ("math", "cmath")
+
+
+def is_in_prelude(function: object) -> bool:
+    return any(function is other for other in PRELUDE)
+
+
+def _call_prelude(
+    frame: Frame, function: Any, args: Sequence[Value], named: Mapping[str, Value]
+) -> Value:
+    cx = frame.cx
+    numbers, keyed = [number(cx, x) for x in args], {k: number(cx, x) for k, x in named.items()}
+    try:
+        model = quietly(function, *map(sample, numbers), **{k: sample(x) for k, x in keyed.items()})
+    except TypeError as error:
+        cx.throw(error)
+    result = _inline(frame, function_of(cx, PRELUDE[function]), numbers, keyed)
+    kind = scalar_of(Constant(model))
+    return casts.cast(cx, number(cx, result), kind) if kind else result
 
 
 def _is_users(function: Any) -> bool:
@@ -84,7 +111,8 @@ def call_library(
     try:
         signature.bind(cx, *args, **named)
     except TypeError as error:
-        accepted = ", ".join(list(signature.parameters)[1:])
+        parameters = list(signature.parameters.values())[1:]
+        accepted = ", ".join("*" * (p.kind == p.VAR_POSITIONAL) + p.name for p in parameters)
         cx.refuse(f"cannot compile this call of `{name}`: {error}", f"write `{name}({accepted})`")
     return translation(cx, *args, **named)
 
@@ -160,12 +188,15 @@ def enter(frame: Frame, arguments: Mapping[str, Value]) -> Value:
 def _inline(
     frame: Frame, function: Function, args: Sequence[Value], named: Mapping[str, Value]
 ) -> Value:
+    return inline(frame, function, _bind(frame.cx, function, args, named))
+
+
+def inline(frame: Frame, function: Function, arguments: Mapping[str, Value]) -> Value:
     cx, outer = frame.cx, frame
     while outer is not None:
         if (outer.function.definition, outer.function.host) == (function.definition, function.host):
             cx.refuse("cannot compile recursion", "write it as a loop, with an array as its stack")
         outer = outer.caller
-    arguments = _bind(cx, function, args, named)
     path = (*frame.path, cx.place[1])
     callee = Frame(cx, function, scope_of(function.definition), frame.inline, frame, path)
     cx.callers.append(cx.place)

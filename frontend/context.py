@@ -13,8 +13,9 @@ from xdsl.ir import Block, SSAValue
 
 from ..dialects.builder import Builder
 from ..errors import CompileError, quote
+from . import prelude
 from .source import Node, Source
-from .values import Array, Constant, Value, array_type, is_supported
+from .values import NONE, Array, Constant, Value, array_type, describe, is_supported, scalar_of
 
 Truth: TypeAlias = bool | SSAValue
 """A condition: an i1, unless it is known at compile time."""
@@ -24,6 +25,11 @@ class Unreachable(Exception):
     """Control never gets past this point, so the rest of its path is not translated."""
 
 
+def escaped(text: str) -> str:
+    """The template of a message with no fields."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 class Context:
     def __init__(self, source: Source, node: Node, relaxed: bool) -> None:
         self.entry = Block()
@@ -31,6 +37,7 @@ class Context:
         self.relaxed = relaxed
         self.place = source, node
         self.callers: list[tuple[Source, Node]] = []
+        self.arguments: dict[str, Value] = {}
         self.exceptions: dict[str, Callable[..., BaseException]] = {}
         self.captures: dict[int, tuple[np.ndarray[Any, Any], Array]] = {}
         self._tables: dict[object, np.ndarray[Any, Any]] = {}
@@ -43,7 +50,8 @@ class Context:
     @contextmanager
     def at(self, source: Source, node: Node) -> Generator[None]:
         outer = self.place, self.builder.location
-        self.place, self.builder.location = (source, node), source.location(node)
+        if source.file != prelude.__file__:
+            self.place, self.builder.location = (source, node), source.location(node)
         try:
             yield
         finally:
@@ -61,6 +69,17 @@ class Context:
         """Reports what cannot be compiled, with the calls that led to it."""
         spans = [source.span(node) for source, node in (self.place, *reversed(self.callers))]
         raise CompileError(f"{problem}\n{quote(*spans)}\n  {advice}")
+
+    def blame(self, *values: Value) -> str:
+        """An ending for a message, which names any of `values` that are the caller's arguments."""
+        named = [(k, v) for k, v in self.arguments.items() if any(v is value for value in values)]
+        return "".join(f": argument `{name}` is {describe(value)}" for name, value in named)
+
+    def reject(self, value: Value, problem: str, advice: str) -> NoReturn:
+        """As `refuse`, unless the fault lies with None, a number or an argument."""
+        if (blame := self.blame(value)) or value == NONE or scalar_of(value):
+            self.throw(TypeError(f"{problem}{blame}"))
+        self.refuse(problem, advice)
 
     # Conditions.
 
@@ -92,19 +111,22 @@ class Context:
         """Raises `error` when control gets here."""
         kind = type(error)
         if vars(builtins).get(kind.__name__) is kind and error.args == (str(error),):
-            self._raise(kind.__name__, str(error))
-        self.throw_built(kind, str(error), lambda: error.with_traceback(None))
+            self._raise(kind.__name__, escaped(str(error)))
+        self.throw_built(kind, escaped(str(error)), lambda: error.with_traceback(None))
 
     def throw_built(
-        self, kind: type, summary: str, build: Callable[..., BaseException], *values: SSAValue
+        self, kind: type, template: str, build: Callable[..., BaseException], *values: SSAValue
     ) -> NoReturn:
-        """Raises `build(*values)` when control gets here."""
-        name = f"{kind.__name__}.{len(self.exceptions)}"
-        self.exceptions[name] = build
-        self._raise(name, summary, *values)
+        """Raises `build(*values)` when control gets here.
 
-    def _raise(self, name: str, text: str, *values: SSAValue) -> NoReturn:
-        template = text.replace("{", "{{").replace("}", "}}")
+        The IR alone raises the nearest built-in class, with `template.format(*values)`.
+        """
+        base = next(c for c in kind.__mro__ if vars(builtins).get(c.__name__) is c)
+        name = f"{base.__name__}.{len(self.exceptions)}"
+        self.exceptions[name] = build
+        self._raise(name, template, *values)
+
+    def _raise(self, name: str, template: str, *values: SSAValue) -> NoReturn:
         self.builder.check(self.bit(False), name, template, *values)
         raise Unreachable
 

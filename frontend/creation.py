@@ -10,14 +10,27 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from . import memory
-from .casts import assign
+from .casts import assign, cast
 from .context import Context
-from .operands import definite, index_value, items_of, known, number
+from .operands import definite, index_value, items_of, known, number, whole_number
+from .operators import range_length, truth
 from .subscripts import fill_new, store_into
 from .ufuncs import kind_of, sample
-from .values import BOOL, NONE, Array, Constant, DType, Value, describe, is_supported, scalar_of
+from .values import (
+    BOOL,
+    NONE,
+    Array,
+    Constant,
+    DType,
+    Range,
+    Value,
+    describe,
+    integer,
+    is_supported,
+    scalar_of,
+)
 
-_C, _K = Constant("C"), Constant("K")
+_C, _K, _ZERO, _ONE = Constant("C"), Constant("K"), Constant(0), Constant(1)
 
 
 def dtype_of(cx: Context, value: Value, default: Any) -> DType:
@@ -33,7 +46,8 @@ def dtype_of(cx: Context, value: Value, default: Any) -> DType:
 
 def _array(cx: Context, value: Value) -> Array:
     if not isinstance(value := definite(cx, value), Array):
-        cx.refuse(f"expected an array, but this is {describe(value)}", "give a shape and a dtype")
+        problem = f"expected an array, but this is {describe(value)}{cx.blame(value)}"
+        cx.refuse(problem, "give a shape and a dtype")
     return value
 
 
@@ -102,6 +116,24 @@ def _ones_like(
     return _full_like(cx, a, Constant(1), dtype, order, shape)
 
 
+def _arange(
+    cx: Context, first: Value, stop: Value | None = None, step: Value = _ONE, /, dtype: Value = NONE
+) -> Array:
+    bounds = [
+        number(cx, n) for n in ((_ZERO, first, step) if stop is None else (first, stop, step))
+    ]
+    model = np.result_type(np.int64, *(kind_of(n).dtype for n in bounds))
+    if (element := dtype_of(cx, dtype, model)).kind == "b" or model != np.int64:
+        cx.refuse("`np.arange` compiles only for a range of integers", "fill an array in a loop")
+    steps = Range(*(whole_number(cx, n) for n in bounds))
+    cx.check(truth(cx, steps.step), ZeroDivisionError, "division by zero")
+    array, b = _new(False, cx, range_length(cx, steps), Constant(element)), cx.builder
+    start, by = index_value(cx, steps.start), index_value(cx, steps.step)
+    kind = memory.element_kind(array)
+    memory.fill(cx, array, lambda at: cast(cx, integer(b.add(start, b.mul(at[0], by))), kind))
+    return array
+
+
 def copy(cx: Context, a: Value, order: Value = _C) -> Array:
     source = _array(cx, a)
     array = _new_like(False, cx, source, order=order)
@@ -146,6 +178,7 @@ CREATORS: dict[object, Callable[..., Value]] = {
     np.zeros_like: partial(_new_like, True),
     np.ones_like: _ones_like,
     np.full_like: _full_like,
+    np.arange: _arange,
     np.copy: partial(copy, order=_K),
     np.array: _from_items,
 }

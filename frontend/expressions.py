@@ -8,26 +8,30 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
-from . import memory
+from . import memory, reductions
 from .attributes import get_attribute
 from .branches import choose
-from .calls import call, call_library
+from .calls import call, call_library, inline, is_in_prelude
 from .context import Truth
 from .frame import Frame, Function
 from .library import METHODS
-from .operands import definite, items_of, known, make_tuple
+from .operands import definite, items_of, known, make_tuple, without
 from .operators import OPERATORS, contains, identical, operate, truth
+from .reductions import REDUCTIONS
 from .source import Definition, Node
 from .subscripts import get_item, make_slice
 from .ufuncs import boolean
-from .values import NONE, Array, Constant, Value, describe, integer, scalar_of
+from .values import NONE, Array, Constant, Range, Value, describe, integer, python_type, scalar_of
 
 _USE_ARRAY = "fill an array in a `for` loop"
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.ListComp: ("a list comprehension", _USE_ARRAY),
     ast.SetComp: ("a set comprehension", _USE_ARRAY),
     ast.DictComp: ("a dict comprehension", _USE_ARRAY),
-    ast.GeneratorExp: ("a generator expression", "write a `for` loop"),
+    ast.GeneratorExp: (
+        "a generator expression here",
+        "make it the only argument of `sum`, `min`, `max`, `any` or `all`",
+    ),
     ast.Dict: ("a dict", "use an array, a tuple or separate variables"),
     ast.Set: ("a set", "use a tuple, or an array of flags"),
     ast.JoinedStr: ("an f-string", "format text only in `raise` and `assert`"),
@@ -186,6 +190,8 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
 class Method:
     name: str
     owner: Value
+    function: object = None
+    """Given if the prelude has it."""
 
 
 def callee_of(frame: Frame, node: ast.Call) -> Value:
@@ -194,17 +200,46 @@ def callee_of(frame: Frame, node: ast.Call) -> Value:
         return evaluate(frame, node.func)
     with frame.at(node.func):
         owner = definite(frame.cx, evaluate(frame, node.func.value), AttributeError)
-        if node.func.attr in METHODS and (isinstance(owner, Array) or scalar_of(owner)):
-            return Constant(Method(node.func.attr, owner))
-        return get_attribute(frame.cx, owner, node.func.attr)
+        name, kind = node.func.attr, scalar_of(owner)
+        if name in METHODS and (isinstance(owner, Array) or kind):
+            return Constant(Method(name, owner))
+        if kind and is_in_prelude(function := getattr(python_type(kind), name, None)):
+            return Constant(Method(name, owner, function))
+        return get_attribute(frame.cx, owner, name)
 
 
 def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
+    function = callee.value if isinstance(callee, Constant) else None
+    reduces = any(function is f for f in REDUCTIONS) and len(node.args) == 1 and not node.keywords
+    if reduces and isinstance(first := node.args[0], ast.GeneratorExp):
+        outside = reductions.hides_its_items(first)
+        items = evaluate(frame, first.generators[0].iter) if outside else None
+        return _reduce(frame, function, first, items)
     args, named = evaluate_all(frame, node.args), evaluate_keywords(frame, node.keywords)
-    if isinstance(callee, Constant) and isinstance(method := callee.value, Method):
-        args = [method.owner, *args]
-        return call_library(frame.cx, method.name, METHODS[method.name], args, named)
-    return call(frame, callee, args, named)
+    if reduces and len(args) == 1 and _needs_a_loop(args[0]):
+        return _reduce(frame, function, reductions.over_items(node.args[0]), args[0])
+    if not isinstance(function, Method):
+        return call(frame, callee, args, named)
+    args = [function.owner, *args]
+    if function.function:
+        return call(frame, Constant(function.function), args, named)
+    return call_library(frame.cx, function.name, METHODS[function.name], args, named)
+
+
+def _needs_a_loop(items: Value) -> bool:
+    return isinstance(items, Range) or (isinstance(items, Array) and items.ndim == 1)
+
+
+def _reduce(frame: Frame, function: object, node: ast.GeneratorExp, items: Value | None) -> Value:
+    """`items` are those of the outermost loop, if they have been evaluated."""
+    for walrus in (n for n in ast.walk(node) if isinstance(n, ast.NamedExpr)):
+        with frame.at(walrus):
+            frame.cx.refuse("cannot compile `:=` in a generator", "write a `for` loop")
+    definition = reductions.as_function(function, node, items is not None)
+    inner = Function(frame.function.source, definition, frame.function.host, {}, frame)
+    arguments: dict[str, Value] = {reductions.TOTAL: Constant(REDUCTIONS[function][0])}
+    total = inline(frame, inner, arguments | ({} if items is None else {reductions.ITEMS: items}))
+    return without(frame.cx, total, NONE, ValueError("expected at least one value"))
 
 
 def define(frame: Frame, node: Definition) -> Value:

@@ -18,7 +18,7 @@ from .library import LIBRARY
 from .operands import definite, index_value, items_of, make_tuple, whole_number
 from .operators import holds, operate, range_length, truth
 from .subscripts import pick
-from .values import NONE, Array, Constant, Number, Range, Value, describe, integer, scalar_of
+from .values import Array, Constant, Number, Range, Value, describe, integer
 
 _ZERO, _ONE = Constant(0), Constant(1)
 _LONGEST_UNROLLED = 9
@@ -68,9 +68,11 @@ def _over(cx: Context, value: Value) -> Iteration:
             len({variable(cx, kind_of(item)) for item in items}) > 1
         )
         return _positions(Constant(len(items)), item, unrolls)
-    if isinstance(value, Array) or scalar_of(value) or value == NONE:
-        cx.throw(TypeError(f"{describe(value)} is not iterable"))
-    cx.refuse(f"cannot loop over {describe(value)}", "loop over a range, an array or a tuple")
+    if isinstance(value, Array):
+        cx.throw(TypeError(f"cannot loop over {describe(value)}{cx.blame(value)}"))
+    cx.reject(
+        value, f"cannot loop over {describe(value)}", "loop over a range, an array or a tuple"
+    )
 
 
 def row(cx: Context, array: Array, position: Value) -> Array | Number:

@@ -38,6 +38,7 @@ from .values import (
     integer,
     is_supported,
     part_dtype,
+    part_type,
     scalar_of,
 )
 
@@ -59,7 +60,7 @@ def _len(cx: Context, sized: Value, /) -> Value:
         case Range():
             return range_length(cx, sized)
         case _:
-            cx.throw(TypeError(f"{describe(sized)} has no len()"))
+            cx.throw(TypeError(f"{describe(sized)} has no len(){cx.blame(sized)}"))
 
 
 def _range(cx: Context, first: Value, second: Value | None = None, step: Value = _ONE, /) -> Value:
@@ -235,6 +236,17 @@ def _astype(cx: Context, x: Value, /, dtype: Value) -> Value:
     return cast(cx, number(cx, x), Scalar(creation.dtype_of(cx, dtype, float)))
 
 
+def _view(cx: Context, x: Value, /, dtype: Value) -> Value:
+    if isinstance(x, Array):
+        cx.refuse("cannot compile `.view` of an array", "take a view of each element")
+    x, new = number(cx, x), creation.dtype_of(cx, dtype, float)
+    old = known(cx, get_attribute(cx, x, "dtype"), "a dtype")
+    if old.itemsize != new.itemsize or {old.kind, new.kind} & set("bc") or not new.isnative:
+        cx.refuse(f"cannot view {old} as {new}", "use an integer or float type of the same size")
+    (part,) = cast(cx, x, Scalar(old)).parts
+    return Number(Scalar(new), (memory.bitcast(cx.builder, part, part_type(new)),))
+
+
 def _stand_in(cx: Context, value: Value) -> Any:
     """A Python object of the value's type."""
     match value:
@@ -326,6 +338,7 @@ METHODS: dict[str, Callable[..., Value]] = {
     "conj": _conjugate,
     "item": _item,
     "astype": _astype,
+    "view": _view,
     "copy": creation.copy,
     "fill": creation.fill,
 }

@@ -27,7 +27,7 @@ def _bindings(node: ast.AST) -> Iterator[str]:
             yield name
         case ast.alias(name, alias):
             yield alias or name.partition(".")[0]
-        case ast.Lambda():
+        case ast.Lambda() | ast.comprehension():
             pass
         case _:
             for child in ast.iter_child_nodes(node):

@@ -70,7 +70,7 @@ def load(cx: Context, cell: Array) -> Number:
     if dtype.kind == "b":
         parts = [b.cmp("ne", parts[0], 0)]
     elif not dtype.isnative:
-        parts = [_bitcast(b, b.apply(loop.ByteSwapOp, part), part_type(dtype)) for part in parts]
+        parts = [bitcast(b, b.apply(loop.ByteSwapOp, part), part_type(dtype)) for part in parts]
     return Number(element_kind(cell), tuple(parts))
 
 
@@ -80,11 +80,11 @@ def store(cx: Context, cell: Array, element: Number) -> None:
         if dtype.kind == "b":
             part = b.apply(arith.ExtUIOp, part, to=i8)
         elif not dtype.isnative:
-            part = b.apply(loop.ByteSwapOp, _bitcast(b, part, element_type(dtype)))
+            part = b.apply(loop.ByteSwapOp, bitcast(b, part, element_type(dtype)))
         b.store(part, cell.memref, place)
 
 
-def _bitcast(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
+def bitcast(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
     return value if value.type == to else b.apply(arith.BitcastOp, value, to=to)
 
 

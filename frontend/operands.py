@@ -61,13 +61,13 @@ def number(cx: Context, value: Value) -> Numeric:
     value = definite(cx, value)
     if isinstance(value, Number) or (isinstance(value, Constant) and scalar_of(value)):
         return value
-    if value == NONE:
-        cx.throw(TypeError("expected a number, got None"))
     if isinstance(value, Array):
         if value.ndim == 0:
             return load(cx, value)
         cx.refuse("cannot compile an operation on a whole array", "loop over its elements")
-    cx.refuse(f"expected a number, but this is {describe(value)}", "compute with numbers only")
+    cx.reject(
+        value, f"expected a number, but this is {describe(value)}", "compute with numbers only"
+    )
 
 
 def whole_number(cx: Context, value: Value) -> Numeric:

@@ -77,6 +77,8 @@ _DIVISIONS: dict[np.ufunc, str] = {
 def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     """Python's operator, which on Python's own numbers is not quite the ufunc."""
     function = IN_PYTHON[ufunc]
+    if ufunc not in (np.equal, np.not_equal):
+        operands = tuple(definite(cx, x) if isinstance(x, Union) else x for x in operands)
     known = [x.value for x in operands if isinstance(x, Constant)]
     numeric = all(scalar_of(x) for x in operands)
     if len(known) == len(operands) and not _is_vast(ufunc, known):

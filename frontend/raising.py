@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeAlias
@@ -17,6 +18,7 @@ from xdsl.ir import SSAValue
 
 from ..abi import ERROR_VALUES, Scalar
 from .casts import cast
+from .context import escaped
 from .expressions import callee_of, evaluate, finish_call
 from .frame import Frame
 from .operands import definite
@@ -40,6 +42,8 @@ class _Later:
     """An object that is made when the exception is, from the numbers handed over."""
 
     make: Callable[[Sequence[Any]], Any]
+    template: str | None = None
+    """Its text, for `str.format` of those numbers, if that is easily said."""
 
 
 _Part: TypeAlias = Value | _Later
@@ -48,6 +52,16 @@ _CONVERSIONS: dict[int, Callable[[Any], Any]] = {ord("s"): str, ord("r"): repr, 
 
 def _join(*texts: str) -> str:
     return "".join(texts)
+
+
+def _template(function: Callable[..., Any], given: Sequence[str | None]) -> str | None:
+    texts = [text for text in given if text is not None]
+    if len(texts) < len(given):
+        return None
+    if function is format and texts[1]:
+        return f"{texts[0][:-1]}:{texts[1]}}}" if re.fullmatch(r"{\d}", texts[0]) else None
+    is_plain = len(texts) < 2 and (function is str or _is_error(function))
+    return "".join(texts) if is_plain or function in (_join, format, operator.add) else None
 
 
 def _revive(kind: Scalar, *parts: Any) -> Any:
@@ -60,14 +74,15 @@ class _Recipe:
     frame: Frame
     values: list[SSAValue] = field(default_factory=list[SSAValue])
 
-    def apply(self, function: Callable[..., Any], *args: _Part, **named: _Part) -> _Later:
+    def apply(self, function: Callable[..., Any], /, *args: _Part, **named: _Part) -> _Later:
         later = [self._defer(arg) for arg in args]
         keyed = {key: self._defer(arg) for key, arg in named.items()}
         return _Later(
             lambda values: function(
                 *(arg.make(values) for arg in later),
                 **{key: arg.make(values) for key, arg in keyed.items()},
-            )
+            ),
+            None if keyed else _template(function, [arg.template for arg in later]),
         )
 
     def _defer(self, part: _Part) -> _Later:
@@ -76,13 +91,14 @@ class _Recipe:
             case _Later() as later:
                 return later
             case Constant(known):
-                return _Later(lambda _: known)
+                return _Later(lambda _: known, escaped(known) if isinstance(known, str) else None)
             case Number(kind) as number:
                 wide = {"f": FLOAT, "c": COMPLEX}.get(category(kind.dtype), INT)
                 start = len(self.values)
                 self.values += cast(cx, number, wide).parts
                 place = slice(start, len(self.values))
-                return _Later(lambda values: _revive(kind, *values[place]))
+                template = None if wide == COMPLEX else f"{{{start}}}"
+                return _Later(lambda values: _revive(kind, *values[place]), template)
             case Tuple(items, type):
                 parts = [self._defer(item) for item in items]
                 gather = getattr(type, "_make", type)
@@ -116,7 +132,7 @@ class _Recipe:
 
     def _call(self, node: ast.Call) -> _Part:
         callee = callee_of(self.frame, node)
-        function = callee.value if isinstance(callee, Constant) else None
+        function: Any = callee.value if isinstance(callee, Constant) else None
         is_text_method = isinstance(getattr(function, "__self__", None), str)
         if not (function is str or function is repr or is_text_method or _is_error(function)):
             return finish_call(self.frame, node, callee)
@@ -124,7 +140,7 @@ class _Recipe:
         named = {keyword.arg: self.part(keyword.value) for keyword in node.keywords if keyword.arg}
         if len(named) < len(node.keywords):
             self.frame.cx.refuse("cannot compile `**` here", "name each argument")
-        return self.apply(operator.call, callee, *args, **named)
+        return self.apply(function, *args, **named)
 
     def throw(self, kind: type, node: ast.expr, error: _Later) -> NoReturn:
         cx = self.frame.cx
@@ -136,7 +152,8 @@ class _Recipe:
             except (LookupError, TypeError, ValueError) as failure:
                 made = failure
             cx.throw(made)
-        cx.throw_built(kind, ast.unparse(node), lambda *values: error.make(values), *self.values)
+        template = escaped(ast.unparse(node)) if error.template is None else error.template
+        cx.throw_built(kind, template, lambda *values: error.make(values), *self.values)
 
 
 def _is_error(kind: object) -> bool:

@@ -6,6 +6,7 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from typing import TypeAlias, cast
 
@@ -185,27 +186,33 @@ def _product_error(x: Real, y: Real, product: Real) -> Real:
 
 _LIMIT_ERROR = 1.57e-17
 """What the weights of the rule below add up to, beyond the float nearest to 1 / sqrt(pi)."""
+_LOG_2_HIGH = math.floor(math.log(2) * 2**32) / 2**32
+"""Its small multiples are exact."""
+_LOG_2_LOW = float(Decimal(2).ln() - Decimal(_LOG_2_HIGH))
 
 
 def erfc(x: Real) -> Real:
-    """Of an f64. Past 3/4, where 1 - erf cancels, by the trapezoid rule with steps of 1/2 on
+    """Of an f64. Past 0.47, where 1 - erf cancels, by the trapezoid rule with steps of 1/2 on
 
     erfc x = 2x/pi exp(-x^2) * (the integral of exp(-t^2) / (t^2 + x^2) over t > 0),
 
-    less the share of the integrand's pole, while that is near enough to matter.
+    less the share of the integrand's pole, while that is near enough to matter. exp(-x^2) is kept
+    as 2^n (1 + p), since rounding it would cost more accuracy than is to spare.
     """
     x = x.strict.where(x > 30.0, 30.0)
     square = x * x
     limit, deficit = 1 / math.sqrt(math.pi), x.like(0.0)  # of x exp(x^2) erfc x, as x grows
     for t in (n / 2 for n in range(13, 0, -1)):
         deficit += t * t * math.exp(-t * t) / math.pi / (square + t * t)
-    deficit += (limit - deficit) * _product_error(x, x, square)
-    scaled, bell = (limit - deficit) / x, (-square).apply(ops.ExpOp)
+    n = (square * (-1 / math.log(2))).apply(ops.RoundEvenOp)
+    low = n * _LOG_2_LOW + _product_error(x, x, square)
+    p = (-square - n * _LOG_2_HIGH - low).apply(ops.ExpM1Op)
+    scaled = (limit - deficit) / x
     product = scaled * x
     residue = (limit - product - deficit - _product_error(scaled, x, product) + _LIMIT_ERROR) / x
-    tail = scaled * bell + residue * bell
+    tail = (scaled + (scaled * p + residue * (p + 1.0))) * n.apply(ops.Exp2Op)
     pole = 2.0 / (x * (4 * math.pi)).apply(ops.ExpM1Op)
-    return tail.where(x < 2 * math.pi, tail - pole).where(x < 0.75, 1.0 - x.apply(ops.ErfOp))
+    return tail.where(x < 2 * math.pi, tail - pole).where(x < 0.47, 1.0 - x.apply(ops.ErfOp))
 
 
 def round_as_numpy(x: Real, digits: int) -> Real:

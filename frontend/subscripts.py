@@ -31,6 +31,7 @@ from .values import (
 
 _LONGEST_CHAIN = 8
 """Past this many, constants are looked up in a table and not by a chain of selects."""
+_MIXED = " (when compiled, a variable that is a float on any path is one on all)"
 
 
 def get_item(cx: Context, container: Value, subscript: Value) -> Value:
@@ -41,12 +42,16 @@ def get_item(cx: Context, container: Value, subscript: Value) -> Value:
     if isinstance(container, Constant) and isinstance(subscript, Constant):
         try:
             return cx.lift(container.value[subscript.value])
-        except (LookupError, TypeError) as error:
+        except LookupError as error:
             cx.throw(error)
+        except TypeError as error:
+            cx.throw(TypeError(f"{error}{cx.blame(container)}"))
     if isinstance(container, Number):
-        cx.throw((TypeError if container.kind.weak else IndexError)("a number has no items"))
+        kind = TypeError if container.kind.weak else IndexError
+        cx.throw(kind(f"a number has no items{cx.blame(container)}"))
     if (items := items_of(cx, container)) is None:
-        cx.refuse(f"cannot compile a subscript of {describe(container)}", "use an array or a tuple")
+        problem = f"cannot take a subscript of {describe(container)}"
+        cx.reject(container, problem, "use an array or a tuple")
     if isinstance(subscript, Constant) and subscript.is_a(slice):
         part: slice = subscript.value
         return make_tuple(items[part], list if is_list(container) else tuple)
@@ -110,7 +115,7 @@ def locate(cx: Context, array: Array, subscript: Value) -> Array:
     indices = [_index(cx, each) for each in subscripts]
     if len(indices) > array.ndim:
         counts = f"array is {array.ndim}-dimensional, but {len(indices)} were indexed"
-        cx.throw(IndexError(f"too many indices for array: {counts}"))
+        cx.throw(IndexError(f"too many indices for array: {counts}{cx.blame(array)}"))
     positions = [
         None if index is None else cx.builder.index(index, memory.extent(cx, array, axis), axis)
         for axis, index in enumerate(indices)
@@ -132,7 +137,8 @@ def _index(cx: Context, subscript: Value) -> SSAValue | None:
         what = "`None`" if subscript == NONE else describe(subscript)
         cx.refuse(f"cannot compile {what} as a subscript", "index with integers, in a loop")
     if kind.dtype.kind not in "iu":
-        cx.throw(IndexError(f"only integers are valid indices, not {describe(subscript)}"))
+        reason = cx.blame(subscript) or _MIXED
+        cx.throw(IndexError(f"only integers are valid indices, not {describe(subscript)}{reason}"))
     if kind == INT and isinstance(subscript, Constant) and not fits(subscript.value, INT.dtype):
         cx.throw(IndexError("cannot fit 'int' into an index-sized integer"))
     return index_value(cx, subscript)
@@ -151,8 +157,9 @@ def make_slice(cx: Context, bounds: Sequence[Value]) -> Constant:
 def destination(cx: Context, container: Value) -> Array:
     container = definite(cx, container)
     if not isinstance(container, Array):
-        cx.refuse(
-            f"cannot compile an assignment to an item of {describe(container)}",
+        cx.reject(
+            container,
+            f"cannot assign to an item of {describe(container)}",
             "keep what changes in an array, such as `np.zeros(n)`",
         )
     return container
@@ -165,6 +172,20 @@ def store_into(cx: Context, view: Array, value: Value) -> None:
         cx.refuse("cannot compile a store of None", "store a number, such as `math.nan`")
     element = convert(cx, number(cx, value), memory.element_kind(view))
     memory.fill(cx, view, lambda _: element)
+
+
+def store_items(cx: Context, view: Array, items: Sequence[Value]) -> None:
+    """`a[i] = x, y, z`. As in NumPy, it is the last axis that the items lie along."""
+    kind, b = memory.element_kind(view), cx.builder
+    elements = [assign(cx, number(cx, item), kind) for item in items]
+    if len(elements) == 1:
+        return memory.fill(cx, view, lambda _: elements[0])
+    length = memory.extent(cx, view, view.ndim - 1)
+    message = f"could not broadcast {len(items)} values into an axis of size {{0}}"
+    cx.check(b.cmp("eq", length, len(items)), ValueError, message, length)
+    for n, element in enumerate(elements):
+        part = memory.narrow(view, [*[None] * (view.ndim - 1), b.const(n)])
+        memory.fill(cx, part, lambda _, element=element: element)
 
 
 def fill_new(cx: Context, array: Array, value: Value) -> None:

@@ -61,7 +61,7 @@ def translate(function: Callable[..., Any], parameters: Parameters, *, relaxed: 
 def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Program:
     function = function_of(cx, host)
     definition = function.definition
-    arguments = {name: parameter(cx, kind) for name, kind in parameters}
+    arguments = cx.arguments = {name: parameter(cx, kind) for name, kind in parameters}
     for name in parameters_of(definition):
         if name not in arguments:
             if name not in function.defaults:

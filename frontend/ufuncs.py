@@ -56,7 +56,8 @@ def probe(cx: Context, function: Callable[..., Any], *operands: Numeric) -> Scal
     try:
         return _result_kind(function, *map(kind_of, operands))
     except TypeError as error:
-        cx.throw(error)
+        is_plain = type(error) is TypeError  # NumPy's subclass takes no message
+        cx.throw(TypeError(f"{error}{cx.blame(*operands)}") if is_plain else error)
 
 
 @cache

@@ -188,15 +188,19 @@ def integer(value: SSAValue) -> Number:
     return Number(INT, (value,))
 
 
+def _with_article(name: str) -> str:
+    return f"{'an' if name[0] in 'aeioAEIO' else 'a'} `{name}`"
+
+
 def describe(value: Value) -> str:
     """For messages."""
     match value:
         case Constant(None):
             return "None"
         case Constant(constant):
-            return f"a `{constant.__class__.__name__}`"
+            return _with_article(constant.__class__.__name__)
         case Number(kind):
-            return f"a `{python_type(kind).__name__}`"
+            return _with_article(python_type(kind).__name__)
         case Array(layout):
             return f"a {value.ndim}-dimensional array of {layout.dtype}"
         case Tuple(items, type):

@@ -20,7 +20,12 @@ def f(x, n):
 # The body of `f`, the text over the carets, and the gist of the message.
 CASES = [
     ("return [v for v in x]", "[v for v in x]", "a list comprehension"),
-    ("é = 'ü'; return sum(v for v in x)", "(v for v in x)", "a generator expression"),
+    ("é = 'ü'; return tuple(v for v in x)", "(v for v in x)", "a generator expression"),
+    ("return any(n := v for v in x)", "n := v", "in a generator"),
+    ("for i in np.ndindex(n): pass", "np.ndindex(n)", "a loop for each axis"),
+    ("return np.arange(n / 2)", "np.arange(n / 2)", "a range of integers"),
+    ("return x.view(int)", "x.view(int)", "of an array"),
+    ("return x[0].view(np.int8)", "x[0].view(np.int8)", "float64 as int8"),
     ("d = {1: n}", "{1: n}", "a dict"),
     ("return f'{n}'", "f'{n}'", "an f-string"),
     ("try: pass\n    finally: pass", "try: pass", "`try`"),
@@ -58,7 +63,7 @@ CASES = [
     ("return n is x", "n is x", "`is`"),
     ("return n in x", "n in x", "`in` over"),
     ("return max(*x)", "*x", "`*` of"),
-    ("return max(x)", "max(x)", "write a loop"),
+    ("return tuple(x)", "tuple(x)", "write a loop"),
     ("a, *b = x", "a, *b", "unpacking"),
     ("for c in 'abc': pass", "'abc'", "cannot loop over"),
     ("for c in enumerate(): pass", "enumerate()", "this `enumerate`"),
@@ -112,6 +117,27 @@ def test_a_refusal_in_a_helper_shows_the_call(tmp_path):
     message = refusal(written(tmp_path, "def g(n):\n    print(n)\ndef f(n):\n    g(n)\n"), 1)
     assert "    print(n)\n    ^^^^^^^^\n" in message
     assert "user.py:4:5\n    g(n)\n    ~~~~\n" in message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "blamed"),
+    [
+        (("text", 2, 1.0), TypeError, "`x` is a `str`"),
+        ((None, 2, 1.0), TypeError, "`x` is None"),
+        ((1.5, 2, 1.0), TypeError, "`x` is a `float`"),
+        ((np.zeros(()), 2, 1.0), IndexError, "`x` is a 0-dimensional array"),
+        ((np.zeros(2), 2.0, 1.0), TypeError, "`n` is a `float`"),
+        ((np.zeros(2), 2, "text"), TypeError, "`by` is a `str`"),
+        ((np.zeros(2), 2, None), TypeError, "`by` is None"),
+    ],
+)
+def test_an_argument_that_the_code_cannot_use_is_named(arguments, error, blamed):
+    def scale(x, n, by):
+        for i in range(n):
+            x[i] = x[i] * by
+
+    with pytest.raises(error, match=f"argument {blamed}"):
+        treadle.jit(scale)(*arguments)
 
 
 def test_no_source():

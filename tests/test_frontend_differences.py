@@ -92,3 +92,41 @@ def test_globals_are_read_once_but_their_elements_each_time():
     assert scaled() == 2
     scale, table[0] = 3, 5
     assert scaled() == 10
+
+
+def test_the_error_may_be_that_of_another_iteration():
+    def gather(out, x, at):
+        for j in range(at.shape[1]):
+            for i in range(at.shape[0]):
+                out[i, j] = x[at[i, j]]
+
+    at = np.zeros((300, 300), int)
+    at[200, 0], at[0, 200] = 77, 88
+    for function, index in ((gather, 77), (jit(gather, schedule="reorder([i, j])"), 88)):
+        with pytest.raises(IndexError, match=f"index {index} is"):
+            function(np.zeros(at.shape), np.ones(5), at)
+
+
+def test_the_least_of_two_zeros_is_either_unless_math_is_strict():
+    def least(x):
+        m = x[0]
+        for v in x:
+            m = min(m, v)
+        return m
+
+    x = np.ones(1000)
+    x[1], x[64] = 0.0, -0.0
+    assert jit(least)(x) == 0
+    assert repr(jit(least, math="strict")(x)) == repr(least(x)) == "np.float64(0.0)"
+
+
+def test_infinity_makes_a_float_of_an_integer():
+    @jit
+    def at_least(x):
+        least = math.inf
+        for v in x:
+            least = min(least, v)
+        return x[least]
+
+    with pytest.raises(IndexError, match="a float on any path"):
+        at_least(np.arange(3))

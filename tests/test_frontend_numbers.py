@@ -296,17 +296,17 @@ def test_rounding_to_digits():
     agree(rounded, *[(type(x),) for type in (float, np.float64) for x in values])
 
 
-def test_erfc_is_within_five_ulps():
+def test_erfc_is_within_four_ulps():
     @treadle.jit
     def complement(out, x):
         for i in range(len(x)):
             out[i] = math.erfc(x[i])
 
-    x = np.concatenate([np.linspace(-6, 7, 1500), np.linspace(7, 28, 300), [-INF, INF]])
+    x = np.concatenate([np.linspace(-6, 28, 2000), np.linspace(0.4, 1, 2000), [-INF, INF]])
     complement(out := np.empty_like(x), x)
     with mpmath.workdps(40):
         errors = [abs(got - mpmath.erfc(at)) / np.spacing(got) for got, at in zip(out, x)]
-    assert max(errors) <= 5
+    assert max(errors) <= 4
 
 
 def test_integer_square_roots():

@@ -1,0 +1,162 @@
+"""Library functions that are written in Python, and inlined as a user's are.
+
+Python has accepted the types of the arguments by then, and a result is cast to the type that
+Python would give it. Errors and loops are placed at the user's call.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+_MOST = 2**63 - 1
+_EXPONENT = 2047 << 52
+_FACTORIALS = tuple(map(math.factorial, range(21)))
+_TOO_LARGE = "the result does not fit in 64 bits"
+
+
+def _magnitude(n: Any) -> Any:
+    wide = np.positive(n + 0).astype(np.uint64)
+    return -wide if n < 0 else wide
+
+
+def _ones(x: Any) -> Any:
+    x -= (x >> 1) & 0x5555555555555555
+    x = (x & 0x3333333333333333) + ((x >> 2) & 0x3333333333333333)
+    return (((x + (x >> 4)) & 0x0F0F0F0F0F0F0F0F) * 0x0101010101010101) >> 56
+
+
+def bit_count(n: Any, /) -> Any:
+    return _ones(_magnitude(n))
+
+
+def bit_length(n: int, /) -> Any:
+    x = _magnitude(n)
+    for shift in (1, 2, 4, 8, 16, 32):
+        x |= x >> shift
+    return _ones(x)
+
+
+def _times_modulo(a: int, b: int, m: int) -> int:
+    """Of `a` and `b` in `range(m)`. Nothing overflows."""
+    if m <= math.isqrt(_MOST):
+        return a * b % m
+    total = 0
+    while b:
+        if b & 1:
+            total = total - (m - a) if total >= m - a else total + a
+        a, b = a - (m - a) if a >= m - a else a + a, b >> 1
+    return total
+
+
+def _inverse(a: int, m: int) -> int:
+    x, y, b = 1, 0, m
+    while b:
+        x, y, a, b = y, x - a // b * y, b, a % b
+    if a != 1:
+        raise ValueError("base is not invertible for the given modulus")
+    return x % m
+
+
+def power_modulo(base: int, exp: int, mod: int) -> int:
+    if mod == 0:
+        raise ValueError("pow() 3rd argument cannot be 0")
+    if mod < -_MOST:
+        raise OverflowError("the modulus of pow() is too large")
+    m, left = abs(mod), _magnitude(exp)
+    total, base = 1 % m, _inverse(base % m, m) if exp < 0 else base % m
+    while left:
+        if left & 1:
+            total = _times_modulo(total, base, m)
+        base, left = _times_modulo(base, base, m), left >> 1
+    return total % mod
+
+
+def factorial(n: int, /) -> int:
+    if n < 0:
+        raise ValueError("factorial() not defined for negative values")
+    if n >= len(_FACTORIALS):
+        raise OverflowError(_TOO_LARGE)
+    return _FACTORIALS[n]
+
+
+def comb(n: int, k: int, /) -> int:
+    if n < 0 or k < 0:
+        raise ValueError("n and k must be non-negative integers")
+    n, k = int(n), int(k)
+    total = int(k <= n)
+    for j in range(1, min(k, n - k) + 1):
+        shared = math.gcd(total, j)
+        total, factor = total // shared, (n - j + 1) // (j // shared)
+        if total > _MOST // factor:
+            raise OverflowError(_TOO_LARGE)
+        total *= factor
+    return total
+
+
+def _bits(x: float) -> int:
+    return int(np.float64(x).view(np.int64))
+
+
+def _float(bits: int) -> float:
+    return float(np.int64(bits).view(np.float64))
+
+
+def frexp(x: float, /) -> tuple[float, int]:
+    if (x := float(x)) == 0 or not math.isfinite(x):
+        return x, 0
+    bits, bias = (_bits(x * 2.0**64), 1086) if abs(x) < 2.0**-1022 else (_bits(x), 1022)
+    return _float(bits & ~_EXPONENT | 1022 << 52), ((bits & _EXPONENT) >> 52) - bias
+
+
+def ldexp(x: float, i: int, /) -> float:
+    """The first product is exact, so a subnormal result is rounded once."""
+    fraction, exponent = frexp(x)
+    exponent += max(-3000, min(i, 3000))
+    first = max(-1000, min(exponent, 1000))
+    second = max(-1000, min(exponent - first, 1000))
+    return _float(_bits(fraction * _float(first + 1023 << 52))) * _float(second + 1023 << 52)
+
+
+def nextafter(x: float, y: float, /) -> float:
+    if (x := float(x)) == (y := float(y)):
+        return y
+    if math.isnan(x) or math.isnan(y):
+        return math.nan
+    if x == 0:
+        return math.copysign(5e-324, y)
+    return _float(_bits(x) + (1 if (x < y) == (x > 0) else -1))
+
+
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    y = b + 0.0
+    near = abs(a - y) <= atol + rtol * abs(y) and np.isfinite(y)
+    return near or a == y or (equal_nan and np.isnan(a) and np.isnan(y))
+
+
+def heaviside(x: Any, at_zero: Any, /) -> Any:
+    return float(at_zero) if x == 0 else float(x) if np.isnan(x) else float(x > 0)
+
+
+def floor_and_rest(x: Any, y: Any, /) -> Any:
+    return np.floor_divide(x, y), np.remainder(x, y)
+
+
+_INTEGER_TYPES: list[Any] = [int, *(t for t in np.sctypeDict.values() if np.dtype(t).kind in "iu")]
+
+PRELUDE: dict[object, Any] = {
+    **{type.bit_count: bit_count for type in _INTEGER_TYPES},
+    int.bit_length: bit_length,
+    pow: power_modulo,
+    math.factorial: factorial,
+    math.comb: comb,
+    math.frexp: frexp,
+    math.ldexp: ldexp,
+    math.nextafter: nextafter,
+    np.bitwise_count: bit_count,
+    np.divmod: floor_and_rest,
+    np.heaviside: heaviside,
+    np.isclose: isclose,
+}
