@@ -34,14 +34,15 @@ os.register_at_fork(
 
 class Dispatcher(Link):
     def __init__(self, name: str, parameters: Signature) -> None:
-        super().__init__(self._miss)
+        self._bound = Link(self._serve)
+        super().__init__(binder_of(name, parameters, then=self._bound))
         self.__name__ = self.__qualname__ = name
         self.__signature__ = parameters
         self._names = tuple(parameters.parameters)
         # Native links take every parameter by position, which a caller may not be allowed to.
         kinds = [parameter.kind for parameter in parameters.parameters.values()]
         positional = all(kind <= Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
-        self._chain = self if positional else Link(self._serve)
+        self._chains = (self, self._bound) if positional else (self._bound,)
         self._linked: set[object] = set()
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
@@ -59,11 +60,6 @@ class Dispatcher(Link):
     def _bind(self) -> Callable[..., tuple[Any, ...]]:
         return binder_of(self.__qualname__, self.__signature__)
 
-    def _miss(self, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = self._bind(*args, **kwargs)
-        tried = self._chain is self and len(arguments) == len(args)
-        return (self._serve if tried else self._chain)(*arguments)
-
     def _serve(self, *arguments: Any) -> Any:
         direct = Link(self._refuse)
         with COMPILER:
@@ -74,7 +70,8 @@ class Dispatcher(Link):
             link = variant, executable.classes(everything)
             if link not in self._linked and self._is_final(variant):
                 self._linked.add(link)
-                executable.attach(self._chain, everything, picky=picky)
+                for chain in self._chains:
+                    executable.attach(chain, everything, picky=picky)
         return direct(*arguments)
 
     def _refuse(self, *_: Any) -> NoReturn:
@@ -160,11 +157,19 @@ class Kernel(Dispatcher):
         return self.variant
 
 
-def binder_of(name: str, signature: Signature) -> Callable[..., tuple[Any, ...]]:
-    """A function with these parameters that returns their values: Python does the binding."""
+def binder_of(
+    name: str, signature: Signature, then: Callable[..., Any] | None = None
+) -> Callable[..., Any]:
+    """A function with these parameters that returns their values, or else passes them to `then`.
+
+    So Python does the binding.
+    """
     parameters = list(signature.parameters.values())
     bare = Signature([p.replace(annotation=p.empty, default=p.empty) for p in parameters])
-    binder = eval(f"lambda {str(bare)[1:-1]}: ({''.join(f'{p.name}, ' for p in parameters)})", {})
+    values = "".join(f"{p.name}, " for p in parameters)
+    callee = "" if then is None else "_" * len(values) + "then"  # longer than any parameter's name
+    text = f"lambda {str(bare)[1:-1]}: {callee}({values})"
+    binder = eval(compile(text, f"<arguments of {name}>", "eval"), {callee: then})
     defaults = [p for p in parameters if p.default is not p.empty]
     binder.__defaults__ = tuple(p.default for p in defaults if p.kind != p.KEYWORD_ONLY)
     binder.__kwdefaults__ = {p.name: p.default for p in defaults if p.kind == p.KEYWORD_ONLY}

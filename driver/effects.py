@@ -12,8 +12,11 @@ from xdsl.traits import IsTerminator
 from ..dialects import loop
 from ..dialects.builder import integer_of
 from ..dialects.facts import promised_bounds
+from ..dialects.loop.caches import Pointing
 from ..dialects.types import is_memref
 
+_USERS = (loop.Access, loop.DimOp, Pointing, func.ReturnOp)
+"""These give an array no further name."""
 _CARRIERS = (loop.CastOp, loop.RowsOp, arith.SelectOp, loop.ForOp, scf.IfOp, scf.WhileOp)
 
 _MAGNITUDES: dict[type[Operation], Callable[[Sequence[float]], float]] = {
@@ -36,7 +39,7 @@ def written_and_returned(array: SSAValue) -> tuple[bool, bool]:
     while pending:
         for use in pending.pop().uses:
             op = use.operation
-            if isinstance(op, loop.Access | loop.DimOp | func.ReturnOp):
+            if isinstance(op, _USERS):
                 written |= isinstance(op, loop.StoreOp)
                 returned |= isinstance(op, func.ReturnOp)
             elif (receivers := _receivers(use)) is None:

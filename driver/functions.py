@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
 from ..dialects.signature import SIGNATURE, format_kind
 from ..runtime.arguments import kind_of
 from .contracts import AnyFunction, is_settled, needs_of, signature_of
+from .defaults import defaults_of
 from .dispatch import Compiler
 from .options import Options
 from .variants import Source, Variant, Variants
@@ -22,15 +23,19 @@ _LADDER = {"b": 0, "i": 1, "u": 1, "c": 3}
 """A number converts to a type on its own rung or a higher one. Floats are on rung 2."""
 
 
-def python_signature(signature: Signature) -> inspect.Signature:
-    kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
-    return inspect.Signature([inspect.Parameter(name, kind) for name, _ in signature.parameters])
+def python_signature(
+    signature: Signature, defaults: Mapping[str, Any] | None = None
+) -> inspect.Signature:
+    kind, empty = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.empty
+    given = {name: (defaults or {}).get(name, empty) for name, _ in signature.parameters}
+    return inspect.Signature([inspect.Parameter(n, kind, default=v) for n, v in given.items()])
 
 
 class LoadedFunction(Compiler):
     def __init__(self, module: ModuleOp, function: AnyFunction, options: Options) -> None:
         self._declared = signature_of(function)
-        super().__init__(function.sym_name.data, python_signature(self._declared))
+        parameters = python_signature(self._declared, defaults_of(function, self._declared))
+        super().__init__(function.sym_name.data, parameters)
         self._module = ModuleOp([function.clone()]) if isinstance(function, FuncOp) else module
         self._needs = needs_of(function, self._declared, settled=is_settled(function))
         self._signless = SIGNATURE not in function.attributes

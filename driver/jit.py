@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial, update_wrapper
+from operator import attrgetter
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, overload
 
@@ -24,13 +27,20 @@ class Function(Compiler):
     __wrapped__: Callable[..., Any]
 
     def __init__(self, function: FunctionType, options: Options) -> None:
-        super().__init__(function.__name__, inspect.signature(function, follow_wrapped=False))
+        super().__init__(function.__qualname__, inspect.signature(function, follow_wrapped=False))
         update_wrapper(self, function, updated=())
         self._options = options
         self._by_kinds: dict[tuple[tuple[str, Kind], ...], Variants] = {}
 
     def __repr__(self) -> str:
         return f"<treadle.jit of {self.__wrapped__!r}>"
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """It is pickled by name, as a function is, or else as the recipe for making it."""
+        with suppress(KeyError, AttributeError):
+            if attrgetter(self.__qualname__)(sys.modules[self.__module__]) is self:
+                return self.__qualname__
+        return _decorate, (self._options, self.__wrapped__)
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any, cast
 
@@ -38,5 +39,11 @@ def variants_of(function: Callable[..., Any], parameters: Parameters, options: O
             exceptions=program.exceptions,
             captures=program.captures,
             budget=options.budget,
+            defaults=_defaults_of(function) | captured,
         )
     return Variants(source)
+
+
+def _defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
+    parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}

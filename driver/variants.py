@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -26,6 +26,7 @@ from ..transforms.schedule import Schedule
 from ..transforms.specialize import specialize
 from .classes import CallClass, class_of
 from .contracts import AnyFunction, is_settled
+from .defaults import record_defaults
 from .effects import most_work
 from .pipeline import STAGES, advance, verify
 
@@ -66,6 +67,8 @@ class Source:
     captures: tuple[Any, ...] = ()
     budget: float = 0
     """Seconds in which to tune each variant."""
+    defaults: Mapping[str, Any] = field(default_factory=dict[str, Any])
+    """For each parameter that a call need not give, captures included."""
 
     @cached_property
     def stage(self) -> str:
@@ -119,7 +122,10 @@ class Variant:
             return module
 
     def ir(self, stage: str) -> str:
-        return f"{self.at(stage)!s}\n"
+        source, module = self.source, self.at(stage)
+        function = function_in(module, source.name)
+        record_defaults(function, source.signature, source.needs, source.defaults)
+        return f"{module!s}\n"
 
     def code(self, kind: str) -> str:
         if kind not in ("llvm", "asm"):

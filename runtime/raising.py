@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import linecache
 import struct
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any, NoReturn, TypeAlias
 
@@ -42,7 +44,7 @@ class Raiser:
         if cls is IndexError and values and site.file:  # a subscript, and not a user's `raise`
             source = linecache.getline(site.file, site.line).strip()
             message += f"\n  {site.file}:{site.line}\n    {source}".rstrip()
-        return cls(message)
+        return cls(message) if message else cls()
 
 
 def _throw(make: Callable[[], BaseException]) -> NoReturn:
@@ -52,6 +54,7 @@ def _throw(make: Callable[[], BaseException]) -> NoReturn:
 def _placed_at(site: ErrorSite, function: str) -> Callable[..., NoReturn]:
     """`_throw`, which shows in a traceback as the user's own line."""
     code = _throw.__code__
+    function = _function_at("".join(linecache.getlines(site.file)), site.line) or function
     moved = code.replace(
         co_filename=site.file,
         co_firstlineno=site.line,
@@ -60,3 +63,16 @@ def _placed_at(site: ErrorSite, function: str) -> Callable[..., NoReturn]:
         co_linetable=_SAME_LINE * (len(code.co_code) // 2),
     )
     return FunctionType(moved, {})
+
+
+@lru_cache(maxsize=64)
+def _function_at(source: str, line: int) -> str | None:
+    """The innermost `def` that holds a line, which may be a helper's that was inlined."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python has issued them already
+            nodes = ast.walk(ast.parse(source))
+    except SyntaxError:  # the place is in IR text
+        return None
+    functions = (node for node in nodes if isinstance(node, ast.FunctionDef))
+    around = [node.name for node in functions if node.lineno <= line <= (node.end_lineno or 0)]
+    return around[-1] if around else None

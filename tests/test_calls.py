@@ -208,6 +208,30 @@ def test_an_index_error_shows_the_source_line():
     )
 
 
+def test_a_traceback_names_the_helper_that_holds_the_line():
+    def last(x):
+        return x[len(x)]
+
+    with pytest.raises(IndexError) as caught:
+        treadle.jit(lambda x: last(x))(np.zeros(4))
+    entry = traceback.extract_tb(caught.tb)[-1]
+    assert (entry.name, entry.line) == ("last", "return x[len(x)]")
+
+
+def halve(x):
+    return x / 2
+
+
+@treadle.jit
+def double(x):
+    return x * 2
+
+
+def test_functions_are_pickled():
+    assert pickle.loads(pickle.dumps(double)) is double
+    assert pickle.loads(pickle.dumps(treadle.jit(halve, math="strict")))(3) == 1.5
+
+
 class Refusal(Exception):
     pass
 

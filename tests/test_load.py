@@ -1,6 +1,9 @@
 """`treadle.load`: IR written by hand, and the stages of a jitted function."""
 
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -164,3 +167,56 @@ def test_parameters_that_were_merged_must_stay_one_view():
     assert loaded(out, out, *rest)[0] is out
     with pytest.raises(ValueError, match="`x` must be the same view as `out`"):
         loaded(out, x, *rest)
+
+
+WEIGHTS = np.asfortranarray([[1 + 2j, np.inf], [3, 4]])
+
+
+def größe(ä, n, shift=(1, 0.5), *, dtype=np.float32):
+    if n < 0:
+        raise np.linalg.LinAlgError(f"{{n}} is {n}, ä[0] is {ä[0]:.1f}")
+    assert n < 99, "n = " + str(n)
+    prime = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29)[n]
+    return dtype(prime + shift[0] * ä[0]), WEIGHTS[0, n % 2]
+
+
+@pytest.mark.parametrize("stage", ["loop", "scheduled", "llvm"])
+def test_text_holds_defaults_globals_and_messages(stage):
+    x = np.ones(1)
+    loaded = treadle.load(treadle.jit(größe).compile(x, 5).ir(stage)).größe
+    assert repr([loaded(x, 4), loaded(n=5, ä=x)]) == repr([größe(x, 4), größe(x, 5)])
+    with pytest.raises(ValueError, match=r"^{n} is -1, ä\[0\] is 1.0$"):
+        loaded(x, -1)
+    with pytest.raises(AssertionError, match=r"^n = 99$"):
+        loaded(x, 99)
+
+
+def test_a_global_that_is_written_must_be_passed():
+    counts = np.zeros(1)
+
+    def count():
+        counts[0] += 1
+
+    loaded = treadle.load(treadle.jit(count).compile().ir("loop")).count
+    with pytest.raises(TypeError, match="__global0"):
+        loaded()
+    loaded(counts)
+    assert counts[0] == 1
+
+
+def test_the_stock_tool_takes_the_first_stage_to_assembly():
+    text = treadle.jit(größe).compile(np.ones(1), 5).ir("loop")
+    command = [Path(sys.executable).with_name("xdsl-opt"), "-p", "tr-pipeline", "-t", "tr-asm"]
+    assert "ret" in subprocess.check_output(command, input=text, encoding="utf-8")
+
+
+def test_to_take_an_address_is_not_to_write():
+    body = "%i = arith.constant 0 : i64\n%p = tr_loop.address %a[%i] : memref<?xf64>"
+    module = treadle.load(
+        f"func.func @f(%a: memref<?xf64>) -> i64 {{\n{body}\nfunc.return %p : i64}}"
+    )
+    array = np.zeros(3)
+    array.flags.writeable = False
+    assert module.f(array) == array.ctypes.data
+    (facts,) = module.f._needs
+    assert not facts.written and not facts.returned
