@@ -1,0 +1,77 @@
+"""What the cost model chooses for large problems. Nothing here is timed."""
+
+import math
+import mmap
+import tempfile
+
+import numpy as np
+import pytest
+
+import treadle
+from benchmarks import images, large
+from benchmarks.small import matmul
+from benchmarks.variants import assign_clusters
+from treadle import Schedule
+from treadle.driver.explain import scratch_memory
+
+WORKLOADS = {workload.name: workload for workload in (*large.WORKLOADS, *images.WORKLOADS[1:])}
+
+
+def compiled(function, arguments, schedule=None):
+    return treadle.jit(function, arch="avx2", threads=2, schedule=schedule).compile(*arguments)
+
+
+@pytest.fixture
+def untouched(tmp_path):
+    """Makes arrays of any size from sparse files, since `np.empty` is refused beyond the memory."""
+
+    def make(*shape, dtype, order="C"):
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        with tempfile.TemporaryFile(dir=tmp_path) as file:
+            file.truncate(size)
+            return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size), order=order)
+
+    return make
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_a_large_workload_is_threaded_by_a_schedule_that_can_be_given_back(name):
+    function, arguments = WORKLOADS[name].function, WORKLOADS[name].arguments()
+    chosen = compiled(function, arguments)
+    assert "parallel" in {step.word for step in chosen.schedule.steps}
+    assert (parsed := Schedule.parse(str(chosen.schedule))) == chosen.schedule
+    # The code is at hand, while `ir("scheduled")` would plan again.
+    assert compiled(function, arguments, parsed).code("llvm") == chosen.code("llvm")
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k", "dtype", "order"),
+    [
+        (1000, 1000, 1000, "f4", "C"),
+        (20_000, 20_000, 20_000, "f8", "F"),
+        (64, 64, 4_000_000, "f8", "C"),
+        (64, 4_000_000, 64, "f8", "C"),
+        (4_000_000, 64, 64, "f8", "F"),
+    ],
+)
+def test_the_scratch_of_a_matmul_is_under_16_mb(untouched, m, n, k, dtype, order):
+    C, A = untouched(m, n, dtype=dtype), untouched(m, k, dtype=dtype)
+    kernel = compiled(matmul, (C, A, untouched(k, n, dtype=dtype, order=order)))
+    assert scratch_memory(kernel).total < 16e6
+
+
+@pytest.mark.parametrize("shape", [(3070, 4094), (2_000_000, 200), (100, 3_000_000)], ids=str)
+def test_the_scratch_of_a_blur_is_a_few_rows_a_thread(untouched, shape):
+    height, width = shape
+    out, image = untouched(*shape, dtype="f4"), untouched(height + 2, width + 2, dtype="f4")
+    assert scratch_memory(compiled(large.box_blur, (out, image))).per_thread <= 16 * out[0].nbytes
+
+
+def test_jammed_rivals_in_lanes_find_the_first_nearest_centre():
+    random = np.random.default_rng(0)
+    points, centres, labels = random.random((601, 11)), random.random((19, 11)), np.full(601, -2)
+    centres[[9, 17]] = centres[[6, 12]]  # ties, whose later centre falls to an earlier copy
+    assign = treadle.jit(assign_clusters, schedule="vectorize(p, 4); unroll_and_jam(c, 8)")
+    assign(labels, points, centres)
+    distances = ((points[:, None] - centres) ** 2).sum(axis=2)
+    np.testing.assert_array_equal(labels, distances.argmin(axis=1))
