@@ -42,6 +42,7 @@ from .ranking import ranked_plans
 from .short_loops import SHORT, unroll_short_loops
 from .sizes import Sizes
 from .sketch import Sketch, inner_loops, spine_of
+from .streams import Spacing, Stream
 from .threads import thread
 from .time_steps import skew_time_loops
 
@@ -123,13 +124,19 @@ class Planner(Draft):
                 return
 
     def _distribute(self, spine: Sequence[ForOp]) -> bool:
-        """Frees a nest that shares a loop with others, if it reads a matrix in each iteration."""
+        """Frees nests that share a loop, if they would gain by moving it inwards."""
         loop = spine[-1]
         if len(_nests_below(spine)) < 2 or not self.allows(UnrollAndJam(loop.label, 2)):
             return False
-        read = [s for s in Sketch([loop], self.nest.target).streams if not s.written]
-        reused = any(0 not in s.follows and sum(bool(a.factors) for a in s.axes) > 1 for s in read)
-        return reused and self.attempt(Distribute(loop.label))
+
+        def gains(matrix: Stream) -> bool:
+            read_again = 0 not in matrix.follows and not matrix.written
+            by_columns = matrix.spacing(0) is Spacing.ADJACENT
+            return read_again or (by_columns and matrix.array_bytes > self.nest.target.caches[1])
+
+        streams = Sketch([loop], self.nest.target).streams
+        matrices = [s for s in streams if sum(bool(axis.factors) for axis in s.axes) > 1]
+        return any(map(gains, matrices)) and self.attempt(Distribute(loop.label))
 
     def _partition(self, name: str) -> bool:
         """Frees the innermost long loop of the tests that only its borders need."""
@@ -142,7 +149,11 @@ class Planner(Draft):
         self._partitioned.add(name)
         if not has_borders(long[-1]) or not self.attempt(Partition(name)):
             return False
-        self.done.update(set(self.nest.names) - known)
+        sizes, borders = Sizes(), set(self.nest.names) - known
+        self._partitioned |= borders
+        for border in (self.nest[new] for new in borders):
+            if border.parent is self.nest[name].parent and sizes.trips(border) <= 4 * SHORT:
+                self.done.update(loop.label for loop in (border, *loops_in(border)))
         return True
 
     def _carry_out(self, plan: Plan, sketch: Sketch, names: Sequence[str]) -> list[str] | None:

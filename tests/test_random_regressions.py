@@ -160,3 +160,34 @@ def test_a_long_function_compiles(tmp_path):
     (path := tmp_path / "long.py").write_text(f"{head}{''.join(lines)}    return s, k\n")
     exec(compile(path.read_text(), str(path), "exec"), scope := {})
     agree(scope["f"], whole(230, dtype=np.int64))
+
+
+def test_a_sum_under_a_condition_is_kept_in_a_register():
+    def f(counts, x):
+        for i in range(len(x)):
+            for j in range(len(x)):
+                if x[i] < x[j]:
+                    counts[i] += x[j]
+
+    agree(f, whole(37), whole(37), schedule="vectorize(j); unroll_and_jam(i, 2)")
+
+
+@pytest.mark.parametrize("schedule", [None, "vectorize(j)"])
+def test_an_element_that_a_condition_never_reaches_need_not_exist(schedule):
+    def f(counts, x):
+        for i in range(len(x)):
+            for j in range(len(x)):
+                if i < len(counts) and x[i] < x[j]:
+                    counts[i] += x[j]
+
+    agree(f, guarded(11, np.float64), whole(37), schedule=schedule)
+
+
+def test_a_diagonal_is_not_taken_for_a_border():
+    def f(out, x):
+        for i in range(len(x)):
+            for j in range(len(x)):
+                if i != j:
+                    out[i, j] = x[i] - x[j]
+
+    assert "partition" not in str(agree(f, whole(67, 67), whole(67)).schedule)

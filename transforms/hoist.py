@@ -11,12 +11,14 @@ Where the loop might have no iteration, the accesses outside it are masked by wh
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import cast
 
 from xdsl.context import Context
-from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IntegerType, ModuleOp, i1
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
@@ -30,10 +32,11 @@ from ..analysis.structure import (
     is_opaque,
     loops_in,
     statements,
+    stores,
 )
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import Access, CheckOp, ForOp, LoadOp, StoreOp
-from ..dialects.types import lanes_of
+from ..dialects.types import bits_of, is_float, lanes_of
 from .idioms import keep_best_elements
 from .patterns import replace
 from .regions import both, move, runs
@@ -67,9 +70,43 @@ def _promote(first: Access, loop: ForOp) -> ForOp | None:
     return cast(ForOp, remade)
 
 
+def _is_conditional(access: Access, loop: ForOp) -> bool:
+    around = list(ancestors(access))
+    return access.mask is None and any(
+        isinstance(op, scf.IfOp) for op in around[: around.index(loop)]
+    )
+
+
+def _promote_conditional(store: StoreOp, loop: ForOp) -> ForOp | None:
+    """For `if ...: c[i] += x`. The element need not exist, and is written only if it changes."""
+    every = accesses(loop)
+    members = {access for access in every if same_place(access, store)}
+    if not all(_is_conditional(member, loop) for member in members):
+        return None
+    if all(isinstance(member, StoreOp) for member in members):
+        return None
+    if not all(access in members or never_meet(access, store) for access in every):
+        return None
+    array, subscripts, location = store.array, store.subscripts, store.location
+    b = Builder(Builder.before(loop).block, loop, location)
+    inside = (b.cmp("ult", b.linear(s), b.dim(array, axis)) for axis, s in enumerate(subscripts))
+    exists = reduce(b.and_, inside, b.const(1, i1))
+    remade = Element(members).through_op(loop, old := b.load(array, subscripts, exists))
+    b, new = Builder(b.block, remade.next_op, location), remade.results[-1]
+    bits = IntegerType(bits_of(old.type))
+    x, y = (b.apply(arith.BitcastOp, v, to=bits) if is_float(v.type) else v for v in (old, new))
+    b.store(new, array, subscripts, b.and_(exists, b.cmp("ne", x, y)))
+    return cast(ForOp, remade)
+
+
+def _hoist_conditional(loop: ForOp) -> ForOp | None:
+    fixed = (s for s in stores(loop) if lanes_of(s.value.type) == 1 and _is_fixed(s, loop))
+    return next(filter(None, (_promote_conditional(store, loop) for store in fixed)), None)
+
+
 def _hoist_one(loop: ForOp) -> ForOp | None:
     """Returns the loop if it has changed."""
-    written = [access for access in accesses(loop) if isinstance(access, StoreOp)]
+    written = stores(loop)
     changed = None
     for op in statements(loop.block):
         if is_speculatable(op) and not any(defined_in(value, loop) for value in op.operands):
@@ -88,16 +125,24 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
     return changed
 
 
+def _repeat(change: Callable[[ForOp], ForOp | None], loop: ForOp) -> bool:
+    if not integer_of(loop.step) or any(map(is_opaque, inner_ops(loop))):
+        return False
+    changed = False
+    while remade := change(loop):
+        loop, changed = remade, True
+    return changed
+
+
 def hoist(function: Operation) -> None:
     if scalarize_small_arrays(function):
         simplify(function)
-    moved = keep_best_elements(function)
+    changed = keep_best_elements(function)
+    for block in [loop.block for loop in loops_in(function) if loop.label]:  # it outlives its loop
+        changed |= _repeat(_hoist_conditional, cast(ForOp, block.parent_op()))
     for loop in reversed(loops_in(function)):
-        if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
-            changed: ForOp | None = loop
-            while changed := _hoist_one(changed):
-                moved = True
-    if moved:
+        changed |= _repeat(_hoist_one, loop)
+    if changed:
         simplify(function)
 
 

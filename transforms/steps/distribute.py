@@ -4,8 +4,8 @@ for i:                  for i: a[i] = 0
     a[i] = 0      ->    for i#2:
     for k: ...              for k: ...
 
-A part runs up to a store, or a loop that stores. A value that a later part
-needs is computed again if it can be, and is otherwise kept in scratch memory.
+A part runs up to a store, or a loop that stores, and holds one loop at most. A value that a later
+part needs is computed again if it can be, and is otherwise kept in scratch memory.
 """
 
 from __future__ import annotations
@@ -142,14 +142,15 @@ class Distribution:
 
 
 def natural_parts(loop: ForOp) -> list[list[Operation]]:
-    """A part ends once it has stored. In a body with loops, stores in a row stay together."""
+    """A part ends once it has stored, or before a second loop."""
     shared, nested = set(repeatable(loop)), bool(loops_in(loop))
     parts: list[list[Operation]] = [[]]
     for op in statements(loop.block):
         if op in shared:
             continue
         stored = any(stores(earlier) for earlier in parts[-1])
-        if stored and (holds_loop(op) or not nested or holds_loop(parts[-1][-1])):
+        second_loop = holds_loop(op) and any(map(holds_loop, parts[-1]))
+        if second_loop or (stored and (holds_loop(op) or not nested or holds_loop(parts[-1][-1]))):
             parts.append([])
         parts[-1].append(op)
     return parts

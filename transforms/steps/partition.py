@@ -23,7 +23,7 @@ from ...analysis.ranges import Interval, interval, least, linear, span
 from ...analysis.structure import counted_by, defined_in, inner_ops, is_pure, producer
 from ...dialects.builder import Builder, integer_of, predicate_of
 from ...dialects.linear import Linear
-from ...dialects.loop import DimOp, ForOp, IndexOp
+from ...dialects.loop import DimOp, ForOp, IndexOp, enclosing_loops
 from ..fold_control import FOLDS
 from ..normalize import number_names
 from ..patterns import replace
@@ -72,6 +72,8 @@ def _steady_sign(form: Linear, loop: ForOp) -> int:
 
 def _comparison(op: arith.CmpiOp, loop: ForOp) -> _Settled | None:
     predicate, gap = predicate_of(op), linear(op.lhs) - linear(op.rhs)
+    if any(counted_by(value) in enclosing_loops(loop) for value in gap.terms):
+        return None  # a diagonal is no border
     if predicate[0] == "u" or not (sign := _steady_sign(gap, loop)):
         return None
     test: Callable[[int, int], bool] = getattr(operator, predicate[-2:])
