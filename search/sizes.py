@@ -37,6 +37,14 @@ def _shifted(x: Samples, y: Samples) -> Samples:
     return _quotient(x, 2 ** np.minimum(y, 63))
 
 
+def _remainder(x: Samples, y: Samples) -> Samples:
+    return np.mod(x, np.maximum(y, 1))
+
+
+def _low_bits(x: Samples, mask: Samples) -> Samples:
+    return _remainder(x, mask + 1)
+
+
 _ARITHMETIC: dict[type[Operation], Callable[..., Any]] = {
     arith.AddiOp: np.add,
     arith.SubiOp: np.subtract,
@@ -45,6 +53,8 @@ _ARITHMETIC: dict[type[Operation], Callable[..., Any]] = {
     arith.MaxSIOp: np.maximum,
     arith.DivUIOp: _quotient,
     arith.FloorDivSIOp: _quotient,
+    arith.RemUIOp: _remainder,
+    arith.AndIOp: _low_bits,
     arith.ShRSIOp: _shifted,
 }
 
@@ -137,4 +147,4 @@ class Sizes:
         bounded = (use.operation for use in parameter.uses if use.index == 1)
         loops = [loop for loop in bounded if isinstance(loop, ForOp) and loop.label]
         guess = max((self._by_its_arrays(loop) for loop in loops), default=np.nan)
-        return min(guess, interval(parameter).high)
+        return float(np.clip(guess, *map(float, interval(parameter))))

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Operation
 
-from ..analysis.ranges import trips
 from ..analysis.structure import blocks
 from ..dialects.loop import ForOp, enclosing_loops
 from ..dialects.types import static_extents

@@ -101,6 +101,7 @@ STEPS = {
     "privatize": Row(0, 1, lambda d: [d.loop()], ("plain", "histograms")),
     "inline": Row(0, 1, lambda d: [d.outermost()], ("plain", "pipelines")),
     "compute_at": Row(1, 1, lambda d: d.two_loops(), ("plain", "pipelines")),
+    "slide": Row(1, 1, lambda d: d.two_loops(), ("plain", "pipelines")),
     "skew": Row(
         0,
         1,
