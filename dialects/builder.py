@@ -53,12 +53,14 @@ def wrap(value: int, bits: int) -> int:
 
 def constant_of(value: SSAValue) -> int | float | None:
     """The number that `value` has in every lane, if known. A true i1 is 1; others are signed."""
-    op = value.op if isinstance(value, OpResult) else None
-    if isinstance(op, vector.BroadcastOp):
+    op = value.owner  # `type` is tested since this is hot, and `isinstance` is slow on ops
+    if type(op) is vector.BroadcastOp:
         return constant_of(op.operands[0])
-    if not isinstance(op, arith.ConstantOp):
+    if type(op) is not arith.ConstantOp:
         return None
     attribute = op.properties["value"]
+    if type(attribute) is IntegerAttr and value.type is i64:
+        return wrap(cast(Any, attribute).value.data, 64)
     if isinstance(attribute, DenseIntOrFPElementsAttr):
         if not attribute.is_splat():
             return None
@@ -186,7 +188,9 @@ class Builder:
         floats = any(isinstance(v, SSAValue) and is_float(v.type) for v in (a, b))
         kind = arith.CmpfOp if floats else arith.CmpiOp
         names = arith.CMPF_COMPARISON_OPERATIONS if floats else arith.CMPI_COMPARISON_OPERATIONS
-        return self.apply(kind, a, b, to=i1, predicate=_number(names.index(predicate), i64), **flags)
+        return self.apply(
+            kind, a, b, to=i1, predicate=_number(names.index(predicate), i64), **flags
+        )
 
     def select(self, condition: SSAValue, a: Operand, b: Operand) -> SSAValue:
         """At least one of the choices is a value."""

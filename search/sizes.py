@@ -147,4 +147,5 @@ class Sizes:
         bounded = (use.operation for use in parameter.uses if use.index == 1)
         loops = [loop for loop in bounded if isinstance(loop, ForOp) and loop.label]
         guess = max((self._by_its_arrays(loop) for loop in loops), default=np.nan)
-        return float(np.clip(guess, *map(float, interval(parameter))))
+        low, high = interval(parameter)
+        return min(max(guess, low), high)
