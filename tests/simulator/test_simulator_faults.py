@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 import pytest
-from ptx_harness import run
+from simulator_harness import run
 
 from treadle import DeviceError
 

@@ -7,7 +7,7 @@ import llvmlite.binding as llvm
 import ml_dtypes
 import numpy as np
 import pytest
-from ptx_harness import FIXTURES, fixture, triton_launch
+from simulator_harness import FIXTURES, fixture, triton_launch
 
 from treadle import DeviceError, simulate
 from treadle.runtime.simulator import Memory, Module, launch

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from ptx_harness import HEADER, fixture, kernel, run
+from simulator_harness import HEADER, fixture, kernel, run
 
 from treadle import DeviceError, simulate
 from treadle.runtime.launch import check_arguments, check_dimensions, read_entries
