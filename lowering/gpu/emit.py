@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from xdsl.dialects import gpu, llvm
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp
+from xdsl.dialects.builtin import FileLineColLoc, IntegerAttr, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
@@ -96,16 +96,19 @@ class _Writer(Writer):
             return ""
         fields = f"scope: {self._subprogram}, file: {self.file(op)}, discriminator: 0"
         scope = self.shared_node(f"!DILexicalBlockFile({fields})")
-        return f", !dbg {self.shared_node(f'!DILocation(line: {place[1]}, scope: {scope})')}"
+        column = op.location.column.data if isinstance(op.location, FileLineColLoc) else 0
+        fields = f"line: {place[1]}, column: {column if 0 < column < 2**16 else 0}, scope: {scope}"
+        return f", !dbg {self.shared_node(f'!DILocation({fields})')}"
 
     # Functions.
 
     def header(self, op: llvm.FuncOp) -> str:
+        """`sanitize_thread` adds no code. It keeps a load under the branch that guards it."""
         if not re.fullmatch(r"tr_[A-Za-z0-9_$]*", name := op.sym_name.data):
             raise LoweringError.at(op, "an entry's name is `tr_`, then letters, digits, _ and $")
         parameters = ", ".join(map(self.parameter, op.body.blocks[0].args))
         return (
-            f"define ptx_kernel void @{name}({parameters}) convergent nounwind "
+            f"define ptx_kernel void @{name}({parameters}) convergent nounwind sanitize_thread "
             f'"nvvm.reqntid"="{",".join(map(str, group_of(op)))}" !dbg {self.describe(op)} {{'
         )
 
@@ -152,11 +155,13 @@ class _Writer(Writer):
         return f"call {bounds} i32 @llvm.nvvm.read.ptx.sreg.{op.register.data}()"
 
     def shared(self, op: nvvm.SharedOp) -> str:
+        """If LLVM knew the contents to be undefined, it would drop the reads that are faults."""
         size = op.size.value.data
         name = f"@shared${len(self.declarations)}" if size else _DYNAMIC
         linkage, contents = ("internal", " undef") if size else ("external", "")
         self.declarations[name] = (
-            f"{name} = {linkage} addrspace(3) global [{size} x i8]{contents}, align {op.ALIGNMENT}"
+            f"{name} = {linkage} addrspace(3) externally_initialized "
+            f"global [{size} x i8]{contents}, align {op.ALIGNMENT}"
         )
         return f"getelementptr i8, ptr addrspace(3) {name}, i32 0"
 

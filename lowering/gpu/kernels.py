@@ -21,6 +21,7 @@ from xdsl.ir import Block, Operation, Region
 from ...dialects import kernel
 from ...dialects.builder import Builder
 from ...transforms.patterns import Patterns, Replacement, erase
+from ..collectives import expand_collectives
 from ..instructions import i32_array
 from ..stage import EVERY, Lowering, sweep
 
@@ -81,4 +82,5 @@ class KernelsToGpu(Lowering):
     takes_any_type = True
 
     def lower(self, module: ModuleOp) -> None:
+        expand_collectives(module)  # nothing could do so afterwards
         kernels_to_gpu(module)

@@ -18,6 +18,9 @@ def _start() -> None:
     _llvm.initialize_all_targets()
     _llvm.initialize_all_asmprinters()
     _llvm.set_option("treadle", "-nvptx-short-ptr")  # shared addresses of 32 bits
+    # It would join neighbouring loads into one that also reads the gaps, which may be unwritten or
+    # another thread's. ptxas joins those of shared memory itself.
+    _llvm.set_option("treadle", "-disable-nvptx-load-store-vectorizer")
 
 
 @cache

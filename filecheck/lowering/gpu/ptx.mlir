@@ -1,5 +1,6 @@
 // The same PTX comes from the kernel, from its lowered form, and from each pass in turn.
 // RUN: xdsl-opt -t tr-ptx %s | filecheck %s
+// RUN: xdsl-opt -p tr-kernels-to-gpu %s | xdsl-opt -t tr-ptx | filecheck %s
 // RUN: xdsl-opt -p tr-lower-to-nvvm %s | xdsl-opt -t tr-ptx | filecheck %s
 // RUN: xdsl-opt -p 'tr-expand-collectives,tr-kernels-to-gpu,tr-expand-math{arch=sm_80},tr-expand-narrow-floats{arch=sm_80},tr-gpu-to-nvvm' %s \
 // RUN:   | xdsl-opt -p tr-expand-arithmetic,tr-lower-loops | xdsl-opt -p tr-lower-to-blocks,tr-lower-arithmetic \
@@ -20,7 +21,7 @@
 // ALIGNED:     .target sm_90
 // ALIGNED:     .ptr .global .align 16 tr_square_param_1
 // ALIGNED-NOT: ld.global
-// ALIGNED:     .loc {{[0-9]+}} 12 0
+// ALIGNED:     .loc {{[0-9]+}} 12 1
 // ALIGNED:     .file {{[0-9]+}} "square.py"
 
 // OLD:         sm_75 does not have the tensor-core multiply `m16n8k16 bf16 f32`
