@@ -7,6 +7,7 @@ from .driver.jit import jit
 from .errors import CompileError, DeviceError, InternalError, ScheduleError
 
 if TYPE_CHECKING:
+    from . import builder
     from .driver.load import load
     from .runtime.simulator import simulate
     from .transforms.schedule import Schedule
@@ -17,6 +18,7 @@ __all__ = [
     "InternalError",
     "Schedule",
     "ScheduleError",
+    "builder",
     "jit",
     "load",
     "simulate",
@@ -30,6 +32,8 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "builder":
+        return import_module(".builder", __name__)
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(_LAZY[name], __name__), name)

@@ -24,7 +24,7 @@ from ..runtime.devices.borrowing import borrowed
 from ..runtime.devices.foreign import is_on_cuda, on_host
 from ..runtime.devices.layouts import plan
 from ..runtime.devices.staging import staged
-from .dispatch import COMPILER, binder_of
+from .dispatch import COMPILER, Kernel, binder_of
 from .functions import LoadedFunction, python_signature
 from .kernel_hosts import Host
 from .kernel_variants import GpuVariant, GpuVariants
@@ -67,7 +67,8 @@ class LoadedKernel:
         place, values = self._placed(self._bind(*args, **kwargs))
         if place == "cpu":
             values = self._host.checked(values)
-            return self._on_cpu.compile(*(_in_native_order(value) for value in values))
+            compiled = self._on_cpu.compile(*(_in_native_order(value) for value in values))
+            return CpuKernel(compiled, self._host)
         absent = self._options.arch is not None and not any(map(is_on_cuda, values))
         with self._opened("sim" if absent else place, values) as (device, values):
             for block in plan(_on_host(values), self._names, self._host.needs):
@@ -131,6 +132,21 @@ def _on_host(values: Sequence[Any]) -> dict[int, NDArray]:
 
 def _in_native_order(value: Any) -> Any:
     return value if value.dtype.isnative else value.astype(value.dtype.newbyteorder("="))
+
+
+class CpuKernel(Kernel):
+    """A kernel's code for the CPU, which converts numbers as the kernel does."""
+
+    def __init__(self, compiled: Kernel, host: Host) -> None:
+        super().__init__(
+            compiled.__name__, compiled.__signature__, compiled.variant, compiled.sizes
+        )
+        self._host = host
+
+    def _serve(self, *arguments: Any) -> Any:
+        checked = self._host.checked(arguments)
+        is_ready = list(map(type, checked)) == list(map(type, arguments))
+        return super()._serve(*arguments) if is_ready else self(*checked)
 
 
 class GpuKernel:

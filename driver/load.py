@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
@@ -19,6 +19,11 @@ from .contracts import AnyFunction
 from .functions import LoadedFunction
 from .options import Options
 from .universe import UNIVERSE
+
+
+class _Loaded(SimpleNamespace):
+    def __call__(self, /, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(f"call one of what was loaded, as an attribute: {', '.join(vars(self))}")
 
 
 def load(
@@ -50,7 +55,7 @@ def load(
         from .kernels import kernels_of
 
         loaded |= kernels_of(module, options)
-    return SimpleNamespace(**loaded)
+    return _Loaded(**loaded)
 
 
 def _is_public(function: AnyFunction) -> bool:

@@ -1,8 +1,11 @@
 """The builders' arithmetic against NumPy's, plain functions, and each mistake's message."""
 
 import inspect
+import math
 import operator
 import re
+import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -16,10 +19,13 @@ f16, f32, i32 = np.float16, np.float32, np.int32
 COMPARISONS = [operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne]
 COMMON = [operator.add, operator.sub, operator.mul, np.minimum, np.maximum, *COMPARISONS]
 COMMON += [lambda x, _: -x, lambda x, _: abs(x), lambda x, _: 3 - x]
+COMMON += [np.fmod, np.fmin, np.fmax, lambda x, _: np.sign(+x), lambda x, _: np.isfinite(x)]
 OF_INTEGERS = [operator.floordiv, operator.mod, operator.and_, operator.or_, operator.xor]
 OF_INTEGERS += [lambda x, y: x << (y & 7), lambda x, y: ~x >> (y & 7), lambda _, y: 100 // y]
 OF_INTEGERS += [lambda x, _, n=n: x // n + x % n * 16 for n in (1, 4, 7)]
-OF_FLOATS = [operator.truediv, np.copysign]
+OF_INTEGERS += [operator.lshift, operator.rshift, lambda x, _: x**5]
+OF_FLOATS = [operator.truediv, np.copysign, operator.floordiv, operator.mod, lambda x, _: x**2]
+OF_FLOATS += [lambda x, _: np.logical_xor(np.isnan(x), np.logical_not(np.isinf(x)))]
 OF_FLOATS += [lambda x, _, f=f: f(x) for f in (np.sqrt, np.floor, np.ceil, np.trunc, np.rint)]
 
 
@@ -52,6 +58,21 @@ def test_operators(dtype, device):
         numbers, functions = [0, 1, -1, 7, -9, 100, limits.min, limits.max], COMMON + OF_INTEGERS
     x, y = (grid.ravel().astype(dtype) for grid in np.meshgrid(numbers, numbers))
     np.testing.assert_array_equal(*tabulate(functions, x, y, device))
+
+
+@every_device
+def test_remainders_of_vectors_of_fragments_and_on_the_host(device):
+    @tb.kernel(threads=32)
+    def rests(out: tb.mutable(f32, 2, 16, 8), a: tb.array(f32, 16, 8), by: f32):
+        tb.grid((by % 2).astype(int))
+        place = tb.thread_id() // 2, tb.thread_id() % 2 * 4 + tb.arange(4)
+        out[(0, *place)] = a[place] % by
+        out[1, ...] = mma.c(a[...]) % -by
+
+    a = np.random.default_rng(0).uniform(-1e9, 1e9, (16, 8)).astype(f32)
+    out = np.zeros((2, 16, 8), f32)
+    loaded(rests, device)(out, a, 3.3)
+    np.testing.assert_array_equal(out, [a % f32(3.3), a % f32(-3.3)])
 
 
 @every_device
@@ -97,6 +118,23 @@ def test_plain_functions_in_one_module():
         tb.module(count, count)
 
 
+def test_only_what_is_loaded_can_be_called():
+    @tb.kernel(threads=1)
+    def idle():
+        tb.grid(1)
+
+    with pytest.raises(TypeError, match=r"runs once loaded: `treadle\.load"):
+        idle()
+    with pytest.raises(TypeError, match="as an attribute: idle"):
+        treadle.load(idle)()
+    with pytest.raises(TypeError, match="takes PTX text"):
+        treadle.simulate(idle, "idle", 1, 1)
+
+
+def test_importing_treadle_is_enough_to_reach_the_builders():
+    subprocess.check_call([sys.executable, "-c", "import treadle; treadle.builder.kernel"])
+
+
 def test_ops_carry_the_line_that_made_them():
     @tb.kernel(threads=1)
     def double(a: tb.mutable(f32, 1)):
@@ -113,7 +151,8 @@ mma = tb.TensorCore("m16n8k16", "f16", "f32")
 
 def under(condition, action):
     with tb.when(condition):
-        return action()
+        result = action()
+    return result
 
 
 def in_loop(count, action):
@@ -140,6 +179,25 @@ MISTAKES = {
     "`h` is read-only": lambda a, h, t: put(h, (0, 0), 1),
     "Python cannot branch": lambda a, h, t: min(t, 3),
     "use `loop`": lambda a, h, t: range(t),
+    "ufuncs in place of `math`": lambda a, h, t: math.sqrt(a[t]),
+    "convert it with `astype`": lambda a, h, t: f32(t),
+    "pass tables as array": lambda a, h, t: np.arange(64)[t],
+    "write `with loop(...)`": lambda a, h, t: list(tb.loop(4)),
+    "write `with when(...)`": lambda a, h, t: tb.when(t > 0) and 1,
+    "assign it as `.value`": lambda a, h, t: tb.variable(0) == 0,
+    "<int64 value>> is not a number": lambda a, h, t: a[tb.variable(0)],
+    "give it a subscript for each axis": lambda a, h, t: a == 0,
+    "<float32[:] array> is not a number": lambda a, h, t: np.sum(a),
+    "use `.shape[0]`": lambda a, h, t: len(a),
+    "let each thread store": lambda a, h, t: put(tb.shared(f32, (4, 4)), ..., 0),
+    "subscripts do not wrap": lambda a, h, t: a[-1],
+    "a value cannot be changed": lambda a, h, t: put(tb.arange(4), 0, 1),
+    "both uint64 and a signed": lambda a, h, t: t.astype(np.uint64) + t,
+    "exponent of an integer": lambda a, h, t: 2**t,
+    "`reduce` does not take bool": lambda a, h, t: tb.reduce("or", t > 0),
+    "call it as `mma(a, b, c)`": lambda a, h, t: mma.a(0) @ mma.b(0),
+    "a fragment has no subscripts": lambda a, h, t: mma.c(0)[0, 0],
+    "only an accumulator": lambda a, h, t: mma.a(0).reduce("add", -1),
     "Python cannot iterate": lambda a, h, t: list(a),
     "expected float32, not int64": lambda a, h, t: a[t] * t,
     "expected int64, not 0.5": lambda a, h, t: t * 0.5,
@@ -241,6 +299,19 @@ def by_lanes(a: int):
     tb.shuffle("up", a, 1)
 
 
+def returns_early(a: int):
+    with tb.when(a > 0):
+        return
+
+
+def breaks(a: int):
+    for _ in range(2):
+        with tb.loop(a):
+            for _ in range(2):
+                continue
+            break
+
+
 def masked(a: tb.array(f32, 1)):
     a.load(0, where=False)
 
@@ -255,6 +326,9 @@ def masked(a: tb.array(f32, 1)):
         (lambda: tb.kernel(threads=48)(by_lanes), "needs whole warps"),
         (lambda: tb.kernel(threads=(64, 32))(by_lanes), "at most 1024 threads"),
         (lambda: tb.kernel(threads=0)(by_lanes), "three positive extents"),
+        (lambda: tb.kernel(by_lanes), "say how many threads"),
+        (lambda: tb.kernel(threads=1)(returns_early), "`return` cannot leave a block"),
+        (lambda: tb.function(breaks), "`break` cannot leave a block"),
         (lambda: tb.function(by_lanes), "only in a `kernel`"),
         (lambda: tb.function(masked), "masks and vectors"),
         (tb.barrier, "only while a `kernel` or a `function` is being built"),

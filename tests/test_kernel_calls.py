@@ -145,6 +145,8 @@ def test_scalars_take_their_parameters_types(device):
     out, values = np.zeros(7), [True, -5, 2**32 - 1, -(2**40), 0.5, -3.0, 7]
     on(device, keep)(out, *values)
     assert out.tolist() == values
+    on(device, keep).compile(out, *values)(out, *values[:-1], 8)
+    assert out[-1] == 8
     with pytest.raises(OverflowError, match="`b` does not fit in int8"):
         on(device, keep)(out, True, 200, *values[2:])
 

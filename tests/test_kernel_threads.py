@@ -293,3 +293,38 @@ def test_inline_ptx_runs_only_on_a_gpu():
     expected = np.bitwise_count(a)
     loaded(count, "sim")(a)
     np.testing.assert_array_equal(a, expected)
+
+
+ROW_SUMS = """
+tr_kernel.kernel @sums(mut %p: memref<?xi32>, %q: memref<?x?xi32>) threads [8, 1, 1] {
+  %one = arith.constant 1 : i64
+  %eight = arith.constant 8 : i64
+  %n = tr_loop.dim %p[0]
+  %groups = arith.floordivsi %n, %eight : i64
+  tr_kernel.grid %groups, %one, %one
+} body(%out, %a) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %eight = arith.constant 8 : i64
+  %none = arith.constant 0 : i32
+  %g = tr_kernel.id group x : i64
+  %t = tr_kernel.id thread x : i64
+  %first = arith.muli %g, %eight : i64
+  %i = arith.addi %first, %t : i64
+  %n = tr_loop.dim %a[1]
+  %sum = tr_loop.for %j = %zero to %n step %one carry(%s = %none) {
+    %x = tr_loop.load %a[%i, %j] : i32
+    %next = arith.addi %s, %x : i32
+    tr_loop.yield (%next)
+  }
+  tr_loop.store %sum, %out[%i]
+}
+"""
+
+
+def test_the_work_of_a_loop_with_no_name_counts_towards_threads():
+    a, out = np.random.default_rng(0).integers(0, 9, (64, 20_000), i32), np.zeros(64, i32)
+    compiled = treadle.load(ROW_SUMS, threads=2).sums.compile(out, a)
+    compiled(out, a)
+    assert "parallel(group.x" in str(compiled.schedule)
+    np.testing.assert_array_equal(out, a.sum(axis=1))

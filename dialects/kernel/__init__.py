@@ -11,8 +11,19 @@ and all of `tr_mma` but its two per-lane ops, in terms of the rest.
 
 from xdsl.ir import Dialect
 
-from .base import GLOBAL, REGISTER, SHARED, WARP, BodyOp, Place, Scope, integers, space_of
-from .definition import SHARED_BYTES, GridOp, KernelOp
+from .base import (
+    GLOBAL,
+    REGISTER,
+    SHARED,
+    WARP,
+    BodyOp,
+    Place,
+    Scope,
+    integers,
+    is_arithmetic,
+    space_of,
+)
+from .definition import GridOp, KernelOp
 from .memory import (
     STORAGE_ALIGNMENT,
     AtomicOp,
@@ -43,7 +54,6 @@ __all__ = [
     "PTX_CONSTRAINTS",
     "REGISTER",
     "SHARED",
-    "SHARED_BYTES",
     "STORAGE_ALIGNMENT",
     "WARP",
     "AtomicOp",
@@ -64,6 +74,7 @@ __all__ = [
     "WaitOp",
     "combiner",
     "integers",
+    "is_arithmetic",
     "space_of",
     "storage_type",
 ]

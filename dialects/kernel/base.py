@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import ClassVar, Self, cast
 
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, MemRefType, StringAttr, UnitAttr, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -34,6 +34,11 @@ def space_of(array: SSAValue) -> str:
     """`GLOBAL`, `SHARED` or `REGISTER`. The first is the memory space of a type that names none."""
     space = cast(MemRefType, array.type).memory_space
     return space.data if isinstance(space, StringAttr) else GLOBAL
+
+
+def is_arithmetic(op: Operation) -> bool:
+    """xDSL's `arith` has no remainder of floats, so `llvm.frem` stands for it."""
+    return op.dialect_name() in ("arith", "math", "tr_simd") or op.name == "llvm.frem"
 
 
 def integers(values: Sequence[int]) -> Attribute:

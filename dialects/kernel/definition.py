@@ -21,10 +21,22 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolOpInterface
 
+from ...target import GPUS
 from .. import loop
 from ..syntax import require
 from ..types import element_of, is_memref
-from .base import GLOBAL, REGISTER, SHARED, WARP, BodyOp, Scope, integers, parse_integers, space_of
+from .base import (
+    GLOBAL,
+    REGISTER,
+    SHARED,
+    WARP,
+    BodyOp,
+    Scope,
+    integers,
+    is_arithmetic,
+    parse_integers,
+    space_of,
+)
 from .memory import STORAGE_ALIGNMENT, StorageOp
 from .threads import SCALARS, IdOp, ReduceOp
 from .uniformity import Uniformity
@@ -32,21 +44,11 @@ from .uniformity import Uniformity
 MOST_THREADS = 1024
 MOST_THREADS_ALONG = (1024, 1024, 64)
 REGISTER_BYTES = 255 * 4
-SHARED_BYTES = {
-    75: 64 << 10,
-    80: 163 << 10,
-    86: 99 << 10,
-    87: 163 << 10,
-    89: 99 << 10,
-    90: 227 << 10,
-}
-"""The most shared memory that one group can have, by architecture."""
 
 _EVERYWHERE = (
     *(loop.ForOp, loop.YieldOp, loop.DimOp, loop.CheckOp, loop.IndexOp),
     *(scf.IfOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp),
 )
-_ARITHMETIC = ("arith", "math", "tr_simd")
 _NUMBERS = (*SCALARS, IntegerType(128))
 _ON_VECTORS = ("broadcast", "extract", "insert", "shuffle", "reduction", "fma")
 
@@ -84,9 +86,9 @@ class KernelOp(IRDLOperation):
     raise with `tr_loop.check`, and gives the grid. Every thread then runs the body, which has no
     terminator. The attribute `tr_loop.signature`, if there, gives names and dtypes for Python.
 
-    Besides this dialect and `tr_mma`, a body holds `arith`, `math`, `tr_simd`, `vector` ops on
-    values, `scf.if`, `scf.while`, and `tr_loop`'s for, load, store, dim, index and check. Arrays do
-    not pass through loops or branches.
+    Besides this dialect and `tr_mma`, a body holds `arith`, `math`, `llvm.frem`, `tr_simd`,
+    `vector` ops on values, `scf.if`, `scf.while`, and `tr_loop`'s for, load, store, dim, index and
+    check. Arrays do not pass through loops or branches.
 
         tr_kernel.kernel @scale(mut %a: memref<?xf32>, %s: f32) threads [256, 1, 1] {
           ...
@@ -171,7 +173,7 @@ class KernelOp(IRDLOperation):
     def _storage_faults(self) -> Iterator[tuple[Operation, str]]:
         registers = sum(op.size for op in self.storage(REGISTER))
         for space, size, most in (
-            (SHARED, self.shared_bytes, max(SHARED_BYTES.values())),
+            (SHARED, self.shared_bytes, max(gpu.shared_bytes for gpu in GPUS.values())),
             (REGISTER, registers, REGISTER_BYTES),
         ):
             if size > most:
@@ -185,9 +187,7 @@ class KernelOp(IRDLOperation):
             return None if op.parent_op() is self else "storage cannot be inside a loop or a branch"
         if any(map(is_memref, op.results)):
             return "an array cannot pass through a loop or a branch"
-        if op.dialect_name() in _ARITHMETIC and any(
-            element_of(t) not in _NUMBERS for t in op.result_types
-        ):
+        if is_arithmetic(op) and any(element_of(t) not in _NUMBERS for t in op.result_types):
             return f"{op.name} gives a type that a kernel cannot compute with"
         if self.group_size % WARP and _needs_warps(op):
             return f"{op.name} needs whole warps, but a group has {self.group_size} threads"
@@ -250,7 +250,7 @@ class KernelOp(IRDLOperation):
 def _is_ordinary(op: Operation) -> bool:
     dialect, _, name = op.name.partition(".")
     on_vectors = dialect == "vector" and name in _ON_VECTORS
-    return isinstance(op, _EVERYWHERE) or dialect in _ARITHMETIC or on_vectors
+    return isinstance(op, _EVERYWHERE) or is_arithmetic(op) or on_vectors
 
 
 def _needs_warps(op: Operation) -> bool:

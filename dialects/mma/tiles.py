@@ -20,7 +20,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import HasParent, IsTerminator
 
-from ..kernel import COMBINERS, REGISTER, BodyOp, Place, Scope, combiner, space_of
+from ..kernel import COMBINERS, REGISTER, BodyOp, Place, Scope, combiner, is_arithmetic, space_of
 from ..kernel.memory import require_room
 from ..syntax import require
 from ..types import element_of, lanes_of
@@ -275,7 +275,7 @@ class MapOp(TileOp):
         )
         require(
             all(
-                op.name.startswith(("arith.", "math.")) and lanes_of(op.results[0].type) == 1
+                is_arithmetic(op) and lanes_of(op.results[0].type) == 1
                 for op in self.block.ops
                 if op is not end
             ),

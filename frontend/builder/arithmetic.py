@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import cache
+from math import inf
 from typing import Any, TypeAlias
 
 import numpy as np
-from xdsl.dialects import arith, math, vector
+from xdsl.dialects import arith, llvm, math, vector
 from xdsl.dialects.builtin import IntegerType, bf16, f16, f32, f64, i1, i64
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
-from ...dialects.builder import Builder, integer_of
+from ...dialects.builder import Builder, constant_of, integer_of
 from ...dialects.linear import Linear
 from ...dialects.types import bits_of, element_of, is_float, lanes_of
 from .context import fail
@@ -99,6 +100,86 @@ def _remainder(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
     return rest if known else b.select(b.cmp("eq", y, 0), 0, rest)
 
 
+def _signed_fmod(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
+    return b.apply(arith.RemSIOp, x, b.select(b.cmp("ule", b.add(y, 1), 1), 1, y))
+
+
+def _in_single(formula: Callable[..., SSAValue]) -> Callable[..., SSAValue]:
+    """NumPy rounds a function of 16-bit floats once, at its end."""
+
+    def rule(b: Builder, *values: SSAValue) -> SSAValue:
+        if bits_of(values[0].type) > 16:
+            return formula(b, *values)
+        result = formula(b, *(b.apply(arith.ExtFOp, value, to=f32) for value in values))
+        return b.apply(arith.TruncFOp, result, to=element_of(values[0].type))
+
+    return rule
+
+
+def _fmod(b: Builder, x: SSAValue, y: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """C's remainder, and whether its sign is not the divisor's."""
+    rest = b.apply(llvm.FRemOp, x, y)
+    opposite = b.apply(arith.XOrIOp, b.cmp("olt", rest, 0), b.cmp("olt", y, 0))
+    return rest, b.and_(b.cmp("one", rest, 0), opposite)
+
+
+@_in_single
+def _float_remainder(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
+    rest, opposite = _fmod(b, x, y)
+    return b.apply(math.CopySignOp, b.select(opposite, b.apply(arith.AddfOp, rest, y), rest), y)
+
+
+@_in_single
+def _float_floor_divide(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
+    rest, opposite = _fmod(b, x, y)
+    near, ratio = (b.apply(arith.DivfOp, top, y) for top in (b.apply(arith.SubfOp, x, rest), x))
+    near = b.select(opposite, b.apply(arith.SubfOp, near, 1), near)
+    whole = b.apply(math.FloorOp, near)
+    fell_short = b.cmp("ogt", b.apply(arith.SubfOp, near, whole), 0.5)
+    whole = b.select(fell_short, b.apply(arith.AddfOp, whole, 1), whole)
+    return b.select(b.cmp("oeq", y, 0), ratio, b.apply(math.CopySignOp, whole, ratio))
+
+
+def _shift(kind: type[Operation]) -> Callable[..., SSAValue]:
+    """By the width or more, every bit is shifted out."""
+
+    def shift(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
+        last, known = bits_of(x.type) - 1, integer_of(y)
+        if known is not None and 0 <= known <= last:
+            return b.apply(kind, x, y)
+        if kind is arith.ShRSIOp:
+            return b.apply(kind, x, b.apply(arith.MinUIOp, y, last))
+        return b.select(b.cmp("ule", y, last), b.apply(kind, x, y), 0)
+
+    return shift
+
+
+def _square(b: Builder, x: SSAValue) -> SSAValue:
+    return b.apply(arith.MulfOp if is_float(x.type) else arith.MuliOp, x, x)
+
+
+def _power(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
+    if is_float(x.type):
+        return _square(b, x) if constant_of(y) == 2 else b.apply(math.PowFOp, x, y)
+    if (exponent := integer_of(y)) is None or exponent < 0:
+        fail("the exponent of an integer must be a Python integer, from 0 up")
+    result = b.const(1, x.type)
+    for digit in f"{exponent:b}":
+        result = b.mul(_square(b, result), x) if digit == "1" else _square(b, result)
+    return result
+
+
+def _sign(b: Builder, x: SSAValue) -> SSAValue:
+    if not is_float(x.type):
+        return b.max(b.min(x, 1), -1)
+    unit = b.apply(math.CopySignOp, 1, x)
+    return b.select(b.cmp("one", x, 0), unit, b.apply(math.AbsFOp, x))
+
+
+def _at_most_one(b: Builder, x: SSAValue) -> SSAValue:
+    return b.apply(arith.MinUIOp, x, 1)
+
+
 def _same(_: Builder, x: SSAValue) -> SSAValue:
     return x
 
@@ -131,7 +212,7 @@ _OF_FLOATS: dict[str, type[Operation]] = {
     "sinh": math.SinhOp,
     "cosh": math.CoshOp,
     "arctan2": math.Atan2Op,
-    "power": math.PowFOp,
+    "fabs": math.AbsFOp,
     "floor": math.FloorOp,
     "ceil": math.CeilOp,
     "trunc": math.TruncOp,
@@ -145,8 +226,15 @@ RULES: dict[str, tuple[Rule, Rule, Rule, Rule]] = {
     "add": (arith.AddiOp, arith.AddiOp, arith.AddfOp, None),
     "subtract": (arith.SubiOp, arith.SubiOp, arith.SubfOp, None),
     "multiply": (arith.MuliOp, arith.MuliOp, arith.MulfOp, None),
-    "floor_divide": (_floor_divide, _by_nonzero(arith.DivUIOp), None, None),
-    "remainder": (_remainder, _by_nonzero(arith.RemUIOp), None, None),
+    "floor_divide": (_floor_divide, _by_nonzero(arith.DivUIOp), _float_floor_divide, None),
+    "remainder": (_remainder, _by_nonzero(arith.RemUIOp), _float_remainder, None),
+    "fmod": (_signed_fmod, _by_nonzero(arith.RemUIOp), llvm.FRemOp, None),
+    "power": (_power, _power, _power, None),
+    "square": (_square, _square, _square, None),
+    "sign": (_sign, _at_most_one, _sign, None),
+    "positive": (_same, _same, _same, None),
+    "fmin": (arith.MinSIOp, arith.MinUIOp, arith.MinnumfOp, None),
+    "fmax": (arith.MaxSIOp, arith.MaxUIOp, arith.MaxnumfOp, None),
     "minimum": (arith.MinSIOp, arith.MinUIOp, arith.MinimumfOp, None),
     "maximum": (arith.MaxSIOp, arith.MaxUIOp, arith.MaximumfOp, None),
     "negative": (_negate, _negate, arith.NegfOp, None),
@@ -155,8 +243,12 @@ RULES: dict[str, tuple[Rule, Rule, Rule, Rule]] = {
     "bitwise_or": (arith.OrIOp, arith.OrIOp, None, arith.OrIOp),
     "bitwise_xor": (arith.XOrIOp, arith.XOrIOp, None, arith.XOrIOp),
     "invert": (Builder.not_, Builder.not_, None, Builder.not_),
-    "left_shift": (arith.ShLIOp, arith.ShLIOp, None, None),
-    "right_shift": (arith.ShRSIOp, arith.ShRUIOp, None, None),
+    "left_shift": (_shift(arith.ShLIOp), _shift(arith.ShLIOp), None, None),
+    "right_shift": (_shift(arith.ShRSIOp), _shift(arith.ShRUIOp), None, None),
+    "logical_and": (None, None, None, arith.AndIOp),
+    "logical_or": (None, None, None, arith.OrIOp),
+    "logical_xor": (None, None, None, arith.XOrIOp),
+    "logical_not": (None, None, None, Builder.not_),
     **{name: (None, None, kind, None) for name, kind in _OF_FLOATS.items()},
 }
 
@@ -169,16 +261,24 @@ COMPARISONS = {
     "greater_equal": ("sge", "uge", "oge", "uge"),
 }
 
+_MAGNITUDES = {"isnan": "uno", "isinf": "oeq", "isfinite": "olt"}
+"""How the magnitude of such a float compares with infinity."""
+
 
 def compute(b: Builder, name: str, dtype: DType, *values: SSAValue) -> tuple[SSAValue, DType]:
     """The NumPy function of that name, on values of one dtype."""
     if name in COMPARISONS:
         return b.cmp(COMPARISONS[name][family(dtype)], *values), BOOL
+    if name in _MAGNITUDES:
+        number = values[0] if family(dtype) == 2 else convert(b, values[0], dtype, FLOAT)
+        return b.cmp(_MAGNITUDES[name], b.apply(math.AbsFOp, number), inf), BOOL
     if name not in RULES:
-        fail(f"`np.{name}` cannot be built; these can: {', '.join(sorted(RULES.keys() - {'fma'}))}")
+        offered = sorted({*RULES, *COMPARISONS, *_MAGNITUDES} - {"fma"})
+        fail(f"`np.{name}` cannot be built; these can: {', '.join(offered)}")
     rule = RULES[name][family(dtype)]
     if rule is None:
-        fail(f"`{name}` does not take {dtype}: convert with `astype`")
+        other = ", or use `//` or `ceil_div`" if name == "divide" else ""
+        fail(f"`{name}` does not take {dtype}: convert with `astype`{other}")
     return (b.apply(rule, *values) if isinstance(rule, type) else rule(b, *values)), dtype
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, cast
 
@@ -10,11 +11,22 @@ from xdsl.ir import BlockArgument, SSAValue
 from ...dialects import kernel, mma
 from .arithmetic import BOOL, DType, distance, dtype_of, linear, type_of
 from .context import builder, current, emit, fail, in_kernel
-from .values import Operand, Value, as_index, as_value, known, require_same_lanes, scalar, static
+from .mistakes import NotANumber
+from .values import (
+    Operand,
+    Value,
+    as_index,
+    as_value,
+    known,
+    require_same_lanes,
+    scalar,
+    static,
+    unpacked,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Array:
+class Array(NotANumber):
     """An array or a tile of one. A subscript for each axis loads or stores; fewer, or slices, give
     a tile.
     """
@@ -29,6 +41,8 @@ class Array:
     is_ring: bool = False
     transposed: bool = False
 
+    advice = "give it a subscript for each axis, to load an element"
+
     def __repr__(self) -> str:
         extents = (str(n) if isinstance(n, int) else ":" for n in self.shape)
         return f"<{self.dtype}[{', '.join(extents)}] array>"
@@ -39,6 +53,14 @@ class Array:
         return self.extents[::-1] if self.transposed else self.extents
 
     @property
+    def ndim(self) -> int:
+        return len(self.extents)
+
+    @property
+    def size(self) -> Any:
+        return math.prod(self.shape)
+
+    @property
     def T(self) -> Array:
         """A tile of two axes, transposed, to load a fragment from."""
         if len(self.extents) != 2:
@@ -47,6 +69,11 @@ class Array:
 
     def __iter__(self) -> NoReturn:
         fail("Python cannot iterate over this array: use `loop`")
+
+    def __len__(self) -> int:
+        if not (self.extents and isinstance(self.shape[0], int)):
+            fail(f"`len` must give a Python integer, which {self!r} lacks: use `.shape[0]`")
+        return self.shape[0]
 
     def __getitem__(self, key: Any) -> Any:
         part = self._part(key)
@@ -60,6 +87,8 @@ class Array:
             op = emit(mma.StoreOp, [new.ssa, *part.place(writing=True)])
             if op.in_memory.stored_extents != part.static_extents():
                 fail(f"cannot store {new!r} in {part!r}")
+        elif part.extents:
+            fail(f"{part!r} takes a tile or a fragment: to fill it, let each thread store elements")
         else:
             part.store((), new)
 
@@ -134,6 +163,8 @@ class Array:
         keys = list(cast(tuple[Any, ...], key)) if isinstance(key, tuple) else [key]
         if self.transposed:
             fail("take the transpose after the subscripts, as in `a[i : i + 8, j : j + 16].T`")
+        if (dots := next((n for n, k in enumerate(keys) if k is Ellipsis), None)) is not None:
+            keys[dots : dots + 1] = [slice(None)] * (len(self.extents) - len(keys) + 1)
         if len(keys) > len(self.extents):
             fail(f"too many subscripts for {self!r}")
         origin, extents = list(self.origin), list[Value | int]()
@@ -145,7 +176,8 @@ class Array:
             elif extents:
                 fail("a tile lies along the last axes, so subscripts must come before slices")
             else:
-                start, size = as_index(given) if isinstance(given, Value) else given, 1
+                index = as_index(given)
+                start, size = index if isinstance(given, Value) else int(given), 1
                 start = start % extent if self.is_ring and axis == 0 else start
             self._require_inside(start, size, extent, is_tile=bool(extents))
             origin[axis] = start if known(origin[axis]) == 0 else origin[axis] + start
@@ -153,12 +185,12 @@ class Array:
         return replace(self, extents=rest, origin=tuple(origin), is_ring=False)
 
     def _require_inside(self, start: Any, size: Any, extent: Any, is_tile: bool) -> None:
-        if not isinstance(start, Value):
-            static(start, "a subscript that is not a value")
         clipped = is_tile and kernel.space_of(self.memref) == kernel.GLOBAL
         if (first := known(start)) is None or clipped or current().host is None:
             return
-        if first < 0 or (isinstance(extent, int) and first + (known(size) or 0) > extent):
+        if first < 0:
+            fail(f"this reaches outside {self!r}: in a kernel, subscripts do not wrap")
+        if isinstance(extent, int) and first + (known(size) or 0) > extent:
             fail(f"this reaches outside {self!r}")
 
 
@@ -196,18 +228,20 @@ def _storage(space: str, dtype: Any, shape: tuple[Any, ...], pad: int) -> Array:
     return Array(op.result, element, extents, (0,) * len(extents))
 
 
-def shared(dtype: Any, *shape: int, pad: int = 0, stages: int | None = None) -> Array:
+def shared(dtype: Any, *shape: Any, pad: int = 0, stages: int | None = None) -> Array:
     """Storage that the threads of a group share, with `pad` unused elements after each row.
 
     With `stages`, it is a ring of that many such arrays: a first subscript picks one, and wraps.
     """
     ring = () if stages is None else (stages,)
-    return replace(_storage(kernel.SHARED, dtype, (*ring, *shape), pad), is_ring=bool(ring))
+    return replace(
+        _storage(kernel.SHARED, dtype, (*ring, *unpacked(shape)), pad), is_ring=bool(ring)
+    )
 
 
-def registers(dtype: Any, *shape: int) -> Array:
+def registers(dtype: Any, *shape: Any) -> Array:
     """Storage that each thread has to itself."""
-    return _storage(kernel.REGISTER, dtype, shape, 0)
+    return _storage(kernel.REGISTER, dtype, unpacked(shape), 0)
 
 
 def copy_tile(destination: Any, source: Any, *, asynchronous: bool) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from contextlib import contextmanager
 from typing import Any
 
 from xdsl.dialects import scf
@@ -15,15 +14,21 @@ from ...dialects.loop import ForOp
 from ...dialects.types import lanes_of
 from .arithmetic import BOOL, INT, dtype_of
 from .context import Branch, Cell, Level, builder, current, fail
+from .mistakes import NotANumber, opens_block
 from .values import Operand, Value, as_index, as_value, known, scalar
 
 
-class Variable:
+class Variable(NotANumber):
     """Holds a value that loops and branches may change. Read it and assign it as `.value`."""
+
+    advice = "read it and assign it as `.value`"
 
     def __init__(self, first: Operand) -> None:
         self._first, self._cell = first, Cell(first.ssa)
         current().level.cells.append(self._cell)
+
+    def __repr__(self) -> str:
+        return f"<variable that holds {self._first!r}>"
 
     def _reach(self) -> Cell:
         if self._cell not in current().cells():
@@ -53,7 +58,7 @@ def variable(first: Any, dtype: Any = None) -> Variable:
     return Variable(as_value(first, None if dtype is None else dtype_of(dtype)))
 
 
-@contextmanager
+@opens_block
 def loop(start: Any, stop: Any = None, step: Any = 1, *, name: str = "i") -> Generator[Value]:
     """`with loop(n) as i:` is `for i in range(n):` when the code runs. Schedules use the name."""
     context, b = current(), builder()
@@ -81,7 +86,7 @@ def loop(start: Any, stop: Any = None, step: Any = 1, *, name: str = "i") -> Gen
             level.block.erase_arg(argument)
     inits = [before[cell] for cell in changed]
     op = b.create(ForOp, [*limits, *inits], [v.type for v in inits], [Region(level.block)])
-    op.label = name
+    op.label = str(name)
     for cell, result in zip(changed, op.results):
         cell.value = result
 
@@ -110,7 +115,7 @@ def _join(
     return op
 
 
-@contextmanager
+@opens_block
 def when(condition: Any) -> Generator[None]:
     """`with when(c):` is `if c:` when the code runs."""
     context, b, block = current(), builder(), Block()
@@ -122,7 +127,7 @@ def when(condition: Any) -> Generator[None]:
     context.level.branch = Branch(op, before, after)
 
 
-@contextmanager
+@opens_block
 def otherwise() -> Generator[None]:
     """The `else:` of the `when` just before it."""
     context, block = current(), Block()

@@ -6,8 +6,9 @@ import inspect
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
+import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, OpResult, Region, SSAValue
@@ -21,9 +22,16 @@ from ...dialects.types import memref_type
 from .arithmetic import BOOL, INT, DType, dtype_of, type_of
 from .arrays import Array, element_dtype
 from .context import CURRENT, Context, Level, current, fail, in_kernel
-from .values import Value, as_index, as_value, scalar, static
+from .values import Value, as_index, as_value, scalar, static, unpacked
 
-_PURE = ("arith.", "math.", "vector.", "tr_simd.", loop.DimOp.name)
+_PURE = ("arith.", "math.", "vector.", "tr_simd.", "llvm.frem", loop.DimOp.name)
+
+
+class _Built(ModuleOp):
+    def __call__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError("this is IR, which runs once loaded: `treadle.load(name).name(...)`")
+
+    __getitem__ = __call__
 
 
 @dataclass(frozen=True)
@@ -33,9 +41,10 @@ class Declaration:
     writeable: bool
 
 
-def _declare(dtype: Any, sizes: Sequence[Any], writeable: bool) -> Declaration:
-    checked = (s if isinstance(s, str) else static(s, "a size that has no name", 0) for s in sizes)
-    return Declaration(element_dtype(dtype), tuple(checked), writeable)
+def _declare(dtype: Any, sizes: tuple[Any, ...], writeable: bool) -> Declaration:
+    element, what = element_dtype(dtype), "a size that has no name"
+    checked = (s if isinstance(s, str) else static(s, what, 0) for s in unpacked(sizes))
+    return Declaration(element, tuple(checked), writeable)
 
 
 def array(dtype: Any, *sizes: str | int) -> Any:
@@ -58,10 +67,10 @@ def _parameters(source: Callable[..., Any], scope: dict[str, Any]) -> dict[str, 
             or parameter.default is not parameter.empty
         ):
             fail(f"parameter `{name}` must be a plain one, with no default")
-        if annotation is parameter.empty:
-            fail(f"parameter `{name}` needs an annotation: a dtype, `array(...)` or `mutable(...)`")
         if isinstance(annotation, str):
             annotation = eval(annotation, source.__globals__, scope)
+        if any(annotation is vague for vague in (parameter.empty, np.ndarray, array, mutable)):
+            fail(f"parameter `{name}` needs an annotation: a dtype, `array(...)` or `mutable(...)`")
         found[name] = annotation if isinstance(annotation, Declaration) else dtype_of(annotation)
     return found
 
@@ -171,12 +180,14 @@ def _prune(block: Block) -> None:
             cast(Block, op.parent).erase_op(op)
 
 
-def kernel(*, threads: int | tuple[int, ...]) -> Callable[[Callable[..., Any]], ModuleOp]:
+def kernel(threads: int | tuple[int, ...]) -> Callable[[Callable[..., Any]], ModuleOp]:
     """Runs the decorated function once, to build a kernel with groups of that many threads.
 
     The result is a module, which prints as IR and which `treadle.load` makes callable.
     """
-    counts = threads if isinstance(threads, tuple) else (threads,)
+    if callable(threads):
+        fail("say how many threads a group has, as in `@kernel(threads=256)`")
+    counts = unpacked((threads,))
     extents = [*(static(n, "a number of threads") for n in counts), *[1] * (3 - len(counts))]
 
     def decorate(source: Callable[..., Any]) -> ModuleOp:
@@ -204,7 +215,7 @@ def kernel(*, threads: int | tuple[int, ...]) -> Callable[[Callable[..., Any]], 
         for culprit, message in op.faults():
             fail(message, context.spans.get(culprit.location))
         op.detach()
-        return ModuleOp([op])
+        return _Built([op])
 
     return decorate
 
@@ -232,7 +243,7 @@ def function(source: Callable[..., Any]) -> ModuleOp:
     op.location = end.location
     result = abi.Scalar(results[0][1]) if results else abi.Constant(None)
     op.attributes[SIGNATURE] = _signature(parameters, result)
-    return ModuleOp([op])
+    return _Built([op])
 
 
 def module(*parts: ModuleOp) -> ModuleOp:
@@ -243,4 +254,4 @@ def module(*parts: ModuleOp) -> ModuleOp:
     names = [op.properties.get("sym_name") for op in ops]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         fail(f"two parts have the name {repeated}")
-    return ModuleOp(ops)
+    return _Built(ops)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from operator import methodcaller
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from xdsl.dialects.builtin import i32
@@ -75,11 +75,19 @@ class Fragment(Operand):
         """This lane's share, in PTX's order."""
         return _register_values(emit(mma.UnpackOp, [self.ssa], self.kind.registers).results)
 
+    def __matmul__(self, _: Any) -> NoReturn:
+        fail("a `TensorCore` multiplies fragments: call it as `mma(a, b, c)`")
+
+    def __getitem__(self, _: Any) -> NoReturn:
+        fail("a fragment has no subscripts: store it in a tile, or take its `registers`")
+
     def reduce(self, kind: str, axis: int | None = None) -> Fragment:
         """An accumulator's add, mul, min or max along an axis or both, which become 1 long."""
-        if axis not in (None, 0, 1):
+        if axis not in (None, 0, 1, -2, -1):
             fail(f"a fragment has the axes 0 and 1, not {axis!r}")
-        rows, columns = (1 if axis in (None, n) else self.shape[n] for n in (0, 1))
+        if self.kind.layout in ("a", "b"):
+            fail(f"only an accumulator can be reduced, not {self!r}")
+        rows, columns = (1 if axis in (None, n, n - 2) else self.shape[n] for n in (0, 1))
         type = _type(replace(self.kind, rows=rows, columns=columns))
         return self.like(emit(mma.ReduceOp, [self.ssa], [type], kind=str(kind)).result)
 

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import IntAttr, StringAttr, i64
 
 from ...abi import MODEST
 from ...dialects import kernel
-from .arithmetic import INT, dtype_of, type_of
+from .arithmetic import BOOL, INT, dtype_of, type_of
 from .arrays import signed_kind
 from .context import emit, fail, in_kernel
 from .values import Value, as_index, as_value, scalar, static
@@ -69,6 +69,8 @@ def shuffle(mode: str, number: Any, n: Any) -> Value:
 def reduce(kind: str, number: Any, scope: str = "group") -> Value:
     """The add, mul, min, max, and, or or xor of a number from each thread of the group or warp."""
     value = as_value(number)
+    if value.dtype == BOOL:
+        fail("`reduce` does not take bool: convert with `astype`")
     words = {"kind": signed_kind(str(kind), value.dtype), "scope": str(scope)}
     return value.like(emit(kernel.ReduceOp, [scalar(value)], [value.ssa.type], **words).result)
 

@@ -16,6 +16,7 @@ from ...dialects.builder import integer_of
 from ...dialects.types import bits_of, is_float, lanes_of
 from .arithmetic import BOOL, FLOAT, INT, DType, compute, convert, dtype_of, family, type_of
 from .context import builder, current, fail
+from .mistakes import NotANumber
 
 Number: TypeAlias = "Value | int | float | np.generic"
 
@@ -57,6 +58,7 @@ class Operand:
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
     __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __pos__ = _operator("positive")
 
     def __init__(self, ssa: SSAValue, dtype: DType) -> None:
         self._ssa = ssa
@@ -78,6 +80,12 @@ class Operand:
         """Converted, as NumPy converts. A float that no such integer holds gives any integer."""
         return elementwise(partial(_converted, dtype=dtype_of(dtype)), self)
 
+    def __divmod__(self, other: Any) -> tuple[Any, Any]:
+        return self // other, self % other
+
+    def __rdivmod__(self, other: Any) -> tuple[Any, Any]:
+        return other // self, other % self
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
         if method != "__call__" or options:
             fail(f"only a plain call of `np.{ufunc.__name__}` can be built")
@@ -94,6 +102,14 @@ class Operand:
 
     def __index__(self) -> NoReturn:
         fail("this must be a Python number; for a loop with bounds known at run time, use `loop`")
+
+    def _refuse_conversion(self, *_: Any, **__: Any) -> NoReturn:
+        fail(
+            f"{self!r} is known only at run time: convert it with `astype`, "
+            "use NumPy's ufuncs in place of `math`, and pass tables as array parameters"
+        )
+
+    __int__ = __float__ = __round__ = __array__ = _refuse_conversion
 
 
 class Value(Operand):
@@ -125,6 +141,9 @@ class Value(Operand):
             fail(f"{self!r} has no lane {lane}")
         return Value(builder().extract(self.ssa, int(lane)), self.dtype, self.most)
 
+    def __setitem__(self, *_: Any) -> NoReturn:
+        fail("a value cannot be changed: make another with `vector`, or use `registers`")
+
     def __iter__(self) -> Any:
         return iter([self[lane] for lane in range(self.lanes)])
 
@@ -137,6 +156,12 @@ def static(number: Any, what: str, least: int | None = None) -> int:
     if least is not None and known < least:
         fail(f"{what} must be at least {least}, not {known}")
     return known
+
+
+def unpacked(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The sizes, whether they were given one by one or, as NumPy takes them, in a tuple."""
+    is_packed = len(items) == 1 and isinstance(items[0], tuple | list)
+    return tuple(cast(Sequence[Any], items[0])) if is_packed else items
 
 
 def elementwise(function: Callable[..., Value], *operands: Any) -> Any:
@@ -153,6 +178,8 @@ def _converted(value: Value, dtype: DType) -> Value:
 def _own_dtype(number: Any) -> DType:
     if isinstance(number, Value | np.generic):
         return dtype_of(cast(Any, number).dtype)
+    if isinstance(number, NotANumber):
+        number.refuse()
     if not isinstance(number, int | float):
         fail(f"expected a number, not {number!r}")
     return BOOL if isinstance(number, bool) else INT if isinstance(number, int) else FLOAT
@@ -206,6 +233,8 @@ def unified(*operands: Any) -> list[Value]:
     dtypes = strong or [_own_dtype(x) for x in operands]
     promotes = not strong or all(family(dtype) < 2 for dtype in strong)
     dtype = reduce(np.promote_types, dtypes) if promotes else dtypes[0]
+    if promotes and strong and family(dtype) == 2:
+        fail("no integer holds both uint64 and a signed one: convert with `astype`")
     return [as_value(x, dtype) for x in operands]
 
 

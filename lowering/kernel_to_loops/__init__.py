@@ -25,6 +25,7 @@ from ...analysis.source import span_of
 from ...analysis.structure import producer
 from ...dialects.builder import Builder
 from ...dialects.kernel import AXES, IdOp, InlinePtxOp, KernelOp
+from ...dialects.loop import ForOp
 from ...errors import quote
 from ...transforms.patterns import erase, replace
 from ..stage import LoweringError, ops_in
@@ -66,6 +67,8 @@ def _lower(kernel: KernelOp) -> None:
     for op in ops_in(kernel):
         if isinstance(op, IdOp) and op.kind.data in ("group", "groups"):
             replace(op, (counters if op.kind.data == "group" else counts)[op.axis])
+        elif isinstance(op, ForOp):  # the planner neither counts nor schedules a loop with no name
+            op.label = op.label or "loop"
 
     start = producer(b.const(0))  # scratch arrays go before this, and the threads' code after
     group = Group.of(kernel, body, Builder(b.block, start, b.location))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import cast
+
 from ...errors import DeviceError
 from ..launch import Entry, read_entries
 from .decoder import Decoder, Handler
@@ -18,6 +20,11 @@ _PAST_TABLE = "out-of-bounds index into a table of branch targets"
 
 class Module:
     def __init__(self, ptx: str) -> None:
+        if not isinstance(cast(object, ptx), str):
+            raise TypeError(
+                f"the simulator takes PTX text, not {type(ptx).__name__}: "
+                'a kernel runs there by `treadle.load(kernel, device="sim")`'
+            )
         self.entries = read_entries(ptx)
         self._source = parse(ptx)
         self._kernels: dict[str, Kernel] = {}
