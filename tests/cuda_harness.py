@@ -8,6 +8,7 @@ from contextlib import contextmanager
 import cupy_stand_in
 import pytest
 from kernel_harness import DEVICES
+from ptx_harness import Compiled, parse
 
 import treadle
 
@@ -56,8 +57,10 @@ _LOADED = {}
 
 
 def on(device, source):
-    """The one kernel of a module or text, loaded once for each device."""
+    """The one kernel of a module or text, loaded once for each device, and assembled once."""
     if (key := (id(source), device)) not in _LOADED:
+        if not ON_HARDWARE and all(known != id(source) for known, _ in _LOADED):
+            Compiled(parse(source) if isinstance(source, str) else source, ("sm_80", "sm_90"))
         (kernel,) = vars(treadle.load(source, device=device, schedule="")).values()
         _LOADED[key] = source, kernel
     return _LOADED[key][1]

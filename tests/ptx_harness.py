@@ -26,18 +26,18 @@ def parse(text):
     return Parser(context, text, "kernels.mlir").parse_module()
 
 
-def ptxas(ptx):
+def ptxas(text, arch):
     """The bytes of stack and of spills in all the kernels. NVIDIA's wheel is for Linux."""
     if sys.platform != "linux":
         return 0
     (program,) = (file.locate() for file in files("nvidia-cuda-nvcc") if file.name == "ptxas")
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "k.ptx").write_text(ptx.text)
-        command = [program, "-v", "--warning-as-error", "-arch", ptx.arch, "k.ptx"]
+        Path(folder, "k.ptx").write_text(text)
+        command = [program, "-v", "--warning-as-error", "-arch", arch, "k.ptx"]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     sizes = re.findall(r"(\d+) bytes (?:stack frame|spill)", done.stderr)
-    assert len(sizes) >= 3 * len(ptx.kernels)
+    assert len(sizes) >= 3 * text.count(".entry ")
     return sum(map(int, sizes))
 
 
@@ -46,7 +46,7 @@ class Compiled:
 
     def __init__(self, module, arches=ARCHES, aligned=False):
         self.ptx = {arch: compile_kernels(module, arch, aligned=aligned) for arch in arches}
-        self.local_bytes = max(map(ptxas, self.ptx.values()))
+        self.local_bytes = max(ptxas(ptx.text, arch) for arch, ptx in self.ptx.items())
         self.text = self.ptx["sm_80" if "sm_80" in arches else arches[0]].text
 
     def run(self, grid, *arguments, name=None, arch="sm_80", first=(0, 0, 0), whole=None):

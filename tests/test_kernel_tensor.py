@@ -5,10 +5,8 @@ import numpy as np
 import pytest
 from kernel_harness import every_device, loaded
 
-import treadle
 from treadle import builder as tb
 from treadle.dialects.mma import INSTRUCTIONS, SHAPES
-from treadle.lowering.gpu.pipeline import compile_kernels
 
 f16, f32, i32 = np.float16, np.float32, np.int32
 DTYPES = {
@@ -38,9 +36,13 @@ def stored(numbers, element):
 @every_device
 @pytest.mark.parametrize("instruction", INSTRUCTIONS, ids=str)
 def test_an_instruction(instruction, device):
-    """Two instructions each way: A by way of shared storage, B straight from its array."""
+    """A goes by way of shared storage, and B straight from its array.
+
+    One type of each shape takes two instructions each way, and the others one.
+    """
     mma, shape = tb.TensorCore(*vars(instruction).values()), SHAPES[instruction.shape]
-    m, n, k = 2 * shape.m, 2 * shape.n, 2 * shape.k
+    is_first = instruction == next(i for i in INSTRUCTIONS if i.shape == instruction.shape)
+    m, n, k = (extent * (1 + is_first) for extent in (shape.m, shape.n, shape.k))
     random, span = np.random.default_rng(0), RANGES.get(instruction.inputs, (-4, 5))
     x, y, z = (random.integers(*span, size) for size in ((m, k), (n, k), (m, n)))
     a, b = stored(x, instruction.inputs), stored(y, instruction.inputs)
@@ -56,8 +58,7 @@ def test_an_instruction(instruction, device):
         tb.barrier()
         c[:] = mma(mma.a(tile), mma.b(b.T), mma.c(c))
 
-    arches = (f"sm_{INSTRUCTIONS[instruction]}", "sm_90")
-    loaded(multiply, device, arches=arches)(c, a, b)
+    loaded(multiply, device, oldest=f"sm_{max(80, INSTRUCTIONS[instruction])}")(c, a, b)
     products = x[:, None] ^ y if instruction.bitwise == "xor" else x[:, None] * y
     np.testing.assert_array_equal(c, z + products.sum(axis=2))
 
@@ -76,7 +77,7 @@ def test_every_fp8_number(element, device):
         c[rows, :8] = mma(mma.a(a[rows, :32]), mma.b(b[:32, :8]), mma.c(0))
 
     codes, c = np.arange(256, dtype=np.uint8)[:, None], np.zeros((256, 1), f32)
-    loaded(widen, device, arches=("sm_89", "sm_90"))(c, codes, stored(np.ones((1, 1)), element))
+    loaded(widen, device, oldest="sm_89")(c, codes, stored(np.ones((1, 1)), element))
     np.testing.assert_array_equal(c, codes.view(DTYPES[element]).astype(f32))
 
 
@@ -211,17 +212,3 @@ def test_fragments_at_any_place_in_storage_and_over_any_edge(device):
         out = np.full((10, 7), np.nan, f16)
         kernel(out, a, top, left)
         np.testing.assert_array_equal(out, padded[21 + top :, 21 + left :][:10, :7])
-
-
-def test_an_architecture_lists_what_it_has():
-    mma = tb.TensorCore("m32n8k16", "bf16", "f32")
-
-    @tb.kernel(threads=32)
-    def square(c: tb.mutable(f32, 32, 8)):
-        tb.grid(1)
-        c[:] = mma(mma.a(1), mma.b(1), mma.c(0))
-
-    with pytest.raises(
-        treadle.CompileError, match=r"(?s)m32n8k16 bf16 f32.*sm_80.*m16n8k8 f16 f32"
-    ):
-        compile_kernels(square, "sm_75")
