@@ -64,7 +64,9 @@ def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Opti
             elements = sum(math.prod(sizes.extent(a, n) for n in ns) for a, ns in axes)
             merging = forks * elements * threads * _MERGE_CYCLES
             part = draft.nest.fresh(f"{name}.part")
-            yield time * _INWARD + merging, [Privatize(name), Parallel(part, grain)]
+            yield time * _INWARD + merging, [Privatize(name), Parallel(part)]
+        if loop.mapping.lanes * loop.mapping.jam > 1:
+            return  # each copy would fork by itself, and share nothing
         forks *= shares
 
 

@@ -1,6 +1,6 @@
 """Make the forks that loops' mappings ask for.
 
-for i in range(n) <grain = g>:          tasks = clamp(work / g, 1, 8 * threads)
+for i in range(n) <grain = g>:          tasks = clamp(work / g, 1, 32 * threads)
     s += a[i]                     ->    fork t < tasks:
                                             parts[t] = sum of a over the t-th share of range(n)
                                         for t in range(tasks): s += parts[t]
@@ -30,8 +30,9 @@ from .simplify import functions
 from .steps.mappings import require_expandable
 from .steps.scratch import Cells
 
-TASKS_PER_THREAD = 8  # enough for idle threads to even out ragged work
+TASKS_PER_THREAD = 32  # enough for idle threads to even out ragged work
 UNKNOWN_TRIPS = 16
+_LONGEST_TILE = 1 << 16
 _MOST_TASKS = 256
 
 
@@ -39,7 +40,7 @@ def _most_trips(b: Builder, loop: ForOp, outer: ForOp) -> SSAValue:
     step = integer_of(loop.step) or 1
     distance = (linear(loop.stop) - linear(loop.start)) * (1 if step > 0 else -1)
     if (bound := extreme(b, distance, outer, upper=True)) is None:
-        return b.const(min(UNKNOWN_TRIPS, trips(loop).high))
+        return b.const(most if (most := trips(loop).high) <= _LONGEST_TILE else UNKNOWN_TRIPS)
     return b.min(b.div(b.max(b.linear(bound), 0), abs(step)), min(trips(loop).high, 2**62))
 
 
