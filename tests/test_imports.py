@@ -41,14 +41,14 @@ def imports_of(layer):
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_are_relative_and_point_one_way(layer):
-    allowed = MAY_IMPORT[layer] | SHARED | {layer}
+    allowed = {*MAY_IMPORT[layer], *SHARED, layer}
     found = list(imports_of(layer))
     ours = [(path, name, relative) for path, name, relative in found if name.startswith("treadle")]
     assert [(p, name) for p, name, relative in ours if not relative] == []
     assert [(p, name) for p, name, _ in ours if name.split(".")[1] not in allowed] == []
 
 
-@pytest.mark.parametrize("layer", ["runtime", *sorted(SHARED)])
+@pytest.mark.parametrize("layer", ["runtime", *SHARED])
 def test_what_runs_compiled_code_needs_no_compiler(layer):
     assert {name.split(".")[0] for _, name, _ in imports_of(layer)}.isdisjoint({"xdsl", "islpy"})
 

@@ -19,7 +19,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Operation, SSAValue
 
-from ...analysis.ranges import Interval, interval, least, linear, span
+from ...analysis.ranges import Interval, interval, least, linear, span, trips
 from ...analysis.structure import counted_by, defined_in, inner_ops, is_pure, producer
 from ...dialects.builder import Builder, integer_of, predicate_of
 from ...dialects.linear import Linear
@@ -72,8 +72,9 @@ def _steady_sign(form: Linear, loop: ForOp) -> int:
 
 def _comparison(op: arith.CmpiOp, loop: ForOp) -> _Settled | None:
     predicate, gap = predicate_of(op), linear(op.lhs) - linear(op.rhs)
-    if any(counted_by(value) in enclosing_loops(loop) for value in gap.terms):
-        return None  # a diagonal is no border
+    outer = [abs(f) for v, f in gap.terms.items() if counted_by(v) in enclosing_loops(loop)]
+    if outer and min(outer) < abs(gap[loop.counter]) * trips(loop).high:
+        return None  # a diagonal is no border, though the end of the last tile is
     if predicate[0] == "u" or not (sign := _steady_sign(gap, loop)):
         return None
     test: Callable[[int, int], bool] = getattr(operator, predicate[-2:])
