@@ -17,7 +17,7 @@ LINE = 64
 _USABLE = 0.8  # of a cache, before conflicts and passing data push out what is reused
 _WAYS, _PAGE, _CROWDING = 8, 4096, 2.5
 _PREFETCHED_ROWS = 16
-_LARGE = 1 << 20  # bytes
+_LARGE = 1 << 19  # bytes
 _NEW_PAGE = 64  # and when each run of a large array is in a page of its own
 _START_UP = (8, 128, 256)  # for each level, the bytes' worth of time lost when a new run begins
 

@@ -15,6 +15,7 @@ from .tilings import tilings
 
 _RESTRUCTURING = 1.03  # what reordering, or tiling and staging, must gain
 _STAGING_CYCLES = 400  # to find memory for the copy
+_MEETING = 0.06
 _ALWAYS_TILED = 3  # of the layouts that are best in the core
 _UNHIDDEN = (0.2, 0.05, 0.15, 0.15)
 """How much of the time in the core, and in filling each cache, does not overlap with the rest."""
@@ -56,6 +57,13 @@ def _staging(sketch: Sketch, plan: Plan) -> float:
     return words * (1 if staged.spacing(vector) is Spacing.ADJACENT else 1.4) + _STAGING_CYCLES
 
 
+def _imbalance(sketch: Sketch, plan: Plan) -> float:
+    """Threads share the outermost tiles, or else lose a little by meeting within each."""
+    threads = sketch.target.threads
+    shares = [sketch.trips[loop] / size for loop, size in plan.tiles.items()][:1]
+    return 1 + sum(min((threads - 1) / count, _MEETING) for count in shares)
+
+
 def _priced(sketch: Sketch, plan: Plan) -> Plan:
     layout, (cells, summing) = plan.layout, _accumulators(sketch, plan)
     compute = plan.model(plan.tiles, plan.outside) + summing + _staging(sketch, plan)
@@ -67,7 +75,7 @@ def _priced(sketch: Sketch, plan: Plan) -> Plan:
     times = [compute, *Traffic(streams, _levels(sketch, plan), layout.staged).cycles(sketch.target)]
     cycles = float(slowest(times)) + sum(share * time for share, time in zip(_UNHIDDEN, times))
     changes = bool(plan.tiles or layout.staged) + (list(layout.order) != sorted(layout.order))
-    return replace(plan, cycles=cycles * _RESTRUCTURING**changes)
+    return replace(plan, cycles=cycles * _imbalance(sketch, plan) * _RESTRUCTURING**changes)
 
 
 def _compulsory(sketch: Sketch) -> float:

@@ -18,7 +18,7 @@ from ..transforms.steps.privatize import Privatize, reduced_arrays
 from .draft import Draft
 from .sizes import UNKNOWN_TRIPS, Sizes
 
-_TASK_CYCLES = 60_000  # waking a thread costs about this
+_TASK_CYCLES = 30_000  # enough to repay waking a thread, for which the caller does not wait
 _REPEATED_TASK_CYCLES = 12_000  # within a loop, the threads are awake
 _INWARD = 1.06  # each loop that is left outside leaves some work on one thread
 _MERGE_CYCLES = 4  # to clear and add up an element of a private copy
@@ -45,7 +45,7 @@ def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Opti
     sizes, forks = Sizes(threads), 1.0
     for depth, name in enumerate(names):
         loop = draft.nest[name]
-        task = _REPEATED_TASK_CYCLES if enclosing_loops(loop) and not depth else _TASK_CYCLES
+        task = _REPEATED_TASK_CYCLES if enclosing_loops(loop) else _TASK_CYCLES
         if cycles / forks < 2 * task:
             return
         shares = max(1.0, sizes.trips(loop) / (loop.mapping.lanes * loop.mapping.jam))

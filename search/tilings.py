@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
 from .plans import Plan, reusing_loop, tangled
 from .sketch import Sketch
 from .streams import Stream
 
 _SQUARE_TILE = 64
-_LENGTHS = (128, 256, 512)  # for the inner of two tiled loops
+_LENGTHS = (128, 256, 512, 1024)  # for the inner of two tiled loops
 
 
 def _whole_strips(plan: Plan, loop: int, size: float) -> int:
@@ -28,8 +28,8 @@ def _fitting(sketch: Sketch, plan: Plan, stream: Stream, outside: int) -> Iterat
     if share >= 1:
         yield {}
         return
-    for loop in loops:
-        if (size := sketch.trips[loop] * share) >= 2 * plan.width(loop):
+    for loop, part in product(loops, (share, share / 2)):  # halves give threads more to share
+        if (size := sketch.trips[loop] * part) >= 2 * plan.width(loop):
             yield {loop: _whole_strips(plan, loop, size)}
     for first, second in combinations(loops, 2):
         area = sketch.trips[first] * sketch.trips[second] * share
