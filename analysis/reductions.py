@@ -11,9 +11,9 @@ from xdsl.ir import Operation, SSAValue, Use
 from ..dialects.builder import integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
-from ..dialects.types import is_float
-from .ranges import linear
-from .structure import defined_in, destinations, sources
+from ..dialects.types import bits_of, is_float
+from .ranges import Interval, interval, linear
+from .structure import defined_in, destinations, producer, sources
 
 _ASSOCIATIVE = (
     arith.AddiOp,
@@ -170,6 +170,9 @@ def _with_companions(
         return None
 
     def grows(value: SSAValue) -> bool:
+        cut, kept = producer(value), Interval.of_width(bits_of(value.type))
+        if isinstance(cut, arith.TruncIOp) and interval(cut.input).within(kept):
+            value = cut.input
         form = Linear() if is_float(value.type) else linear(value)
         rest = (form - Linear.of(loop.counter) * form[loop.counter]).terms
         pace = form[loop.counter] * (integer_of(loop.step) or 0)

@@ -191,3 +191,16 @@ def test_a_diagonal_is_not_taken_for_a_border():
                     out[i, j] = x[i] - x[j]
 
     assert "partition" not in str(agree(f, whole(67, 67), whole(67)).schedule)
+
+
+@pytest.mark.parametrize("first", [0, 2**40])
+def test_the_index_of_a_narrow_extreme_keeps_its_value_and_its_ties(first):
+    def f(x):
+        best, where = x[0], first
+        for j in range(1, len(x)):
+            if x[j] > best:
+                best, where = x[j], j
+        return where
+
+    for x in (whole(101).astype(np.float32), np.zeros(101, np.float32)):
+        agree(f, x, schedule="vectorize(j, 8); unroll_and_jam(j, 2)")

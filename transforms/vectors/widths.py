@@ -31,6 +31,7 @@ from ..simplify import functions, simplify
 from .integers import EXTENSIONS, extended, hull, is_integer, resized, rounded, width_of
 from .magnitudes import float_bounds
 from .sums import narrow_sums
+from .winners import narrow_winners
 
 _MODULAR = (
     *(arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.ShLIOp),
@@ -246,7 +247,7 @@ def _nests(function: Operation) -> list[ForOp]:
 def narrow_integers(function: Operation) -> None:
     """Works on the loops that a schedule can name."""
     changes = [_PREPARATIONS.apply(nest) for nest in _nests(function)]
-    changes += [narrow_sums(loop) for loop in _named_loops(function)]
+    changes += [narrow_sums(loop) | narrow_winners(loop) for loop in _named_loops(function)]
     if any(changes):
         simplify(function)
     if _narrow_arithmetic(function, _nests(function)):
