@@ -24,6 +24,7 @@ from ..lowering.cpu import lower
 from ..search.planner import plan
 from ..target import Target
 from ..transforms.bounds import remove_bounds_checks
+from ..transforms.float_checks import merge_float_checks
 from ..transforms.hoist import hoist
 from ..transforms.math.expand import expand_math
 from ..transforms.math.narrow import narrow_math
@@ -66,6 +67,7 @@ def to_llvm(module: ModuleOp, target: Target) -> None:
     run(each(expand_strips), module, target)
     run(each(expand_hints), module)
     run(each(select_integer_forms), module, target)
+    run(each(merge_float_checks), module)
     run(expand_math, module, target)
     run(expand_narrow_floats, module, target)
     run(each(group_accesses), module, target)

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
@@ -29,7 +30,7 @@ from ..patterns import replace
 from ..regions import move, step_of, trip_count
 from .base import Nest, Step, refuse, require_counted
 
-_LINE_BITS = 1024  # two cache lines between copies, as they are fetched in pairs
+_GAP_BITS = 8 * 4096  # between copies: a prefetcher takes lines from anywhere in a page
 
 
 def _update(store: StoreOp) -> tuple[type[Operation], LoadOp] | None:
@@ -103,7 +104,8 @@ def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operati
     b, element = Builder.before(parts), element_of(array.type)
     sums = Accumulators([Reduction(0, operator)])
     extents = [b.dim(array, axis) for axis in range(len(static_extents(array.type)))]
-    padded = [*extents[:-1], b.add(extents[-1], _LINE_BITS // bits_of(element))]
+    row = b.max(reduce(b.mul, extents[1:], b.const(bits_of(element))), 1)
+    padded = [b.add(extents[0], b.add(b.div(_GAP_BITS, row), 1)), *extents[1:]]
     copies = b.alloc(element, [parts.stop, *padded])
     copies.name_hint = f"{array.name_hint or 'array'}_parts"
     for access in accesses(parts):
