@@ -81,13 +81,17 @@ class Dispatcher(Link):
 class Compiler(Dispatcher):
     """A dispatcher that makes its own variants."""
 
+    def _converted(self, arguments: Sequence[Any]) -> Sequence[Any]:
+        """The arguments, with numbers in the types that the function declares, if it does."""
+        return arguments
+
     def compile(self, /, *args: Any, **kwargs: Any) -> Kernel:
         """The variant for such arguments. Nothing runs on them: the tuner works on copies."""
         arguments = self._bind(*args, **kwargs)
         with COMPILER:
             variant = self._variant(arguments)
         sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
-        return Kernel(self.__name__, self.__signature__, variant, sizes)
+        return Kernel(self.__name__, self.__signature__, variant, sizes, self._converted)
 
 
 def _size_of(leaf: Leaf) -> Size:
@@ -100,10 +104,15 @@ class Kernel(Dispatcher):
     """One variant of a function. It takes the calls for which its code is right."""
 
     def __init__(
-        self, name: str, parameters: Signature, variant: Variant, sizes: Sequence[Size]
+        self,
+        name: str,
+        parameters: Signature,
+        variant: Variant,
+        sizes: Sequence[Size],
+        convert: Callable[[Sequence[Any]], Sequence[Any]] = tuple,
     ) -> None:
         super().__init__(name, parameters)
-        self.variant, self.sizes = variant, sizes
+        self.variant, self.sizes, self._convert = variant, sizes, convert
 
     def __repr__(self) -> str:
         from ..dialects.signature import format_signature
@@ -131,6 +140,11 @@ class Kernel(Dispatcher):
 
         with COMPILER:
             return explain(self.variant, self.sizes)
+
+    def _serve(self, *arguments: Any) -> Any:
+        converted = self._convert(arguments)
+        given, wanted = (list(map(kind_of, self._names, each)) for each in (arguments, converted))
+        return super()._serve(*arguments) if given == wanted else self(*converted)
 
     def _is_picky(self, variant: Variant) -> bool:
         return False

@@ -68,7 +68,8 @@ class LoadedKernel:
         if place == "cpu":
             values = self._host.checked(values)
             compiled = self._on_cpu.compile(*(_in_native_order(value) for value in values))
-            return CpuKernel(compiled, self._host)
+            parts = compiled.__signature__, compiled.variant, compiled.sizes
+            return Kernel(self.__name__, *parts, self._host.checked)
         absent = self._options.arch is not None and not any(map(is_on_cuda, values))
         with self._opened("sim" if absent else place, values) as (device, values):
             for block in plan(_on_host(values), self._names, self._host.needs):
@@ -132,21 +133,6 @@ def _on_host(values: Sequence[Any]) -> dict[int, NDArray]:
 
 def _in_native_order(value: Any) -> Any:
     return value if value.dtype.isnative else value.astype(value.dtype.newbyteorder("="))
-
-
-class CpuKernel(Kernel):
-    """A kernel's code for the CPU, which converts numbers as the kernel does."""
-
-    def __init__(self, compiled: Kernel, host: Host) -> None:
-        super().__init__(
-            compiled.__name__, compiled.__signature__, compiled.variant, compiled.sizes
-        )
-        self._host = host
-
-    def _serve(self, *arguments: Any) -> Any:
-        checked = self._host.checked(arguments)
-        is_ready = list(map(type, checked)) == list(map(type, arguments))
-        return super()._serve(*arguments) if is_ready else self(*checked)
 
 
 class GpuKernel:

@@ -59,6 +59,11 @@ def test_a_signature_is_derived_from_the_types(module):
     assert module.both(x, x) == 7
 
 
+def test_a_compiled_function_converts_numbers_as_the_function_does(module):
+    arguments = np.zeros(3, np.float32), np.arange(4, dtype=np.int32), 2.0, 2
+    assert module.scale.compile(*arguments)(*arguments) == (3, 2)
+
+
 def test_wrong_arguments(module):
     out, x = np.zeros(6, np.float32), np.arange(4, dtype=np.int32)
     for error, message, arguments in [

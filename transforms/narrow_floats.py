@@ -35,6 +35,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
+from xdsl.utils.exceptions import PassFailedException
 
 from ..dialects.builder import Builder
 from ..dialects.simd import kind_of
@@ -60,6 +61,9 @@ class ExpandNarrowFloats(ModulePass):
     arch: str = "host"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for inner in op.walk():
+            if inner.dialect_name() == "tr_mma":
+                raise PassFailedException(f"{self.name} cannot run until `{inner.name}` is lowered")
         expand_narrow_floats(op, processor_named(self.arch))
 
 
