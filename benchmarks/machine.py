@@ -93,7 +93,12 @@ def _best_seconds(function, nbytes, count, repeats, threads):
 
 @cache
 def peak_flops(dtype, threads):
-    """Floating-point operations a second, in multiply-adds that wait for nothing."""
+    """Floating-point operations a second, in multiply-adds that wait for nothing.
+
+    It is one core's times the threads: virtual cores share a real one at times, and measure less.
+    """
+    if threads > 1:
+        return threads * peak_flops(dtype, 1)
     size = np.dtype(dtype).itemsize
     lanes, chains = VECTOR_BYTES // size, range(CHAINS)
     element = "float" if size == 4 else "double"
