@@ -1,0 +1,64 @@
+"""`tr_array`: whole arrays as values that never change.
+
+A value is a builtin tensor. Its extents are i64 operands of the op that makes it, so tensors are
+not passed through branches, loops or calls: memrefs are. No op checks shapes.
+"""
+
+from xdsl.ir import Dialect
+
+from .base import ArrayOp, YieldOp, element_type, is_tensor, rank_of, shape_of
+from .compute import ConcatenateOp, ContractOp, GatherOp, MapOp, ReduceOp, ScanOp, ScatterOp
+from .crossing import BufferOp, ExtractOp, ReadOp, WriteOp
+from .indexing import BroadcastOp, FlipOp, IndexingOp, PadOp, PermuteOp, ReshapeOp, SliceOp
+
+__all__ = [
+    "ARRAY",
+    "ArrayOp",
+    "BroadcastOp",
+    "BufferOp",
+    "ConcatenateOp",
+    "ContractOp",
+    "ExtractOp",
+    "FlipOp",
+    "GatherOp",
+    "IndexingOp",
+    "MapOp",
+    "PadOp",
+    "PermuteOp",
+    "ReadOp",
+    "ReduceOp",
+    "ReshapeOp",
+    "ScanOp",
+    "ScatterOp",
+    "SliceOp",
+    "WriteOp",
+    "YieldOp",
+    "element_type",
+    "is_tensor",
+    "rank_of",
+    "shape_of",
+]
+
+ARRAY = Dialect(
+    "tr_array",
+    [
+        ReadOp,
+        WriteOp,
+        BufferOp,
+        ExtractOp,
+        ReshapeOp,
+        BroadcastOp,
+        PermuteOp,
+        FlipOp,
+        SliceOp,
+        PadOp,
+        MapOp,
+        ReduceOp,
+        ScanOp,
+        ContractOp,
+        GatherOp,
+        ScatterOp,
+        ConcatenateOp,
+        YieldOp,
+    ],
+)
