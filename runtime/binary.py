@@ -19,6 +19,10 @@ from .writer import Pick
 
 _PART_WITH = {
     "allocate": "memory",
+    "allocate_result": "memory",
+    "carve": "memory",
+    "vacate": "memory",
+    "worker": "memory",
     "release": "memory",
     "adopt": "arrays",
     "sweep": "arrays",

@@ -9,6 +9,9 @@ import ctypes
 import itertools
 import mmap
 import os
+import sys
+import threading
+import time
 from collections.abc import Iterable, Mapping
 from functools import cache
 from importlib import import_module
@@ -19,16 +22,32 @@ from typing import Any
 from ..abi import ERROR_VALUES
 from ..target import Target, usable_threads
 from . import layout
+from .link import NEXT, OBJECTS
 from .machine import llvm, support_object
 
 TYPES = f"""
 ; 0 an error's values    1 the newest live block    2 how many threads a fork may use
 %Call = type {{[{ERROR_VALUES} x i64], ptr, i64}}
 ; 0 the next block    1 what points to this one    2 what malloc gave    3 capacity    4 its array
-%Block = type {{ptr, ptr, ptr, i64, ptr}}
+; 5 the runner's stock that owns it, or null    6 that stock's list for it
+%Block = type {{ptr, ptr, ptr, i64, ptr, ptr, ptr}}
+; How a stock starts.    0 ptr take(stock, bytes, zeroed, result)    1 void keep(stock, block)
+%Source = type {{ptr, ptr}}
 """
 
+LOGGED_ALLOCATIONS = 1 << 20
+SPARE_TIMES, SPARE_BYTES = 7, 4096
+"""A runner's block for a result may have so many times its size to spare, and so many bytes."""
+
 _SETTINGS = {
+    "LOGGED_ALLOCATIONS": LOGGED_ALLOCATIONS,
+    "SPARE_TIMES": SPARE_TIMES,
+    "SPARE_BYTES": SPARE_BYTES,
+    "CLOCK": time.CLOCK_MONOTONIC,
+    "NEXT": NEXT,
+    "OBJECTS": OBJECTS,
+    "FORGETS_PAGES": str(sys.platform == "linux").lower(),
+    "FORGET_ADVICE": mmap.MADV_DONTNEED,
     "LARGE_BYTES": 64 << 10,
     "CACHED_BLOCKS": 16,
     "CACHED_BYTES": 256 << 20,
@@ -47,12 +66,20 @@ _RELAX = {
 _NUMPY_API = {"PyArray_Type": 2, "PyArray_NewFromDescr": 94}
 
 _serial_numbers = itertools.count()
+_LOADING = threading.RLock()
+"""A part has state, so there must be just one of each."""
 
 
 def link(objects: Iterable[bytes], symbol: str, parts: Iterable[str]) -> tuple[int, object]:
     """The address of `symbol`, and an object that keeps the code loaded while it lives."""
-    library = _link(objects, [symbol], [_PARTS[part]() for part in parts], {})
+    library = _link(objects, [symbol], list(map(part, parts)), {})
     return library[symbol], library
+
+
+def part(name: str) -> Any:
+    """The addresses of what a part exports, by name."""
+    with _LOADING:
+        return _PARTS[name]()
 
 
 @cache
@@ -60,10 +87,10 @@ def _engine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     # JITLink keeps an object's sections together, as the small code model needs.
-    return _immortal(llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True))
+    return immortal(llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True))
 
 
-def _immortal(value: Any) -> Any:
+def immortal(value: Any) -> Any:
     """Workers and arrays may use the runtime's code while the interpreter shuts down."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
     return value
@@ -92,14 +119,23 @@ def text_of_part(name: str, machine: str) -> str:
     return TYPES + source.substitute(vars(layout) | _SETTINGS, RELAX=_RELAX[machine])
 
 
-def _part(name: str, export: str, libraries: Iterable[Any], imports: Mapping[str, int]) -> Any:
+def _part(name: str, exports: str, libraries: Iterable[Any], imports: Mapping[str, int]) -> Any:
     code = support_object(text_of_part(name, Target.named("host").machine), 0)
-    return _immortal(_link([code], [export], libraries, imports))
+    return immortal(_link([code], exports.split(), libraries, imports))
 
 
 @cache
 def _memory() -> Any:
-    return _part("memory", "treadle.allocate", [], {})
+    library = _part("memory", "memory.start treadle.log treadle.restart_log", [], {})
+    if ctypes.PYFUNCTYPE(ctypes.c_int)(library["memory.start"])():
+        raise RuntimeError("this process has no thread-local keys left for Treadle's allocator")
+    return library
+
+
+@cache
+def _stock() -> Any:
+    exports = "stock.new stock.close stock.drop stock.current stock.entry"
+    return _part("stock", exports, [_memory()], {})
 
 
 @cache
@@ -115,11 +151,11 @@ def _arrays() -> Any:
 
 @cache
 def _pool() -> Any:
-    processors = _immortal(ctypes.CFUNCTYPE(ctypes.c_int64)(usable_threads))
+    processors = immortal(ctypes.CFUNCTYPE(ctypes.c_int64)(usable_threads))
     imports = {"treadle.processors": layout.peek(ctypes.addressof(processors))}
     library = _part("pool", "forget", [_memory()], imports)
     os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(library["forget"]))
     return library
 
 
-_PARTS = {"memory": _memory, "arrays": _arrays, "pool": _pool}
+_PARTS = {"stock": _stock, "memory": _memory, "arrays": _arrays, "pool": _pool}
