@@ -2,16 +2,114 @@
 ;
 ; A block's data is 64-byte aligned and follows a header. Each call keeps a list of its live blocks,
 ; so that nothing leaks when compiled code leaves early. Fresh pages cost more than most kernels,
-; so the last few large blocks to be freed wait in a cache.
+; so the last few large blocks to be freed wait in a cache. During a runner's call, blocks come
+; from its stock instead.
 
 declare ptr @malloc(i64)
 declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare ptr @memset(ptr, i32, i64)
 declare i32 @madvise(ptr, i64, i32)
+declare i32 @clock_gettime(i32, ptr)
+declare i32 @pthread_key_create(ptr, ptr)
+declare ptr @pthread_getspecific(i64)
+declare i32 @pthread_setspecific(i64, ptr)
+
+@stock.key = internal global i64 0
+@worker.key = internal global i64 0
+
+; 0, 1 the time, in seconds and nanoseconds    2 bytes
+%Note = type {i64, i64, i64}
+@treadle.log = global ptr null  ; of notes, while a profile is open
+@log.length = internal global i64 0
 
 @cache = internal global ptr null
 @cache.lock = internal global i32 0
+
+define i32 @memory.start() nounwind {
+  %first = call i32 @pthread_key_create(ptr @stock.key, ptr null)
+  %second = call i32 @pthread_key_create(ptr @worker.key, ptr null)
+  %error = or i32 %first, %second
+  ret i32 %error
+}
+
+; The stock of the runner whose call this thread works for, or null.
+define ptr @treadle.stock() nounwind {
+  %key = load i64, ptr @stock.key
+  %stock = call ptr @pthread_getspecific(i64 %key)
+  ret ptr %stock
+}
+
+define void @treadle.use_stock(ptr %stock) nounwind {
+  %key = load i64, ptr @stock.key
+  call i32 @pthread_setspecific(i64 %key, ptr %stock)
+  ret void
+}
+
+; This thread's seat in the pool, which chooses its slice of an arena. Other threads have 0.
+define i64 @treadle.worker(ptr %call) nounwind {
+  %key = load i64, ptr @worker.key
+  %seat = call ptr @pthread_getspecific(i64 %key)
+  %number = ptrtoint ptr %seat to i64
+  ret i64 %number
+}
+
+define void @treadle.become_worker(ptr %seat) nounwind {
+  %key = load i64, ptr @worker.key
+  call i32 @pthread_setspecific(i64 %key, ptr %seat)
+  ret void
+}
+
+define void @treadle.note(i64 %bytes) nounwind {
+start:
+  %log = load atomic ptr, ptr @treadle.log monotonic, align 8
+  %off = icmp eq ptr %log, null
+  br i1 %off, label %done, label %count
+count:
+  %row = atomicrmw add ptr @log.length, i64 1 monotonic
+  %full = icmp uge i64 %row, $LOGGED_ALLOCATIONS
+  br i1 %full, label %done, label %write
+write:
+  %note = getelementptr %Note, ptr %log, i64 %row
+  %bytes.at = getelementptr %Note, ptr %note, i32 0, i32 2
+  store i64 %bytes, ptr %bytes.at
+  call i32 @clock_gettime(i32 $CLOCK, ptr %note)
+  br label %done
+done:
+  ret void
+}
+
+define i64 @treadle.restart_log() nounwind {
+  %length = atomicrmw xchg ptr @log.length, i64 0 acq_rel
+  ret i64 %length
+}
+
+; Zeroes bytes. The pages of a vast array are given up instead, as few of them may ever be touched.
+define void @treadle.clear(ptr %data, i64 %bytes) nounwind {
+start:
+  %vast = icmp ugt i64 %bytes, $CACHED_BYTES
+  %lazy = and i1 %vast, $FORGETS_PAGES
+  br i1 %lazy, label %forget, label %wipe
+forget:
+  %address = ptrtoint ptr %data to i64
+  %negated = sub i64 0, %address
+  %head = and i64 %negated, $PAGE_MASK
+  %rest = sub i64 %bytes, %head
+  %tail = and i64 %rest, $PAGE_MASK
+  %length = sub i64 %rest, %tail
+  %pages = getelementptr i8, ptr %data, i64 %head
+  %error = call i32 @madvise(ptr %pages, i64 %length, i32 $FORGET_ADVICE)
+  %forgotten = icmp eq i32 %error, 0
+  br i1 %forgotten, label %edges, label %wipe
+edges:
+  call ptr @memset(ptr %data, i32 0, i64 %head)
+  %end = getelementptr i8, ptr %pages, i64 %length
+  call ptr @memset(ptr %end, i32 0, i64 %tail)
+  ret void
+wipe:
+  call ptr @memset(ptr %data, i32 0, i64 %bytes)
+  ret void
+}
 
 ; Nobody waits for the cache, so neither a busy thread nor os.fork can block an allocation.
 define internal i1 @cache.enter() nounwind {
@@ -84,27 +182,9 @@ define internal void @block.free(ptr %block) nounwind {
   ret void
 }
 
-; The data of a block that is on no list, or null.
-define ptr @treadle.obtain(i64 %bytes, i1 %zeroed) nounwind {
+; The data of a new block from the system, or null.
+define ptr @treadle.fresh(i64 %bytes, i1 %zeroed) nounwind {
 start:
-  %absurd = icmp slt i64 %bytes, 0
-  br i1 %absurd, label %fail, label %choose
-choose:
-  %large = icmp uge i64 %bytes, $LARGE_BYTES
-  br i1 %large, label %ask, label %fresh
-ask:
-  %cached = call ptr @cache.take(i64 %bytes)
-  %missed = icmp eq ptr %cached, null
-  br i1 %missed, label %fresh, label %reuse
-reuse:
-  %reused = getelementptr i8, ptr %cached, i64 64
-  br i1 %zeroed, label %wipe, label %ready
-wipe:
-  call ptr @memset(ptr %reused, i32 0, i64 %bytes)
-  br label %ready
-ready:
-  ret ptr %reused
-fresh:
   %padded = add i64 %bytes, 128
   br i1 %zeroed, label %clean, label %dirty
 clean:
@@ -126,6 +206,8 @@ align:
   store ptr %base, ptr %base.at
   %capacity.at = getelementptr %Block, ptr %block, i32 0, i32 3
   store i64 %bytes, ptr %capacity.at
+  %source.at = getelementptr %Block, ptr %block, i32 0, i32 5
+  store ptr null, ptr %source.at
   %data = getelementptr i8, ptr %block, i64 64
   %huge = icmp uge i64 %bytes, $HUGE_BYTES
   br i1 %huge, label %advise, label %done
@@ -141,10 +223,47 @@ fail:
   ret ptr null
 }
 
+; The data of a block that is on no list, or null.
+define ptr @treadle.obtain(i64 %bytes, i1 %zeroed) nounwind {
+start:
+  %absurd = icmp slt i64 %bytes, 0
+  br i1 %absurd, label %fail, label %choose
+choose:
+  %large = icmp uge i64 %bytes, $LARGE_BYTES
+  br i1 %large, label %ask, label %fresh
+ask:
+  %cached = call ptr @cache.take(i64 %bytes)
+  %missed = icmp eq ptr %cached, null
+  br i1 %missed, label %fresh, label %reuse
+reuse:
+  %reused = getelementptr i8, ptr %cached, i64 64
+  br i1 %zeroed, label %wipe, label %ready
+wipe:
+  call ptr @memset(ptr %reused, i32 0, i64 %bytes)
+  br label %ready
+ready:
+  ret ptr %reused
+fresh:
+  %data = call ptr @treadle.fresh(i64 %bytes, i1 %zeroed)
+  ret ptr %data
+fail:
+  ret ptr null
+}
+
 ; Gives up a block that is on no list.
 define void @treadle.discard(ptr %data) nounwind {
 start:
   %block = getelementptr i8, ptr %data, i64 -64
+  %source.at = getelementptr %Block, ptr %block, i32 0, i32 5
+  %stock = load ptr, ptr %source.at
+  %plain = icmp eq ptr %stock, null
+  br i1 %plain, label %measure, label %give.back
+give.back:
+  %keep.at = getelementptr %Source, ptr %stock, i32 0, i32 1
+  %keeper = load ptr, ptr %keep.at
+  call void %keeper(ptr %stock, ptr %block)
+  ret void
+measure:
   %capacity.at = getelementptr %Block, ptr %block, i32 0, i32 3
   %capacity = load i64, ptr %capacity.at
   %large = icmp uge i64 %capacity, $LARGE_BYTES
@@ -164,9 +283,29 @@ drop:
   ret void
 }
 
-define ptr @treadle.allocate(ptr %call, i64 %bytes, i1 %zeroed) nounwind {
+define internal ptr @supply(i64 %bytes, i1 %zeroed, i1 %result) nounwind {
 start:
+  %stock = call ptr @treadle.stock()
+  %plain = icmp eq ptr %stock, null
+  br i1 %plain, label %obtain, label %take
+take:
+  %taker = load ptr, ptr %stock
+  %taken = call ptr %taker(ptr %stock, i64 %bytes, i1 %zeroed, i1 %result)
+  ret ptr %taken
+obtain:
   %data = call ptr @treadle.obtain(i64 %bytes, i1 %zeroed)
+  %none = icmp eq ptr %data, null
+  br i1 %none, label %done, label %note
+note:
+  call void @treadle.note(i64 %bytes)
+  br label %done
+done:
+  ret ptr %data
+}
+
+define internal ptr @allocate(ptr %call, i64 %bytes, i1 %zeroed, i1 %result) nounwind {
+start:
+  %data = call ptr @supply(i64 %bytes, i1 %zeroed, i1 %result)
   %none = icmp eq ptr %data, null
   br i1 %none, label %done, label %push
 push:
@@ -187,6 +326,43 @@ join:
   br label %done
 done:
   ret ptr %data
+}
+
+define ptr @treadle.allocate(ptr %call, i64 %bytes, i1 %zeroed) nounwind {
+  %data = call ptr @allocate(ptr %call, i64 %bytes, i1 %zeroed, i1 false)
+  ret ptr %data
+}
+
+define ptr @treadle.allocate_result(ptr %call, i64 %bytes, i1 %zeroed) nounwind {
+  %data = call ptr @allocate(ptr %call, i64 %bytes, i1 %zeroed, i1 true)
+  ret ptr %data
+}
+
+define ptr @treadle.carve(ptr %call, ptr %place, i64 %bytes, i1 %zeroed) nounwind {
+start:
+  %homeless = icmp eq ptr %place, null
+  br i1 %homeless, label %allocate, label %prepare
+prepare:
+  br i1 %zeroed, label %wipe, label %ready
+wipe:
+  call void @treadle.clear(ptr %place, i64 %bytes)
+  br label %ready
+ready:
+  ret ptr %place
+allocate:
+  %data = call ptr @allocate(ptr %call, i64 %bytes, i1 %zeroed, i1 false)
+  ret ptr %data
+}
+
+define void @treadle.vacate(ptr %call, ptr %place, ptr %data) nounwind {
+start:
+  %placed = icmp eq ptr %place, %data
+  br i1 %placed, label %done, label %release
+release:
+  call void @treadle.release(ptr %call, ptr %data)
+  br label %done
+done:
+  ret void
 }
 
 define void @treadle.release(ptr %call, ptr %data) nounwind {

@@ -7,6 +7,9 @@
 
 declare i64 @treadle.processors()
 declare void @treadle.release_all(ptr)
+declare ptr @treadle.stock()
+declare void @treadle.use_stock(ptr)
+declare void @treadle.become_worker(ptr)
 declare i32 @sched_yield()
 declare i32 @usleep(i32)
 declare i32 @pthread_attr_init(ptr)
@@ -27,7 +30,8 @@ declare i32 @pthread_cond_signal(ptr)
 @seats = internal global [$SEATS x %Seat] zeroinitializer, align 128
 
 ; 0 task    1 captures    2 the caller's state    3 seats in use    4 the lowest failing task
-%Job = type {ptr, ptr, ptr, i64, i64}
+; 5 the caller's stock
+%Job = type {ptr, ptr, ptr, i64, i64, ptr}
 @job = internal global %Job zeroinitializer, align 128
 @open = internal global i64 0               ; the number of the fork that workers may join, or 0
 @inside = internal global i64 0, align 128  ; workers that may be reading the job
@@ -165,6 +169,7 @@ done:
 
 define internal ptr @worker(ptr %number) nounwind {
 start:
+  call void @treadle.become_worker(ptr %number)
   %own = ptrtoint ptr %number to i64
   %seat = getelementptr %Seat, ptr @seats, i64 %own
   %asleep = getelementptr %Seat, ptr %seat, i32 0, i32 1
@@ -197,6 +202,8 @@ enter:
   %in.time = icmp eq i64 %open, %ticket
   br i1 %in.time, label %help, label %leave
 help:
+  %stock = load ptr, ptr getelementptr (%Job, ptr @job, i32 0, i32 5)
+  call void @treadle.use_stock(ptr %stock)
   call void @work(i64 %own)
   br label %leave
 leave:
@@ -318,6 +325,8 @@ share:
   store ptr %call, ptr getelementptr (%Job, ptr @job, i32 0, i32 2)
   store i64 %seats, ptr getelementptr (%Job, ptr @job, i32 0, i32 3)
   store i64 %count, ptr getelementptr (%Job, ptr @job, i32 0, i32 4)
+  %stock = call ptr @treadle.stock()
+  store ptr %stock, ptr getelementptr (%Job, ptr @job, i32 0, i32 5)
   store i32 0, ptr @status
   call void @deal(i64 %count, i64 %seats)
   %forks = load i64, ptr @forks
