@@ -10,11 +10,13 @@ from typing import Any
 from xdsl.universe import Universe
 
 DIALECTS = {
+    "tr_array": "dialects.array:ARRAY",
     "tr_kernel": "dialects.kernel:KERNEL",
     "tr_llvm": "dialects.llvm:LLVM",
     "tr_loop": "dialects.loop:LOOP",
     "tr_mma": "dialects.mma:MMA",
     "tr_nvvm": "dialects.nvvm:NVVM",
+    "tr_place": "dialects.place:PLACE",
     "tr_simd": "dialects.simd:SIMD",
 }
 
