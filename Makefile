@@ -1,6 +1,8 @@
 # Each target installs what it needs into .venv. To choose the interpreter: make PYTHON=python3.13
 PYTHON ?= python3
 BIN := .venv/bin
+# Tests start hundreds of processes, each of which would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # The environment is made anew for another interpreter, or when pyproject.toml changes.
 INTERPRETER := $(shell $(PYTHON) -c 'import os, sys, zlib; \

@@ -9,6 +9,7 @@ from .errors import CompileError, DeviceError, InternalError, ScheduleError
 if TYPE_CHECKING:
     from . import builder
     from .driver.load import load
+    from .runtime.profile import profile
     from .runtime.simulator import simulate
     from .transforms.schedule import Schedule
 
@@ -21,11 +22,13 @@ __all__ = [
     "builder",
     "jit",
     "load",
+    "profile",
     "simulate",
 ]
 
 _LAZY = {
     "load": ".driver.load",
+    "profile": ".runtime.profile",
     "Schedule": ".transforms.schedule",
     "simulate": ".runtime.simulator",
 }
