@@ -1,0 +1,40 @@
+"""Skip the zeroing of arrays that are wholly written before they are read.
+
+%t = tr_loop.alloc zeroed (%n)          %t = tr_loop.alloc (%n)
+for i in range(n): t[i] = ...     ->    for i in range(n): t[i] = ...
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from ..analysis.overwriting import is_overwritten
+from ..analysis.structure import inner_ops
+from ..dialects.loop import AllocOp
+from .simplify import functions
+
+
+def _after(op: Operation) -> Iterator[Operation]:
+    while op.next_op is not None:
+        yield (op := op.next_op)
+
+
+def skip_zeroing(function: Operation) -> None:
+    for op in inner_ops(function):
+        if type(op) is AllocOp and op.zeroed and is_overwritten(op.result, _after(op)):
+            op.zeroed = None
+
+
+@dataclass(frozen=True)
+class SkipZeroingPass(ModulePass):
+    name = "tr-skip-zeroing"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            skip_zeroing(function)
