@@ -1,0 +1,34 @@
+"""`tr_place`: the host program. Where each nest runs, and what that takes in copies and tasks.
+
+An array in a GPU's memory is a memref whose memory space is the device's name. `tr_loop.alloc`
+makes one, `tr_loop`'s views and `tr_loop.dim` take one, and only a kernel touches its elements. A
+parameter or a result of such a type is an array that lives on the GPU.
+
+A device has a main queue, on which launches and copies run in order while the host goes on.
+"""
+
+from xdsl.ir import Dialect
+
+from .devices import CopyOp, LaunchOp, OnOp, YieldOp
+from .spaces import HOST, device_of, is_gpu, on_device
+from .tasks import AsyncOp, AwaitOp, ForkOp, TokenType
+
+__all__ = [
+    "HOST",
+    "PLACE",
+    "AsyncOp",
+    "AwaitOp",
+    "CopyOp",
+    "ForkOp",
+    "LaunchOp",
+    "OnOp",
+    "TokenType",
+    "YieldOp",
+    "device_of",
+    "is_gpu",
+    "on_device",
+]
+
+PLACE = Dialect(
+    "tr_place", [OnOp, YieldOp, LaunchOp, CopyOp, AsyncOp, AwaitOp, ForkOp], [TokenType]
+)

@@ -1,0 +1,279 @@
+"""Code that runs on a device, and the copies that bring it its data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Self, cast
+
+from xdsl.dialects.builtin import DenseArrayBase, StringAttr, SymbolRefAttr, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    region_def,
+    traits_def,
+    var_operand_def,
+    var_result_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import (
+    IsTerminator,
+    MemoryReadEffect,
+    MemoryWriteEffect,
+    Pure,
+    RecursiveMemoryEffect,
+    SymbolTable,
+)
+
+from ..syntax import next_is, parse_operands, parse_text, parse_value, print_operands, require
+from ..types import element_of, is_memref, static_extents, static_strides
+from .spaces import HOST, device_of, is_gpu
+
+if TYPE_CHECKING:
+    from ..kernel import KernelOp
+
+
+@irdl_op_definition
+class YieldOp(IRDLOperation):
+    """Ends a region of this dialect. Only `tr_place.on` takes values.
+
+    tr_place.yield (%sum)
+    """
+
+    name = "tr_place.yield"
+    values = var_operand_def()
+    traits = traits_def(IsTerminator(), Pure())
+
+    def verify_(self) -> None:
+        parent = self.parent_op()
+        require(
+            parent is not None and parent.dialect_name() == "tr_place",
+            "must end a region of tr_place",
+        )
+        require(isinstance(parent, OnOp) or not self.values, "a task yields nothing")
+
+    def print(self, printer: Printer) -> None:
+        if self.values:
+            printer.print_string(" ")
+            print_operands(printer, self.values)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return cls.create(operands=parse_operands(parser) if next_is(parser, "(") else [])
+
+
+def parse_body(parser: Parser) -> Region:
+    """A region of one block, which need not spell a yield of nothing."""
+    body = parser.parse_region()
+    if not body.blocks:
+        body.add_block(Block())
+    if not isinstance(body.blocks[0].last_op, YieldOp):
+        body.blocks[0].add_op(YieldOp.create())
+    return body
+
+
+def print_body(printer: Printer, body: Region) -> None:
+    printer.print_string(" ")
+    printer.print_region(
+        body, print_block_terminators=bool(cast(Operation, body.block.last_op).operands)
+    )
+
+
+def verify_body(body: Region) -> None:
+    require(not body.block.args, "the body takes no arguments")
+    require(isinstance(body.block.last_op, YieldOp), "the body must end in tr_place.yield")
+
+
+@irdl_op_definition
+class OnOp(IRDLOperation):
+    """Runs its body once, and asks that the nests in it run on a device. The innermost one counts.
+
+    The body sees the values around it, and arrays as if there were one memory. After `tr-place`,
+    each holds one nest and names a GPU, and all that is outside them is the host's.
+
+        %sum = tr_place.on "cuda" {
+          %s = tr_loop.for ...
+          tr_place.yield (%s)
+        }
+    """
+
+    name = "tr_place.on"
+    device_attr = prop_def(StringAttr, prop_name="device")
+    outputs = var_result_def()
+    body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
+
+    @property
+    def device(self) -> str:
+        return self.device_attr.data
+
+    @property
+    def block(self) -> Block:
+        return self.body.block
+
+    @property
+    def end(self) -> YieldOp:
+        return cast(YieldOp, self.block.last_op)
+
+    def verify_(self) -> None:
+        require(self.device in (HOST, "auto") or is_gpu(self.device), "no such device")
+        verify_body(self.body)
+        require(
+            list(self.end.values.types) == list(self.result_types),
+            "the yielded values and the results must have the same types",
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_string_literal(self.device)
+        print_body(printer, self.body)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        device = StringAttr(parse_text(parser))
+        body = parse_body(parser)
+        types = [value.type for value in cast(YieldOp, body.blocks[0].last_op).values]
+        return cls.create(result_types=types, properties={"device": device}, regions=[body])
+
+
+def _can_stand_for(argument: SSAValue, parameter: SSAValue) -> bool:
+    """An array may be in any memory, and its type may say more than the parameter's does."""
+    given, wanted = argument.type, parameter.type
+    if not (is_memref(argument) and is_memref(parameter)):
+        return given == wanted
+    known, needed = ([*static_extents(t), *static_strides(t)] for t in (given, wanted))
+    return (
+        element_of(given) == element_of(wanted)
+        and len(known) == len(needed)
+        and all(n in (None, k) for k, n in zip(known, needed))
+    )
+
+
+@irdl_op_definition
+class LaunchOp(IRDLOperation):
+    """Queues a `tr_kernel.kernel` of this module, on the grid that its host region gives.
+
+    The kernel may write its `mut` parameters. Of those at the positions in `overwrites`, it writes
+    every element, and reads none that it has not written. Until `tr-insert-copies` the arrays may
+    be in any memory, and after it they are in the device's.
+
+        tr_place.launch @scale on "cuda" (%y, %x, %factor) overwrites [0]
+    """
+
+    name = "tr_place.launch"
+    callee = prop_def(SymbolRefAttr)
+    device_attr = prop_def(StringAttr, prop_name="device")
+    overwrites_attr = opt_prop_def(DenseArrayBase.constr(i64), prop_name="overwrites")
+    arguments = var_operand_def()
+    traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
+
+    @classmethod
+    def of(
+        cls, kernel: str, device: str, arguments: Sequence[SSAValue], overwrites: Sequence[int] = ()
+    ) -> Self:
+        properties: dict[str, Attribute] = {
+            "callee": SymbolRefAttr(kernel),
+            "device": StringAttr(device),
+        }
+        if overwrites:
+            properties["overwrites"] = DenseArrayBase.from_list(i64, list(overwrites))
+        return cls.create(operands=arguments, properties=properties)
+
+    @property
+    def device(self) -> str:
+        return self.device_attr.data
+
+    @property
+    def overwrites(self) -> tuple[int, ...]:
+        return tuple(self.overwrites_attr.get_values()) if self.overwrites_attr else ()
+
+    @property
+    def kernel(self) -> KernelOp:
+        return cast("KernelOp", SymbolTable.lookup_symbol(self, self.callee))
+
+    def verify_(self) -> None:
+        require(is_gpu(self.device), "the device must be a GPU")
+        found = SymbolTable.lookup_symbol(self, self.callee)
+        require(found is not None and found.name == "tr_kernel.kernel", "no such kernel")
+        parameters = self.kernel.parameters
+        require(
+            len(self.arguments) == len(parameters)
+            and all(map(_can_stand_for, self.arguments, parameters)),
+            "the arguments do not match the kernel's parameters",
+        )
+        require(set(self.overwrites) <= set(self.kernel.mutable), "only `mut` can be overwritten")
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_attribute(self.callee)
+        printer.print_string(" on ")
+        printer.print_string_literal(self.device)
+        printer.print_string(" ")
+        print_operands(printer, self.arguments)
+        if self.overwrites:
+            printer.print_string(f" overwrites {list(self.overwrites)}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        kernel = parser.parse_symbol_name().data
+        parser.parse_keyword("on")
+        device, arguments = parse_text(parser), parse_operands(parser)
+        overwrites: list[int] = []
+        if parser.parse_optional_keyword("overwrites"):
+            square = parser.Delimiter.SQUARE
+            overwrites = parser.parse_comma_separated_list(square, parser.parse_integer)
+        return cls.of(kernel, device, arguments, overwrites)
+
+
+@irdl_op_definition
+class CopyOp(IRDLOperation):
+    """Copies every element, from the host to a GPU or back. The extents must be the same.
+
+    Either array may have any strides, and memory between its elements is left as it is. An upload
+    is queued, but has read its source when it returns. A download waits for the queue and then for
+    its own end, unless it is in a `tr_place.async`.
+
+        tr_place.copy %a to %twin
+    """
+
+    name = "tr_place.copy"
+    source = operand_def()
+    target = operand_def()
+    traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
+
+    @property
+    def is_upload(self) -> bool:
+        return device_of(self.source) == HOST
+
+    @property
+    def device(self) -> str:
+        return device_of(self.target if self.is_upload else self.source)
+
+    def verify_(self) -> None:
+        require(is_memref(self.source) and is_memref(self.target), "takes two arrays")
+        a, b = self.source.type, self.target.type
+        require(
+            (device_of(a) == HOST) != (device_of(b) == HOST),
+            "one array must be on the host, and the other on a GPU",
+        )
+        extents = static_extents(a), static_extents(b)
+        require(
+            element_of(a) == element_of(b)
+            and len(extents[0]) == len(extents[1])
+            and all(m == n or None in (m, n) for m, n in zip(*extents)),
+            "the arrays must have the same element type and extents",
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value, " to ")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        source = parse_value(parser)
+        parser.parse_keyword("to")
+        return cls.create(operands=[source, parse_value(parser)])

@@ -1,0 +1,29 @@
+"""Where an array lives. A memref's memory space names its device, and the host's has none."""
+
+from __future__ import annotations
+
+import re
+from typing import cast
+
+from xdsl.dialects.builtin import MemRefType, NoneAttr, StringAttr
+from xdsl.ir import Attribute, SSAValue
+
+HOST = "cpu"
+
+
+def is_gpu(name: str) -> bool:
+    return re.fullmatch(r"sim|cuda(:[0-9]+)?", name) is not None
+
+
+def device_of(array: SSAValue | Attribute) -> str:
+    """Of a memref or its type. `HOST` if it names no GPU."""
+    type = array.type if isinstance(array, SSAValue) else array
+    space = cast(MemRefType, type).memory_space
+    return space.data if isinstance(space, StringAttr) and is_gpu(space.data) else HOST
+
+
+def on_device(memref: Attribute, device: str) -> MemRefType:
+    """The same type, in the memory of `device`."""
+    type = cast(MemRefType, memref)
+    space = NoneAttr() if device == HOST else StringAttr(device)
+    return MemRefType(type.element_type, type.shape, type.layout, space)

@@ -1,0 +1,31 @@
+// RUN: XDSL_GENERIC_ROUNDTRIP
+
+tr_kernel.kernel @fill(mut %a: memref<?xf32, strided<[?]>>, %s: f32) threads [32, 1, 1] {
+  %one = arith.constant 1 : i64
+  tr_kernel.grid %one, %one, %one
+} body(%out, %value) {
+}
+
+// CHECK-LABEL: func.func @host
+func.func @host(%a: memref<?xf32>, %twin: memref<?xf32, "cuda:1">, %s: f32) -> f32 {
+  // CHECK-NEXT: %r = tr_place.on "cuda:1" {
+  // CHECK-NEXT:   tr_place.yield (%s)
+  %r = tr_place.on "cuda:1" {
+    tr_place.yield (%s)
+  }
+  // CHECK:      tr_place.copy %a to %twin
+  // CHECK-NEXT: %task = tr_place.async "cuda:1" {
+  // CHECK-NEXT:   tr_place.launch @fill on "cuda:1" (%twin, %s) overwrites [0]
+  // CHECK-NEXT: }
+  // CHECK-NEXT: tr_place.await queued %task
+  tr_place.copy %a to %twin
+  %task = tr_place.async "cuda:1" {
+    tr_place.launch @fill on "cuda:1" (%twin, %s) overwrites [0]
+  }
+  tr_place.await queued %task
+  // CHECK-NEXT: tr_place.fork {
+  // CHECK-NEXT: } {
+  // CHECK-NEXT: }
+  tr_place.fork {} {}
+  func.return %r : f32
+}
