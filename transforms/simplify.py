@@ -23,7 +23,7 @@ from ..analysis.structure import Loop, Structured, blocks, home, is_pure
 from ..dialects.builder import Builder
 from ..dialects.loop import DimOp, ForkOp, IndexOp
 from .dead_code import remove_dead_code
-from .fold_control import FOLDS
+from .fold_views import FOLDS
 from .forward import forward_memory
 from .patterns import replace
 from .regions import move
