@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 
 from xdsl.dialects import arith, scf
@@ -23,6 +23,8 @@ from ..dialects.loop import (
 
 Structured = ForOp | scf.IfOp | scf.WhileOp | ForkOp
 Loop = ForOp | scf.WhileOp
+_ENDS = YieldOp | scf.YieldOp | scf.ConditionOp
+_UNDERSTOOD = Structured | Access | AllocOp | CheckOp | IndexOp | _ENDS
 
 DIVISIONS = (
     arith.DivSIOp,
@@ -84,7 +86,13 @@ def statements(block: Block) -> list[Operation]:
 
 
 def blocks(op: Operation) -> list[Block]:
-    return [block for region in op.regions for block in region.blocks]
+    found: list[Block] = []
+    for region in op.regions:
+        block = region.first_block
+        while block is not None:
+            found.append(block)
+            block = block.next_block
+    return found
 
 
 def own_values(op: Operation) -> list[SSAValue]:
@@ -97,14 +105,16 @@ def terminator(block: Block) -> Operation:
     return block.last_op
 
 
-def inner_ops(op: Operation) -> list[Operation]:
-    """All that `op` holds, at any depth, in program order."""
+def inner_ops(op: Operation, closed: Container[Operation] = ()) -> list[Operation]:
+    """All that `op` holds, at any depth, in program order, but for what `closed` ops hold."""
     found: list[Operation] = []
     for block in blocks(op):
-        for inner in block.ops:
+        inner = block.first_op
+        while inner is not None:
             found.append(inner)
-            if inner.regions:
-                found += inner_ops(inner)
+            if inner.regions and inner not in closed:
+                found += inner_ops(inner, closed)
+            inner = inner.next_op
     return found
 
 
@@ -148,9 +158,7 @@ def is_pure(op: Operation) -> bool:
 
 def is_opaque(op: Operation) -> bool:
     """Whether `op` is of a kind whose effects are not known here, such as a call."""
-    known = Structured | Access | AllocOp | CheckOp | IndexOp
-    ends = YieldOp | scf.YieldOp | scf.ConditionOp
-    return not (is_pure(op) or isinstance(op, known | ends))
+    return not (is_pure(op) or isinstance(op, _UNDERSTOOD))
 
 
 def destinations(op: Operation) -> Sequence[Sequence[SSAValue]]:

@@ -1,1 +1,5 @@
 """Ops, types and verifiers. Nothing here rewrites."""
+
+from . import shortcuts
+
+shortcuts.install()

@@ -1,0 +1,183 @@
+"""Quicker versions of the few parts of xDSL that a compilation spends most of its time in.
+
+Each behaves as the one that it replaces, so other users of xDSL in the process notice only the
+speed. They know xDSL's private fields: `tests/test_shortcuts.py` compares them with the originals.
+"""
+
+# pyright: reportPrivateUsage=false
+
+from __future__ import annotations
+
+from abc import ABCMeta
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any
+
+from xdsl.dialects.builtin import UNKNOWN_LOC, LocationAttr
+from xdsl.ir import (
+    Attribute,
+    Block,
+    BlockArgument,
+    BlockOps,
+    Operation,
+    OpOperands,
+    OpResult,
+    Region,
+    RegionBlocks,
+    SSAValue,
+    SSAValues,
+    Use,
+)
+from xdsl.irdl import OpDef, VarIRConstruct
+from xdsl.irdl.declarative_assembly_format import FormatProgram
+from xdsl.irdl.operations import BeforeVariadicSingleAccessor, get_op_constructs
+
+_parse_format = FormatProgram.from_str
+_item: Any = tuple.__getitem__  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
+_NO_VALUES = SSAValues[Any]()
+_OPERAND, _RESULT = VarIRConstruct.OPERAND, VarIRConstruct.RESULT
+
+
+class _ByInheritance(ABCMeta):
+    """`isinstance` without the search for virtual subclasses, which no class of the IR has."""
+
+    __instancecheck__ = type.__instancecheck__
+    __subclasscheck__ = type.__subclasscheck__
+
+
+def _test_by_inheritance(kind: Any) -> None:
+    if type(kind) is ABCMeta:
+        kind.__class__ = _ByInheritance
+    for subclass in kind.__subclasses__():
+        _test_by_inheritance(subclass)
+
+
+class _LazyFormat:
+    """An op's custom syntax, worked out when it is first parsed or printed."""
+
+    def __init__(self, text: str, definition: OpDef) -> None:
+        self._make = partial(_parse_format, text, definition)
+
+    @cached_property
+    def _program(self) -> FormatProgram:
+        return self._make()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._program, name)
+
+
+def _initialize(
+    self: Operation,
+    *,
+    operands: Sequence[SSAValue] = (),
+    result_types: Sequence[Attribute] = (),
+    properties: Mapping[str, Attribute] = {},
+    attributes: Mapping[str, Attribute] = {},
+    location: LocationAttr | None = None,
+    successors: Sequence[Block] = (),
+    regions: Sequence[Region] = (),
+) -> None:
+    self.parent = self._next_op = self._prev_op = None
+    self._operands, self._operand_uses = _NO_VALUES, ()
+    _set_operands(self, operands)
+    self.results = SSAValues([OpResult(type, self, n) for n, type in enumerate(result_types)])
+    self.properties, self.attributes = dict(properties), dict(attributes)
+    self.location = UNKNOWN_LOC if location is None else location
+    self.regions = ()
+    if successors:
+        self.successors = successors
+    for region in regions:
+        self.add_region(region)
+    self.__post_init__()
+
+
+def _set_operands(self: Operation, new: Sequence[SSAValue]) -> None:
+    operands, uses = SSAValues(new), list[Use]()
+    for operand, use in zip(self._operands, self._operand_uses):
+        operand.remove_use(use)
+    for operand in operands:
+        operand.add_use(use := Use(self, len(uses)))
+        uses.append(use)
+    self._operands, self._operand_uses = operands, tuple(uses)
+
+
+def _attach_op(self: Block, operation: Operation) -> None:
+    if operation.parent:
+        raise ValueError("Can't add to a block an operation already attached to a block.")
+    if operation.regions and operation.is_ancestor(self):
+        raise ValueError("Can't add an operation to a block contained in the operation.")
+    operation.parent = self
+
+
+def _parent_op(self: Operation) -> Operation | None:
+    return (block := self.parent) and (region := block.parent) and region.parent
+
+
+def _each_op(self: BlockOps) -> Iterator[Operation]:
+    return _ops_from(self.block._first_op)
+
+
+def _ops_from(op: Operation | None) -> Iterator[Operation]:
+    while op is not None:
+        following = op._next_op  # the caller may erase `op`
+        yield op
+        op = following
+
+
+def _each_block(self: RegionBlocks) -> Iterator[Block]:
+    return _blocks_from(self._region._first_block)
+
+
+def _blocks_from(block: Block | None) -> Iterator[Block]:
+    while block is not None:
+        following = block._next_block
+        yield block
+        block = following
+
+
+def _value_at(self: SSAValues, index: int | slice) -> Any:
+    return SSAValues(_item(self, index)) if type(index) is slice else _item(self, index)
+
+
+def _named_part(self: BeforeVariadicSingleAccessor, op: Operation, _: Any = None) -> Any:
+    if self.construct is _OPERAND:
+        return _item(op._operands, self.idx)
+    if self.construct is _RESULT:
+        return _item(op.results, self.idx)
+    return get_op_constructs(op, self.construct)[self.idx]
+
+
+def _field(name: str) -> property:
+    return property(attrgetter(name))
+
+
+_SHORTCUTS: dict[tuple[type, str], Callable[..., Any] | property] = {
+    (Operation, "__init__"): _initialize,
+    (Operation, "__eq__"): object.__eq__,
+    (Operation, "operands"): property(OpOperands, _set_operands),
+    (Operation, "next_op"): _field("_next_op"),
+    (Operation, "prev_op"): _field("_prev_op"),
+    (Operation, "parent_op"): _parent_op,
+    (SSAValue, "__eq__"): object.__eq__,
+    (SSAValue, "type"): _field("_type"),
+    (OpResult, "owner"): _field("op"),
+    (BlockArgument, "owner"): _field("block"),
+    (SSAValues, "__getitem__"): _value_at,
+    (Block, "__eq__"): object.__eq__,
+    (Block, "first_op"): _field("_first_op"),
+    (Block, "next_block"): _field("_next_block"),
+    (Region, "first_block"): _field("_first_block"),
+    (Block, "_attach_op"): _attach_op,
+    (BlockOps, "__iter__"): _each_op,
+    (RegionBlocks, "__iter__"): _each_block,
+    (BeforeVariadicSingleAccessor, "__get__"): _named_part,
+    (FormatProgram, "from_str"): _LazyFormat,
+}
+
+
+def install() -> None:
+    for (kind, name), shortcut in _SHORTCUTS.items():
+        setattr(kind, name, shortcut)
+    for root in (Attribute, Block, Operation, SSAValue):
+        _test_by_inheritance(root)
