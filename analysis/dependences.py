@@ -5,7 +5,7 @@ Each question returns a `Conflict`, or None if the change is proved safe. Unknow
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
@@ -114,21 +114,21 @@ def _unknown_effects(*loops: ForOp) -> Conflict | None:
     return None
 
 
-def _across(loop: ForOp, order: _Order) -> Conflict | None:
+def _across(loop: ForOp, order: _Order, ignoring: Collection[SSAValue] = ()) -> Conflict | None:
     """A dependence from one iteration of `loop` to a later one, among those that `order` names."""
 
     def later(space: Space, source: Access, sink: Access) -> str | None:
         formula = order(space, source, sink)
         return formula and all_of([f"{_ahead(space, loop)} > 0", formula])
 
-    every = accesses(loop)
+    every = [access for access in accesses(loop) if access.array not in ignoring]
     conflicts = (_meeting([loop], source, sink, later) for source, sink in _pairs(every, every))
     return _unknown_effects(loop) or next(filter(None, conflicts), None)
 
 
-def carried(loop: ForOp) -> Conflict | None:
-    """Forbids running the iterations of `loop` in any order."""
-    return _across(loop, lambda _space, _source, _sink: "true")
+def carried(loop: ForOp, ignoring: Collection[SSAValue] = ()) -> Conflict | None:
+    """Forbids running the iterations of `loop` in any order, but for accesses to some arrays."""
+    return _across(loop, lambda _space, _source, _sink: "true", ignoring)
 
 
 def reversed_by_swapping(outer: ForOp, inner: ForOp) -> Conflict | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NoReturn
 
 from xdsl.dialects.func import FuncOp
@@ -11,11 +11,11 @@ from xdsl.ir import Operation
 
 from ...analysis.dependences import Conflict, name_of
 from ...analysis.reductions import is_ordered_sum, recurrences
-from ...analysis.structure import loops_in
+from ...analysis.structure import ancestors, loops_in
 from ...dialects.builder import integer_of
 from ...dialects.loop import ForOp, Mapping
 from ...errors import ScheduleError
-from ...target import Target
+from ...target import GPUS, Gpu, Target
 from ..normalize import fresh_name
 
 
@@ -61,15 +61,21 @@ class Nest:
 
     function: FuncOp
     target: Target
+    gpu: Gpu = GPUS["sm_80"]
+    """What the loops that are placed on a GPU are scheduled for."""
+    _found: dict[str, ForOp] = field(default_factory=dict[str, ForOp], init=False, repr=False)
+    """Where each name was when they were last looked for."""
 
     @property
     def names(self) -> list[str]:
         return [loop.label for loop in loops_in(self.function) if loop.label]
 
     def __getitem__(self, name: str) -> ForOp:
-        for loop in loops_in(self.function):
-            if name and loop.label == name:
-                return loop
+        loop = self._found.get(name)
+        if loop is None or loop.label != name or self.function not in ancestors(loop):
+            self._found = {loop.label: loop for loop in reversed(loops_in(self.function))}
+        if name and name in self._found:
+            return self._found[name]
         known = ", ".join(f"`{name}`" for name in self.names) or "none"
         raise ScheduleError(f"no loop is named `{name}`; the loops are: {known}")
 
