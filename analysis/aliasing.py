@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from ..dialects.facts import is_noalias
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, RowsOp
+from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, ReshapeOp, RowsOp, ViewOp
 from ..dialects.types import lanes_of
 from .ranges import greatest, interval, least, linear
 from .structure import home, owner, producer, sources, sources_of_array
@@ -15,7 +15,7 @@ from .structure import home, owner, producer, sources, sources_of_array
 
 def _whole(array: SSAValue) -> SSAValue:
     """What `array` is a view of, or else itself."""
-    while isinstance(view := producer(array), CastOp | CollapseOp | RowsOp):
+    while isinstance(view := producer(array), CastOp | CollapseOp | RowsOp | ViewOp | ReshapeOp):
         array = view.array
     return array
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import TypeAlias
 
 from xdsl.dialects import arith, scf
@@ -24,6 +25,7 @@ from ..dialects.llvm import POINTER
 from ..dialects.types import element_of, is_memref, static_extents, static_strides
 from ..transforms.patterns import Patterns, Replacement, erase, replace
 from .instructions import advance, at_start, bytes_of, maker_of
+from .reshapes import needs_no_copy, new_strides
 from .stage import ops_in
 
 Size: TypeAlias = SSAValue | int
@@ -138,6 +140,33 @@ def _rows(op: loop.RowsOp, b: Builder) -> Replacement:
     extents = (op.rows, op.columns, *whole.extents[1:])
     view = Descriptor(pointer, extents, (b.mul(op.pitch, stride), *whole.strides))
     return pack(b, view.parts(b), op.result.type)
+
+
+def _distance(b: Builder, steps: Sequence[Size], strides: Sequence[Size]) -> SSAValue:
+    pairs = [(value_of(b, n), value_of(b, stride)) for n, stride in zip(steps, strides) if n != 0]
+    return reduce(b.add, [b.mul(*pair) for pair in pairs] or [b.const(0)])
+
+
+@DESCRIPTORS.on(loop.ViewOp)
+def _view(op: loop.ViewOp, b: Builder) -> Replacement:
+    """An empty view may begin anywhere, so it points at the start of its array."""
+    whole = Descriptor.of(op.array)
+    offset = _distance(b, op.origin, whole.strides)
+    for extent in op.extents:
+        offset = b.select(b.cmp("eq", extent, 0), 0, offset)
+    strides = [_distance(b, row, whole.strides) for row in op.steps]
+    strides = [b.mul(*pair) for pair in zip(strides, op.times)] or strides
+    return pack(b, [advance(b, whole.pointer, offset), *op.extents, *strides], op.result.type)
+
+
+@DESCRIPTORS.on(loop.ReshapeOp, loop.CanReshapeOp)
+def _reshape(op: loop.ReshapeOp | loop.CanReshapeOp, b: Builder) -> Replacement:
+    pointer, *sizes = Descriptor.of(op.array).parts(b)
+    question = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :], op.extents
+    if isinstance(op, loop.CanReshapeOp):
+        element = bytes_of(element_of(op.array.type))
+        return needs_no_copy(b, *question, element if op.dense else None)
+    return pack(b, [pointer, *op.extents, *new_strides(b, *question)], op.result.type)
 
 
 @DESCRIPTORS.on(loop.DimOp)

@@ -8,7 +8,8 @@ for i in range(n):                  for i in range(n): a[i] = 0
 The second copy wraps negative subscripts, and raises exactly where Python does. Its loops lose
 their names, so that no schedule touches them. A test covers the whole function where it can, and
 otherwise the outermost loop for which what it needs is known. Under that test, flat subscripts such
-as `i * n + j` become rows and columns.
+as `i * n + j` become rows and columns, and no axis is broadcast from an extent that
+happens to be 1.
 """
 
 from __future__ import annotations
@@ -32,26 +33,35 @@ from ..analysis.structure import (
     inner_ops,
     loops_in,
     owner,
+    producer,
     statements,
 )
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp
+from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, StretchOp
 from .flat import Place, unflattened
 from .patterns import replace
 from .regions import copy, move
 from .simplify import functions, simplify
 
-Check = IndexOp | CheckOp
+Check = IndexOp | CheckOp | StretchOp
 
 
-def _counts_from_end(index: IndexOp) -> bool:
+def _counts_from_end(index: IndexOp | StretchOp) -> bool:
     return greatest(modular(index.subscript)) < 0
 
 
 def _outside(space: Space, position: Linear, extent: SSAValue) -> str | None:
     low, high = space.form(position), space.form(linear(extent) - position)
     return low and high and any_of([f"{low} < 0", f"{high} <= 0"])
+
+
+def _unstretched(position: Linear) -> Linear:
+    """An upper bound on a position."""
+    for value, factor in position.terms.items():
+        if isinstance(stretch := producer(value), StretchOp) and factor > 0:
+            return _unstretched(position.replace(value, modular(stretch.subscript)))
+    return position
 
 
 def _failure(space: Space, check: Check | Place) -> str | None:
@@ -64,6 +74,9 @@ def _failure(space: Space, check: Check | Place) -> str | None:
             return space.condition(check.condition, False, exact=True)
         except LookupError:
             return None
+    if isinstance(check, StretchOp):
+        room = space.form(linear(check.extent) - _unstretched(modular(check.subscript)))
+        return room and f"{room} <= 0"
     position = modular(check.subscript) + (linear(check.extent) if _counts_from_end(check) else 0)
     return _outside(space, position, check.extent)
 
@@ -188,6 +201,10 @@ def remove_bounds_checks(function: FuncOp) -> None:
     for loop in loops_in(function):
         if loop.label:
             _guard([loop], unflattened(loop))
+    for op in inner_ops(function):
+        if isinstance(op, StretchOp):
+            b = Builder.before(op)
+            replace(op, b.min(op.subscript, b.sub(op.extent, 1)))
     simplify(function)
 
 

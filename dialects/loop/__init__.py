@@ -7,7 +7,7 @@ Counters, extents and subscripts are i64, as Python's integers are here.
 from xdsl.ir import Dialect
 
 from .caches import AddressOp, FenceOp, HintOp, PrefetchOp
-from .checks import CheckOp, IndexOp
+from .checks import CheckOp, IndexOp, StretchOp
 from .control import ForkOp, ForOp, Mapping, MappingAttr, ThreadsOp, YieldOp, enclosing_loops
 from .memory import (
     Access,
@@ -21,6 +21,7 @@ from .memory import (
     StoreOp,
     SubscriptsAttr,
 )
+from .views import CanReshapeOp, ReshapeOp, ViewOp
 
 __all__ = [
     "LOOP",
@@ -28,6 +29,7 @@ __all__ = [
     "AddressOp",
     "AllocOp",
     "ByteSwapOp",
+    "CanReshapeOp",
     "CastOp",
     "CheckOp",
     "CollapseOp",
@@ -41,10 +43,13 @@ __all__ = [
     "Mapping",
     "MappingAttr",
     "PrefetchOp",
+    "ReshapeOp",
     "RowsOp",
     "StoreOp",
+    "StretchOp",
     "SubscriptsAttr",
     "ThreadsOp",
+    "ViewOp",
     "YieldOp",
     "enclosing_loops",
 ]
@@ -63,7 +68,11 @@ LOOP = Dialect(
         CastOp,
         CollapseOp,
         RowsOp,
+        ViewOp,
+        ReshapeOp,
+        CanReshapeOp,
         IndexOp,
+        StretchOp,
         CheckOp,
         ByteSwapOp,
         HintOp,

@@ -1,4 +1,4 @@
-"""The ops that raise."""
+"""The ops that raise, or that watch over a subscript."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import (
     MemoryWriteEffect,
+    Pure,
 )
 
 from ...abi import ERROR_VALUES
@@ -75,6 +76,24 @@ class IndexOp(IRDLOperation):
         return cls.create(
             operands=[subscript, extent], result_types=[i64], properties={"axis": axis}
         )
+
+
+@irdl_op_definition
+class StretchOp(IRDLOperation):
+    """A position on an axis that is broadcast if its extent turns out to be 1.
+
+    It is `min(subscript, extent - 1)`, but is expected to be the subscript: `tr-bounds` tests that
+    once, before the loops.
+
+        %p = tr_loop.stretch %i in %n
+    """
+
+    name = "tr_loop.stretch"
+    subscript = operand_def(i64)
+    extent = operand_def(i64)
+    result = result_def(i64)
+    traits = traits_def(Pure())
+    assembly_format = "$subscript `in` $extent attr-dict"
 
 
 @irdl_op_definition

@@ -1,0 +1,159 @@
+"""Other ways to see the elements of an array. None moves data, and none checks anything."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self
+
+from xdsl.dialects.builtin import MemRefType, UnitAttr, i1, i64
+from xdsl.ir import SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+
+from ..linear import Linear
+from ..syntax import parse_operands, parse_value, print_operands, require
+from ..types import element_of, static_extents
+from .memory import SubscriptsAttr
+
+
+@irdl_op_definition
+class ViewOp(IRDLOperation):
+    """A strided view: `at` is its first element, and `to` its extents.
+
+    `along` has a row for each new axis, which says how far a step moves along each old one. An
+    optional `times` multiplies each row by a number that is known only at run time. Unless the
+    view is empty, it lies within the array. This is `a[i, ::-2, None]`:
+
+        %v = tr_loop.view %a at (%i, %last) to (%half, %one) along <[0, -2], [0, 0]>
+             : memref<?x1xf64, strided<[?, ?]>>
+
+    `tr-simplify` folds it into the subscripts of accesses, so it lasts only where it is carried,
+    returned or has `times`.
+    """
+
+    name = "tr_loop.view"
+    array = operand_def(MemRefType)
+    numbers = var_operand_def(i64)
+    matrix = prop_def(SubscriptsAttr, prop_name="along")
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+
+    @property
+    def steps(self) -> Sequence[Sequence[int]]:
+        return self.matrix.data
+
+    @property
+    def origin(self) -> Sequence[SSAValue]:
+        return self.operands[1 : self._extents_start]
+
+    @property
+    def extents(self) -> Sequence[SSAValue]:
+        return self.operands[self._extents_start :][: len(self.steps)]
+
+    @property
+    def times(self) -> Sequence[SSAValue]:
+        return self.operands[self._extents_start + len(self.steps) :]
+
+    @property
+    def _extents_start(self) -> int:
+        return 1 + len(static_extents(self.operands[0].type))
+
+    def subscripts(self, positions: Sequence[Linear]) -> list[Linear]:
+        """Where an element of the view is in the array, if there is no `times`."""
+        return [
+            sum((at * row[axis] for at, row in zip(positions, self.steps)), Linear.of(start))
+            for axis, start in enumerate(self.origin)
+        ]
+
+    def verify_(self) -> None:
+        old, new = len(static_extents(self.array.type)), len(static_extents(self.result.type))
+        require(element_of(self.array.type) == element_of(self.result.type), "must keep the type")
+        require(
+            [len(row) for row in self.steps] == [old] * new,
+            "needs a step along each old axis for each new one",
+        )
+        require(
+            len(self.numbers) in (old + new, old + 2 * new),
+            "needs a position on each old axis, and an extent for each new one",
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.array)
+        for word, values in ((" at ", self.origin), (" to ", self.extents)):
+            printer.print_string(word)
+            print_operands(printer, values)
+        printer.print_string(" along ")
+        self.matrix.print_parameter(printer)
+        if self.times:
+            printer.print_string(" times ")
+            print_operands(printer, self.times)
+        printer.print_string(" : ")
+        printer.print_attribute(self.result.type)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands = [parse_value(parser)]
+        for word in ("at", "to"):
+            parser.parse_keyword(word)
+            operands += parse_operands(parser)
+        parser.parse_keyword("along")
+        along = SubscriptsAttr.new(SubscriptsAttr.parse_parameter(parser))
+        if parser.parse_optional_keyword("times"):
+            operands += parse_operands(parser)
+        parser.parse_punctuation(":")
+        types = [parser.parse_type()]
+        return cls.create(operands=operands, result_types=types, properties={"along": along})
+
+
+@irdl_op_definition
+class ReshapeOp(IRDLOperation):
+    """The same elements, in C order, under other extents. `tr_loop.can_reshape` must hold.
+
+    %flat = tr_loop.reshape %a to (%size) : memref<?x?xf64> to memref<?xf64, strided<[?]>>
+    """
+
+    name = "tr_loop.reshape"
+    array = operand_def(MemRefType)
+    extents = var_operand_def(i64)
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+    assembly_format = (
+        "$array `to` ` ` `(` $extents `)` attr-dict `:` type($array) `to` type($result)"
+    )
+
+    def verify_(self) -> None:
+        require(element_of(self.array.type) == element_of(self.result.type), "must keep the type")
+        rank = len(static_extents(self.result.type))
+        require(len(self.extents) == rank, "needs an extent for each axis")
+
+
+@irdl_op_definition
+class CanReshapeOp(IRDLOperation):
+    """Whether some strides give an array's elements, in C order, other extents of the same product.
+
+    With `dense`, those strides must also leave no gaps.
+
+        %no_copy = tr_loop.can_reshape %a to (%size) : memref<?x?xf64>
+    """
+
+    name = "tr_loop.can_reshape"
+    array = operand_def(MemRefType)
+    extents = var_operand_def(i64)
+    dense = opt_prop_def(UnitAttr)
+    result = result_def(i1)
+    traits = traits_def(Pure())
+    assembly_format = (
+        "(`dense` $dense^)? $array `to` ` ` `(` $extents `)` attr-dict `:` type($array)"
+    )

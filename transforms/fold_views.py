@@ -1,0 +1,124 @@
+"""Folding of views, so that the analyses see the arrays beneath them.
+
+v = view a at (i, 1) along [[0, 2]]
+x = v[j]                                ->      x = a[i, 1 + 2 * j]
+
+A view that must stay takes the strides that follow from those of its array.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from xdsl.ir import Attribute, SSAValue
+
+from ..analysis.ranges import Interval, extent_interval, interval, least, linear, modular
+from ..analysis.structure import producer, uncast
+from ..dialects.builder import Builder, integer_of
+from ..dialects.loop import (
+    Access,
+    CanReshapeOp,
+    CastOp,
+    DimOp,
+    LoadOp,
+    ReshapeOp,
+    StoreOp,
+    StretchOp,
+    ViewOp,
+)
+from ..dialects.types import element_of, memref_type, static_extents, static_strides
+from ..dialects.views import make_view, view_type
+from .fold_control import FOLDS
+from .patterns import Replacement
+
+_ONE = Interval(1, 1)
+
+
+def _plain_view(array: SSAValue) -> ViewOp | None:
+    view = producer(array)
+    return view if isinstance(view, ViewOp) and not view.times else None
+
+
+def _seen_as(b: Builder, array: SSAValue, type: Attribute) -> SSAValue | None:
+    """`array` under that type, unless the type knows something that the array's does not."""
+    old, new = ([*static_extents(t), *static_strides(t)] for t in (array.type, type))
+    if any(n not in (None, o) for o, n in zip(old, new)):
+        return None
+    return array if array.type == type else b.create(CastOp, [array], [type]).result
+
+
+@FOLDS.on(LoadOp, StoreOp)
+def access_through_view(op: Access, b: Builder) -> Replacement:
+    view = _plain_view(op.array)
+    return view and b.access(op, view.array, view.subscripts(op.subscripts), op.mask)
+
+
+@FOLDS.on(DimOp)
+def extent_of_view(op: DimOp, _: Builder) -> Replacement:
+    view = producer(op.array)
+    return view.extents[op.axis.data] if isinstance(view, ViewOp | ReshapeOp) else None
+
+
+@FOLDS.on(ViewOp)
+def simpler_view(op: ViewOp, b: Builder) -> Replacement:
+    array, origin, steps, times = uncast(op.array), op.origin, op.steps, op.times
+    factors = [n for n in map(integer_of, times) if n is not None]
+    if times and len(factors) == len(times):
+        steps, times = [[step * n for step in row] for row, n in zip(steps, factors)], ()
+    inner = _plain_view(array)
+    is_same = array is op.array and len(times) == len(op.times)
+    if is_same and not inner and view_type(array, op.extents, steps, times) == op.result.type:
+        return None
+    if inner:
+        array = inner.array
+        origin = [b.linear(at) for at in inner.subscripts([modular(v) for v in origin])]
+        columns = [[row[axis] for row in inner.steps] for axis in range(len(origin))]
+        steps = [[sum(map(int.__mul__, row, column)) for column in columns] for row in steps]
+    return _seen_as(b, make_view(b, array, origin, op.extents, steps, times), op.result.type)
+
+
+def _reshaped_strides(array: SSAValue, extents: Sequence[SSAValue]) -> list[int | None]:
+    """Trailing axes that stay as they are keep their strides, and so does the one before them."""
+    old = [(extent_interval(array, n), s) for n, s in enumerate(static_strides(array.type))]
+    old = [(extent, stride) for extent, stride in old if extent != _ONE]
+    strides: list[int | None] = [None] * len(extents)
+    for axis in reversed([n for n, extent in enumerate(extents) if interval(extent) != _ONE]):
+        if not old or old[-1][0].low < 2:
+            break
+        extent, strides[axis] = old.pop()
+        if extent.low != extent.high or interval(extents[axis]) != extent:
+            break
+    return strides
+
+
+@FOLDS.on(ReshapeOp)
+def reshape_with_strides(op: ReshapeOp, b: Builder) -> Replacement:
+    array, old = uncast(op.array), op.result.type
+    pairs = zip(static_strides(old), _reshaped_strides(array, op.extents))
+    type = memref_type(element_of(old), static_extents(old), [a or b for a, b in pairs])
+    if array is op.array and type == old:
+        return None
+    return _seen_as(b, b.create(ReshapeOp, [array, *op.extents], [type]).result, old)
+
+
+@FOLDS.on(CanReshapeOp)
+def reshape_of_one_run(op: CanReshapeOp, b: Builder) -> Replacement:
+    """An array whose type shows that its elements are evenly spaced can take any shape."""
+    array = uncast(op.array)
+    axes = [(extent_interval(array, n), s) for n, s in enumerate(static_strides(array.type))]
+    axes = [(extent, stride) for extent, stride in axes if extent != _ONE]
+    if op.dense and axes and axes[-1][1] != 1:
+        return None
+    for (_, outer), ((low, high), inner) in pairwise(axes):
+        if not inner or low != high or outer != inner * low:
+            return None
+    return b.const(1, op.result.type)
+
+
+@FOLDS.on(StretchOp)
+def known_stretch(op: StretchOp, b: Builder) -> Replacement:
+    if interval(op.extent) == _ONE:
+        return b.const(0)
+    is_within = least(linear(op.extent) - linear(op.subscript)) > 0
+    return op.subscript if is_within or not interval(op.extent).holds(1) else None
