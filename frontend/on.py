@@ -1,0 +1,17 @@
+"""`treadle.on`, as plain Python sees it. This file imports no part of the compiler."""
+
+from __future__ import annotations
+
+import re
+from contextlib import AbstractContextManager, nullcontext
+
+
+def on(device: str) -> AbstractContextManager[None]:
+    """In a compiled function, `with treadle.on("cuda"):` runs the loops of its block there.
+
+    The device is "cpu", "cuda", "cuda:1", "sim" or "auto". In plain Python it does nothing.
+    """
+    if type(device) is not str or not re.fullmatch(r"cpu|auto|sim|cuda(:[0-9]{1,4})?", device):
+        choices = "'cpu', 'cuda', 'cuda:N', 'sim' or 'auto'"
+        raise ValueError(f"there is no device {device!r}: choose {choices}")
+    return nullcontext()
