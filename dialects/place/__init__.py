@@ -9,20 +9,25 @@ A device has a main queue, on which launches and copies run in order while the h
 
 from xdsl.ir import Dialect
 
-from .devices import CopyOp, LaunchOp, OnOp, YieldOp
+from .arenas import ArenaOp, CarveOp, WorkerOp
+from .devices import CopyOp, DiscardOp, LaunchOp, OnOp, YieldOp
 from .spaces import HOST, device_of, is_gpu, on_device
 from .tasks import AsyncOp, AwaitOp, ForkOp, TokenType
 
 __all__ = [
     "HOST",
     "PLACE",
+    "ArenaOp",
     "AsyncOp",
     "AwaitOp",
+    "CarveOp",
     "CopyOp",
+    "DiscardOp",
     "ForkOp",
     "LaunchOp",
     "OnOp",
     "TokenType",
+    "WorkerOp",
     "YieldOp",
     "device_of",
     "is_gpu",
@@ -30,5 +35,19 @@ __all__ = [
 ]
 
 PLACE = Dialect(
-    "tr_place", [OnOp, YieldOp, LaunchOp, CopyOp, AsyncOp, AwaitOp, ForkOp], [TokenType]
+    "tr_place",
+    [
+        OnOp,
+        YieldOp,
+        LaunchOp,
+        CopyOp,
+        DiscardOp,
+        AsyncOp,
+        AwaitOp,
+        ForkOp,
+        ArenaOp,
+        CarveOp,
+        WorkerOp,
+    ],
+    [TokenType],
 )

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self, cast
 
-from xdsl.dialects.builtin import DenseArrayBase, StringAttr, SymbolRefAttr, i64
+from xdsl.dialects.builtin import DenseArrayBase, MemRefType, StringAttr, SymbolRefAttr, i1, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    opt_operand_def,
     opt_prop_def,
     prop_def,
     region_def,
@@ -277,3 +278,28 @@ class CopyOp(IRDLOperation):
         source = parse_value(parser)
         parser.parse_keyword("to")
         return cls.create(operands=[source, parse_value(parser)])
+
+
+@irdl_op_definition
+class DiscardOp(IRDLOperation):
+    """Says that no element of an array is read before it is next written, if the condition holds.
+
+    So its old values need not be copied anywhere.
+
+        tr_place.discard %out if %all_covered
+    """
+
+    name = "tr_place.discard"
+    array = operand_def(MemRefType)
+    condition = opt_operand_def(i1)
+    traits = traits_def(MemoryWriteEffect())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value, " if ")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        array = parse_value(parser)
+        condition = [parse_value(parser)] if parser.parse_optional_keyword("if") else []
+        return cls.create(operands=[array, *condition])
