@@ -9,6 +9,7 @@ from .errors import CompileError, DeviceError, InternalError, ScheduleError
 if TYPE_CHECKING:
     from . import builder
     from .driver.load import load
+    from .frontend.on import on
     from .runtime.profile import profile
     from .runtime.simulator import simulate
     from .transforms.schedule import Schedule
@@ -22,12 +23,14 @@ __all__ = [
     "builder",
     "jit",
     "load",
+    "on",
     "profile",
     "simulate",
 ]
 
 _LAZY = {
     "load": ".driver.load",
+    "on": ".frontend.on",
     "profile": ".runtime.profile",
     "Schedule": ".transforms.schedule",
     "simulate": ".runtime.simulator",
