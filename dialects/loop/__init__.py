@@ -8,7 +8,16 @@ from xdsl.ir import Dialect
 
 from .caches import AddressOp, FenceOp, HintOp, PrefetchOp
 from .checks import CheckOp, IndexOp, StretchOp
-from .control import ForkOp, ForOp, Mapping, MappingAttr, ThreadsOp, YieldOp, enclosing_loops
+from .control import (
+    ForkOp,
+    ForOp,
+    Mapping,
+    MappingAttr,
+    Spread,
+    ThreadsOp,
+    YieldOp,
+    enclosing_loops,
+)
 from .memory import (
     Access,
     AllocOp,
@@ -45,6 +54,7 @@ __all__ = [
     "PrefetchOp",
     "ReshapeOp",
     "RowsOp",
+    "Spread",
     "StoreOp",
     "StretchOp",
     "SubscriptsAttr",
