@@ -23,12 +23,23 @@ In LLVM a function is `i32 @name(parameters..., ptr %results, ptr %call)`.
 Compiled code may call these functions of the runtime:
 
     ptr  @treadle.allocate(ptr %call, i64 %bytes, i1 %zeroed)   64-byte aligned, or null
+    ptr  @treadle.allocate_result(ptr %call, i64 %bytes, i1 %zeroed)   the same, for a result
     void @treadle.release(ptr %call, ptr %block)
+    ptr  @treadle.carve(ptr %call, ptr %place, i64 %bytes, i1 %zeroed)   %place, or if null a block
+    void @treadle.vacate(ptr %call, ptr %place, ptr %block)     releases what `carve` allocated
+    i64  @treadle.worker(ptr %call)                             this thread's number in a fork
     i64  @treadle.threads(ptr %call)                            how many threads a fork may use
     i32  @treadle.fork(ptr %call, ptr %task, ptr %captures, i64 %count)
 
 A fork runs `i32 %task(ptr %captures, i64 %index, ptr %call)` for each index below `%count`. It
 returns the status of the lowest failing index, whose error values it copies to the caller's slots.
+
+Code that uses a GPU also calls, though never from a fork's task:
+
+    i64  @treadle.request(ptr %call, i64 %n, ptr %slots, i64 %count)
+
+That runs the n-th function of `REQUESTS` on `%count` slots. If the answer is negative, Python has
+an exception already, and the code returns the status `RAISED`.
 """
 
 from __future__ import annotations
@@ -39,6 +50,27 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 ERROR_VALUES = 8
+
+RAISED = -1
+
+REQUESTS = (
+    *("allocate", "release", "clear", "upload", "download", "launch"),
+    *("begin", "end", "join", "wait"),
+)
+"""What a host program may ask of its GPU. These are the slots, and then the answer, if any:
+
+    allocate   bytes; whether zeroed, a result, needed -> an address aligned to 256, or 0 if the
+               GPU is full and the memory is not needed
+    release    an address
+    clear      an address, bytes
+    upload     bytes in an element, the destination's memref, the source's memref
+    download   the same. Outside a task the host waits; inside one, the data arrives at `wait`
+    launch     the kernel's number, the grid, then each of its `Word`s that comes from a parameter
+    begin      -> a token. Until `end`, work goes to a new task, which starts after all earlier work
+    end
+    join       a token. All later work on the GPU starts after that task
+    wait       a token. The host waits for that task
+"""
 
 MODEST = 2**48
 """Every extent is below this, so that linear arithmetic on extents cannot overflow."""
@@ -59,6 +91,10 @@ class Array:
     writeable: bool = True
     fortran: bool = False
     """The first axis has the smallest stride; `np.empty_like` follows suit."""
+    device: str | None = None
+    """The GPU in whose memory it lies, if any."""
+    view: bool = False
+    """Results only: it may be part of an argument, or of a larger new array."""
 
 
 @dataclass(frozen=True)
@@ -169,3 +205,15 @@ class Ptx:
     text: str
     arch: str
     kernels: tuple[Kernel, ...]
+
+
+@dataclass(frozen=True)
+class Offload:
+    """What a host program needs of a GPU."""
+
+    device: str
+    """Either "sim", "cuda:N", or "cuda" for whichever is current."""
+    aligned: Ptx | None = None
+    """The kernels, by number."""
+    unaligned: Ptx | None = None
+    """Those that have a `Word.multiple` above an element's size, compiled again without."""

@@ -131,6 +131,18 @@ GPUS = {
 }
 
 
+@dataclass(frozen=True)
+class Placement:
+    """Where a function is asked to run."""
+
+    device: str = "cpu"
+    """One of "cpu", "sim", "cuda", "cuda:N" and "auto"."""
+    gpu: Gpu | None = None
+    """What kernels are compiled for. None if nothing asks for a GPU, or "auto" finds none."""
+    homes: tuple[str | None, ...] = ()
+    """For each parameter in the IR, the GPU in whose memory it lies. Empty if none does."""
+
+
 def processor_named(arch: str) -> Target | Gpu:
     return Gpu.named(arch) if arch.startswith("sm_") else Target.named(arch)
 

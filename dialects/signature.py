@@ -5,8 +5,8 @@
     "(a: float64[:, :], b: int8[:, readonly], n: int, t: (float32, None)) -> int | None"
 
 `bool`, `int`, `float` and `complex` are Python's own, and NumPy's boolean is `bool_`. An array may
-be `readonly`, `fortran` or `swapped`. A constant is `None`, a string, `dtype(float32)`,
-`type(float32)` or `named('math.sin')`.
+be `readonly`, `fortran`, `swapped` or a `view`, and may name its GPU, as in `int8[:, 'cuda']`. A
+constant is `None`, a string, `dtype(float32)`, `type(float32)` or `named('math.sin')`.
 
 `tr_loop.facts` keeps each parameter's `abi.Facts` once lowering has taken the parameters apart:
 
@@ -16,6 +16,7 @@ be `readonly`, `fortran` or `swapped`. A constant is `None`, a string, `dtype(fl
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -35,8 +36,15 @@ LARGE = "tr_loop.large"
 """The bounds are wide, but the arrays are large in all."""
 SAME = "tr_loop.same"
 """On a parameter: the position of an earlier one that is the same view, and has taken its uses."""
+TF32 = "tr_loop.tf32"
+"""The function's float32 products may go to tensor cores, which keep 10 bits of each fraction."""
+DEVICE = "tr_place.device"
+"""On a module whose launches have been lowered: the GPU that it uses."""
+MUTABLE = "tr_place.mutable"
+"""On a lowered launch: the positions of the arguments that the kernel may write."""
 
 _WEAK = {cls.__name__: cls for cls in (bool, int, float, complex)}
+_GPU = re.compile(r"'(sim|cuda(:[0-9]+)?)'")
 _FLAGS = ("noalias", "written", "returned")
 
 
@@ -69,8 +77,9 @@ def format_kind(kind: Kind) -> str:
     match kind:
         case Scalar(dtype, weak):
             return type(dtype.type(0).item()).__name__ if weak else _dtype_name(dtype)
-        case Array(dtype, rank, writeable, fortran):
+        case Array(dtype, rank, writeable, fortran, device, view):
             marks = {"readonly": not writeable, "fortran": fortran, "swapped": not dtype.isnative}
+            marks |= {"view": view, repr(device): device is not None}
             words = [":"] * rank + [word for word, holds in marks.items() if holds]
             return f"{_dtype_name(dtype)}[{', '.join(words) or '()'}]"
         case Tuple(items):
@@ -120,9 +129,11 @@ def _kind(node: ast.expr | None) -> Kind:
         case ast.Subscript(ast.Name(name), inside):
             parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             words = [ast.unparse(part) for part in parts]
-            if set(words) <= {":", "readonly", "fortran", "swapped"}:
-                dtype = _dtype(name, "swapped" in words)
-                return Array(dtype, words.count(":"), "readonly" not in words, "fortran" in words)
+            device = words.pop()[1:-1] if words and _GPU.fullmatch(words[-1]) else None
+            if set(words) <= {":", "readonly", "fortran", "swapped", "view"}:
+                dtype, writeable = _dtype(name, "swapped" in words), "readonly" not in words
+                rank = words.count(":")
+                return Array(dtype, rank, writeable, "fortran" in words, device, "view" in words)
         case ast.Tuple(items):
             return Tuple(tuple(map(_kind, items)))
         case ast.BinOp(left, ast.BitOr(), right):

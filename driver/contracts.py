@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from keyword import iskeyword
 from typing import TypeAlias
 
@@ -27,6 +28,7 @@ from ..dialects.signature import (
 from ..dialects.types import bits_of, element_of, is_float, static_extents, static_strides
 from ..errors import CompileError
 from ..runtime.arguments import parts_of
+from ..runtime.devices import NAMES
 from ..runtime.stub_results import slots_of
 from ..transforms.specialize import fixed_strides
 from .effects import written_and_returned
@@ -46,7 +48,39 @@ def signature_of(function: AnyFunction) -> Signature:
         _check(function, signature)
     except ValueError as error:
         raise CompileError(f"cannot call @{function.sym_name.data} from Python: {error}") from None
-    return signature
+    return _with_homes(function, signature) if isinstance(function, func.FuncOp) else signature
+
+
+def _with_homes(function: func.FuncOp, signature: Signature) -> Signature:
+    """An array is on the GPU that its type names."""
+    inputs, outputs = function.function_type.inputs, function.function_type.outputs
+    homes = map(_home, (*inputs, *outputs))
+    parameters = tuple((name, rehomed(kind, homes)) for name, kind in signature.parameters)
+    return Signature(parameters, rehomed(signature.result, homes))
+
+
+def _home(type: Attribute) -> str | None:
+    space = getattr(type, "memory_space", None)
+    return (
+        space.data
+        if isinstance(space, StringAttr) and space.data != "cpu" and NAMES.fullmatch(space.data)
+        else None
+    )
+
+
+def homes_of(leaves: Iterable[Scalar | Array]) -> tuple[str | None, ...]:
+    return tuple(leaf.device if isinstance(leaf, Array) else None for leaf in leaves)
+
+
+def rehomed(kind: Kind, homes: Iterator[str | None]) -> Kind:
+    """Takes one of `homes` for each leaf."""
+    if isinstance(kind, Tuple):
+        return replace(kind, items=tuple(rehomed(item, homes) for item in kind.items))
+    if isinstance(kind, Either):
+        next(homes)
+        return Either(tuple(rehomed(option, homes) for option in kind.options))
+    taken = [next(homes) for _ in leaves_in(kind)]
+    return replace(kind, device=taken[0]) if isinstance(kind, Array) else kind
 
 
 def _derived_text(function: AnyFunction) -> str:
@@ -72,27 +106,27 @@ def _kind_text(type: Attribute) -> str:
     raise ValueError(f"no Python value has the type {type}")
 
 
-def _leaves(kind: Kind) -> Iterator[Scalar | Array]:
+def leaves_in(kind: Kind) -> Iterator[Scalar | Array]:
     if isinstance(kind, Scalar | Array):
         yield from [kind] * (parts_of(kind) if isinstance(kind, Scalar) else 1)
     elif isinstance(kind, Either):
-        yield from _leaves(Tuple((Scalar(np.dtype(np.int64)), *kind.options)))
+        yield from leaves_in(Tuple((Scalar(np.dtype(np.int64)), *kind.options)))
     elif not isinstance(kind, Constant):
         for item in kind.items:
-            yield from _leaves(item)
+            yield from leaves_in(item)
 
 
-def _parameter_leaves(signature: Signature) -> list[Scalar | Array]:
-    return [leaf for _, kind in signature.parameters for leaf in _leaves(kind)]
+def parameter_leaves(signature: Signature) -> list[Scalar | Array]:
+    return [leaf for _, kind in signature.parameters for leaf in leaves_in(kind)]
 
 
 def _check(function: AnyFunction, signature: Signature) -> None:
-    parameters, types = _parameter_leaves(signature), function.function_type
+    parameters, types = parameter_leaves(signature), function.function_type
     if isinstance(types, llvm.LLVMFunctionType):
         slots = sum(1 if isinstance(k, Scalar) else slots_of(k) for k in parameters)
         fits = len(types.inputs) == slots + 2
     else:
-        results = list(_leaves(signature.result))
+        results = list(leaves_in(signature.result))
         fits = _all_fit(parameters, types.inputs.data) and _all_fit(results, types.outputs.data)
     if not fits:
         raise ValueError(f"its {SIGNATURE} does not match its type")
@@ -119,7 +153,7 @@ def is_settled(function: AnyFunction) -> bool:
 
 def needs_of(function: AnyFunction, signature: Signature, *, settled: bool) -> tuple[Facts, ...]:
     """What every call must meet, for each leaf of the signature's parameters."""
-    kinds = _parameter_leaves(signature)
+    kinds = parameter_leaves(signature)
     if isinstance(function, func.FuncOp):
         return tuple(_needs(function, *pair, settled) for pair in zip(function.args, kinds))
     try:

@@ -2,6 +2,7 @@
 
 f(a, b)     -> native link -> native link -> ...      almost every call ends here
                -> bind keywords and defaults, and try the links again
+               -> borrow other libraries' arrays, and try the links again
                -> find or compile the variant, add a link for it, and call that
 """
 
@@ -10,19 +11,22 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from inspect import Parameter, Signature
-from typing import TYPE_CHECKING, Any, NoReturn
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from ..abi import Array
-from ..errors import InternalError
 from ..runtime.arguments import Leaf, kind_of
+from ..runtime.devices.foreign import is_foreign
 from ..runtime.guards import LARGE, is_large
 from ..runtime.link import Link
 
 if TYPE_CHECKING:
     from .explain import Explanation
     from .explain_values import Size
+    from .runners import Runner
     from .variants import Variant
 
 COMPILER = threading.RLock()
@@ -33,8 +37,8 @@ os.register_at_fork(
 
 
 class Dispatcher(Link):
-    def __init__(self, name: str, parameters: Signature) -> None:
-        self._bound = Link(self._serve)
+    def __init__(self, name: str, parameters: Signature, device: str | None = None) -> None:
+        self._bound, self._device = Link(self._miss), device
         super().__init__(binder_of(name, parameters, then=self._bound))
         self.__name__ = self.__qualname__ = name
         self.__signature__ = parameters
@@ -60,22 +64,35 @@ class Dispatcher(Link):
     def _bind(self) -> Callable[..., tuple[Any, ...]]:
         return binder_of(self.__qualname__, self.__signature__)
 
+    def runner(self) -> Runner:
+        """Calls that share memory, which the runner owns."""
+        from .runners import Runner
+
+        return Runner(self)
+
+    def _as_ndarrays(self, arguments: Sequence[Any]) -> AbstractContextManager[Sequence[Any]]:
+        if not any(map(is_foreign, arguments)):
+            return nullcontext(arguments)
+        from ..runtime.devices.residents import as_ndarrays
+
+        return as_ndarrays(self._device, self._names, arguments)
+
+    def _miss(self, *arguments: Any) -> Any:
+        with self._as_ndarrays(arguments) as plain:
+            return self._serve(*arguments) if plain is arguments else self._bound(*plain)
+
     def _serve(self, *arguments: Any) -> Any:
-        direct = Link(self._refuse)
         with COMPILER:
             variant = self._variant(arguments)
             executable, picky = variant.executable, self._is_picky(variant)
             everything = (*arguments, *variant.source.captures)
-            executable.attach(direct, everything, picky=picky)
+            executable.attach(direct := Link(executable.refuse), everything, picky=picky)
             link = variant, executable.classes(everything)
             if link not in self._linked and self._is_final(variant):
                 self._linked.add(link)
                 for chain in self._chains:
                     executable.attach(chain, everything, picky=picky)
         return direct(*arguments)
-
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise InternalError(f"a variant of `{self.__name__}` refused the call that it was made for")
 
 
 class Compiler(Dispatcher):
@@ -87,8 +104,7 @@ class Compiler(Dispatcher):
 
     def compile(self, /, *args: Any, **kwargs: Any) -> Kernel:
         """The variant for such arguments. Nothing runs on them: the tuner works on copies."""
-        arguments = self._bind(*args, **kwargs)
-        with COMPILER:
+        with self._as_ndarrays(self._bind(*args, **kwargs)) as arguments, COMPILER:
             variant = self._variant(arguments)
         sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
         return Kernel(self.__name__, self.__signature__, variant, sizes, self._converted)
@@ -125,12 +141,15 @@ class Kernel(Dispatcher):
         return self.variant.schedule
 
     def ir(self, stage: str) -> str:
-        """Text for `xdsl-opt` or `treadle.load`, at the stage `loop`, `scheduled` or `llvm`."""
+        """Text for `xdsl-opt` or `treadle.load`, at one stage of the pipeline.
+
+        They are `array`, `loop`, `scheduled`, `placed`, `gpu` and `llvm`.
+        """
         with COMPILER:
             return self.variant.ir(stage)
 
     def code(self, kind: str) -> str:
-        """`llvm` for the text that LLVM is given, or `asm` for what it makes of that."""
+        """`llvm` for the text that LLVM is given, `asm` for what it makes of that, or `ptx`."""
         with COMPILER:
             return self.variant.code(kind)
 
@@ -140,6 +159,13 @@ class Kernel(Dispatcher):
 
         with COMPILER:
             return explain(self.variant, self.sizes)
+
+    def export(self, path: str | os.PathLike[str], *, name: str | None = None) -> Path:
+        """Writes an object file or a shared library, and returns the path of its C header."""
+        from .export import export
+
+        with COMPILER:
+            return export(self.variant, Path(path), name)
 
     def _serve(self, *arguments: Any) -> Any:
         converted = self._convert(arguments)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import inf, prod
+from typing import Any
 
 from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue, Use
@@ -13,11 +14,25 @@ from ..dialects import loop
 from ..dialects.builder import integer_of
 from ..dialects.facts import promised_bounds
 from ..dialects.loop.caches import Pointing
+from ..dialects.signature import MUTABLE
 from ..dialects.types import is_memref
 
 _USERS = (loop.Access, loop.DimOp, Pointing, func.ReturnOp)
 """These give an array no further name."""
 _CARRIERS = (loop.CastOp, loop.RowsOp, arith.SelectOp, loop.ForOp, scf.IfOp, scf.WhileOp)
+_VIEWS = ("tr_loop.view", "tr_loop.reshape")
+
+_WRITES: dict[str, Callable[[Any, int], bool]] = {
+    "tr_loop.can_reshape": lambda op, position: False,
+    "tr_array.read": lambda op, position: False,
+    "tr_array.write": lambda op, position: True,
+    "tr_place.copy": lambda op, position: position == 1,
+    "tr_place.launch": lambda op, position: position in op.kernel.mutable,
+    "gpu.launch_func": lambda op, position: (
+        position - len(op.operands) + len(op.kernelOperands) in op.attributes[MUTABLE].get_values()
+    ),
+}
+"""More users, by name so that their dialects need not be loaded: whether they write an operand."""
 
 _MAGNITUDES: dict[type[Operation], Callable[[Sequence[float]], float]] = {
     arith.AddiOp: sum,
@@ -42,6 +57,8 @@ def written_and_returned(array: SSAValue) -> tuple[bool, bool]:
             if isinstance(op, _USERS):
                 written |= isinstance(op, loop.StoreOp)
                 returned |= isinstance(op, func.ReturnOp)
+            elif op.name in _WRITES:
+                written |= _WRITES[op.name](op, use.index)
             elif (receivers := _receivers(use)) is None:
                 return True, True
             else:
@@ -54,6 +71,10 @@ def _receivers(use: Use) -> Sequence[SSAValue] | None:
     """The values that an operand becomes, or None if the op is not known."""
     op, position = use.operation, use.index
     owner = op.parent_op() if op.has_trait(IsTerminator) else op
+    if op.name in _VIEWS:
+        return op.results
+    if owner is not None and owner.name == "tr_place.on":
+        return [owner.results[position]]
     if not isinstance(owner, _CARRIERS):
         return None
     if isinstance(owner, loop.ForOp):

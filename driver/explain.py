@@ -105,7 +105,7 @@ def explain(variant: Variant, sizes: Sequence[Size]) -> Explanation:
 def _chooser(variant: Variant) -> str | None:
     if variant.tuned is not None:
         return "the tuned schedule"
-    given = variant.source.schedule is not None or variant.source.stage != "loop"
+    given = variant.source.schedule is not None or variant.source.settled
     return "the given schedule" if given else None
 
 

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
 from ..dialects.signature import SIGNATURE, format_kind
+from ..lowering.stage import ops_in
 from ..runtime.arguments import kind_of
 from .contracts import AnyFunction, is_settled, needs_of, signature_of
 from .defaults import defaults_of
 from .dispatch import Compiler
 from .options import Options
+from .placements import placement_of
 from .variants import Source, Variant, Variants
 
 _LADDER = {"b": 0, "i": 1, "u": 1, "c": 3}
@@ -35,8 +38,8 @@ class LoadedFunction(Compiler):
     def __init__(self, module: ModuleOp, function: AnyFunction, options: Options) -> None:
         self._declared = signature_of(function)
         parameters = python_signature(self._declared, defaults_of(function, self._declared))
-        super().__init__(function.sym_name.data, parameters)
-        self._module = ModuleOp([function.clone()]) if isinstance(function, FuncOp) else module
+        super().__init__(function.sym_name.data, parameters, options.device)
+        self._module = _with_kernels(function, module) if isinstance(function, FuncOp) else module
         self._needs = needs_of(function, self._declared, settled=is_settled(function))
         self._signless = SIGNATURE not in function.attributes
         self._options = options
@@ -57,12 +60,26 @@ class LoadedFunction(Compiler):
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
         signature = Signature(parameters, self._declared.result)
         if signature not in self._by_kinds:
-            target, schedule = self._options.target(), self._options.schedule
-            source = Source(
-                self._module, self.__name__, signature, self._needs, target, schedule, {}
+            module, options = self._module, self._options
+            parts = (
+                module,
+                self.__name__,
+                signature,
+                self._needs,
+                options.target(),
+                options.schedule,
             )
+            source = Source(*parts, {}, placement=placement_of(module, signature, options))
             self._by_kinds[signature] = Variants(source)
         return self._by_kinds[signature].serving(arguments)
+
+
+def _with_kernels(function: FuncOp, module: ModuleOp) -> ModuleOp:
+    """A module of just the function and what it may launch."""
+    launches = [op for op in ops_in(function) if op.name == "tr_place.launch"]
+    kernels: set[Operation] = {cast(Any, op).kernel for op in launches}
+    kept = [op for op in module.ops if op is function or op in kernels or op.name == "gpu.module"]
+    return ModuleOp([op.clone() for op in kept], dict(module.attributes))
 
 
 def _convert_each(

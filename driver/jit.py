@@ -27,9 +27,10 @@ class Function(Compiler):
     __wrapped__: Callable[..., Any]
 
     def __init__(self, function: FunctionType, options: Options) -> None:
-        super().__init__(function.__qualname__, inspect.signature(function, follow_wrapped=False))
+        parameters = inspect.signature(function, follow_wrapped=False)
+        super().__init__(function.__qualname__, parameters, options.device)
         update_wrapper(self, function, updated=())
-        self._options = options
+        self.options = options
         self._by_kinds: dict[tuple[tuple[str, Kind], ...], Variants] = {}
 
     def __repr__(self) -> str:
@@ -40,7 +41,7 @@ class Function(Compiler):
         with suppress(KeyError, AttributeError):
             if attrgetter(self.__qualname__)(sys.modules[self.__module__]) is self:
                 return self.__qualname__
-        return _decorate, (self._options, self.__wrapped__)
+        return _decorate, (self.options, self.__wrapped__)
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
@@ -48,7 +49,7 @@ class Function(Compiler):
         if variants is None or _has_stale_captures(variants):
             from .python import variants_of
 
-            variants = variants_of(self.__wrapped__, parameters, self._options)
+            variants = variants_of(self.__wrapped__, parameters, self.options)
             self._by_kinds[parameters] = variants
         return variants.serving(arguments)
 
@@ -99,10 +100,13 @@ def jit(
 ) -> Function | Callable[[Callable[..., Any]], Function]:
     """Compiles a function, when it is called, to code that gives Python's answer.
 
-    device    None or "cpu"
-    arch      "sse2", "avx2", "avx512" or "aarch64", in place of this machine's processor
+    device    "cpu", "cuda", "cuda:N", "sim" (a simulated GPU), "auto" (a cost model places each
+              nest), or None to follow the arguments
+    arch      "sse2", "avx2", "avx512" or "aarch64", or a GPU from "sm_75" to "sm_90", in place of
+              this machine's own
     threads   how many ways to share the work; by default, the processors this process may use
-    math      "relaxed" may reorder sums and fuse multiply-adds; "strict" gives Python's bits
+    math      "relaxed" may reorder sums and fuse multiply-adds; "strict" gives Python's bits;
+              "tf32" is "relaxed", and lets tensor cores multiply float32 with 10-bit fractions
     schedule  a `treadle.Schedule` or its text, in place of the one the cost model would choose
     tune      True, or a number of seconds: time other schedules, and keep the fastest on disk
     """
@@ -114,5 +118,4 @@ def _decorate(options: Options, function: Callable[..., Any]) -> Function:
     plain = function.__wrapped__ if isinstance(function, Function) else function
     if not isinstance(plain, FunctionType):
         raise TypeError(f"treadle.jit takes a function written in Python, not {function!r}")
-    options.require_cpu()
     return Function(plain, options)

@@ -12,15 +12,14 @@ from xdsl.utils.exceptions import VerifyException
 
 from ..abi import Facts
 from ..dialects.kernel import KernelOp
-from ..errors import DeviceError
 from ..lowering.collectives import expand_collectives
 from ..lowering.gpu.alignment import WIDEST
 from ..lowering.gpu.emit import emit
 from ..lowering.gpu.kernels import kernels_to_gpu
 from ..lowering.gpu.pipeline import compile_kernels, lower
 from ..runtime.devices.base import Device, Program, PtxCode, View
-from ..runtime.devices.grids import is_aligned_for
-from ..runtime.devices.layouts import is_aligned
+from ..runtime.devices.grids import is_aligned_for, load
+from ..runtime.devices.residents import require_aligned
 from ..target import Gpu
 from .dispatch import COMPILER
 from .variants import blaming_treadle
@@ -40,15 +39,7 @@ class GpuVariant:
 
     def program(self, device: Device[PtxCode]) -> Program:
         if device not in self._programs:
-            latest = Gpu.named(device.properties.arch)
-            if self.gpu.capability > latest.capability:
-                raise DeviceError(
-                    f"{device.name} ({device.properties.model}) cannot run code for "
-                    f"{self.gpu.arch}: leave `arch` out, or name {latest.arch} or an earlier one"
-                )
-            kernel = self.kernel
-            code = PtxCode(self._ptx.text, kernel.entry, kernel.group, kernel.shared_bytes)
-            self._programs[device] = device.load(code)
+            self._programs[device] = load(device, self._ptx, self.kernel)
         return self._programs[device]
 
     def _at(self, stage: str) -> ModuleOp:
@@ -93,11 +84,7 @@ class GpuVariants:
     def _choose(self, arch: str, *values: View | None) -> GpuVariant:
         views = {n: value for n, value in enumerate(values) if value is not None}
         for n, view in views.items():
-            if not is_aligned(view):
-                raise ValueError(
-                    f"argument `{self.names[n]}` is not aligned to its {view.dtype.itemsize}-byte "
-                    "elements, which a GPU cannot access: pass a copy"
-                )
+            require_aligned(self.names[n], view)
         loose = tuple(n for n, view in views.items() if not _has_strides(view, self.needs[n]))
         variant = self._variant(arch, loose, aligned=True)
         return variant if is_aligned_for(variant.kernel, values) else self._variant(arch, loose)

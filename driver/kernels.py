@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -24,6 +25,7 @@ from ..runtime.devices.borrowing import borrowed
 from ..runtime.devices.foreign import is_on_cuda, on_host
 from ..runtime.devices.layouts import plan
 from ..runtime.devices.staging import staged
+from ..target import GPUS
 from .dispatch import COMPILER, Kernel, binder_of
 from .functions import LoadedFunction, python_signature
 from .kernel_hosts import Host
@@ -82,8 +84,10 @@ class LoadedKernel:
     def _placed(self, arguments: Sequence[Any]) -> tuple[str, list[Any]]:
         options = self._options
         resident = [name for name, value in zip(self._names, arguments) if is_on_cuda(value)]
-        follows = options.wants_gpu or (bool(resident) and options.arch is None)
-        place = options.device or ("cuda" if follows else "cpu")
+        follows = options.arch in GPUS or (bool(resident) and options.arch is None)
+        place = (
+            ("cuda" if follows else "cpu") if options.device in (None, "auto") else options.device
+        )
         if resident and not place.startswith("cuda"):
             raise DeviceError(
                 f"argument `{resident[0]}` is in a GPU's memory, which {place} cannot reach: "
@@ -122,7 +126,7 @@ class LoadedKernel:
         with COMPILER, blaming_treadle(self.__name__):
             lower_kernels_to_loops(module)
         function = cast(FuncOp, function_in(module, self.__name__))
-        return LoadedFunction(module, function, self._options)
+        return LoadedFunction(module, function, replace(self._options, device="cpu"))
 
 
 def _on_host(values: Sequence[Any]) -> dict[int, NDArray]:

@@ -36,10 +36,10 @@ def load(
 ) -> Any:
     """An object with a callable for each kernel and public function of a file, text or a module.
 
-    device    where kernels run: "cpu", "sim", "cuda", "cuda:N", or None to follow the arguments
+    device    "cpu", "sim", "cuda", "cuda:N", "auto", or None to follow the arguments
     arch      "sm_75" to "sm_90", or a CPU of `treadle.jit`, in place of the device's own
 
-    The other options are those of `treadle.jit`, and hold on the CPU.
+    The other options are those of `treadle.jit`.
     """
     options = Options(device, arch, threads, schedule=schedule)
     try:

@@ -7,7 +7,6 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any
 
-from ..errors import CompileError
 from ..runtime.devices import NAMES
 from ..target import ARCHES, GPUS, Target, usable_threads
 
@@ -15,12 +14,14 @@ MOST_THREADS = 1024
 DEFAULT_BUDGET = 10.0
 """Seconds, for `tune=True`."""
 
-_CHOICES = {"arch": (None, *ARCHES, *GPUS), "math": ("relaxed", "strict")}
+_CHOICES = {"arch": (None, *ARCHES, *GPUS), "math": ("relaxed", "strict", "tf32")}
 
 
 def _check_device(device: object, arch: str | None) -> None:
     if device not in (None, "auto") and not (isinstance(device, str) and NAMES.fullmatch(device)):
-        raise ValueError(f"`device` must be None, 'cpu', 'sim', 'cuda' or 'cuda:N', not {device!r}")
+        raise ValueError(
+            f"`device` must be None, 'cpu', 'sim', 'cuda', 'cuda:N' or 'auto', not {device!r}"
+        )
     if device not in (None, "auto") and arch is not None and (device == "cpu") == (arch in GPUS):
         raise ValueError(f"device {device!r} cannot run code for the arch {arch!r}")
 
@@ -57,10 +58,6 @@ class Options:
             if (value := getattr(self, name)) not in choices:
                 raise ValueError(f"`{name}` must be one of {choices}, not {value!r}")
         _check_device(self.device, self.arch)
-        if self.device == "auto":
-            raise CompileError(
-                'device="auto" is not supported: name one, or pass None to follow the arguments'
-            )
         threads: Any = self.threads
         if threads is not None and not (
             isinstance(threads, Integral) and 1 <= int(threads) <= MOST_THREADS
@@ -78,15 +75,7 @@ class Options:
     def wants_gpu(self) -> bool:
         return self.device not in (None, "cpu") or self.arch in GPUS
 
-    def require_cpu(self) -> None:
-        if self.wants_gpu:
-            asked = f'device="{self.device}"' if self.device else f'arch="{self.arch}"'
-            raise CompileError(
-                f"{asked} is not supported for plain loops, which compile only for the CPU: "
-                "leave it out, or write a kernel with `treadle.builder` and `treadle.load` that"
-            )
-
     def target(self) -> Target:
-        self.require_cpu()
-        usable = usable_threads()
-        return replace(Target.named(self.arch or "host"), threads=int(self.threads or usable))
+        """The host's processor."""
+        named = Target.named("host" if self.arch in GPUS else self.arch or "host")
+        return replace(named, threads=int(self.threads or usable_threads()))

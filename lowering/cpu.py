@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..dialects.signature import DEVICE
 from ..target import Target
 from .arithmetic import lower_arithmetic
 from .blocks import lower_to_blocks
@@ -21,10 +22,18 @@ from .stage import FINAL, Lowering, require_known_types, require_only
 
 def lower(module: ModuleOp, target: Target) -> None:
     """Leaves only `llvm` and `tr_llvm`, or raises a `CompileError` that names an op."""
+    if DEVICE in module.attributes:
+        from .host.requests import lower_tasks
+
+        lower_tasks(module)
     require_known_types(module)
     expand_arithmetic(module)
     lower_functions(module)
     lower_memory(module, target)
+    if DEVICE in module.attributes:
+        from .host.requests import lower_requests
+
+        lower_requests(module)
     outline_forks(module)
     lower_loops(module)
     lower_checks(module)

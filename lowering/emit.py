@@ -335,7 +335,8 @@ def emit(module: ModuleOp, target: Target) -> str:
     """The LLVM IR of a lowered module. A function called `name` is `symbol(name)` there."""
     writer = Writer(INSTRUCTIONS)
     for op in module.ops:
-        if not isinstance(op, llvm.FuncOp):
+        if isinstance(op, llvm.FuncOp):
+            writer.function(op)
+        elif op.name != "gpu.module":
             raise LoweringError.at(op, "the emitter takes only `llvm.func` at the top level")
-        writer.function(op)
     return writer.text(target.triple, _data_layout(target.triple))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from types import BuiltinFunctionType, FunctionType, NoneType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -34,6 +35,24 @@ class Leaf(NamedTuple):
     name: str
     kind: Scalar | Array
     value: Any
+
+
+class Resident(np.ndarray[Any, Any]):
+    """Describes an array on a GPU to guards and entry stubs. Nothing may touch its elements."""
+
+    home: ClassVar[str]
+    owner: object
+
+    @staticmethod
+    @cache
+    def on(device: str) -> type[Resident]:
+        """Stubs tell devices apart by class."""
+        return type("Resident", (Resident,), {"home": device})
+
+    def __repr__(self) -> str:
+        return f"<{self.dtype} array of shape {self.shape} on {self.home}>"
+
+    __str__ = __repr__
 
 
 def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
@@ -77,7 +96,8 @@ def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
             f"argument `{name}` is a {cls.__name__}, which is not indexed as an ndarray is: "
             f"pass np.asarray({name}) if its plain elements are what you mean"
         )
-    array = np.asarray(array)
+    device = array.home if isinstance(array, Resident) else None
+    array = _plain(array)
     if not _is_number(array.dtype):
         raise TypeError(
             f"argument `{name}` has dtype {array.dtype}: elements must be booleans, integers, "
@@ -91,7 +111,11 @@ def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
         and not flags & C_CONTIGUOUS
         and (bool(flags & F_CONTIGUOUS) or abs(strides[0]) < abs(strides[-1]))
     )
-    return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran)
+    return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, device)
+
+
+def _plain(array: Any) -> np.ndarray[Any, Any]:
+    return array if isinstance(array, Resident) else np.asarray(array)
 
 
 def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> Iterator[Leaf]:
@@ -100,7 +124,7 @@ def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> 
             items = [(f"{name}[{n}]", item) for n, item in enumerate(kind.items)]
             yield from leaves_of(items, value)
         elif isinstance(kind, Array):
-            yield Leaf(name, kind, np.asarray(value))
+            yield Leaf(name, kind, _plain(value))
         elif isinstance(kind, Scalar):
             yield from [Leaf(name, kind, value)] * parts_of(kind)
 

@@ -5,17 +5,21 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
-from ..abi import ErrorSite
+from ..abi import ErrorSite, Offload
+from ..errors import InternalError
 from ..target import Target
 from . import loader
 from .link import Link, append
 from .machine import kernel_object, support_object
 from .raising import Exceptions, Raiser
 from .stub import ENTRY, Contract, write_stub
-from .writer import Pick
+from .writer import Detour, Pick
+
+if TYPE_CHECKING:
+    from .devices.programs import Program
 
 _PART_WITH = {
     "allocate": "memory",
@@ -28,6 +32,8 @@ _PART_WITH = {
     "sweep": "arrays",
     "threads": "pool",
     "fork": "pool",
+    "request": "requests",
+    "ask": "requests",
 }
 
 
@@ -43,6 +49,7 @@ class Binary:
     objects: tuple[object, ...]
     parts: frozenset[str]
     """Of the runtime, which the code calls."""
+    offload: Offload | None = None
 
 
 def assemble(
@@ -54,15 +61,22 @@ def assemble(
     sites: tuple[ErrorSite, ...],
     *,
     brief: bool,
+    offload: Offload | None = None,
 ) -> Binary:
     """Compiles the function that some LLVM text spells as `symbol`. A brief one keeps the GIL."""
     allocates = "memory" in _parts_called(text)
     stub, objects = write_stub(
-        symbol, contract, threads=target.threads, brief=brief, allocates=allocates
+        symbol,
+        contract,
+        threads=target.threads,
+        brief=brief,
+        allocates=allocates,
+        offloads=bool(offload),
     )
     kernel = kernel_object(text, target)
     entry = support_object(stub, 1) if target.runs_here else b""
-    return Binary(name, target, contract, sites, kernel, entry, objects, _parts_called(text + stub))
+    parts = _parts_called(text + stub)
+    return Binary(name, target, contract, sites, kernel, entry, objects, parts, offload)
 
 
 def _parts_called(text: str) -> frozenset[str]:
@@ -95,4 +109,24 @@ class Executable:
         entry, library = self._loaded
         raiser = Raiser(self.binary.name, self.binary.sites, self.exceptions)
         found = [o.of(arguments) if isinstance(o, Pick) else o for o in self.binary.objects]
-        append(chain, entry, (raiser, picky, *found, library))
+
+        def add(chain: Link, picky: bool, detour: object) -> None:
+            objects = [detour if o is Detour else o for o in found]
+            append(chain, entry, (raiser, picky, *objects, library))
+
+        if self.binary.offload is None:
+            return add(chain, picky, None)
+        add(inner := Link(self.refuse), False, None)
+        return add(chain, picky, partial(self._program.run, inner))
+
+    @cached_property
+    def _program(self) -> Program:
+        from .devices.programs import Program
+
+        return Program(cast(Offload, self.binary.offload), self.binary.name, self.exceptions)
+
+    def refuse(self, *_: Any) -> NoReturn:
+        """Ends a chain whose one link should take every call that comes to it."""
+        raise InternalError(
+            f"a variant of `{self.binary.name}` refused a call that it was made for"
+        )

@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -64,6 +65,9 @@ _RELAX = {
     "aarch64": "call void @llvm.aarch64.isb(i32 15)",
 }
 _NUMPY_API = {"PyArray_Type": 2, "PyArray_NewFromDescr": 94}
+
+TABLE: ContextVar[tuple[Any, ...]] = ContextVar("table")
+"""A function for each of `abi.REQUESTS`, and then one that makes a result on the GPU."""
 
 _serial_numbers = itertools.count()
 _LOADING = threading.RLock()
@@ -158,4 +162,15 @@ def _pool() -> Any:
     return library
 
 
-_PARTS = {"stock": _stock, "memory": _memory, "arrays": _arrays, "pool": _pool}
+@cache
+def _requests() -> Any:
+    return _part("requests", "treadle.request", [], {"treadle.table": id(immortal(TABLE))})
+
+
+_PARTS = {
+    "requests": _requests,
+    "stock": _stock,
+    "memory": _memory,
+    "arrays": _arrays,
+    "pool": _pool,
+}

@@ -1,6 +1,7 @@
 """The native entry of a variant: a vectorcall function, generated as LLVM text.
 
 check the arguments' kinds and the variant's guards, or pass the call to the next link
+for a variant that uses a GPU, go round by way of Python, which opens a session
 release the GIL, unless the work is brief; run the kernel; take the GIL back
 box the results, or have the link's raiser raise
 free what the kernel allocated and did not return
@@ -11,13 +12,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..abi import ERROR_VALUES, Facts, Signature
+from ..abi import ERROR_VALUES, RAISED, Facts, Signature
 from .link import NEXT
 from .loader import TYPES
 from .stub_arguments import Unpacked, View, unpack
 from .stub_guards import guard
 from .stub_results import Boxer, slots_of
-from .writer import RAISER, Pick, Writer
+from .writer import RAISER, Detour, Pick, Writer
 
 ENTRY = "treadle.entry"
 
@@ -38,6 +39,7 @@ declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
 declare ptr @treadle.adopt(ptr, ptr, i32, ptr, ptr, ptr)
 declare void @treadle.sweep(ptr)
+declare ptr @treadle.ask(i64, ptr, i64, ptr)
 """
 _PARAMETERS = "ptr %self, ptr %arguments, i64 %count, ptr %keywords"
 
@@ -55,7 +57,13 @@ class Contract:
 
 
 def write_stub(
-    symbol: str, contract: Contract, *, threads: int, brief: bool, allocates: bool
+    symbol: str,
+    contract: Contract,
+    *,
+    threads: int,
+    brief: bool,
+    allocates: bool,
+    offloads: bool = False,
 ) -> tuple[str, tuple[object, ...]]:
     """The text, and the objects that it reads from its link."""
     w = Writer()
@@ -65,12 +73,14 @@ def write_stub(
     w.do(f"%results = alloca [{slots_of(contract.signature.result)} x i64]")
     w.load_objects()
     leaves = guard(w, _unpack_all(w, contract), contract.facts, contract.large)
+    if offloads:
+        _detour(w)
     status = _run(w, symbol, leaves, threads, brief)
     returnable = [v for v, f in zip(leaves, contract.facts) if isinstance(v, View) and f.returned]
     result = w.branch(
         w.cmp("eq", status, 0, "i32"),
         lambda: Boxer(w, returnable).box(contract.signature.result, 0),
-        lambda: _raise(w, status),
+        lambda: (_raise_unless_raised if offloads else _raise)(w, status),
         "ptr",
     )
     if allocates:
@@ -78,13 +88,25 @@ def write_stub(
     w.do(f"ret ptr {result}")
 
     w.start("miss")
-    onward = _PARAMETERS.replace("%self", w.load("ptr", "%self", NEXT))
-    w.do(f"ret ptr {w.let(f'musttail call ptr @PyObject_Vectorcall({onward})')}")
+    _pass_on(w, w.load("ptr", "%self", NEXT))
 
     types = [parameter.split()[0] for leaf in leaves for parameter in leaf.as_parameters()]
     kernel = f"declare hidden i32 @{symbol}({', '.join([*types, 'ptr', 'ptr'])})"
     head = f"define ptr @{ENTRY}({_PARAMETERS}) nounwind {{"
     return "\n".join([TYPES, _DECLARATIONS, kernel, head, *w.lines, "}"]), tuple(w.objects)
+
+
+def _pass_on(w: Writer, callee: str) -> None:
+    onward = _PARAMETERS.replace("%self", callee)
+    w.do(f"ret ptr {w.let(f'musttail call ptr @PyObject_Vectorcall({onward})')}")
+
+
+def _detour(w: Writer) -> None:
+    detour, away, onward = w.object(Detour), w.label(), w.label()
+    w.do(f"br i1 {w.cmp('eq', detour, w.object(None), 'ptr')}, label %{onward}, label %{away}")
+    w.start(away)
+    _pass_on(w, detour)
+    w.start(onward)
 
 
 def _unpack_all(w: Writer, contract: Contract) -> list[Unpacked]:
@@ -111,6 +133,11 @@ def _run(w: Writer, symbol: str, leaves: Sequence[Unpacked], threads: int, brief
     status = w.let(call)
     w.do(f"call void @PyEval_RestoreThread(ptr {state})")
     return status
+
+
+def _raise_unless_raised(w: Writer, status: str) -> str:
+    raised = w.cmp("eq", status, RAISED, "i32")
+    return w.branch(raised, lambda: "null", lambda: _raise(w, status), "ptr")
 
 
 def _raise(w: Writer, status: str) -> str:

@@ -35,6 +35,10 @@ class Pick:
         return value.dtype.type if self.part == "element class" else class_of(value)
 
 
+class Detour:
+    """Stands, among a stub's objects, for what a call that suits it goes to first, or None."""
+
+
 RAISER, PICKY = 0, 1
 """The first of a link's objects: what raises the kernel's errors, and whether the link is picky."""
 

@@ -3,9 +3,11 @@
 It has CuPy's traps: a grid size of 0 becomes 1, a Python number is passed as 64 bits, modules are
 memoised by path, and shared memory past 48 KB must be asked for. It is stricter than any GPU:
 
-- Two accesses to an allocation, of which one writes, fail unless streams, events or the host order
+- Two accesses to the same bytes, of which one writes, fail unless streams, events or the host order
   them. That is judged by vector clocks, so it does not depend on luck. The default stream orders
   nothing implicitly, and freeing counts as a write on the stream of the allocation.
+- A kernel is taken to read the first byte at each address that it is given, and to write from the
+  first byte that it changes in an allocation to the last.
 - All host memory acts as if pinned: a download arrives only when the host has waited for it.
 - A launch whose arguments do not match the PTX fails, where CUDA would read whatever is there.
 
@@ -25,7 +27,7 @@ import numpy as np
 from treadle import DeviceError
 from treadle.runtime import simulator
 from treadle.runtime.launch import read_entries
-from treadle.runtime.simulator.memory import SET, WINDOW_BITS
+from treadle.runtime.simulator.memory import SET, WINDOW_BITS, base_address
 
 HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 3
 LEGACY = 1
@@ -80,12 +82,15 @@ class World:
         self.clocks[key][key] += 1
         return self.clocks[key].copy()
 
-    def touch(self, key, now, address, writes):
+    def touch(self, key, now, address, writes, size=None):
+        """With no size, the whole allocation."""
         allocation = self.allocations[address >> WINDOW_BITS]
         insist(allocation.gpu == key[0], "memory of another device")
-        for (other, wrote), tick in allocation.accesses.items():
-            insist(not (writes or wrote) or now[other] >= tick, f"a race of {key} with {other}")
-        allocation.accesses[key, writes] = now[key]
+        low, high = (0, 2**64) if size is None else (address, address + size)
+        for (other, wrote, start, end), tick in allocation.accesses.items():
+            clash = (writes or wrote) and start < high and low < end
+            insist(not clash or now[other] >= tick, f"a race of {key} with {other}")
+        allocation.accesses[key, writes, low, high] = now[key]
 
     def host_waits(self, clock):
         self.log.append("synchronize")
@@ -100,9 +105,9 @@ class World:
         self.log.append({1: "upload", 2: "download", 3: "copy"}[kind])
         now = self.enqueue(key := self.stream(handle))
         if kind != HOST_TO_DEVICE:
-            self.touch(key, now, source, writes=False)
+            self.touch(key, now, source, False, size)
         if kind != DEVICE_TO_HOST:
-            self.touch(key, now, destination, writes=True)
+            self.touch(key, now, destination, True, size)
         if kind == DEVICE_TO_DEVICE:
             return self.memory.copy(destination, source, size)
         if kind == HOST_TO_DEVICE:
@@ -110,13 +115,15 @@ class World:
         else:
             data = self.memory.read(source, size).tobytes()
 
+        host = source if kind == HOST_TO_DEVICE else destination
+
         def arrive():
             if kind == DEVICE_TO_HOST:
                 ctypes.memmove(destination, data, size)
             else:
                 insist(ctypes.string_at(source, size) == data, "an upload's source was changed")
 
-        self.in_flight.append(SimpleNamespace(key=key, tick=now[key], arrive=arrive))
+        self.in_flight.append(SimpleNamespace(key=key, tick=now[key], arrive=arrive, host=host))
 
     def launch(self, kernel, grid, block, shared, scalars, handle):
         self.log.append(("launch", grid))
@@ -129,7 +136,10 @@ class World:
         except DeviceError:
             self.fault = 700  # which the host learns only when it next waits
         for address, data in before.items():
-            self.touch(key, now, address, writes=(regions[address].data != data).any())
+            self.touch(key, now, address, False, 1)
+            if len(changed := np.flatnonzero(regions[address].data != data).tolist()):
+                first = base_address(address >> WINDOW_BITS) + changed[0]
+                self.touch(key, now, first, True, changed[-1] + 1 - changed[0])
 
     def free(self, address, key):
         try:
@@ -151,6 +161,7 @@ def install(monkeypatch, **machine):
     cupy.cuda = cuda = SimpleNamespace(**streams(world), **memory(world))
     cuda.runtime = SimpleNamespace(**runtime(world))
     cuda.driver = SimpleNamespace(CUDADriverError=CUDADriverError)
+    cupy.is_available = lambda: bool(world.gpus)
     vars(cupy).update(modules(world, cuda), **arrays(world, cuda))
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     return cupy
@@ -182,6 +193,17 @@ def runtime(world):
 
     def memcpyAsync(dst, src, size, kind, stream):
         world.copy(dst, src, size, kind, stream)
+
+    def memcpy2DAsync(dst, dpitch, src, spitch, width, height, kind, stream):
+        if not width <= min(dpitch, spitch) <= max(dpitch, spitch) < 2**31:
+            raise CUDARuntimeError(12)
+        for row in range(height):
+            world.copy(dst + row * dpitch, src + row * spitch, width, kind, stream)
+
+    def memsetAsync(ptr, value, size, stream):
+        key = world.stream(stream)
+        world.touch(key, world.enqueue(key), ptr, True, size)
+        world.memory.write(ptr, bytes([value]) * size)
 
     def eventRecord(event, stream):
         insist(world.events[event].gpu == world.current, "an event of another device")
@@ -273,6 +295,25 @@ def memory(world):
         def __init__(self, mem, offset):
             self.mem, self.ptr, self.device_id = mem, mem.ptr + offset, mem.device_id
 
+    class UnownedMemory:
+        def __init__(self, ptr, size, owner, device_id=-1):
+            world.memory.find(ptr, size)
+            self.ptr, self.device_id, self._owner = ptr, device_id, owner
+
+    class Pinned:
+        def __init__(self, size):
+            self._bytes = np.full(size, 0xFF, np.uint8)
+            self.ptr = self._bytes.ctypes.data
+
+        def __del__(self):
+            users = [c for c in world.in_flight if 0 <= c.host - self.ptr < self._bytes.size]
+            world.in_flight[:] = [copy for copy in world.in_flight if copy not in users]
+            if users and not world.fault:
+                world.late.append(Violation("pinned memory was freed before its copy"))
+
+    def alloc_pinned_memory(size):
+        return Pinned(size)
+
     def alloc(size):
         if size > world.memory.capacity - world.memory.used:
             raise OutOfMemoryError(size, world.memory.used)
@@ -280,7 +321,8 @@ def memory(world):
         return MemoryPointer(BaseMemory(size) if size else nothing, 0)
 
     errors = SimpleNamespace(OutOfMemoryError=OutOfMemoryError)
-    return {"alloc": alloc, "MemoryPointer": MemoryPointer, "memory": errors}
+    named = (alloc, alloc_pinned_memory, MemoryPointer, UnownedMemory)
+    return {thing.__name__: thing for thing in named} | {"memory": errors}
 
 
 def modules(world, cuda):
@@ -340,11 +382,12 @@ def arrays(world, cuda):
     class ndarray:
         """Its elements are a NumPy view of the simulator's own bytes."""
 
-        def __init__(self, shape, dtype=float):
+        def __init__(self, shape, dtype=float, memptr=None, strides=None):
             size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-            self.data = cuda.alloc(size)
-            self._region = world.memory.find(self.data.ptr, 0)[0] if size else None
-            self._elements = np.ndarray(shape, dtype, self._region.data if size else None)
+            self.data = memptr or cuda.alloc(size)
+            self._region, at = world.memory.find(self.data.ptr, 0) if size else (None, slice(0, 0))
+            buffer = self._region.data if size else None
+            self._elements = np.ndarray(shape, dtype, buffer, at.start, strides)
 
         shape = property(lambda self: self._elements.shape)
         strides = property(lambda self: self._elements.strides)
@@ -354,7 +397,8 @@ def arrays(world, cuda):
 
         def _view(self, elements):
             view = object.__new__(ndarray)
-            offset = elements.ctypes.data - self._region.data.ctypes.data
+            offset = elements.ctypes.data - self._elements.ctypes.data
+            offset += self.data.ptr - self.data.mem.ptr
             view._elements, view._region = elements, self._region
             view.data = cuda.MemoryPointer(self.data.mem, offset)
             return view

@@ -52,10 +52,10 @@ def compile_kernels(module: ModuleOp, arch: str, *, aligned: bool = False) -> Pt
     copy = ModuleOp([op.clone() for op in kernels])
     text = ptx_of(copy, target, aligned)
     names = (op.sym_name.data for op in kernels)
-    return Ptx(text, arch, tuple(map(_describe, names, entries(copy))))
+    return Ptx(text, arch, tuple(map(describe, names, entries(copy))))
 
 
-def _describe(name: str, function: llvm.FuncOp) -> Kernel:
+def describe(name: str, function: llvm.FuncOp) -> Kernel:
     dynamic = cast(IntegerAttr | None, function.attributes.get(nvvm.DYNAMIC_BYTES))
     return Kernel(
         name=name,

@@ -6,11 +6,12 @@ waits for an event of the other. Whatever a device refuses or finds wrong is a `
 
 from __future__ import annotations
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -57,6 +58,24 @@ class View(NamedTuple):
     """In bytes."""
     dtype: np.dtype[Any]
     writeable: bool = True
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+Direction: TypeAlias = Literal["to_device", "to_host", "within"]
+
+
+class Rows(NamedTuple):
+    """A copy of `height` rows of `width` bytes. A pitch is the step from one row to the next."""
+
+    to: int
+    source: int
+    width: int
+    height: int = 1
+    to_pitch: int = 0
+    source_pitch: int = 0
 
 
 class Buffer:
@@ -127,6 +146,21 @@ class Device(ABC, Generic[Code]):
     @abstractmethod
     def synchronize(self, stream: Stream) -> None:
         """The host waits until the stream is empty."""
+
+
+class Accelerator(Device[PtxCode]):
+    """A device with memory of its own, whose work goes on while the host does something else."""
+
+    @abstractmethod
+    def pin(self, size: int) -> Buffer:
+        """Host memory for `move`. It must not be freed while a copy is in flight."""
+
+    @abstractmethod
+    def move(self, direction: Direction, rows: Rows, stream: Stream) -> None:
+        """The host does not wait."""
+
+    @abstractmethod
+    def clear(self, address: int, size: int, stream: Stream) -> None: ...
 
 
 class Immediate(Device[Code]):

@@ -15,7 +15,20 @@ import numpy as np
 from ...errors import DeviceError
 from ...target import GPUS
 from ..launch import Dimensions, Entry, check_arguments, check_dimensions, read_entries
-from .base import Buffer, Device, Event, NDArray, Properties, PtxCode, Stream, bytes_of
+from .base import (
+    Accelerator,
+    Buffer,
+    Direction,
+    Event,
+    NDArray,
+    Properties,
+    PtxCode,
+    Rows,
+    Stream,
+    View,
+    bytes_of,
+)
+from .strides import span_of
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -33,6 +46,12 @@ _ADVICE = {
     **dict.fromkeys((700, 714, 715, 716, 717, 718, 719), _FAULT),
 }
 """By CUDA's status, on which its driver and its runtime agree."""
+
+_COPIES = {
+    "to_device": "memcpyHostToDevice",
+    "to_host": "memcpyDeviceToHost",
+    "within": "memcpyDeviceToDevice",
+}
 
 
 def import_cupy() -> Any:
@@ -52,6 +71,11 @@ def cuda_device(number: int | None) -> Cuda:
     if number is not None and number >= count:
         raise DeviceError(f"there is no cuda:{number}: choose from cuda:0 to cuda:{count - 1}")
     return _opened(cupy, cupy.cuda.runtime.getDevice() if number is None else number)
+
+
+def gpu_count() -> int:
+    """At least 1: raises `DeviceError` if there is none."""
+    return _count(import_cupy())
 
 
 @cache
@@ -113,7 +137,7 @@ class _Program:
         return scalars
 
 
-class Cuda(Device[PtxCode]):
+class Cuda(Accelerator):
     """Its streams are CuPy's. For all but `allocate`, anything with a `ptr` will do."""
 
     def __init__(self, cupy: Any, number: int) -> None:
@@ -147,23 +171,45 @@ class Cuda(Device[PtxCode]):
             current.use()
         return Buffer(held[0].ptr, held.clear)
 
+    @_on_device
+    def pin(self, size: int) -> Buffer:
+        held = [self.cupy.cuda.alloc_pinned_memory(size)]
+        return Buffer(held[0].ptr, held.clear)
+
     def upload(self, address: int, source: NDArray, stream: Stream) -> None:
-        host, kind = bytes_of(source).ctypes.data, self._runtime.memcpyHostToDevice
-        self._copy(address, host, source.nbytes, kind, stream)
+        self.move("to_device", Rows(address, bytes_of(source).ctypes.data, source.nbytes), stream)
         self.synchronize(stream)  # if the array is pinned, it has not been read yet
 
     def download(self, destination: NDArray, address: int, stream: Stream) -> None:
-        host, kind = bytes_of(destination).ctypes.data, self._runtime.memcpyDeviceToHost
-        self._copy(host, address, destination.nbytes, kind, stream)
+        host = bytes_of(destination).ctypes.data
+        self.move("to_host", Rows(host, address, destination.nbytes), stream)
         self.synchronize(stream)
 
     def copy(self, destination: int, source: int, size: int, stream: Stream) -> None:
-        self._copy(destination, source, size, self._runtime.memcpyDeviceToDevice, stream)
+        self.move("within", Rows(destination, source, size), stream)
 
     @_on_device
-    def _copy(self, destination: int, source: int, size: int, kind: int, stream: Stream) -> None:
-        if size:
-            self._runtime.memcpyAsync(destination, source, size, kind, stream.ptr)
+    def move(self, direction: Direction, rows: Rows, stream: Stream) -> None:
+        to, source, width, height, to_pitch, source_pitch = rows
+        how = getattr(self._runtime, _COPIES[direction]), stream.ptr
+        if height > 1:
+            self._runtime.memcpy2DAsync(to, to_pitch, source, source_pitch, width, height, *how)
+        elif width:
+            self._runtime.memcpyAsync(to, source, width, *how)
+
+    @_on_device
+    def clear(self, address: int, size: int, stream: Stream) -> None:
+        self._runtime.memsetAsync(address, 0, size, stream.ptr)
+
+    @_on_device
+    def array(self, view: View, owner: object) -> Any:
+        """A CuPy array of memory that is valid while `owner` lives."""
+        cuda, (start, end) = self.cupy.cuda, span_of(view)
+        if start == end:
+            return self.cupy.ndarray(view.shape, view.dtype)
+        memory = cuda.UnownedMemory(start, end - start, owner, self.number)
+        pointer = cuda.MemoryPointer(memory, view.address - start)
+        return self.cupy.ndarray(view.shape, view.dtype, pointer, view.strides)
 
     @_on_device
     def load(self, code: PtxCode) -> _Program:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,6 +22,15 @@ def is_on_cuda(value: object) -> bool:
         return False
     kind = _dlpack_type(value)
     return hasattr(value, "__cuda_array_interface__") if kind is None else kind in _ON_CUDA
+
+
+def is_foreign(value: Any) -> bool:
+    """Whether it is such an array, in any memory that Treadle can reach, or a tuple with one."""
+    if type(value) is tuple:
+        return any(map(is_foreign, cast(tuple[Any, ...], value)))
+    return not isinstance(value, _FAMILIAR) and (
+        is_on_cuda(value) or _dlpack_type(value) in _ON_HOST
+    )
 
 
 def on_host(value: Any) -> Any:

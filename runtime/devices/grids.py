@@ -8,14 +8,27 @@ from typing import Any
 
 import numpy as np
 
-from ...abi import ERROR_BUFFER, Kernel, Word
+from ...abi import ERROR_BUFFER, Kernel, Ptx, Word
 from ...errors import DeviceError
+from ...target import Gpu
 from ..launch import MAX_GRID, Dimensions
+from ..profile import Launch, recording
 from ..raising import Raiser
+from ..stock import allocate
 from .base import Device, Program, PtxCode, Stream, View
 
 MOST_GROUPS = 2**31 - 1
 """Along any axis. Kernels count groups in 32 bits."""
+
+
+def load(device: Device[PtxCode], ptx: Ptx, kernel: Kernel) -> Program:
+    latest = device.properties.arch
+    if Gpu.named(ptx.arch).capability > Gpu.named(latest).capability:
+        raise DeviceError(
+            f"{device.name} ({device.properties.model}) cannot run code for {ptx.arch}: "
+            f"leave `arch` out, or name {latest} or an earlier one"
+        )
+    return device.load(PtxCode(ptx.text, kernel.entry, kernel.group, kernel.shared_bytes))
 
 
 def _part(word: Word, view: View) -> int:
@@ -33,7 +46,7 @@ def is_aligned_for(kernel: Kernel, values: Sequence[Any]) -> bool:
     return not any(_part(word, values[word.parameter]) % word.multiple for word in words)
 
 
-def _argument(
+def argument(
     word: Word, values: Sequence[Any], grid: Dimensions, first: Dimensions, errors: int
 ) -> np.generic:
     match word.part:
@@ -50,6 +63,20 @@ def _argument(
     return word.dtype.type(number)
 
 
+def pieces_of(kernel: Kernel, grid: Dimensions) -> list[tuple[Dimensions, Dimensions]]:
+    """The first group and the size of each launch that it takes to cover a grid."""
+    if max(grid) > MOST_GROUPS:
+        raise DeviceError(
+            f"cannot launch `{kernel.name}`: the grid {grid} has more than {MOST_GROUPS} groups "
+            "along an axis; give each group more work"
+        )
+    starts = product(range(0, grid[2], MAX_GRID[2]), range(0, grid[1], MAX_GRID[1]))
+    return [
+        ((0, y, z), (grid[0], min(grid[1] - y, MAX_GRID[1]), min(grid[2] - z, MAX_GRID[2])))
+        for z, y in starts
+    ]
+
+
 def run(
     device: Device[PtxCode],
     program: Program,
@@ -62,22 +89,18 @@ def run(
 
     The host waits only for a kernel that has checks, to learn whether one failed.
     """
-    if max(grid) > MOST_GROUPS:
-        raise DeviceError(
-            f"cannot launch `{kernel.name}`: the grid {grid} has more than {MOST_GROUPS} groups "
-            "along an axis; give each group more work"
-        )
+    pieces = pieces_of(kernel, grid)
 
     def launch(errors: int) -> None:
-        for z, y in product(range(0, grid[2], MAX_GRID[2]), range(0, grid[1], MAX_GRID[1])):
-            piece = grid[0], min(grid[1] - y, MAX_GRID[1]), min(grid[2] - z, MAX_GRID[2])
-            arguments = [_argument(w, values, grid, (0, y, z), errors) for w in kernel.words]
-            device.launch(program, piece, arguments, stream)
+        with recording(Launch(device.name, kernel.name, grid), device, stream):
+            for first, piece in pieces:
+                arguments = [argument(w, values, grid, first, errors) for w in kernel.words]
+                device.launch(program, piece, arguments, stream)
 
     if not kernel.errors:
         return launch(0)
     failure = np.zeros(ERROR_BUFFER, np.uint8)
-    with device.allocate(ERROR_BUFFER, stream) as buffer:
+    with allocate(device, ERROR_BUFFER, stream) as buffer:
         device.upload(buffer.address, failure, stream)
         launch(buffer.address)
         device.download(failure, buffer.address, stream)

@@ -1,46 +1,103 @@
-"""The simulator, as a GPU with memory of its own."""
+"""The simulator, as a GPU with memory of its own.
+
+Work waits on its stream until the host waits for it, so a missing wait gives a wrong answer.
+"""
 
 from __future__ import annotations
 
+import ctypes
 import threading
-from collections.abc import Sequence
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .. import simulator
-from ..launch import Dimensions
-from .base import Buffer, Immediate, NDArray, Properties, PtxCode, bytes_of
+from ..launch import Dimensions, check_arguments, check_dimensions
+from .base import Accelerator, Buffer, Direction, NDArray, Properties, PtxCode, Rows, bytes_of
+
+_REPORTS = 1024
 
 
-class Simulator(Immediate[PtxCode]):
+@dataclass(eq=False)
+class _Stream:
+    work: deque[Callable[[], object]] = field(default_factory=deque[Callable[[], object]])
+
+
+@dataclass(eq=False)
+class _Event:
+    stream: _Stream
+    time: float | None = None
+
+    def happen(self) -> None:
+        self.time = time.perf_counter()
+
+
+class Simulator(Accelerator):
     name = "sim"
 
     def __init__(self) -> None:
         self.memory = simulator.Memory()
         self.properties = Properties("Treadle's simulator", "sm_90", 1, self.memory.capacity)
-        self.report = simulator.Report()
+        self.reports: deque[simulator.Report] = deque(maxlen=_REPORTS)
+        """The counters of the latest launches, oldest first."""
+        self._lock, self._local = threading.RLock(), threading.local()
+        self._fault: BaseException | None = None
+
+    @property
+    def report(self) -> simulator.Report:
         """The counters of the last launch."""
-        self._lock = threading.RLock()
+        return self.reports[-1] if self.reports else simulator.Report()
 
-    def allocate(self, size: int, stream: None) -> Buffer:
+    def allocate(self, size: int, stream: _Stream) -> Buffer:
         with self._lock:
+            if size > self.memory.capacity - self.memory.used:
+                self.synchronize(stream)  # which may free some
             address = self.memory.allocate(size)
-        return Buffer(address, partial(self._free, address))
+        return Buffer(address, partial(self._free, address, stream))
 
-    def _free(self, address: int) -> None:
+    def _free(self, address: int, stream: _Stream) -> None:
         with self._lock:
-            self.memory.free(address)
+            if stream.work:
+                stream.work.append(partial(self.memory.free, address))
+            else:
+                self.memory.free(address)
 
-    def upload(self, address: int, source: NDArray, stream: None) -> None:
-        self.memory.write(address, bytes_of(source))
+    def pin(self, size: int) -> Buffer:
+        held = [np.full(size, 0xFF, np.uint8)]
+        return Buffer(held[0].ctypes.data, held.clear)
 
-    def download(self, destination: NDArray, address: int, stream: None) -> None:
+    def upload(self, address: int, source: NDArray, stream: _Stream) -> None:
+        stream.work.append(partial(self.memory.write, address, bytes_of(source).tobytes()))
+        self.synchronize(stream)
+
+    def download(self, destination: NDArray, address: int, stream: _Stream) -> None:
+        self.synchronize(stream)
         np.copyto(bytes_of(destination), self.memory.read(address, destination.nbytes))
 
-    def copy(self, destination: int, source: int, size: int, stream: None) -> None:
-        self.memory.copy(destination, source, size)
+    def copy(self, destination: int, source: int, size: int, stream: _Stream) -> None:
+        self.move("within", Rows(destination, source, size), stream)
+
+    def move(self, direction: Direction, rows: Rows, stream: _Stream) -> None:
+        stream.work.append(partial(self._move, direction, rows))
+
+    def _move(self, direction: Direction, rows: Rows) -> None:
+        memory, width = self.memory, rows.width
+        for n in range(rows.height):
+            to, source = rows.to + n * rows.to_pitch, rows.source + n * rows.source_pitch
+            if direction == "to_device":
+                memory.write(to, ctypes.string_at(source, width))
+            elif direction == "to_host":
+                ctypes.memmove(to, memory.read(source, width).tobytes(), width)
+            else:
+                memory.copy(to, source, width)
+
+    def clear(self, address: int, size: int, stream: _Stream) -> None:
+        stream.work.append(lambda: self.memory.write(address, bytes(size)))
 
     def load(self, code: PtxCode) -> tuple[simulator.Kernel, PtxCode]:
         return simulator.Module(code.text).kernel(code.entry), code
@@ -50,10 +107,53 @@ class Simulator(Immediate[PtxCode]):
         program: tuple[simulator.Kernel, PtxCode],
         grid: Dimensions,
         arguments: Sequence[Any],
-        stream: None,
+        stream: _Stream,
     ) -> None:
         kernel, code = program
+        check_dimensions(kernel.entry, grid, code.group, code.shared_bytes)
+        scalars = check_arguments(kernel.entry, arguments)
+
+        def run() -> None:
+            if self._fault is None:
+                shape = grid, code.group, code.shared_bytes
+                self.reports.append(simulator.launch(kernel, *shape, scalars, self.memory))
+
+        stream.work.append(run)
+
+    def current_stream(self) -> _Stream:
+        return vars(self._local).setdefault("stream", _Stream())
+
+    def new_stream(self) -> _Stream:
+        return _Stream()
+
+    def record(self, stream: _Stream) -> _Event:
+        stream.work.append((event := _Event(stream)).happen)
+        return event
+
+    def wait(self, stream: _Stream, event: _Event) -> None:
+        stream.work.append(partial(self._reach, event))
+
+    def seconds(self, start: _Event, end: _Event) -> float:
+        self._wait_for(start)
+        self._wait_for(end)
+        return (end.time or 0) - (start.time or 0)
+
+    def synchronize(self, stream: _Stream) -> None:
+        self._wait_for(self.record(stream))
+
+    def _wait_for(self, event: _Event) -> None:
+        """After a fault no more kernels run, but copies do, and memory is freed."""
         with self._lock:
-            self.report = simulator.launch(
-                kernel, grid, code.group, code.shared_bytes, arguments, self.memory
-            )
+            try:
+                self._reach(event)
+                if self._fault is not None:
+                    raise self._fault
+            finally:
+                self._fault = None
+
+    def _reach(self, event: _Event) -> None:
+        while event.time is None and event.stream.work:
+            try:
+                event.stream.work.popleft()()
+            except BaseException as error:
+                self._fault = self._fault or error

@@ -10,6 +10,8 @@ import numpy as np
 
 from ...abi import Facts
 from ...errors import DeviceError
+from ..profile import Transfer, recording
+from ..stock import allocate
 from .base import Device, NDArray, Stream, View
 from .layouts import Block
 
@@ -24,17 +26,20 @@ def staged(
 ) -> Generator[dict[int, View]]:
     """Gives the copies by position. After an exception the arrays are as they were."""
     with ExitStack() as stack:
-        starts = [stack.enter_context(device.allocate(b.size, stream)).address for b in blocks]
+        starts = [stack.enter_context(allocate(device, b.size, stream)).address for b in blocks]
         for block, start in zip(blocks, starts):
-            device.upload(start, _image(block, arrays), stream)
+            with recording(Transfer(device.name, "to_device", block.size), device, stream):
+                device.upload(start, _image(block, arrays), stream)
         yield {
             n: view._replace(address=start + view.address)
             for block, start in zip(blocks, starts)
             for n, view in block.views.items()
         }
+        device.synchronize(stream)
         for block, start in zip(blocks, starts):
             if written := [n for n in block.views if needs[n].written]:
-                _fetch(device, stream, block, start, {n: arrays[n] for n in written})
+                with recording(Transfer(device.name, "to_host", block.size), device, stream):
+                    _fetch(device, stream, block, start, {n: arrays[n] for n in written})
 
 
 def _ready(block: Block, arrays: Mapping[int, NDArray]) -> NDArray | None:

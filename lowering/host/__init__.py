@@ -1,0 +1,1 @@
+"""The host program: the code that launches kernels and moves their data."""

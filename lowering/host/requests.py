@@ -1,0 +1,115 @@
+"""Turn what a host program wants of its GPU into the calls that `abi.REQUESTS` lists.
+
+tr_place.copy %a to %twin      ->      %slots = [8, parts of %twin, parts of %a]
+                                       if treadle.request(upload, %slots) < 0: return RAISED
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from xdsl.dialects import arith, gpu, llvm
+from xdsl.dialects.builtin import ModuleOp, i1, i8, i32, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ...abi import ERROR_VALUES, RAISED, REQUESTS
+from ...dialects import place
+from ...dialects.builder import Builder
+from ...dialects.llvm import POINTER
+from ...dialects.types import element_of, is_memref, static_extents, static_strides
+from ...transforms.patterns import Patterns, Replacement, erase
+from ...transforms.regions import inline
+from .. import instructions as ll
+from ..descriptors import Descriptor, flatten, fold_casts
+from ..stage import Lowering, sweep
+from .launches import callee_of
+
+_TASKS, _REQUESTS = Patterns(), Patterns()
+
+
+def _request(b: Builder, name: str, *values: SSAValue | int) -> SSAValue:
+    """The slots for an error's values are free until there is one, so short requests use those."""
+    if len(values) <= ERROR_VALUES:
+        slots = ll.call_state(b)
+    else:
+        op = cast(Operation, b.anchor)
+        slots = ll.stack_bytes(ll.at_start(ll.frame_of(op), op), ll.SLOT * len(values))
+    ll.fill_slots(b, slots, [b.const(v) if isinstance(v, int) else v for v in values])
+    arguments = [b.const(REQUESTS.index(name)), slots, b.const(len(values))]
+    (answer,) = ll.call_runtime(b, "request", arguments, i64)
+    ll.expect(b, b.cmp("sge", answer, 0), ll.nothing, lambda b: ll.leave(b, b.const(RAISED, i32)))
+    return answer
+
+
+def allocate(
+    b: Builder, size: SSAValue, zeroed: bool, *, result: bool = False, needed: bool = True
+) -> SSAValue:
+    """A `result` may be returned. If the GPU is full, what is not `needed` is null."""
+    address = _request(b, "allocate", size, zeroed, result, needed)
+    return b.create(llvm.IntToPtrOp, [address], [POINTER]).output
+
+
+def release(b: Builder, pointer: SSAValue) -> None:
+    """What is never released is freed when the call ends."""
+    _request(b, "release", pointer)
+
+
+def clear(b: Builder, pointer: SSAValue, size: SSAValue) -> None:
+    _request(b, "clear", pointer, size)
+
+
+@_REQUESTS.on(place.CopyOp)
+def _copy(op: place.CopyOp, b: Builder) -> Replacement:
+    size, parts = ll.bytes_of(element_of(op.source.type)), flatten(b, [op.target, op.source])
+    _request(b, "upload" if op.is_upload else "download", size, *parts)
+    return ()
+
+
+def _words(b: Builder, value: SSAValue, parameter: Attribute) -> Iterator[SSAValue]:
+    if not is_memref(value):
+        yield b.apply(arith.ExtUIOp, value, to=i8) if value.type == i1 else value
+        return
+    fixed: Sequence[int | None] = (None, *static_extents(parameter), *static_strides(parameter))
+    yield from (part for part, n in zip(Descriptor.of(value).parts(b), fixed) if n is None)
+
+
+@_REQUESTS.on(gpu.LaunchFuncOp)
+def _launch(op: gpu.LaunchFuncOp, b: Builder) -> Replacement:
+    number, parameters = callee_of(op)
+    words = [word for pair in zip(op.kernelOperands, parameters) for word in _words(b, *pair)]
+    _request(b, "launch", number, op.gridSizeX, op.gridSizeY, op.gridSizeZ, *words)
+    return ()
+
+
+@_TASKS.on(place.AsyncOp)
+def _task(op: place.AsyncOp, b: Builder) -> Replacement:
+    token, waiter = _request(b, "begin"), op.awaited_by
+    inline(op.block, (), b)
+    _request(b, "end")
+    _request(Builder.before(waiter), "join" if waiter.queued else "wait", token)
+    erase(waiter)
+    return [token]
+
+
+def lower_tasks(module: ModuleOp) -> None:
+    sweep(_TASKS, module)
+
+
+def lower_requests(module: ModuleOp) -> None:
+    """Allocations have been lowered, and arrays taken apart."""
+    sweep(_REQUESTS, module)
+    fold_casts(module)
+
+
+@dataclass(frozen=True)
+class LowerRequests(Lowering):
+    name = "tr-lower-requests"
+    may_remain = Lowering.may_remain - {"tr_place"} | {"tr_kernel", "tr_mma"}
+    removes = (gpu.LaunchFuncOp,)
+    takes_any_type = True
+
+    def lower(self, module: ModuleOp) -> None:
+        lower_tasks(module)
+        lower_requests(module)

@@ -1,0 +1,78 @@
+"""From the slots of a launch request to the arguments of a PTX entry."""
+
+from __future__ import annotations
+
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...abi import Kernel, Offload, Ptx
+from ..launch import Dimensions
+from ..raising import Exceptions, Raiser
+from . import grids
+from .base import Accelerator, Program
+
+_GIVEN = ("value", "data", "extent", "stride")
+_FIRST_WORD = 4
+"""The kernel's number and the grid come before it."""
+_REMEMBERED = 256
+
+
+class Prepared(NamedTuple):
+    name: str
+    grid: Dimensions
+    program: Program
+    pieces: list[tuple[Dimensions, list[Any]]]
+    """Each launch's grid and arguments."""
+    errors: int | None
+    """Which argument is the error buffer."""
+    raiser: Raiser
+
+
+class _Entry:
+    def __init__(self, device: Accelerator, ptx: Ptx, kernel: Kernel, raiser: Raiser) -> None:
+        self._device, self._ptx, self._kernel, self._raiser = device, ptx, kernel, raiser
+        self._given = [word for word in kernel.words if word.part in _GIVEN]
+        parts = [word.part for word in kernel.words]
+        self._errors = parts.index("errors") if "errors" in parts else None
+
+    @cached_property
+    def _program(self) -> Program:
+        return grids.load(self._device, self._ptx, self._kernel)
+
+    def suits(self, numbers: list[int]) -> bool:
+        return not any(n % word.multiple for word, n in zip(self._given, numbers))
+
+    def prepare(self, grid: Dimensions, slots: bytes) -> Prepared:
+        kernel, places = self._kernel, enumerate(self._given, _FIRST_WORD)
+        given = [np.frombuffer(slots, word.dtype, 1, 8 * n)[0] for n, word in places]
+        others = kernel.words[len(given) :]
+        pieces = [
+            (piece, given + [grids.argument(word, (), grid, first, 0) for word in others])
+            for first, piece in grids.pieces_of(kernel, grid)
+        ]
+        return Prepared(kernel.name, grid, self._program, pieces, self._errors, self._raiser)
+
+
+class Launcher:
+    """The kernels of one host program on one device."""
+
+    def __init__(
+        self, device: Accelerator, offload: Offload, function: str, exceptions: Exceptions
+    ) -> None:
+        self._entries: dict[str, list[_Entry]] = {}
+        for ptx in filter(None, (offload.aligned, offload.unaligned)):
+            for kernel in ptx.kernels:
+                entry = _Entry(device, ptx, kernel, Raiser(function, kernel.errors, exceptions))
+                self._entries.setdefault(kernel.entry, []).append(entry)
+        self._choices = list(self._entries.values())
+        self.prepared = lru_cache(_REMEMBERED)(self._prepare)
+        """A loop asks for the same few launches over and over."""
+
+    def _prepare(self, slots: bytes) -> Prepared | None:
+        number, x, y, z, *numbers = memoryview(slots).cast("q")
+        if min(x, y, z) <= 0:
+            return None
+        *picky, last = self._choices[number]
+        return next((e for e in picky if e.suits(numbers)), last).prepare((x, y, z), slots)

@@ -1,0 +1,45 @@
+"""The way into a variant that uses a GPU.
+
+link -> Program -> the same entry, inside a session -> treadle.request -> the session's table
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from operator import attrgetter
+from typing import Any, cast
+
+from ...abi import REQUESTS, Offload
+from ..arguments import Resident
+from ..loader import TABLE
+from ..raising import Exceptions
+from . import device_named
+from .base import Accelerator
+from .launchers import Launcher
+from .residents import items_of
+from .session import Session
+
+_table_of = attrgetter(*REQUESTS, "result")
+
+
+class Program:
+    def __init__(self, offload: Offload, name: str, exceptions: Exceptions) -> None:
+        self._offload, self._name, self._exceptions = offload, name, exceptions
+        self._launchers: dict[Accelerator, Launcher] = {}
+
+    def run(self, entry: Callable[..., Any], /, *arguments: Any) -> Any:
+        device = cast(Accelerator, device_named(self._offload.device))
+        if (launcher := self._launchers.get(device)) is None:
+            launcher = Launcher(device, self._offload, self._name, self._exceptions)
+            self._launchers[device] = launcher
+        session, outer = Session(device, launcher, _residents(arguments)), TABLE.get(())
+        try:
+            TABLE.set(_table_of(session))
+            return entry(*arguments)
+        finally:
+            TABLE.set(outer)
+            session.close()
+
+
+def _residents(arguments: Sequence[Any]) -> list[Resident]:
+    return [value for _, value in items_of("", tuple(arguments)) if isinstance(value, Resident)]

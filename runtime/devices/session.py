@@ -1,0 +1,208 @@
+"""One call of a host program: it serves `abi.REQUESTS`, and cleans up however the call ends."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any, cast
+
+import numpy as np
+
+from ...abi import ERROR_BUFFER, Array
+from ...errors import DeviceError
+from ..arguments import Resident
+from ..profile import Launch, recording
+from ..stock import allocate
+from .base import Accelerator, Buffer, Stream, View
+from .lanes import Lane
+from .launchers import Launcher
+from .residents import Results
+
+UNREAD_LAUNCHES = 256
+"""How many launches that may fail go by before the host waits to learn whether one did."""
+
+
+@cache
+def _idle_streams(device: Accelerator) -> list[Stream]:
+    return []
+
+
+@cache
+def _bytes_of_size(size: int) -> np.dtype[Any]:
+    return np.dtype(f"u{size}")
+
+
+def _view(numbers: Sequence[int], dtype: np.dtype[Any]) -> View:
+    rank = len(numbers) // 2
+    return View(numbers[0], tuple(numbers[1 : 1 + rank]), tuple(numbers[1 + rank :]), dtype)
+
+
+def _views(slots: bytes) -> tuple[View, View] | None:
+    """The destination and the source of a copy, unless they are empty."""
+    size, *numbers = memoryview(slots).cast("q")
+    half, dtype = len(numbers) // 2, _bytes_of_size(size)
+    to, source = _view(numbers[:half], dtype), _view(numbers[half:], dtype)
+    if to.shape != source.shape:
+        raise ValueError(f"cannot copy an array of shape {source.shape} to one of {to.shape}")
+    return (to, source) if to.nbytes else None
+
+
+class Session:
+    """All memory belongs to the caller's stream, and is freed only while no task could use it."""
+
+    def __init__(self, device: Accelerator, launcher: Launcher, lent: Sequence[Resident]) -> None:
+        self._device, self._prepared, self._lent = device, launcher.prepared, lent
+        self._home = self._lane = Lane(device, device.current_stream())
+        self._tasks: dict[int, Lane] = {}
+        """By token, until they are joined."""
+        self._tokens = 0
+        self._buffers: dict[int, tuple[Buffer, int]] = {}
+        self._released: list[Buffer] = []
+        self._errors: Buffer | None = None
+        self._checked = 0
+        self._results: Results | None = None
+
+    # Memory.
+
+    def allocate(self, slots: bytes) -> int:
+        size, zeroed, result, needed = memoryview(slots).cast("q")
+        try:
+            buffer = allocate(self._device, size, self._home.stream, result=bool(result))
+        except DeviceError:
+            if needed:
+                raise
+            return 0
+        self._buffers[buffer.address] = buffer, size
+        self._publish(buffer, size if zeroed else 0)
+        return buffer.address
+
+    def _publish(self, buffer: Buffer, zeros: int) -> None:
+        if zeros:
+            self._device.clear(buffer.address, zeros, self._home.stream)
+        if self._lane is not self._home:
+            self._lane.follow(self._home)
+
+    def clear(self, slots: bytes) -> int:
+        address, size = memoryview(slots).cast("q")
+        if size:
+            self._device.clear(address, size, self._lane.stream)
+        return 0
+
+    def release(self, slots: bytes) -> int:
+        self._released.append(self._buffers.pop(int.from_bytes(slots, "little"))[0])
+        self._free_released()
+        return 0
+
+    def _free_released(self) -> None:
+        while self._released and not self._tasks:
+            self._released.pop().free()
+
+    def upload(self, slots: bytes) -> int:
+        if views := _views(slots):
+            self._lane.upload(*views)
+        return 0
+
+    def download(self, slots: bytes) -> int:
+        if views := _views(slots):
+            self._lane.download(*views)
+            if self._lane is self._home:
+                self._home.settle()
+        return 0
+
+    # Kernels.
+
+    def launch(self, slots: bytes) -> int:
+        if (prepared := self._prepared(slots)) is None:
+            return 0
+        name, grid, program, pieces, errors, raiser = prepared
+        device, lane = self._device, self._lane
+        if errors is not None:
+            lane.unread[address := self._error_buffer()] = raiser
+            word = np.uint64(address)
+            pieces = [(piece, [*a[:errors], word, *a[errors + 1 :]]) for piece, a in pieces]
+        with recording(Launch(device.name, name, grid), device, lane.stream):
+            for piece, arguments in pieces:
+                device.launch(program, piece, arguments, lane.stream)
+        return 0
+
+    def _error_buffer(self) -> int:
+        """Each launch has its own, so the first to fail is known. Those that pass leave zeros."""
+        if self._errors is None:
+            size = UNREAD_LAUNCHES * ERROR_BUFFER
+            self._errors = allocate(self._device, size, self._home.stream)
+            self._publish(self._errors, size)
+        if self._checked == UNREAD_LAUNCHES:
+            self._check()
+        self._checked += 1
+        return self._errors.address + (self._checked - 1) * ERROR_BUFFER
+
+    def _check(self) -> None:
+        """Waits for all work, and raises the error of the first kernel that failed."""
+        for lane in self._tasks.values():
+            self._home.follow(lane)
+            lane.unread.clear()
+        self._home.wait()
+        self._checked = 0
+
+    # Tasks.
+
+    def begin(self, _: bytes) -> int:
+        try:
+            stream = _idle_streams(self._device).pop()
+        except IndexError:
+            stream = self._device.new_stream()
+        self._tokens += 1
+        self._lane = self._tasks[self._tokens] = Lane(self._device, stream)
+        self._lane.follow(self._home)
+        return self._tokens
+
+    def end(self, _: bytes) -> int:
+        self._lane = self._home
+        return 0
+
+    def join(self, slots: bytes) -> int:
+        lane = self._tasks[token := int.from_bytes(slots, "little")]
+        self._home.follow(lane)
+        self._home.pinned += lane.pinned
+        _idle_streams(self._device).append(self._tasks.pop(token).stream)
+        self._free_released()
+        return 0
+
+    def wait(self, slots: bytes) -> int:
+        self._tasks[int.from_bytes(slots, "little")].settle()
+        return self.join(slots)
+
+    # The end of the call.
+
+    def result(self, slots: bytes, kind: Array) -> Any:
+        """The array on the GPU that a result's slots describe."""
+        numbers = [*memoryview(slots).cast("q")]
+        view = _view(numbers, kind.dtype)
+        view = view._replace(shape=view.shape[: kind.rank], strides=view.strides[: kind.rank])
+        if self._results is None:
+            self._results = Results(cast(Any, self._device), self._buffers, self._lent)
+        return self._results.array(view)
+
+    def close(self) -> None:
+        """The host waits, unless all that is left is work on arrays that stay on the GPU."""
+        home, lanes = self._home, [self._home, *self._tasks.values()]
+        stays = (self._lent or self._results) and not (self._tasks or home.pinned or home.unread)
+        try:
+            if not stays:
+                self._check()
+        except BaseException as error:
+            error.__suppress_context__ = True  # whatever the host raised since is beside the point
+            for lane in lanes:
+                with suppress(DeviceError):
+                    self._device.synchronize(lane.stream)
+            raise
+        finally:
+            self._free(lanes)
+
+    def _free(self, lanes: Sequence[Lane]) -> None:
+        for lane in lanes:
+            lane.unpin()
+        held = [buffer for buffer, _ in self._buffers.values()]
+        for buffer in filter(None, [*held, *self._released, self._errors]):
+            buffer.free()
