@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from math import prod
 
 from xdsl.dialects import scf
@@ -16,6 +17,7 @@ from ..analysis.structure import (
     feeders,
     inner_ops,
     is_pure,
+    own_values,
     owner,
     sources,
 )
@@ -41,9 +43,19 @@ def _matters_by_itself(op: Operation) -> bool:
             return not (is_pure(op) or isinstance(op, LoadOp | Structured))
 
 
-def _live(root: Operation, ops: list[Operation]) -> set[Operation | SSAValue]:
-    live: set[Operation | SSAValue] = {root}
+def _used_beyond(ops: list[Operation]) -> list[SSAValue]:
+    members = set(ops)
+    values = (value for op in ops for value in own_values(op))
+    return [v for v in values if any(use.operation not in members for use in v.uses)]
+
+
+def _live(
+    root: Operation, ops: list[Operation], kept: list[Operation]
+) -> set[Operation | SSAValue]:
+    live: set[Operation | SSAValue] = {root, *kept, *(v for op in kept for v in op.results)}
     work: list[Operation | SSAValue | None] = [op for op in ops if _matters_by_itself(op)]
+    if kept:
+        work += [*_used_beyond(ops), *(op.parent_op() for op in kept)]
     while work:
         item = work.pop()
         if item is None or item in live:
@@ -77,9 +89,13 @@ def _drop_unused_flows(op: Operation, live: set[Operation | SSAValue]) -> None:
     live.update(result for n, result in zip(numbers, new.results) if op.results[n] in live)
 
 
-def remove_dead_code(root: Operation) -> None:
-    ops = inner_ops(root)
-    live = _live(root, ops)
+def remove_dead_code(root: Operation, settled: Container[Operation] = ()) -> None:
+    """Loops and branches that are `settled` are kept as they are."""
+    ops: list[Operation] = []
+    kept: list[Operation] = []
+    for op in inner_ops(root, closed=settled):
+        (kept if op.regions and op in settled else ops).append(op)
+    live = _live(root, ops, kept)
     for op in reversed(ops):
         if op in live:
             if isinstance(op, Structured):

@@ -7,6 +7,8 @@ a[i] = y + 1
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation
 
@@ -19,6 +21,7 @@ from ..analysis.structure import (
     is_pure,
     producer,
     statements,
+    stores,
     terminator,
 )
 from ..dialects.builder import Builder
@@ -45,7 +48,8 @@ def _is_scatter(store: Access) -> bool:
 class _Memory:
     """What is known at a point of a block."""
 
-    def __init__(self, known: list[Access]) -> None:
+    def __init__(self, known: list[Access], settled: Container[Operation]) -> None:
+        self.settled = settled
         self.known = known
         """Accesses whose value memory still holds."""
         self.unread: list[StoreOp] = []
@@ -87,16 +91,15 @@ class _Memory:
         self.known += [] if _is_scatter(store) else [store]
 
     def _regions(self, op: Operation) -> None:
-        if any(map(is_opaque, (op, *inner_ops(op)))):
+        if (self.known or self.unread) and any(map(is_opaque, (op, *inner_ops(op)))):
             self.known, self.unread = [], []
-        inside = accesses(op)
-        written = [access for access in inside if isinstance(access, StoreOp)]
+        written = stores(op) if self.known else []
         surviving = [a for a in self.known if all(never_meet(a, store) for store in written)]
-        for block in blocks(op):
-            self.changed |= _Memory(
-                list(self.known if isinstance(op, scf.IfOp) else surviving)
-            ).visit(block)
-        read = [access for access in accesses(op) if isinstance(access, LoadOp)]
+        inherited = self.known if isinstance(op, scf.IfOp) else surviving
+        if inherited or op not in self.settled:
+            for block in blocks(op):
+                self.changed |= _Memory(list(inherited), self.settled).visit(block)
+        read = [a for a in accesses(op) if isinstance(a, LoadOp)] if self.unread else []
         self.unread = [store for store in self.unread if all(never_meet(store, a) for a in read)]
         if isinstance(op, scf.IfOp):
             self._store_either_way(op)
@@ -118,6 +121,6 @@ class _Memory:
             self.changed = True
 
 
-def forward_memory(root: Operation) -> bool:
+def forward_memory(root: Operation, settled: Container[Operation] = ()) -> bool:
     """Returns whether anything changed."""
-    return sum(_Memory([]).visit(block) for block in blocks(root)) > 0
+    return sum(_Memory([], settled).visit(block) for block in blocks(root)) > 0

@@ -23,6 +23,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.aliasing import never_meet, same_place
+from ..analysis.changes import unsettled_loops
 from ..analysis.ranges import is_speculatable
 from ..analysis.structure import (
     accesses,
@@ -30,7 +31,6 @@ from ..analysis.structure import (
     defined_in,
     inner_ops,
     is_opaque,
-    loops_in,
     statements,
     stores,
 )
@@ -138,9 +138,10 @@ def hoist(function: Operation) -> None:
     if scalarize_small_arrays(function):
         simplify(function)
     changed = keep_best_elements(function)
-    for block in [loop.block for loop in loops_in(function) if loop.label]:  # it outlives its loop
+    # A block outlives its loop.
+    for block in [loop.block for loop in unsettled_loops(function) if loop.label]:
         changed |= _repeat(_hoist_conditional, cast(ForOp, block.parent_op()))
-    for loop in reversed(loops_in(function)):
+    for loop in reversed(unsettled_loops(function)):
         changed |= _repeat(_hoist_one, loop)
     if changed:
         simplify(function)

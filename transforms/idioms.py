@@ -15,6 +15,7 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
 from ..analysis.aliasing import may_alias
+from ..analysis.changes import unsettled_loops
 from ..analysis.ranges import Interval, least, linear, span
 from ..analysis.structure import (
     counted_by,
@@ -114,7 +115,7 @@ def _keep_best(loop: ForOp, position: int) -> bool:
 def keep_best_elements(function: Operation) -> bool:
     """Returns whether anything changed."""
     changed = False
-    for loop in loops_in(function):
-        if integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
+    for loop in unsettled_loops(function):
+        if loop.carried and integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
             changed |= any(_keep_best(loop, position) for position in range(len(loop.carried)))
     return changed

@@ -8,7 +8,7 @@ for i:                          t = x * y
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
@@ -18,8 +18,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
+from ..analysis.changes import settled_ops
 from ..analysis.ranges import forget, is_speculatable, remembering
-from ..analysis.structure import Loop, Structured, blocks, home, is_pure
+from ..analysis.structure import Loop, Structured, blocks, home, is_pure, own_values
 from ..dialects.builder import Builder
 from ..dialects.loop import DimOp, ForkOp, IndexOp
 from .dead_code import remove_dead_code
@@ -50,35 +51,46 @@ def _is_free(op: Operation) -> bool:
 
 def _unused_values(op: Operation) -> list[bool]:
     """Tells whether a fold has put other values in the place of a region op's own."""
-    values = [*op.results, *(v for b in blocks(op) for v in b.args)] if op.regions else []
-    return [value.first_use is None for value in values]
+    return [value.first_use is None for value in own_values(op)]
+
+
+def _fold(op: Operation) -> bool:
+    if not op.regions:
+        return FOLDS.rewrite(op)
+    unused = _unused_values(op)
+    folded = FOLDS.rewrite(op)
+    if unused and (folded or unused != _unused_values(op)):
+        forget()
+    return folded
 
 
 class _Numbering:
     """One sweep in program order, with a table of the ops at hand for each open block."""
 
-    def __init__(self) -> None:
+    def __init__(self, settled: Container[Operation]) -> None:
+        self.settled = settled
         self.scopes: list[_Scope] = []
 
     def visit(self, block: Block) -> None:
         self.scopes.append(_Scope(block))
         op = block.first_op
         while op is not None:
-            # A task is compiled apart: what it borrows from outside is no longer a constant.
-            apart = isinstance(op, ForkOp) or not isinstance(op, Structured)
-            for inner in blocks(op):
-                (_Numbering() if apart else self).visit(inner)
+            settled = op in self.settled
+            if op.regions and not settled:
+                self._enter(op)
             previous, following = op.prev_op, op.next_op
-            unused = _unused_values(op)
-            folded = FOLDS.rewrite(op)
-            if unused and (folded or unused != _unused_values(op)):
-                forget()
-            if folded:
+            if not settled and _fold(op):
                 following = previous.next_op if previous else block.first_op
             elif is_pure(op) or isinstance(op, IndexOp):
                 self._share(op)
             op = following
         self.scopes.pop()
+
+    def _enter(self, op: Operation) -> None:
+        # A task is compiled apart: what it borrows from outside is no longer a constant.
+        apart = isinstance(op, ForkOp) or not isinstance(op, Structured)
+        for block in blocks(op):
+            (_Numbering(self.settled) if apart else self).visit(block)
 
     def _share(self, op: Operation) -> None:
         key = _key(op)
@@ -111,12 +123,13 @@ class _Numbering:
 
 def simplify(function: Operation) -> None:
     for _ in range(_ROUNDS):
+        settled = settled_ops(function)
         for block in blocks(function):
             with remembering():
-                _Numbering().visit(block)
-        remove_dead_code(function)
+                _Numbering(settled).visit(block)
+        remove_dead_code(function, settled)
         with remembering():
-            if not forward_memory(function):
+            if not forward_memory(function, settled):
                 return
 
 
