@@ -62,8 +62,8 @@ class FoldOp(ArrayOp):
 class ReduceOp(FoldOp):
     """Folds the listed axes away, in C order.
 
-    If the region does nothing but add each float to its state, the order is free, and the sum is
-    about as accurate as a pairwise one.
+    If the region does nothing but add each float to its state, the order is free, and a sum of
+    f32 is about as accurate as a pairwise one.
 
         %sums = tr_array.reduce (%x, %zero) axes [1] to (%m) : tensor<?xf32> {
         ^bb0(%s: f32, %a: f32):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import irdl_op_definition, traits_def
-from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect, NoMemoryEffect
+from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
 
 from ..syntax import require
 from ..types import dense_strides, is_memref, static_extents, static_strides
@@ -92,7 +92,9 @@ class ExtractOp(ArrayOp):
     """
 
     name = "tr_array.extract"
-    traits = traits_def(NoMemoryEffect())
+    traits = traits_def(
+        MemoryReadEffect()
+    )  # so that it is not moved out of the branch that guards it
 
     def verify_(self) -> None:
         require(bool(self.operands) and is_tensor(self.operands[0]), "takes a tensor first")

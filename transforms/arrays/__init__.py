@@ -1,0 +1,60 @@
+"""Take `tr_array` to `tr_loop`, with as few temporary arrays as pays.
+
+%m = reduce(%x): max                    for i:
+%e = map(%x, broadcast(%m)): ...    ->      m = -inf
+%y = buffer(%e)                             for j: m = max(m, x[i, j])
+                                            for j: y[i, j] = exp(x[i, j] - m)
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.passes import ModulePass
+
+from ...analysis.ranges import remembering
+from ...analysis.structure import inner_ops
+from ...dialects.array import ArrayOp
+from ...target import Target
+from ..simplify import functions, simplify
+from .expansion import expand
+from .forwarding import allocate_buffers, drop_if_unused, forward_buffers
+from .nests import Nests
+from .rows import fuse_rows
+
+_ROUND_TRIP = 8  # the instructions that storing an element is worth
+_GPU_ROUND_TRIP = 64
+
+
+def fuse_arrays(function: FuncOp, target: Target | None) -> None:
+    """`target` is the processor whose caches to fit, or None for a GPU."""
+    if not any(isinstance(op, ArrayOp) for op in inner_ops(function)):
+        return
+    buffers = allocate_buffers(function)
+    simplify(function)
+    with remembering():
+        for block in {op.parent: None for op in inner_ops(function) if isinstance(op, ArrayOp)}:
+            assert block is not None
+            forward_buffers(block)
+        for alloc in buffers:
+            if alloc.parent is not None:
+                drop_if_unused(alloc)
+        expand(function)
+        nests = Nests(function, _ROUND_TRIP if target else _GPU_ROUND_TRIP)
+    simplify(function)
+    fuse_rows(function, nests.made, target)
+    simplify(function)
+
+
+@dataclass(frozen=True)
+class FuseArraysPass(ModulePass):
+    name = "tr-fuse-arrays"
+    arch: str = "host"
+    gpu: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            fuse_arrays(function, None if self.gpu else Target.named(self.arch))

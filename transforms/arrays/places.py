@@ -1,0 +1,50 @@
+"""Where the elements of a view lie in the array beneath it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from xdsl.ir import SSAValue
+
+from ...analysis.ranges import interval, linear, modular
+from ...analysis.structure import producer, uncast
+from ...dialects.linear import Linear
+from ...dialects.loop import ViewOp
+
+Index: TypeAlias = tuple[Linear, ...]
+
+FEW = 3
+"""A last axis of at most this extent gets copies of the code, rather than a loop."""
+
+_OPEN = 2**20  # an extent that may be greater has no useful upper bound
+_GUESS = 2**10
+
+
+def beneath(array: SSAValue, index: Sequence[Linear]) -> tuple[SSAValue, Index]:
+    """The same element, by way of as few views as linear subscripts allow."""
+    while isinstance(view := producer(array := uncast(array)), ViewOp) and not view.times:
+        array, index = view.array, view.subscripts(index)
+    return array, tuple(subscript.substitute(modular) for subscript in index)
+
+
+def is_one(extent: SSAValue) -> bool:
+    return interval(extent) == (1, 1)
+
+
+def few(extent: SSAValue) -> int:
+    """The extent, if it is known to be at most `FEW`. Otherwise 0."""
+    low, high = interval(extent)
+    return low if 0 < low == high <= FEW else 0
+
+
+def are_equal(a: SSAValue, b: SSAValue) -> bool:
+    return a is b or linear(a) == linear(b)
+
+
+def guess(*extents: SSAValue) -> int:
+    """About how many elements there are, at the upper end of their class."""
+    count = 1
+    for low, high in map(interval, extents):
+        count *= max(high if high <= _OPEN else max(16 * low, _GUESS), 1)
+    return count

@@ -1,0 +1,143 @@
+"""Run nests that work on the same rows together, a row or a block of rows at a time.
+
+for i: for j: s[i] += x[i, j]               for i:
+for i: for j: y[i, j] = x[i, j] / s[i]  ->      for j: s += x[i, j]
+                                                for j: y[i, j] = x[i, j] / s
+
+A matrix product reads all of one operand for each row, so it needs many rows at once to be fast.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.ir import Block, Operation
+
+from ...analysis.reductions import recurrences
+from ...analysis.structure import accesses, blocks, counted_by, defined_in, loops_in, stores
+from ...dialects.builder import Builder
+from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, enclosing_loops
+from ...dialects.types import static_strides
+from ...target import Target
+from ..patterns import replace
+from ..regions import inline, move
+from ..simplify import simplify
+from .chains import Equalities, chains
+from .places import guess
+from .temporaries import allocations, fix_size, private_rows, to_registers
+
+_SMALL_MATRIX = 64  # elements, which may as well be read again for each row
+_LEAST_BLOCK = 64  # rows, to repay packing the other operand of a product
+
+
+def _inner_loops(access: Access, loop: ForOp) -> list[ForOp]:
+    counted = (counted_by(value) for value in access.symbols if defined_in(value, loop))
+    return [inner for inner in counted if inner and inner is not loop]
+
+
+def _is_product(loop: ForOp) -> bool:
+    """Whether each iteration reads the same matrix."""
+    return any(
+        loop.counter not in access.symbols
+        and not defined_in(access.array, loop)
+        and len(inner := _inner_loops(access, loop)) > 1
+        and guess(*(each.stop for each in inner)) > _SMALL_MATRIX
+        for access in accesses(loop)
+    )
+
+
+def _has_rows(loop: ForOp) -> bool:
+    """Whether the loop is where it should be: not along memory, unless it is innermost."""
+    if recurrences(loop, interleaved=True) and not loops_in(loop):
+        return False
+    return not any(
+        stride == 1 and subscript[loop.counter] and _inner_loops(access, loop)
+        for access in accesses(loop)
+        for subscript, stride in zip(access.subscripts, static_strides(access.array.type))
+    )
+
+
+def _merge(loops: Sequence[ForOp]) -> ForOp:
+    first, b = loops[0], Builder.before(loops[0])
+    merged = b.loop(0, first.stop, 1, [v for loop in loops for v in loop.inits], first.label)
+    merged.counter.name_hint = first.counter.name_hint
+    inside, yielded = b.inside(merged.block), merged.carried[:0]
+    for loop in loops:
+        own = slice(len(yielded), len(yielded) + len(loop.inits))
+        yielded = [*yielded, *inline(loop.block, [merged.counter, *merged.carried[own]], inside)]
+        replace(loop, merged.results[own])
+    inside.end(yielded)
+    return merged
+
+
+@dataclass(frozen=True)
+class _Fusion:
+    made: set[Block]
+    target: Target | None
+
+    def visit(self, block: Block, outer: Equalities) -> None:
+        equal = Equalities(outer)
+        for loops in chains(block, self.made, lambda n: _has_rows(n) and not _is_product(n), equal):
+            if len(loops) > 1:
+                self._row_by_row(loops)
+        known = Equalities(outer)
+        if self.target:
+            for loops in chains(block, self.made, lambda n: not n.inits and _has_rows(n), known):
+                self._block_by_block(loops, self.target)
+        self._descend(block, outer)
+
+    def _descend(self, block: Block, outer: Equalities) -> None:
+        equal = Equalities(outer)
+        for op in list(block.ops):
+            if isinstance(op, CheckOp):
+                equal.learn(op.condition)
+            for inner in blocks(op):
+                self.visit(inner, equal)
+
+    def _row_by_row(self, loops: Sequence[ForOp]) -> None:
+        merged = _merge(loops)
+        self.made.add(merged.block)
+        for rows in list(private_rows(merged)):
+            rows.keep_only(Builder(merged.block, merged.block.first_op))
+        for op in list(merged.block.ops):
+            if isinstance(op, AllocOp):
+                to_registers(op)
+
+    def _block_by_block(self, loops: Sequence[ForOp], target: Target) -> None:
+        temporaries, stop = list(private_rows(*loops)), loops[0].stop
+        row, room = sum(rows.bytes for rows in temporaries), 2 * target.caches[1]
+        if not row or not any(map(_is_product, loops)):
+            return
+        count = max(_LEAST_BLOCK, 1 << (room // row or 1).bit_length() - 1)
+        if guess(stop) < 4 * count:
+            return
+        b = Builder.before(loops[0])
+        outer = b.loop(0, stop, count, label="block")
+        inside = b.inside(outer.block)
+        length = inside.min(inside.sub(stop, outer.counter), count)
+        for loop in loops:
+            uses, start = list(loop.counter.uses), Builder(loop.block, loop.block.first_op)
+            position = start.add(outer.counter, loop.counter)
+            for use in uses:
+                use.operation.operands[use.index] = position
+            loop.operands[1] = length
+        for rows in temporaries:
+            rows.keep_only(inside, count, outer.counter)
+        move(loops, inside)
+        inside.end()
+        simplify(outer)
+
+
+def fuse_rows(function: Operation, made: set[Block], target: Target | None) -> None:
+    """`made` has the bodies of the loops that may be fused. They count from 0 in steps of 1."""
+    for alloc in allocations(function):
+        to_registers(alloc)
+    for block in blocks(function):
+        _Fusion(made, target).visit(block, Equalities())
+    for alloc in allocations(function):
+        if enclosing_loops(alloc):
+            fix_size(alloc)
+    for loop in loops_in(function):
+        if loop.block in made and not stores(loop) and not any(v.first_use for v in loop.results):
+            loop.label = ""  # so that it may be found dead

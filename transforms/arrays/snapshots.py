@@ -1,0 +1,117 @@
+"""Which tensors must be computed where they stand, because later would be too late.
+
+A tensor that is not stored is computed by its users, from memory as it is then.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import cache
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ...analysis.aliasing import may_alias
+from ...analysis.structure import inner_ops, is_opaque, producer, statement_in, uncast
+from ...dialects import array
+from ...dialects.array import ArrayOp, is_tensor
+from ...dialects.builder import Builder
+from ...dialects.loop import CheckOp, IndexOp, StoreOp, ViewOp
+from ..regions import move
+
+Piecewise = array.ScanOp | array.ScatterOp | array.ConcatenateOp
+"""These fill an array in an order of their own."""
+
+
+def may_raise(op: Operation) -> bool:
+    return any(isinstance(inner, CheckOp | IndexOp) for inner in (op, *inner_ops(op)))
+
+
+def makes_tensors(op: Operation) -> bool:
+    return isinstance(op, ArrayOp) and bool(op.results) and is_tensor(op.results[0])
+
+
+def inputs(op: Operation) -> list[ArrayOp]:
+    """The makers of the tensors that `op` uses, in its regions too."""
+    users = (user for user in (op, *inner_ops(op)) if isinstance(user, ArrayOp))
+    makers = (value.owner for user in users for value in user.tensors)
+    return [maker for maker in dict.fromkeys(makers) if isinstance(maker, ArrayOp)]
+
+
+def destination(op: Operation) -> array.WriteOp | None:
+    """The write that comes straight after `op`, if nothing else wants its result."""
+    user = op.results[0].get_user_of_unique_use() if len(op.results) == 1 else None
+    return user if isinstance(user, array.WriteOp) and user is op.next_op else None
+
+
+def updates_in_place(op: Operation) -> bool:
+    """Whether `op` is a scatter into the very array that it was read from."""
+    if not isinstance(op, array.ScatterOp) or not (write := destination(op)):
+        return False
+    base = producer(op.tensors[0])
+    return isinstance(base, array.ReadOp) and uncast(base.array) is uncast(write.array)
+
+
+def _whole(view: SSAValue) -> SSAValue:
+    while isinstance(op := producer(view := uncast(view)), ViewOp):
+        view = op.array
+    return view
+
+
+def _written(op: Operation) -> Iterator[SSAValue | None]:
+    """None stands for any array."""
+    for inner in (op, *inner_ops(op)):
+        if isinstance(inner, StoreOp | array.WriteOp):
+            yield _whole(inner.array)
+        elif is_opaque(inner) and inner.next_op and not isinstance(inner, ArrayOp):
+            yield None
+
+
+def _join_writes(block: Block) -> None:
+    """Moves what can fill its destination directly down to it."""
+    for op in list(block.ops):
+        if isinstance(op, Piecewise) and len(op.results) == 1 and not may_raise(op):
+            user = op.results[0].get_user_of_unique_use()
+            if isinstance(user, array.WriteOp) and user.parent is block:
+                move([op], Builder.before(user))
+
+
+def snapshots(block: Block) -> set[Operation]:
+    _join_writes(block)
+    ops = list(block.ops)
+    writes = [(n, target) for n, op in enumerate(ops) for target in set(_written(op))]
+    overlap = cache(may_alias)
+    stored: set[Operation] = set()
+    good_until: dict[Operation, float] = {}
+    """The position of the first op that may change what a tensor is computed from."""
+    for n, op in enumerate(ops):
+        needed = [maker for maker in inputs(op) if maker.parent is block]
+        for maker in needed:
+            # A write takes care of its own overlap. What is built piece by piece cannot.
+            fills = isinstance(op, Piecewise) and destination(op) is not None
+            kept = updates_in_place(op) and sum(_uses(op, maker)) == 1 and maker is needed[0]
+            elsewhere = not isinstance(op, ArrayOp)
+            if elsewhere or good_until[maker] < n + 2 * (fills and not kept):
+                stored.add(maker)
+        if not makes_tensors(op):
+            continue
+        assert isinstance(op, ArrayOp)
+        if isinstance(op, Piecewise) or may_raise(op) or not op.rank:
+            stored.add(op)
+            good_until[op] = math.inf
+        elif isinstance(op, array.ReadOp):
+            source, later = _whole(op.array), writes[bisect_right(writes, n, key=lambda w: w[0]) :]
+            changes = (at for at, target in later if target is None or overlap(source, target))
+            good_until[op] = next(changes, math.inf)
+        else:
+            good_until[op] = min(
+                (good_until[m] for m in needed if m not in stored), default=math.inf
+            )
+    return stored
+
+
+def _uses(op: Operation, maker: Operation) -> Iterator[bool]:
+    block = op.parent
+    assert block is not None
+    return (statement_in(block, use.operation) is op for use in maker.results[0].uses)
