@@ -25,9 +25,6 @@ from .forwarding import allocate_buffers, drop_if_unused, forward_buffers
 from .nests import Nests
 from .rows import fuse_rows
 
-_ROUND_TRIP = 8  # the instructions that storing an element is worth
-_GPU_ROUND_TRIP = 64
-
 
 def fuse_arrays(function: FuncOp, target: Target | None) -> None:
     """`target` is the processor whose caches to fit, or None for a GPU."""
@@ -43,7 +40,7 @@ def fuse_arrays(function: FuncOp, target: Target | None) -> None:
             if alloc.parent is not None:
                 drop_if_unused(alloc)
         expand(function)
-        nests = Nests(function, _ROUND_TRIP if target else _GPU_ROUND_TRIP)
+        nests = Nests(function, target)
     simplify(function)
     fuse_rows(function, nests.made, target)
     simplify(function)

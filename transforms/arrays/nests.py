@@ -11,12 +11,13 @@ from collections.abc import Callable
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...analysis.structure import blocks, inner_ops
+from ...analysis.structure import blocks
 from ...dialects import array
 from ...dialects.array import ArrayOp, element_type, shape_of
 from ...dialects.array.build import Values
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
+from ...target import Target
 from ..patterns import erase
 from .elements import Elements, axes_of
 from .overlap import write
@@ -92,28 +93,27 @@ _FILLS: dict[type[Operation], Callable[[Elements, Builder, ArrayOp, Values], Non
 
 
 class Nests:
-    def __init__(self, function: Operation, round_trip: float) -> None:
+    def __init__(self, function: Operation, target: Target | None) -> None:
         self.made: set[Block] = set()
         """The bodies of the new loops."""
         self._homes: dict[SSAValue, SSAValue] = {}
         self._filled: set[Operation] = set()
         """The ops that have filled the destination of their write themselves."""
-        self._round_trip = round_trip
-        ops = [op for op in inner_ops(function) if isinstance(op, ArrayOp)]
+        self._target = target
         for block in blocks(function):
             self._lower(block)
-        for op in reversed(ops):
-            erase(op)
 
     def _lower(self, block: Block) -> None:
-        has_arrays = any(isinstance(op, ArrayOp) for op in block.ops)
-        stored = Storage(block, self._round_trip).stored if has_arrays else set[Operation]()
+        ops = [op for op in block.ops if isinstance(op, ArrayOp)]
+        stored = Storage(block, self._target).stored if ops else set[Operation]()
         for op in list(block.ops):
             if not isinstance(op, ArrayOp):
                 for inner in blocks(op):
                     self._lower(inner)
             else:
                 self._emit(Elements(self._homes, self.made), Builder.before(op), op, op in stored)
+        for op in reversed(ops):
+            erase(op)
 
     def _emit(self, elements: Elements, b: Builder, op: ArrayOp, stored: bool) -> None:
         if isinstance(op, array.ExtractOp):
@@ -121,7 +121,7 @@ class Nests:
             op.results[0].replace_all_uses_with(elements.extract(b, tensor, position))
         elif isinstance(op, array.WriteOp):
             if op.operands[0].owner not in self._filled:
-                write(elements, b, *op.operands)
+                write(elements, b, op.operands[0], op.array, self._target)
         elif stored and not op.rank:
             self._homes.update(zip(op.results, elements.of(b, op, ())))
         elif stored and isinstance(op, Piecewise) and (user := destination(op)):

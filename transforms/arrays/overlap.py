@@ -1,6 +1,13 @@
 """Write a tensor into an array that it may be computed from.
 
-In place, if no element is read after it is written. Otherwise by way of a temporary.
+That is done in place if no element is read after it is written. A large stencil keeps its new rows
+in a ring until the old ones have been read. Anything else goes by way of a whole temporary.
+
+                                    for block:
+                                        for i in block:
+a[1:-1] = a[:-2] + a[2:]    ->              ring[block, slot(i)] = a[i] + a[i + 2]
+                                            if row i - 1 is not an edge: copy it to a
+                                    for block: copy the edges to a
 """
 
 from __future__ import annotations
@@ -9,31 +16,96 @@ from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
-from ...analysis.aliasing import may_alias
+from ...analysis.aliasing import has_distinct_elements, may_alias
 from ...analysis.dependences import reversed_by_distributing
 from ...analysis.structure import accesses
-from ...dialects.array import element_type, shape_of
+from ...dialects.array import element_type, rank_of, shape_of
+from ...dialects.array.build import Values
 from ...dialects.builder import Builder
+from ...dialects.linear import Linear
 from ...dialects.loop import Access, ForOp, LoadOp, StoreOp, enclosing_loops
+from ...dialects.types import bits_of
+from ...dialects.views import make_view
+from ...target import Target
 from ..patterns import erase
 from .elements import Elements
+from .places import guess, is_one
+
+_EDGE_SHARE = 16  # a block has at least this many rows for each that it reaches
 
 
-def _reads_too_late(loops: Sequence[ForOp], stores: Sequence[StoreOp]) -> bool:
-    loads = {access.array for access in accesses(loops[0]) if isinstance(access, LoadOp)}
-    if not any(may_alias(array, stores[0].array) for array in loads):
-        return False
-    last = dict[Access, int].fromkeys(stores, 1)
-    return any(reversed_by_distributing(loop, last) for loop in loops)
+def _reach(loop: ForOp, store: StoreOp, loads: Sequence[Access]) -> int | None:
+    """How many iterations of `loop` may lie between the write of an element and a read of it."""
+    axis = next((n for n, s in enumerate(store.subscripts) if abs(s[loop.counter]) == 1), None)
+    alike = all(load.array is store.array for load in loads) and has_distinct_elements(store.array)
+    if axis is None or not alike:
+        return None
+    gaps = [(load.subscripts[axis] - store.subscripts[axis]).constant for load in loads]
+    return None if None in gaps else max(abs(gap or 0) for gap in gaps)
 
 
-def write(elements: Elements, b: Builder, tensor: SSAValue, array: SSAValue) -> None:
-    stores = elements.copy(b, tensor, array)
+def _row(b: Builder, array: SSAValue, at: Values, shape: Values) -> SSAValue:
+    axes = range(rank_of(array))
+    steps = [[int(old == new) for old in axes] for new in axes[len(at) :]]
+    return make_view(b, array, [*at, *[b.const(0)] * len(shape)], shape, steps)
+
+
+def _roll(
+    elements: Elements, b: Builder, tensor: SSAValue, array: SSAValue, reach: int, size: int
+) -> None:
+    """Blocks of `size` rows are independent, since the rows that others read are written last."""
+    (count, *shape), turning = shape_of(tensor), 1 << reach.bit_length()
+    blocks = b.div(b.add(count, size - 1), size)
+    ring = b.alloc(element_type(tensor), [blocks, reach + turning, *shape])
+    ring.name_hint = "ring"
+
+    def slot(b: Builder, block: SSAValue, i: SSAValue) -> SSAValue:
+        number = b.select(b.cmp("slt", i, reach), i, b.add(b.and_(i, turning - 1), reach))
+        return _row(b, ring, [block, number], shape)
+
+    def copy_back(b: Builder, block: SSAValue, i: SSAValue) -> Values:
+        kept, row = slot(b, block, i), _row(b, array, [b.add(b.mul(block, size), i)], shape)
+        elements.fill(b, shape, lambda b, index: [b.load(kept, index)], [row])
+        return ()
+
+    def sweep(is_first: bool) -> None:
+        outer = b.loop(0, blocks, label="block")
+        block, around = outer.counter, b.inside(outer.block)
+        length = around.min(around.sub(count, around.mul(block, size)), size)
+        inner = around.loop(0, length, label="row")
+        i, body = inner.counter, b.inside(inner.block)
+        if is_first:
+            row, to = Linear.of(block) * size + i, [slot(body, block, i)]
+            elements.fill(body, shape, lambda b, at: [elements.at(b, tensor, (row, *at))], to)
+            due, which = body.cmp("sge", i, 2 * reach), body.sub(i, reach)
+        else:
+            ends = body.cmp("slt", i, reach), body.cmp("sge", i, body.sub(length, reach))
+            due, which = body.or_(*ends), i
+        body.branch(due, lambda b: copy_back(b, block, which), lambda _: ())
+        body.end()
+        around.end()
+
+    sweep(is_first=True)
+    sweep(is_first=False)
+
+
+def write(
+    elements: Elements, b: Builder, tensor: SSAValue, array: SSAValue, target: Target | None
+) -> None:
+    stores, shape = elements.copy(b, tensor, array), shape_of(tensor)
     loops = [loop for loop in enclosing_loops(stores[0]) if b.block.is_ancestor(loop)]
-    if not loops or not _reads_too_late(loops, stores):
+    loads = [a for loop in loops[:1] for a in accesses(loop) if isinstance(a, LoadOp)]
+    loads = [load for load in loads if may_alias(load.array, stores[0].array)]
+    last = dict[Access, int].fromkeys(stores, 1)
+    if not loads or not any(reversed_by_distributing(loop, last) for loop in loops):
         return
+    reach = _reach(loops[0], stores[0], loads) if len(loops) > 1 and not is_one(shape[0]) else None
     erase(loops[0])
-    shape = shape_of(tensor)
+    if target and reach and guess(*shape) * bits_of(array.type) > 8 * target.caches[1]:
+        size = max(guess(shape[0]) // (2 * target.threads), _EDGE_SHARE * reach)
+        if 2 * size <= guess(shape[0]):
+            _roll(elements, b, tensor, array, reach, 1 << (size - 1).bit_length())
+            return
     copy = b.alloc(element_type(tensor), shape)
     elements.copy(b, tensor, copy)
     elements.fill(b, shape, lambda b, index: [b.load(copy, index)], [array])

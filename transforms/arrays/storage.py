@@ -21,6 +21,7 @@ from ...dialects import array
 from ...dialects.array import ArrayOp, shape_of
 from ...dialects.linear import Linear
 from ...dialects.loop import StretchOp
+from ...target import Target
 from ..math import costs
 from .expansion import PRODUCT
 from .places import Index, guess, is_one
@@ -28,6 +29,7 @@ from .snapshots import Piecewise, inputs, makes_tensors, may_raise, snapshots
 
 _DEEPEST = 48  # ops in a chain, which bounds the recursion that builds it
 _MOST_COPIED = 256  # instructions
+_ROUND_TRIP, _GPU_ROUND_TRIP = 8, 64  # the instructions that storing an element is worth
 _DIVISION = 8
 _LINEAR = arith.AddiOp | arith.SubiOp | arith.MuliOp
 
@@ -67,8 +69,8 @@ def _domain(op: ArrayOp) -> list[SSAValue]:
 @dataclass
 class Storage:
     block: Block
-    round_trip: float
-    """The instructions that storing an element is worth."""
+    target: Target | None
+    """None for a GPU, where memory is dearer."""
 
     def __post_init__(self) -> None:
         self.stored = snapshots(self.block)
@@ -136,7 +138,8 @@ class Storage:
         if len(demands) > 1 and (len(demands) - 1) * weight > _MOST_COPIED:
             return True
         count = sum(demand.count for demand in demands.values())
-        return count > 1.25 * size and count * (weight - 1) > size * (weight + self.round_trip)
+        round_trip = _ROUND_TRIP if self.target else _GPU_ROUND_TRIP
+        return count > 1.25 * size and count * (weight - 1) > size * (weight + round_trip)
 
     def _anywhere(self, *extents: SSAValue) -> Index:
         return tuple(Linear() if is_one(extent) else self._unknown() for extent in extents)
