@@ -11,7 +11,6 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from inspect import Parameter, Signature
 from pathlib import Path
@@ -70,16 +69,17 @@ class Dispatcher(Link):
 
         return Runner(self)
 
-    def _as_ndarrays(self, arguments: Sequence[Any]) -> AbstractContextManager[Sequence[Any]]:
-        if not any(map(is_foreign, arguments)):
-            return nullcontext(arguments)
-        from ..runtime.devices.residents import as_ndarrays
-
-        return as_ndarrays(self._device, self._names, arguments)
-
     def _miss(self, *arguments: Any) -> Any:
-        with self._as_ndarrays(arguments) as plain:
-            return self._serve(*arguments) if plain is arguments else self._bound(*plain)
+        return (
+            self._borrowing(self._bound, arguments)
+            if any(map(is_foreign, arguments))
+            else self._serve(*arguments)
+        )
+
+    def _borrowing(self, use: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+        from ..runtime.devices.residents import with_ndarrays
+
+        return with_ndarrays(use, self._device, self._names, arguments)
 
     def _serve(self, *arguments: Any) -> Any:
         with COMPILER:
@@ -104,7 +104,13 @@ class Compiler(Dispatcher):
 
     def compile(self, /, *args: Any, **kwargs: Any) -> Kernel:
         """The variant for such arguments. Nothing runs on them: the tuner works on copies."""
-        with self._as_ndarrays(self._bind(*args, **kwargs)) as arguments, COMPILER:
+        arguments = self._bind(*args, **kwargs)
+        if any(map(is_foreign, arguments)):
+            return self._borrowing(self._compiled, arguments)
+        return self._compiled(*arguments)
+
+    def _compiled(self, *arguments: Any) -> Kernel:
+        with COMPILER:
             variant = self._variant(arguments)
         sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
         return Kernel(self.__name__, self.__signature__, variant, sizes, self._converted)

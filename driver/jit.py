@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ..abi import Kind
 from ..runtime.arguments import kind_of
+from .collector import paused_collector
 from .dispatch import Compiler
 from .options import Options
 
@@ -47,7 +48,8 @@ class Function(Compiler):
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
         variants = self._by_kinds.get(parameters)
         if variants is None or _has_stale_captures(variants):
-            from .python import variants_of
+            with paused_collector():
+                from .python import variants_of
 
             variants = variants_of(self.__wrapped__, parameters, self.options)
             self._by_kinds[parameters] = variants

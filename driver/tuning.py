@@ -5,16 +5,17 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Generator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from time import perf_counter as clock
 from typing import Any
 
 from ..dialects.signature import format_facts
-from ..errors import InternalError, ScheduleError
+from ..errors import DeviceError, InternalError, ScheduleError
+from ..runtime.devices import device_named
 from ..runtime.store import Entry
 from ..search.tuner import Tuner
-from ..target import Target, usable_threads
+from ..target import Placement, Target, usable_threads
 from ..transforms.schedule import Schedule
 from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest
@@ -25,14 +26,23 @@ from .variants import Source, Variant
 _BAR = 20
 
 
+def _gpu_model(placement: Placement) -> str | None:
+    with suppress(DeviceError):
+        if placement.gpu is not None:
+            name = placement.device if placement.device not in ("cpu", "auto") else "cuda"
+            return device_named(name).properties.model
+    return None
+
+
 def _entry(source: Source, calls: CallClass) -> Entry:
     """Sizes, layouts and the rules for floats are all in the specialised IR."""
     start = source.schedule
     start = Schedule.parse(start) if isinstance(start, str) else start
     targets = (source.target, replace(Target.named("host"), threads=usable_threads()))
     machine = [{**vars(target), "features": sorted(target.features)} for target in targets]
+    place = repr((source.placement, _gpu_model(source.placement)))
     ir = str(source.specialized(calls))
-    return Entry.of("schedules", ir, format_facts(calls.facts), repr(start), repr(machine))
+    return Entry.of("schedules", ir, format_facts(calls.facts), repr(start), repr(machine), place)
 
 
 @contextmanager
@@ -91,6 +101,8 @@ class Tuning:
             return None  # the call says nothing about speed, but a later one may
         except MemoryError:
             return self._give_up("there is no room for copies of its arguments")
+        except DeviceError as error:
+            return self._give_up(str(error))
         if difference := bench.difference(bench.default.call):
             return self._give_up(f"from one call to the next, {difference}")
         nest = Nest(functions(self.variant.unscheduled())[0], self.source.target)

@@ -2,6 +2,7 @@
 
 Arrays whose memory overlaps share one buffer, at the distances that they had. Each copy keeps its
 strides and its place within a page, so it takes the same variant and meets the same cache sets.
+An array on a GPU is copied there.
 """
 
 from __future__ import annotations
@@ -13,6 +14,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ..runtime.arguments import Resident, plain_array
+from ..runtime.devices.foreign import is_on_cuda
 from ..runtime.guards import NDArray
 
 
@@ -30,6 +33,22 @@ def without_repeats(array: NDArray) -> NDArray:
     return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
 
 
+def assign(twin: NDArray, array: NDArray) -> None:
+    if isinstance(twin, Resident):
+        from ..runtime.devices.residents import copy_span
+
+        copy_span(twin, array)
+    else:
+        np.copyto(without_repeats(twin), without_repeats(array))
+
+
+def readable(value: Any) -> Any:
+    """An array on a GPU as one on the host. Other values stay."""
+    if isinstance(value, Resident):
+        value = value.owner
+    return value.get() if is_on_cuda(value) else value
+
+
 def _overlapping(arrays: Sequence[NDArray]) -> list[list[NDArray]]:
     groups: list[list[NDArray]] = []
     reached = 0
@@ -45,6 +64,11 @@ def _overlapping(arrays: Sequence[NDArray]) -> list[list[NDArray]]:
 def _twins(group: Sequence[NDArray]) -> Iterator[NDArray]:
     """Empty arrays that lie as those of the group do. Pages between elements stay untouched."""
     start, end = byte_bounds(group[0])[0], max(byte_bounds(array)[1] for array in group)
+    if isinstance(group[0], Resident):
+        from ..runtime.devices.residents import blanks_like
+
+        yield from blanks_like(cast(Sequence[Resident], group), start, end)
+        return
     buffer = np.empty(end - start + PAGESIZE, np.uint8)
     shift = (start - buffer.ctypes.data) % PAGESIZE - start
     for array in group:
@@ -56,11 +80,11 @@ class Copies:
 
     def __init__(self, arguments: tuple[Any, ...]) -> None:
         given: list[Any] = [v for v in flattened(arguments) if isinstance(v, np.ndarray)]
-        plain = {id(array): np.asarray(array) for array in given if array.size}
+        plain = {id(array): plain_array(array) for array in given if array.size}
         twins: dict[int, NDArray] = {}
         for group in _overlapping(list(plain.values())):
             for array, twin in zip(group, _twins(group)):
-                np.copyto(without_repeats(twin), without_repeats(array))
+                assign(twin, array)
                 twin.flags.writeable = array.flags.writeable
                 twins[id(array)] = twin
 

@@ -7,17 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from ..errors import InternalError
 from ..runtime.arguments import leaves_of
+from ..runtime.devices import device_named
 from ..runtime.guards import NDArray
 from ..runtime.link import Link
 from ..transforms.schedule import Schedule
 from .tuning_answers import agree, tolerance_of
-from .tuning_copies import Copies, flattened, without_repeats
+from .tuning_copies import Copies, assign, flattened, readable, without_repeats
 from .variants import Variant
 
 _SAMPLE_SECONDS = 0.004
@@ -44,10 +45,11 @@ class Bench:
         self._tolerance = tolerance_of(source.module)
         copies = leaves_of(source.signature.parameters, self.everything)
         self._written: list[tuple[str, NDArray, NDArray]] = [
-            (f"`{copy.name}`", without_repeats(copy.value), without_repeats(given.value))
+            (f"`{copy.name}`", copy.value, given.value)
             for copy, given, needs in zip(copies, source.leaves(arguments), source.needs)
             if needs.written and copy.value.size
         ]
+        self._devices = [device_named(home) for home in {*source.placement.homes} if home]
         self.default = Trial(self, default)
         self._expected = [
             (what, np.copy(value) if type(value) is np.ndarray else value)
@@ -56,7 +58,12 @@ class Bench:
 
     def restore(self) -> None:
         for _, copy, given in self._written:
-            np.copyto(copy, given)
+            assign(copy, given)
+
+    def wait(self) -> None:
+        """A call on arrays that stay on a GPU may return before its kernels end."""
+        for device in self._devices:
+            device.synchronize(device.current_stream())
 
     def _answer(self, call: Link) -> Answer:
         self.restore()
@@ -66,8 +73,11 @@ class Bench:
             raise
         except BaseException as error:
             raise Raised from error
-        returned = [("the result", value) for value in flattened(result)]
-        return [*returned, *((what, copy) for what, copy, _ in self._written)]
+        returned = [("the result", readable(value)) for value in flattened(result)]
+        return [
+            *returned,
+            *((what, without_repeats(readable(copy))) for what, copy, _ in self._written),
+        ]
 
     def difference(self, call: Link) -> str | None:
         """Runs it, and says how it departs from the default."""
@@ -96,14 +106,12 @@ class Trial:
 
     @property
     def code(self) -> bytes:
-        return self.variant.executable.binary.kernel
+        binary = self.variant.executable.binary
+        return binary.kernel + repr(binary.offload).encode()
 
     @cached_property
     def call(self) -> Link:
-        def refuse(*_: Any) -> NoReturn:
-            raise InternalError(f"`{self.variant.source.name}` refused copies of its arguments")
-
-        link = Link(refuse)
+        link = Link(self.variant.executable.refuse)
         self.variant.executable.attach(link, self.bench.everything, picky=False)
         return link
 
@@ -120,12 +128,15 @@ class Trial:
     def seconds(self) -> float:
         """The mean of the faster half of some calls, since noise only ever adds."""
         call, arguments, clock = self.call, self.bench.arguments, self.bench.clock
+        wait = self.bench.wait
         times: list[float] = []
         now = clock()
         deadline = now + _SAMPLE_SECONDS
         while now < deadline and len(times) < _MOST_CALLS:
             self.bench.restore()
+            wait()
             start = clock()
             call(*arguments)
+            wait()
             times.append((now := clock()) - start)
         return max(fmean(sorted(times)[: (len(times) + 1) // 2]), _SHORTEST)

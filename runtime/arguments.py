@@ -26,7 +26,7 @@ _NUMBERS = {
     "complex64",
     "complex128",
 }
-_DEEPEST_TUPLE = 32
+DEEPEST_TUPLE = 32
 
 
 class Leaf(NamedTuple):
@@ -68,7 +68,7 @@ def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
         return _array_kind(name, value)
     if issubclass(cls, np.generic) and cls is value.dtype.type and _is_number(value.dtype):
         return Scalar(value.dtype)
-    if cls is tuple and depth < _DEEPEST_TUPLE:
+    if cls is tuple and depth < DEEPEST_TUPLE:
         return Tuple(tuple(kind_of(f"{name}[{n}]", v, depth + 1) for n, v in enumerate(value)))
     if issubclass(cls, _CONSTANTS):
         return Constant(value)
@@ -97,7 +97,7 @@ def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
             f"pass np.asarray({name}) if its plain elements are what you mean"
         )
     device = array.home if isinstance(array, Resident) else None
-    array = _plain(array)
+    array = plain_array(array)
     if not _is_number(array.dtype):
         raise TypeError(
             f"argument `{name}` has dtype {array.dtype}: elements must be booleans, integers, "
@@ -114,7 +114,7 @@ def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
     return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, device)
 
 
-def _plain(array: Any) -> np.ndarray[Any, Any]:
+def plain_array(array: Any) -> np.ndarray[Any, Any]:
     return array if isinstance(array, Resident) else np.asarray(array)
 
 
@@ -124,7 +124,7 @@ def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> 
             items = [(f"{name}[{n}]", item) for n, item in enumerate(kind.items)]
             yield from leaves_of(items, value)
         elif isinstance(kind, Array):
-            yield Leaf(name, kind, _plain(value))
+            yield Leaf(name, kind, plain_array(value))
         elif isinstance(kind, Scalar):
             yield from [Leaf(name, kind, value)] * parts_of(kind)
 

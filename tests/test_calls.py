@@ -326,7 +326,7 @@ def test_a_kernel_takes_the_calls_that_it_is_right_for():
     assert "define i32" in kernel.code("llvm") and "axpy" in kernel.code("asm")
     with pytest.raises(ValueError, match="the stage must be one of"):
         kernel.ir("asm")
-    with pytest.raises(ValueError, match="must be 'llvm' or 'asm'"):
+    with pytest.raises(ValueError, match="must be 'llvm', 'asm' or 'ptx'"):
         kernel.code("loop")
 
 

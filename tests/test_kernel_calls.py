@@ -12,7 +12,7 @@ from ml_dtypes import bfloat16
 from numpy.lib.stride_tricks import as_strided
 
 import treadle
-from treadle import CompileError, DeviceError
+from treadle import DeviceError
 from treadle import builder as tb
 from treadle.runtime.devices import device_named
 
@@ -280,16 +280,6 @@ def test_numpy_arguments_stay_on_the_cpu_and_never_import_cupy():
     """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert printed.splitlines() == ["4.0 False False", "8.0 False True"]
-
-
-@pytest.mark.parametrize(
-    "options", [{"device": "cuda"}, {"device": "sim"}, {"device": "auto"}, {"arch": "sm_90"}]
-)
-def test_plain_loops_are_refused_on_a_gpu(options):
-    with pytest.raises(CompileError, match="is not supported"):
-        treadle.jit(lambda x: x, **options)
-    with pytest.raises(CompileError, match="is not supported"):
-        treadle.load("func.func @f() {\n func.return }", **options).f()
 
 
 @pytest.mark.parametrize(

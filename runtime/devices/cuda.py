@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
@@ -56,7 +57,7 @@ _COPIES = {
 
 def import_cupy() -> Any:
     try:
-        return import_module("cupy")
+        return sys.modules.get("cupy") or import_module("cupy")
     except ImportError as error:
         raise DeviceError(
             "CUDA needs CuPy, which cannot be imported: install Treadle's extra `cuda12` or "

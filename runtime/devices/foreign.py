@@ -6,6 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from ..arguments import DEEPEST_TUPLE
+
 _FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, type)
 _ON_HOST = (1, 3)
 _ON_CUDA = (2, 13)
@@ -24,10 +26,10 @@ def is_on_cuda(value: object) -> bool:
     return hasattr(value, "__cuda_array_interface__") if kind is None else kind in _ON_CUDA
 
 
-def is_foreign(value: Any) -> bool:
+def is_foreign(value: Any, depth: int = 0) -> bool:
     """Whether it is such an array, in any memory that Treadle can reach, or a tuple with one."""
-    if type(value) is tuple:
-        return any(map(is_foreign, cast(tuple[Any, ...], value)))
+    if type(value) is tuple and depth < DEEPEST_TUPLE:
+        return any(is_foreign(item, depth + 1) for item in cast(tuple[Any, ...], value))
     return not isinstance(value, _FAMILIAR) and (
         is_on_cuda(value) or _dlpack_type(value) in _ON_HOST
     )

@@ -16,7 +16,6 @@ from ..raising import Exceptions
 from . import device_named
 from .base import Accelerator
 from .launchers import Launcher
-from .residents import items_of
 from .session import Session
 
 _table_of = attrgetter(*REQUESTS, "result")
@@ -41,5 +40,6 @@ class Program:
             session.close()
 
 
-def _residents(arguments: Sequence[Any]) -> list[Resident]:
-    return [value for _, value in items_of("", tuple(arguments)) if isinstance(value, Resident)]
+def _residents(values: Sequence[Any]) -> list[Resident]:
+    found = [value for value in values if isinstance(value, Resident)]
+    return found + [r for v in values if type(v) is tuple for r in _residents(cast(Any, v))]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from ...errors import DeviceError, InternalError
 from ..arguments import Resident
-from . import number_in
+from . import device_named, number_in
 from .base import ALIGNMENT, Buffer, View
 from .borrowing import borrowed
 from .cuda import Cuda
@@ -19,12 +19,16 @@ from .foreign import is_on_cuda, on_host
 from .layouts import at_address, is_aligned
 from .strides import span_of
 
+_R = TypeVar("_R")
 
-def items_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+_RECENT_VIEWS = 256
+
+
+def _items(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """What nested tuples hold."""
     if type(value) is tuple:
         for n, item in enumerate(cast(tuple[Any, ...], value)):
-            yield from items_of(f"{name}[{n}]", item)
+            yield from _items(f"{name}[{n}]", item)
     else:
         yield name, value
 
@@ -35,35 +39,42 @@ def _rebuilt(value: Any, items: Iterator[Any]) -> Any:
     return next(items)
 
 
-def resident(device: str, view: View, owner: object) -> Resident:
+@lru_cache(_RECENT_VIEWS)
+def _described(name: str, device: str, view: View) -> Resident:
+    require_aligned(name, view)
     located = view._replace(address=view.address or ALIGNMENT)  # NumPy takes no null address
-    array = at_address(located).view(Resident.on(device))
+    return at_address(located).view(Resident.on(device))
+
+
+def _resident(name: str, device: str, view: View, owner: object) -> Resident:
+    array = _described(name, device, view).view()
     array.owner = owner
     return array
 
 
-@contextmanager
-def as_ndarrays(
-    device: str | None, names: Sequence[str], arguments: Sequence[Any]
-) -> Generator[tuple[Any, ...]]:
-    """The arguments, with a NumPy view or a `Resident` for each array of another library."""
-    names, values = zip(*(pair for named in zip(names, arguments) for pair in items_of(*named)))
-    on_gpu = [name for name, value in zip(names, values) if is_on_cuda(value)]
-    values = list(map(on_host, values))
-    if not on_gpu:
-        yield _rebuilt(tuple(arguments), iter(values))
-        return
+def with_ndarrays(
+    use: Callable[..., _R], device: str | None, names: Sequence[str], arguments: Sequence[Any]
+) -> _R:
+    """Calls `use`, with a NumPy view or a `Resident` for each array of another library."""
+    if tuple in map(type, arguments):
+        names, values = zip(*(pair for named in zip(names, arguments) for pair in _items(*named)))
+        return with_ndarrays(
+            lambda *plain: use(*_rebuilt(tuple(arguments), iter(plain))), device, names, values
+        )
+    on_gpu = next((name for name, value in zip(names, arguments) if is_on_cuda(value)), None)
+    if on_gpu is None:
+        return use(*map(on_host, arguments))
     if device in ("cpu", "sim"):
         raise DeviceError(
-            f"argument `{on_gpu[0]}` is in a GPU's memory, which {device} cannot reach: "
+            f"argument `{on_gpu}` is in a GPU's memory, which {device} cannot reach: "
             'copy it to a NumPy array, or use device="cuda"'
         )
-    with borrowed(number_in(device or "cuda"), names, values) as (gpu, views):
-        for n, view in enumerate(views):
-            if isinstance(view, View):
-                require_aligned(names[n], view)
-                values[n] = resident(gpu.name, view, values[n])
-        yield _rebuilt(tuple(arguments), iter(values))
+    with borrowed(number_in(device or "cuda"), names, arguments) as (gpu, views):
+        plain = [
+            _resident(name, gpu.name, view, owner) if type(view) is View else on_host(view)
+            for name, view, owner in zip(names, views, arguments)
+        ]
+        return use(*plain)
 
 
 def require_aligned(name: str, view: View) -> None:
@@ -76,6 +87,21 @@ def require_aligned(name: str, view: View) -> None:
 
 def view_of(array: np.ndarray[Any, Any]) -> View:
     return View(array.ctypes.data, array.shape, array.strides, array.dtype)
+
+
+def blanks_like(arrays: Sequence[Resident], start: int, end: int) -> Iterator[Resident]:
+    """New arrays that lie as those do between the two addresses, and are as well aligned."""
+    gpu, start = cast(Cuda, device_named(arrays[0].home)), start - start % ALIGNMENT
+    owner = _Owner(buffer := gpu.allocate(end - start, gpu.current_stream()))
+    for view in map(view_of, arrays):
+        moved = view._replace(address=view.address - start + buffer.address)
+        yield _resident("", gpu.name, moved, gpu.array(moved, owner))
+
+
+def copy_span(to: Resident, source: np.ndarray[Any, Any]) -> None:
+    """Between arrays that lie alike. The gaps are copied too."""
+    gpu, (start, end) = device_named(to.home), span_of(view_of(source))
+    gpu.copy(span_of(view_of(to))[0], start, end - start, gpu.current_stream())
 
 
 class _Owner:
