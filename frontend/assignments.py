@@ -5,13 +5,14 @@ from __future__ import annotations
 import ast
 
 from . import memory
+from .context import Context
 from .expressions import evaluate
 from .frame import Frame
 from .iteration import row
-from .operands import definite, items_of, make_tuple, number
+from .operands import definite, items_of, make_tuple
 from .operators import OPERATORS, is_list, operate
-from .subscripts import destination, locate, store_into, store_items
-from .values import NONE, Array, Constant, Value, describe, scalar_of
+from .subscripts import destination, get_item, locate, picks, spread, store_into
+from .values import NONE, Array, Constant, Union, Value, describe, has_axes, scalar_of
 
 
 def assign(frame: Frame, target: ast.expr, value: Value) -> None:
@@ -22,18 +23,24 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
                 frame.bind(name, value)
             case ast.Subscript(container, subscript):
                 array = destination(cx, evaluate(frame, container))
-                index = evaluate(frame, subscript)
-                memory.require_writeable(cx, array)
-                view = locate(cx, array, index)
-                if view.ndim and (items := items_of(cx, value)) is not None:
-                    store_items(cx, view, items)
-                else:
-                    store_into(cx, view, value)
+                _set_item(cx, array, spread(cx, evaluate(frame, subscript)), value)
             case ast.Tuple(targets) | ast.List(targets):
                 for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
             case _:
                 _refuse_attribute(frame)
+
+
+def _set_item(cx: Context, array: Array, subscripts: list[Value], value: Value) -> None:
+    memory.require_writeable(cx, array)
+    if picks(cx, subscripts):
+        from .arrays import picking
+
+        return picking.put(cx, array, subscripts, value)
+    view = locate(cx, array, subscripts)
+    if has_axes(value) and not view.ndim and Constant(...) not in subscripts:
+        cx.throw(ValueError("setting an array element with a sequence."))
+    store_into(cx, view, value)
 
 
 def _refuse_attribute(frame: Frame) -> None:
@@ -63,25 +70,41 @@ def _unpack(frame: Frame, targets: list[ast.expr], value: Value) -> list[Value]:
 
 
 def update(frame: Frame, node: ast.AugAssign) -> None:
-    cx, ufunc = frame.cx, OPERATORS[type(node.op)]
+    cx = frame.cx
     match node.target:
         case ast.Name(name):
             with frame.at(node.target):
                 old = frame.read(name)
-            if isinstance(old, Array) or is_list(old):
-                cx.refuse(
-                    f"cannot compile an update of {describe(old)} in place",
-                    "update the elements of an array, one at a time",
-                )
-            frame.bind(name, operate(cx, ufunc, old, evaluate(frame, node.value)))
+            if is_list(old):
+                cx.refuse(f"cannot compile an update of {describe(old)} in place", "use a tuple")
+            frame.bind(name, _updated(frame, node, old))
         case ast.Subscript(container, subscript):
             with frame.at(node.target):
                 array = destination(cx, evaluate(frame, container))
-                cell = locate(cx, array, evaluate(frame, subscript))
-                old = number(cx, cell)
-            new = operate(cx, ufunc, old, evaluate(frame, node.value))
+                index = evaluate(frame, subscript)
+                subscripts = spread(cx, index)
+                if is_copy := picks(cx, subscripts):
+                    old = place = get_item(cx, array, index)
+                else:
+                    place = locate(cx, array, subscripts)
+                    is_view = place.ndim or Constant(...) in subscripts
+                    old = place if is_view else memory.load(cx, place)
+            new = _updated(frame, node, old)
             with frame.at(node.target):
-                memory.require_writeable(cx, array)
-                store_into(cx, cell, new)
+                if is_copy or (has_axes(new) and new is not place):
+                    _set_item(cx, array, subscripts, new)
+                elif isinstance(place, Array) and new is not place:
+                    memory.require_writeable(cx, array)
+                    store_into(cx, place, new)
         case _:
             _refuse_attribute(frame)
+
+
+def _updated(frame: Frame, node: ast.AugAssign, old: Value) -> Value:
+    """An array changes in place."""
+    cx, ufunc, operand = frame.cx, OPERATORS[type(node.op)], evaluate(frame, node.value)
+    if isinstance(array := definite(cx, old) if isinstance(old, Union) else old, Array):
+        from .arrays.elementwise import operator
+
+        return operator(cx, ufunc, [array, operand], out=array)
+    return operate(cx, ufunc, array, operand)

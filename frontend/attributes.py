@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import reduce
+from dataclasses import replace
 from typing import Any
 
 from ..abi import Scalar
-from . import memory
+from . import memory, sizes
 from .casts import cast
 from .context import Context
 from .operands import definite, make_tuple
@@ -28,21 +28,34 @@ from .values import (
 
 
 def _size(cx: Context, array: Array, unit: int = 1) -> Value:
-    factors = memory.extents(cx, array)
-    if not factors:
+    if not array.ndim:
         return Constant(unit)
-    count = reduce(cx.builder.mul, factors)
-    return integer(count if unit == 1 else cx.builder.mul(count, unit))
+    return integer(sizes.value_of(cx, sizes.product(cx, memory.shape_of(cx, array)) * unit))
 
 
-_OF_ARRAYS: dict[str, Callable[[Context, Array], Value]] = {
+def _imaginary_parts(cx: Context, array: Array) -> Array:
+    if array.dtype.kind == "c":
+        return memory.part(array, 1)
+    zeros = memory.allocate(cx, array.dtype, memory.shape_of(cx, array), array.order, zeroed=True)
+    return replace(zeros, writeable=False, is_borrowed=True)
+
+
+def _matrix_transpose(cx: Context, array: Array) -> Array:
+    cx.check(array.ndim > 1, ValueError, "matrix transpose with ndim < 2 is undefined")
+    return memory.view(array, [*array.axes[:-2], array.axes[-1], array.axes[-2]])
+
+
+OF_ARRAYS: dict[str, Callable[[Context, Array], Value]] = {
     "shape": lambda cx, array: make_tuple(map(integer, memory.extents(cx, array))),
     "size": _size,
-    "nbytes": lambda cx, array: _size(cx, array, array.layout.dtype.itemsize),
+    "nbytes": lambda cx, array: _size(cx, array, array.dtype.itemsize),
     "ndim": lambda _, array: Constant(array.ndim),
-    "dtype": lambda _, array: Constant(array.layout.dtype),
-    "itemsize": lambda _, array: Constant(array.layout.dtype.itemsize),
+    "dtype": lambda _, array: Constant(array.dtype),
+    "itemsize": lambda _, array: Constant(array.dtype.itemsize),
     "T": lambda _, array: memory.transpose(array),
+    "mT": _matrix_transpose,
+    "real": lambda _, array: memory.part(array, 0) if array.dtype.kind == "c" else array,
+    "imag": _imaginary_parts,
 }
 
 _OF_NUMPY_SCALARS = ("dtype", "itemsize", "nbytes", "ndim", "shape", "size")
@@ -59,8 +72,8 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
     match owner := definite(cx, owner, AttributeError):
         case Constant(known):
             return _of_object(cx, owner, known, name)
-        case Array() if name in _OF_ARRAYS:
-            return _OF_ARRAYS[name](cx, owner)
+        case Array() if name in OF_ARRAYS:
+            return OF_ARRAYS[name](cx, owner)
         case Number() if name in ("real", "imag"):
             return _part(cx, owner, name == "imag")
         case Number(kind) if name in _OF_NUMPY_SCALARS or not hasattr(python_type(kind), name):
@@ -70,7 +83,7 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
         case Range() if name in ("start", "stop", "step"):
             return getattr(owner, name)
         case Array():
-            advice = f"write a loop; arrays have {', '.join(_OF_ARRAYS)}, copy() and fill()"
+            advice = f"arrays have {', '.join(OF_ARRAYS)}, and the methods that the manual lists"
         case _:
             advice = "numbers have real, imag and conjugate()"
     cx.refuse(f"cannot compile `.{name}` of {describe(owner)}", advice)

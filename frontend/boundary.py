@@ -22,7 +22,7 @@ def _from_abi(kind: abi.Kind) -> Kind:
         case abi.Scalar():
             return kind
         case abi.Array(dtype, rank, writeable, fortran):
-            return Layout(dtype, rank, tuple(range(rank)), fortran and rank > 1, writeable)
+            return Layout.of(dtype, rank, fortran, writeable)
         case abi.Tuple(items):
             return Group(tuple(map(_from_abi, items)), tuple)
         case abi.Constant(value):
@@ -48,8 +48,9 @@ def to_abi(kind: Kind) -> abi.Kind:
     match kind:
         case abi.Scalar():
             return kind
-        case Layout(dtype, rank, _, fortran, writeable):
-            return abi.Array(dtype, rank, bool(writeable), fortran)
+        case Layout(dtype, order, writeable):
+            fortran = order[:1] > order[-1:]
+            return abi.Array(dtype, kind.rank, bool(writeable), fortran, view=kind.is_borrowed)
         case Group(items):
             return abi.Tuple(tuple(map(to_abi, items)))
         case Constant(value):
@@ -61,8 +62,6 @@ def to_abi(kind: Kind) -> abi.Kind:
 def require_returnable(cx: Context, value: Value) -> None:
     def require(kind: Kind) -> None:
         match kind:
-            case Layout(_, rank, axes) if axes != tuple(range(rank)):
-                cx.refuse("cannot return a view of an array", "return a `.copy()` of it")
             case Group(_, type) if type is not tuple:
                 cx.refuse(f"cannot return a `{type.__name__}`", "return a plain tuple or an array")
             case Constant(Function()):

@@ -118,7 +118,7 @@ def splice(cx: Context, block: Block) -> None:
 _TRAPPING = (arith.FloorDivSIOp, arith.DivUIOp, arith.RemSIOp, arith.RemUIOp)
 
 
-def _is_harmless(op: Operation) -> bool:
+def is_harmless(op: Operation) -> bool:
     """Whether it is cheap, and safe to run on a path that did not ask for it."""
     return isinstance(op, loop.DimOp) or (
         op.name.startswith("arith.") and not isinstance(op, _TRAPPING)
@@ -128,7 +128,7 @@ def _is_harmless(op: Operation) -> bool:
 def _divert(cx: Context, condition: SSAValue, block: Block, when: bool) -> None:
     """Runs `block`, which control never leaves, if the condition is `when`."""
     *ops, last = block.ops
-    if isinstance(last, loop.CheckOp) and all(map(_is_harmless, ops)):
+    if isinstance(last, loop.CheckOp) and all(map(is_harmless, ops)):
         never = cast(OpResult, last.condition).op
         last.operands[0] = cx.builder.not_(condition) if when else condition
         block.erase_op(never)
@@ -171,7 +171,7 @@ def conditional(
 ) -> Sequence[SSAValue]:
     """An `scf.if` of two open blocks, or something simpler that does the same."""
     ops = [op for block in blocks for op in block.ops]
-    is_logic = all(v.type == i1 for v in yielded[0]) and all(map(_is_harmless, ops))
+    is_logic = all(v.type == i1 for v in yielded[0]) and all(map(is_harmless, ops))
     is_choice = all(isinstance(op, arith.ConstantOp) for op in ops)
     if is_logic or (is_choice and not any(map(is_memref, yielded[0]))):
         for block in blocks:

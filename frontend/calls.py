@@ -12,16 +12,19 @@ from inspect import Parameter
 from types import FunctionType, MethodType
 from typing import Any, cast
 
+import numpy as np
+
 from . import casts, source
 from .casts import quietly
 from .context import Context
+from .creation import CREATORS
 from .frame import Frame, Function
 from .library import look_up
 from .liveness import scope_of
-from .operands import definite, known, make_tuple, number
+from .operands import definite, items_of, known, make_tuple, number
 from .prelude import PRELUDE
 from .ufuncs import sample
-from .values import UNBOUND, Constant, Value, describe, scalar_of
+from .values import UNBOUND, Array, Constant, Tuple, Union, Value, describe, has_axes, scalar_of
 
 _LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result in"
 _ADVICE: dict[str, str] = {
@@ -40,12 +43,22 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return _inline(frame, function, args, named)
     name = getattr(function, "__name__", function.__class__.__name__)
     translation, folds = look_up(function) or (None, _is_of_math(function))
-    if folds and all(isinstance(value, Constant) for value in (*args, *named.values())):
+    values = [*args, *named.values()]
+    if _needs_table(cx, function, args, named):
+        from .arrays import table
+
+        if row := table.look_up(function):
+            return call_library(cx, name, row, args, named)
+    if folds and all(isinstance(value, Constant) for value in values):
         plain = {key: known(cx, value, key) for key, value in named.items()}
         with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
             return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
-    if is_in_prelude(function) and (function is not pow or len(args) + len(named) == 3):
-        return _call_prelude(frame, function, args, named)
+    if is_in_prelude(function) and (function is not pow or len(values) == 3):
+        if not (_is_numpy(function) and any(map(has_axes, values))):
+            return _call_prelude(frame, function, args, named)
+        from .arrays.elementwise import lifted
+
+        return lifted(cx, partial(_call_prelude, frame, function), args, named)
     if translation:
         return call_library(cx, name, translation, args, named)
     if callee.is_a(type) and hasattr(function, "_fields"):
@@ -64,6 +77,37 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         args = [*map(cx.lift, function.args), *args]
         return call(frame, Constant(function.func), args, {**bound, **named})
     cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
+
+
+def _is_numpy(function: Any) -> bool:
+    owner = getattr(function, "__self__", None)
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    return package == "numpy" or isinstance(function, np.ufunc) or isinstance(owner, np.ufunc)
+
+
+def _needs_table(
+    cx: Context, function: Any, args: Sequence[Value], named: Mapping[str, Value]
+) -> bool:
+    """Whether a call is of NumPy, and may be beyond the library of scalar functions."""
+    if not _is_numpy(function) or is_in_prelude(function):
+        return False
+    if not look_up(function):
+        return True
+    values = [*args, *named.values()]
+    options = [o for v in values for o in (v.options if isinstance(v, Union) else [v])]
+    if function is np.array:
+        return any(map(_holds_array, options))
+    if function in CREATORS or function in (np.shape, np.size, np.ndim, np.real, np.imag):
+        return False
+    if isinstance(function, np.ufunc) and (named or len(args) > function.nin):
+        return True
+    return any(has_axes(value) or items_of(cx, value) is not None for value in options)
+
+
+def _holds_array(value: Value) -> bool:
+    return isinstance(value, Array) or (
+        isinstance(value, Tuple) and any(map(_holds_array, value.items))
+    )
 
 
 def _is_of_math(function: Any) -> bool:

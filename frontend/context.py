@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import builtins
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeAlias, cast
 
@@ -12,10 +12,21 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, SSAValue
 
 from ..dialects.builder import Builder
+from ..dialects.linear import Linear
 from ..errors import CompileError, quote
 from . import prelude
 from .source import Node, Source
-from .values import NONE, Array, Constant, Value, array_type, describe, is_supported, scalar_of
+from .values import (
+    NONE,
+    Array,
+    Constant,
+    Layout,
+    Value,
+    array_type,
+    describe,
+    is_supported,
+    scalar_of,
+)
 
 Truth: TypeAlias = bool | SSAValue
 """A condition: an i1, unless it is known at compile time."""
@@ -34,6 +45,7 @@ class Context:
     def __init__(self, source: Source, node: Node, relaxed: bool) -> None:
         self.entry = Block()
         self.builder = Builder(self.entry, None, source.location(node))
+        self.open_blocks = [self.entry]
         self.relaxed = relaxed
         self.place = source, node
         self.callers: list[tuple[Source, Node]] = []
@@ -46,6 +58,14 @@ class Context:
         self.widens = False
         """Whether a Python int that meets a narrow NumPy integer makes an int64; see joins.py."""
         self.has_narrowed = False
+        self.places = False
+        """Whether there is a `with treadle.on`."""
+        self.shared: dict[Hashable, SSAValue] = {}
+        """Arithmetic on extents, by what it computes; see sizes.py."""
+        self.extents: dict[SSAValue, Linear | None] = {}
+        """Values that are extents. Where one is `max(form, 0)`, that form."""
+        self.broadcasts: dict[Linear, frozenset[Linear]] = {}
+        """Extents that come of broadcasting at run time, and those that went into each."""
 
     @contextmanager
     def at(self, source: Source, node: Node) -> Generator[None]:
@@ -60,9 +80,11 @@ class Context:
     @contextmanager
     def inside(self, block: Block) -> Generator[Block]:
         outer, self.builder.block = self.builder.block, block
+        self.open_blocks.append(block)
         try:
             yield block
         finally:
+            self.open_blocks.pop()
             self.builder.block = outer
 
     def refuse(self, problem: str, advice: str) -> NoReturn:
@@ -148,8 +170,8 @@ class Context:
             )
             flags = array.flags
             fortran = flags.f_contiguous and not flags.c_contiguous
-            view = Array.whole(memref, array.dtype, array.ndim, fortran, flags.writeable)
-            self.captures[id(array)] = array, view
+            layout = Layout.of(array.dtype, array.ndim, fortran, flags.writeable)
+            self.captures[id(array)] = array, Array.whole(memref, layout, flags.writeable)
         return self.captures[id(array)][1]
 
     def table(self, entries: np.ndarray[Any, Any]) -> Array:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from xdsl.ir import SSAValue
 
-from . import memory
+from ..dialects.linear import Linear
+from . import memory, sizes
 from .casts import assign, cast
 from .context import Context
 from .operands import definite, index_value, items_of, known, number, whole_number
 from .operators import range_length, truth
-from .subscripts import fill_new, store_into
+from .subscripts import fill_new, store_number
 from .ufuncs import kind_of, sample
 from .values import (
     BOOL,
@@ -51,36 +51,49 @@ def _array(cx: Context, value: Value) -> Array:
     return value
 
 
-def _extents(cx: Context, shape: Value) -> list[SSAValue]:
+def shape_from(cx: Context, shape: Value) -> list[Linear]:
+    """Of an integer or a tuple of them."""
     items = items_of(cx, shape := definite(cx, shape))
     items = [shape] if items is None else items
     if BOOL in map(scalar_of, items):
         cx.throw(TypeError("an extent must be an integer, not a bool"))
-    return [index_value(cx, item) for item in items]
+    return [sizes.form_of(index_value(cx, item)) for item in items]
 
 
-def _is_fortran(cx: Context, order: Value, like: Array | None = None) -> bool:
-    orders = {"C": False, "F": True}
+def new_shape(cx: Context, shape: Value) -> list[Linear]:
+    """Each extent is checked, and is then written so that it is plainly not negative."""
+    extents = shape_from(cx, shape)
+    for extent in extents:
+        holds = cx.negate(sizes.is_negative(cx, extent))
+        cx.check(holds, ValueError, "negative dimensions are not allowed")
+    return [sizes.count(cx, extent) for extent in extents]
+
+
+def order_from(cx: Context, order: Value, rank: int, like: Array | None = None) -> Sequence[int]:
+    orders: dict[str, Sequence[int]] = {"C": range(rank), "F": range(rank)[::-1]}
     if like is not None:
-        orders["K"] = memory.is_fortran(like)
+        orders["K"] = like.order if like.ndim == rank else range(rank)
     if (name := known(cx, order, "the order")) not in orders:
         cx.refuse(f"cannot compile the order {name!r}", f"use one of {', '.join(orders)}")
     return orders[name]
 
 
 def _new(zeroed: bool, cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
-    element, fortran = dtype_of(cx, dtype, float), _is_fortran(cx, order)
-    return memory.allocate(cx.builder, element, _extents(cx, shape), fortran, zeroed)
+    element, extents = dtype_of(cx, dtype, float), new_shape(cx, shape)
+    return memory.allocate(cx, element, extents, order_from(cx, order, len(extents)), zeroed)
+
+
+def _raw(cx: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -> Array:
+    return _new(False, cx, shape, dtype, order)
 
 
 def _new_like(
     zeroed: bool, cx: Context, a: Value, dtype: Value = NONE, order: Value = _K, shape: Value = NONE
 ) -> Array:
     like = _array(cx, a)
-    extents = memory.extents(cx, like) if shape == NONE else _extents(cx, shape)
-    fortran = _is_fortran(cx, order, like) and (order != _K or len(extents) == like.ndim)
-    element = dtype_of(cx, dtype, like.layout.dtype)
-    return memory.allocate(cx.builder, element, extents, fortran, zeroed)
+    extents = memory.shape_of(cx, like) if shape == NONE else new_shape(cx, shape)
+    axes = order_from(cx, order, len(extents), like)
+    return memory.allocate(cx, dtype_of(cx, dtype, like.dtype), extents, axes, zeroed)
 
 
 def _full(
@@ -144,11 +157,11 @@ def copy(cx: Context, a: Value, order: Value = _C) -> Array:
 def fill(cx: Context, a: Value, value: Value, /) -> Value:
     array = _array(cx, a)
     memory.require_writeable(cx, array)
-    store_into(cx, array, value)
+    store_number(cx, array, value)
     return NONE
 
 
-def _from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
+def from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
     """`np.array` of nested tuples or lists."""
     cells: list[tuple[list[int], Any]] = []
 
@@ -162,15 +175,17 @@ def _from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
         model = np.array(samples(object, []))
     except ValueError as error:
         cx.throw(error)
-    array = memory.allocate(cx.builder, dtype_of(cx, dtype, model.dtype), model.shape, False, False)
+    shape = [Linear.of(n) for n in model.shape]
+    array = memory.allocate(cx, dtype_of(cx, dtype, model.dtype), shape, range(model.ndim))
     for positions, element in cells:
-        cell = memory.narrow(array, [cx.builder.const(n) for n in positions])
+        cell = memory.narrow(array, positions)
         memory.store(cx, cell, assign(cx, element, memory.element_kind(array)))
     return array
 
 
 CREATORS: dict[object, Callable[..., Value]] = {
     np.empty: partial(_new, False),
+    np.ndarray: _raw,
     np.zeros: partial(_new, True),
     np.ones: _ones,
     np.full: _full,
@@ -180,5 +195,5 @@ CREATORS: dict[object, Callable[..., Value]] = {
     np.full_like: _full_like,
     np.arange: _arange,
     np.copy: partial(copy, order=_K),
-    np.array: _from_items,
+    np.array: from_items,
 }

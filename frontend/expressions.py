@@ -14,12 +14,13 @@ from .branches import choose
 from .calls import call, call_library, inline, is_in_prelude
 from .context import Truth
 from .frame import Frame, Function
-from .library import METHODS
+from .library import method_of
 from .operands import definite, items_of, known, make_tuple, without
 from .operators import OPERATORS, contains, identical, operate, truth
 from .reductions import REDUCTIONS
+from .slices import make_slice
 from .source import Definition, Node
-from .subscripts import get_item, make_slice
+from .subscripts import get_item
 from .ufuncs import boolean
 from .values import NONE, Array, Constant, Range, Value, describe, integer, python_type, scalar_of
 
@@ -37,7 +38,7 @@ _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.JoinedStr: ("an f-string", "format text only in `raise` and `assert`"),
     ast.Yield: ("a generator", "fill an array and return it"),
     ast.Try: ("`try`", "test for the case with `if`, or catch the exception in the caller"),
-    ast.With: ("`with`", "put it around the call of the compiled function"),
+    ast.With: ("this `with`", "only `with treadle.on(...)` compiles: put others around the call"),
     ast.Delete: ("`del`", "leave it out: memory is freed without it"),
     ast.Global: ("`global`", "return the new value, or keep it in an array"),
     ast.Nonlocal: ("`nonlocal`", "return the new value, or keep it in an array"),
@@ -167,7 +168,7 @@ def _sequence(frame: Frame, node: ast.Tuple | ast.List) -> Value:
 
 def _slice(frame: Frame, node: ast.Slice) -> Value:
     bounds = (node.lower, node.upper, node.step)
-    return make_slice(frame.cx, [evaluate(frame, n) if n else NONE for n in bounds])
+    return make_slice([evaluate(frame, n) if n else NONE for n in bounds])
 
 
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
@@ -190,8 +191,8 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
 class Method:
     name: str
     owner: Value
-    function: object = None
-    """Given if the prelude has it."""
+    function: Any
+    """Its translation, or else the method itself, which the prelude has."""
 
 
 def callee_of(frame: Frame, node: ast.Call) -> Value:
@@ -201,8 +202,8 @@ def callee_of(frame: Frame, node: ast.Call) -> Value:
     with frame.at(node.func):
         owner = definite(frame.cx, evaluate(frame, node.func.value), AttributeError)
         name, kind = node.func.attr, scalar_of(owner)
-        if name in METHODS and (isinstance(owner, Array) or kind):
-            return Constant(Method(name, owner))
+        if translation := method_of(owner, name):
+            return Constant(Method(name, owner, translation))
         if kind and is_in_prelude(function := getattr(python_type(kind), name, None)):
             return Constant(Method(name, owner, function))
         return get_attribute(frame.cx, owner, name)
@@ -221,9 +222,9 @@ def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
     if not isinstance(function, Method):
         return call(frame, callee, args, named)
     args = [function.owner, *args]
-    if function.function:
+    if is_in_prelude(function.function):
         return call(frame, Constant(function.function), args, named)
-    return call_library(frame.cx, function.name, METHODS[function.name], args, named)
+    return call_library(frame.cx, function.name, function.function, args, named)
 
 
 def _needs_a_loop(items: Value) -> bool:

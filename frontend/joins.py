@@ -9,7 +9,7 @@ widens to int64 wherever a Python int is still left to meet a narrow one.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, TypeAlias, cast
 
@@ -23,6 +23,7 @@ from ..dialects.builder import Builder
 from ..dialects.types import element_of, static_extents
 from .casts import Numeric, assign, fits
 from .context import Context
+from .memory import memref_of
 from .operands import items_of
 from .ufuncs import loop_dtypes
 from .values import (
@@ -75,8 +76,8 @@ def kind_of(value: Value) -> Kind:
             return value
         case Number(kind):
             return kind
-        case Array(layout):
-            return layout
+        case Array():
+            return value.layout
         case Tuple(items, type):
             return Group(tuple(map(kind_of, items)), type)
         case Range(start, stop, step):
@@ -134,9 +135,11 @@ def _merge(cx: Context, a: Kind, b: Kind, rule: Rule) -> Kind | None:
     match a, b:
         case Group(), Group() if a.type is b.type and len(a.items) == len(b.items):
             return Group(tuple(join(cx, p, q, rule) for p, q in zip(a.items, b.items)), a.type)
-        case Layout(), Layout() if (a.dtype, a.rank, a.axes) == (b.dtype, b.rank, b.axes):
+        case Layout(), Layout() if (a.dtype, a.rank) == (b.dtype, b.rank):
+            order = a.order if a.order == b.order else tuple(range(a.rank))
             writeable = a.writeable if a.writeable == b.writeable else None
-            return replace(a, fortran=a.fortran and b.fortran, writeable=writeable)
+            is_borrowed = a.is_borrowed or b.is_borrowed
+            return Layout(a.dtype, order, writeable, a.units & b.units, is_borrowed)
         case _:
             return None
 
@@ -158,9 +161,8 @@ def leaf_types(kind: Kind) -> list[Attribute]:
             return []
         case Scalar(dtype):
             return [part_type(dtype)] * part_count(dtype)
-        case Layout(dtype, rank, axes, _, writeable):
-            positions: list[Attribute] = [i64] * (rank - len(axes))
-            return [array_type(dtype, rank), *positions, *([i1] if writeable is None else [])]
+        case Layout(dtype, _, writeable):
+            return [array_type(dtype, kind.rank), *([i1] if writeable is None else [])]
         case Group(items):
             return [type for item in items for type in leaf_types(item)]
         case Choice(options):
@@ -180,12 +182,11 @@ def flatten(cx: Context, value: Value | None, kind: Kind) -> list[SSAValue]:
             array = cast(Array, value)
             # Cast even where the types agree: the driver goes on to refine those of parameters.
             type = array_type(kind.dtype, kind.rank)
-            memref = cx.builder.create(loop.CastOp, [array.memref], [type]).result
-            flag = [cx.bit(array.writeable)] if kind.writeable is None else []
-            return [memref, *(p for p in array.origin if p is not None), *flag]
+            memref = cx.builder.create(loop.CastOp, [memref_of(cx, array)], [type]).result
+            return [memref, cx.bit(array.writeable)] if kind.writeable is None else [memref]
         case Group():
-            is_range = isinstance(value, Range)
-            items = [value.start, value.stop, value.step] if is_range else items_of(cx, value)
+            items = value.items if isinstance(value, Tuple) else items_of(cx, value)
+            items = [value.start, value.stop, value.step] if isinstance(value, Range) else items
             pairs = zip(items or (), kind.items, strict=True)
             return [leaf for item, wanted in pairs for leaf in flatten(cx, item, wanted)]
         case Choice():
@@ -231,10 +232,8 @@ def rebuild(kind: Kind, leaves: Iterator[SSAValue]) -> Value:
             return kind
         case Scalar(dtype):
             return Number(kind, tuple(next(leaves) for _ in range(part_count(dtype))))
-        case Layout(_, rank, axes, _, writeable):
-            memref = next(leaves)
-            origin = tuple(None if axis in axes else next(leaves) for axis in range(rank))
-            return Array(kind, memref, origin, next(leaves) if writeable is None else writeable)
+        case Layout(_, _, writeable):
+            return Array.whole(next(leaves), kind, next(leaves) if writeable is None else writeable)
         case Group(kinds, type):
             items = tuple(rebuild(item, leaves) for item in kinds)
             return Range(*items) if type is range else Tuple(items, type)

@@ -20,10 +20,12 @@ from .joins import flatten, join, kind_of, rebuild
 from .mathematics import MATH, to_integer
 from .operands import definite, items_of, known, make_tuple, number, whole_number
 from .operators import IN_PYTHON, holds, operate, range_length, truth
+from .slices import make_slice
 from .subscripts import get_item
 from .ufuncs import as_numpy, boolean, evaluate, probe
 from .values import (
     COMPLEX,
+    FALSE,
     FLOAT,
     INT,
     NONE,
@@ -35,6 +37,7 @@ from .values import (
     Value,
     category,
     describe,
+    has_axes,
     integer,
     is_supported,
     part_dtype,
@@ -228,6 +231,8 @@ def _conjugate(cx: Context, z: Value, /) -> Value:
 
 
 def _item(cx: Context, x: Value, /) -> Value:
+    if isinstance(x, Array):
+        x = memory.only_element(cx, x, "can only convert an array of size 1 to a Python scalar")
     x = number(cx, x)
     return cast(cx, x, ufuncs.kind_of(Constant(np.array(ufuncs.sample(x)).item())))
 
@@ -254,8 +259,8 @@ def _stand_in(cx: Context, value: Value) -> Any:
             return constant
         case Number():
             return ufuncs.sample(value)
-        case Array(layout):
-            return np.empty((0,) * value.ndim, layout.dtype)
+        case Array(dtype):
+            return np.empty((0,) * value.ndim, dtype)
         case Tuple(items, type):
             return known(cx, make_tuple([Constant(_stand_in(cx, i)) for i in items], type), "")
         case Range():
@@ -273,7 +278,15 @@ def _of_types(function: Callable[..., Any], cx: Context, *args: Value) -> Value:
 
 
 def _construct(kind: Scalar, cx: Context, x: Value = _ZERO, /) -> Value:
+    if has_axes(x):
+        from .arrays.elementwise import as_type
+
+        return as_type(cx, x, Constant(kind.dtype), copy=FALSE)
     return coerce(cx, number(cx, x), kind)
+
+
+def _slice(cx: Context, first: Value, second: Value | None = None, step: Value = NONE, /) -> Value:
+    return make_slice((NONE, first, step) if second is None else (first, second, step))
 
 
 def _ufunc_of_one(ufunc: np.ufunc, cx: Context, x: Value, /) -> Value:
@@ -330,18 +343,35 @@ LIBRARY: dict[object, Callable[..., Value]] = {
     **{f: partial(_unary if u.nin == 1 else _binary, u) for u, f in IN_PYTHON.items()},
     pow: partial(_binary, np.power),
     range: _range,
+    slice: _slice,
     np.where: _where,
 }
 
-METHODS: dict[str, Callable[..., Value]] = {
+_OF_NUMBERS: dict[str, Callable[..., Value]] = {
     "conjugate": _conjugate,
     "conj": _conjugate,
-    "item": _item,
     "astype": _astype,
+}
+METHODS: dict[str, Callable[..., Value]] = {
+    "item": _item,
     "view": _view,
     "copy": creation.copy,
     "fill": creation.fill,
 }
+"""Of numbers and arrays alike. Arrays have more in arrays/table.py."""
+
+
+def method_of(owner: Value, name: str) -> Callable[..., Value] | None:
+    kind = scalar_of(owner)
+    if not (kind or isinstance(owner, Array)):
+        return None
+    if name in METHODS or (kind and name in _OF_NUMBERS):
+        return METHODS.get(name) or _OF_NUMBERS[name]
+    if (kind and kind.weak) or not hasattr(np.ndarray, name):
+        return None
+    from .arrays.table import look_up
+
+    return look_up(f".{name}")
 
 
 def look_up(function: Any) -> tuple[Callable[..., Value], bool] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import TypeAlias
@@ -19,6 +20,14 @@ SKIP = "$skip"
 def assigned(*nodes: ast.AST) -> list[str]:
     """The variables that `nodes` bind, in order of appearance."""
     return list(dict.fromkeys(name for node in nodes for name in _bindings(node)))
+
+
+def only_updated(*nodes: ast.AST) -> set[str]:
+    """The variables that `nodes` bind by nothing but `+=` and its kin."""
+    updates = [n for node in nodes for n in ast.walk(node) if isinstance(n, ast.AugAssign)]
+    in_place = Counter(n.target.id for n in updates if isinstance(n.target, ast.Name))
+    every = Counter(name for node in nodes for name in _bindings(node))
+    return {name for name, count in in_place.items() if every[name] == count}
 
 
 def _bindings(node: ast.AST) -> Iterator[str]:
@@ -93,6 +102,8 @@ class Scope:
                 return arms | _read(test)
             case ast.For() | ast.While():
                 return self._through_loop(statement, live, loop)
+            case ast.With(items, body):
+                return self._before(body, live, loop).union(*(_read(i.context_expr) for i in items))
             case ast.Break() if loop:
                 return self.after[loop]
             case ast.Continue() if loop:

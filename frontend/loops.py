@@ -29,11 +29,11 @@ from .expressions import test
 from .frame import FLAGS, RESULT, RETURNED, STOP, Frame
 from .iteration import Iteration, iterate
 from .joins import Kind, Rule, flatten, join, kind_of, leaf_types, rebuild, variable
-from .liveness import SKIP, Loop, assigned
+from .liveness import SKIP, Loop, assigned, only_updated
 from .operands import index_value
 from .operators import truth
 from .ufuncs import boolean
-from .values import FALSE, TRUE, Constant, Value, integer
+from .values import FALSE, TRUE, Array, Constant, Value, integer
 
 Run: TypeAlias = Callable[[Frame, Sequence[ast.stmt]], None]
 Variables: TypeAlias = dict[str, Value]
@@ -68,6 +68,9 @@ class _Carried:
         self.frame = frame
         head = [node.target] if isinstance(node, ast.For) else [node.test]
         changed = assigned(*head, *node.body)
+        if arrays := {k for k in changed if isinstance(frame.variables.get(k), Array)}:
+            kept = arrays & only_updated(*head, *node.body)  # they change in place
+            changed = [name for name in changed if name not in kept]
         live = scope.at_head[node] | scope.after[node]
         self.names = [*(name for name in changed if name in live), *flags, RESULT]
         for name in set(changed) - scope.at_head[node]:

@@ -1,4 +1,4 @@
-"""Makes arrays, narrows views of them, and reads and writes their elements."""
+"""Makes arrays and views of them, and reads and writes their elements."""
 
 from __future__ import annotations
 
@@ -11,97 +11,168 @@ from xdsl.ir import Attribute, SSAValue
 
 from ..abi import Scalar
 from ..dialects import loop
-from ..dialects.builder import Builder, Subscript
+from ..dialects.builder import Builder
+from ..dialects.linear import Linear
+from ..dialects.views import make_view
+from . import sizes
 from .context import Context
-from .values import Array, DType, Number, element_type, native, part_type
+from .sizes import Size
+from .values import Array, Axis, DType, Layout, Number, element_type, native, part_dtype, part_type
 
 
 def allocate(
-    b: Builder, dtype: DType, extents: Sequence[SSAValue | int], fortran: bool, zeroed: bool
+    cx: Context, dtype: DType, shape: Sequence[Linear], order: Sequence[int], zeroed: bool = False
 ) -> Array:
-    rank = len(extents)
-    order = list(range(rank))[:: -1 if fortran else 1]
-    if dtype.kind == "c":
-        extents, order = [*extents, 2], [*order, rank]
-    memref = b.alloc(element_type(dtype), extents, zeroed=zeroed, order=order)
-    return Array.whole(memref, dtype, rank, fortran, writeable=True)
+    """`order` lists the axes, slowest first."""
+    parts = [len(shape)] * (dtype.kind == "c")
+    extents = sizes.values_of(cx, [*shape, *[2] * len(parts)])
+    memref = cx.builder.alloc(element_type(dtype), extents, zeroed=zeroed, order=[*order, *parts])
+    return Array.whole(memref, Layout(dtype, tuple(order)), True, shape)
+
+
+def size(cx: Context, array: Array, axis: int) -> Linear:
+    along = array.axes[axis]
+    return along.extent or sizes.dim(cx, array.memref, along.step.index(1))
+
+
+def shape_of(cx: Context, array: Array) -> list[Linear]:
+    return [size(cx, array, axis) for axis in range(array.ndim)]
 
 
 def extent(cx: Context, array: Array, axis: int) -> SSAValue:
-    return cx.builder.dim(array.memref, array.layout.axes[axis])
+    return sizes.value_of(cx, size(cx, array, axis))
 
 
 def extents(cx: Context, array: Array) -> list[SSAValue]:
     return [extent(cx, array, axis) for axis in range(array.ndim)]
 
 
-def is_fortran(array: Array) -> bool:
-    """Whether the view's first axis has the smallest stride."""
-    axes = array.layout.axes
-    return len(axes) > 1 and array.layout.fortran == (axes[0] < axes[-1])
+def view(array: Array, axes: Sequence[Axis], origin: Sequence[Linear] | None = None) -> Array:
+    axes, origin = tuple(axes), array.origin if origin is None else tuple(origin)
+    if (axes, origin) == (array.axes, array.origin):
+        return array
+    return Array(array.dtype, array.memref, origin, axes, array.writeable, False, True)
+
+
+def moved(origin: Sequence[Linear], along: Axis, steps: Size) -> list[Linear]:
+    return [at + Linear.of(steps) * n if n else at for at, n in zip(origin, along.step)]
+
+
+def idle_axis(array: Array, extent: Linear = sizes.ONE) -> Axis:
+    """One that does not move, as `None` makes."""
+    return Axis(extent, (0,) * len(array.origin), ())
 
 
 def transpose(array: Array) -> Array:
-    return replace(array, layout=replace(array.layout, axes=array.layout.axes[::-1]))
+    return view(array, array.axes[::-1])
 
 
-def narrow(array: Array, positions: Sequence[SSAValue | None]) -> Array:
+def narrow(array: Array, positions: Sequence[Size | None]) -> Array:
     """The view at these positions, which lie in its leading axes. None leaves an axis whole."""
-    origin = list(array.origin)
-    for axis, position in zip(array.layout.axes, positions):
-        origin[axis] = position
-    axes = tuple(axis for axis in array.layout.axes if origin[axis] is None)
-    return Array(replace(array.layout, axes=axes), array.memref, tuple(origin), array.writeable)
+    origin, kept = array.origin, list[Axis]()
+    for along, position in zip(array.axes, positions):
+        if position is None:
+            kept.append(along)
+        else:
+            origin = moved(origin, along, position)
+    return view(array, [*kept, *array.axes[len(positions) :]], origin)
+
+
+def part(array: Array, which: int) -> Array:
+    """The real or the imaginary parts of a complex array."""
+    dtype = part_dtype(array.dtype).newbyteorder(array.dtype.byteorder)
+    origin = [*array.origin[:-1], Linear.of(which)]
+    return replace(array, dtype=dtype, origin=tuple(origin), is_whole=False, is_borrowed=True)
+
+
+def memref_of(cx: Context, array: Array, times: Sequence[Linear] = ()) -> SSAValue:
+    """A memref with just the view's elements. `times` multiplies the step of each axis."""
+    if array.is_whole:
+        return array.memref
+    shape, steps = shape_of(cx, array), [along.step for along in array.axes]
+    if array.dtype.kind == "c":
+        shape, steps = [*shape, 2], [*steps, (*[0] * (len(array.origin) - 1), 1)]
+        times = times and [*times, sizes.ONE]
+    origin, extents, factors = (sizes.values_of(cx, row) for row in (array.origin, shape, times))
+    return make_view(cx.builder, array.memref, origin, extents, steps, factors)
+
+
+def stretch(cx: Context, array: Array, times: Sequence[Linear]) -> Array:
+    """The view whose steps are so many times as long, and whose extents are the same."""
+    if any(factor.terms for factor in times):
+        memref = memref_of(cx, replace(array, is_whole=False), times)
+        layout = replace(array.layout, is_borrowed=True)
+        return Array.whole(memref, layout, array.writeable, shape_of(cx, array))
+    axes = [
+        along
+        if n == 1
+        else Axis(size(cx, array, axis), tuple(n * s for s in along.step), along.depth)
+        for axis, (along, n) in enumerate(zip(array.axes, (factor.offset for factor in times)))
+    ]
+    return view(array, axes)
 
 
 def element_kind(array: Array) -> Scalar:
-    return Scalar(native(array.layout.dtype))
+    return Scalar(native(array.dtype))
 
 
-def _places(cell: Array) -> list[list[Subscript]]:
-    place: list[Subscript] = [position for position in cell.origin if position is not None]
-    return [[*place, 0], [*place, 1]] if cell.layout.dtype.kind == "c" else [place]
+def _places(cell: Array) -> list[Sequence[Linear]]:
+    return [cell.origin, part(cell, 1).origin] if cell.dtype.kind == "c" else [cell.origin]
+
+
+def decode(b: Builder, stored: SSAValue, dtype: DType) -> SSAValue:
+    """A number, or a part of one, from what memory holds."""
+    if dtype.kind == "b":
+        return b.cmp("ne", stored, 0)
+    if not dtype.isnative:
+        return bitcast(b, b.apply(loop.ByteSwapOp, stored), part_type(dtype))
+    return stored
+
+
+def encode(b: Builder, value: SSAValue, dtype: DType) -> SSAValue:
+    if dtype.kind == "b":
+        return b.apply(arith.ExtUIOp, value, to=i8)
+    if not dtype.isnative:
+        return b.apply(loop.ByteSwapOp, bitcast(b, value, element_type(dtype)))
+    return value
 
 
 def load(cx: Context, cell: Array) -> Number:
     """The element of a view with no axes."""
-    b, dtype = cx.builder, cell.layout.dtype
-    parts = [b.load(cell.memref, place) for place in _places(cell)]
-    if dtype.kind == "b":
-        parts = [b.cmp("ne", parts[0], 0)]
-    elif not dtype.isnative:
-        parts = [bitcast(b, b.apply(loop.ByteSwapOp, part), part_type(dtype)) for part in parts]
+    b = cx.builder
+    parts = [decode(b, b.load(cell.memref, place), cell.dtype) for place in _places(cell)]
     return Number(element_kind(cell), tuple(parts))
 
 
+def only_element(cx: Context, array: Array, complaint: str) -> Number:
+    """Raises ValueError unless there is exactly one."""
+    cx.check(sizes.equal(cx, sizes.product(cx, shape_of(cx, array)), 1), ValueError, complaint)
+    zero, b = sizes.value_of(cx, 0), cx.builder  # a check alone does not shield a load
+    return load(cx, narrow(array, [b.index(zero, n, 0) for n in extents(cx, array)]))
+
+
 def store(cx: Context, cell: Array, element: Number) -> None:
-    b, dtype = cx.builder, cell.layout.dtype
-    for part, place in zip(element.parts, _places(cell), strict=True):
-        if dtype.kind == "b":
-            part = b.apply(arith.ExtUIOp, part, to=i8)
-        elif not dtype.isnative:
-            part = b.apply(loop.ByteSwapOp, bitcast(b, part, element_type(dtype)))
-        b.store(part, cell.memref, place)
+    for value, place in zip(element.parts, _places(cell), strict=True):
+        cx.builder.store(encode(cx.builder, value, cell.dtype), cell.memref, place)
 
 
 def bitcast(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
     return value if value.type == to else b.apply(arith.BitcastOp, value, to=to)
 
 
-def require_writeable(cx: Context, array: Array) -> None:
-    cx.check(array.writeable, ValueError, "assignment destination is read-only")
+def require_writeable(cx: Context, array: Array, what: str = "assignment destination") -> None:
+    cx.check(array.writeable, ValueError, f"{what} is read-only")
 
 
 def fill(cx: Context, array: Array, element: Callable[[list[SSAValue]], Number]) -> None:
     """Stores `element(positions)` everywhere, in the order of memory."""
-    b, backwards = cx.builder, is_fortran(array)
-    stops = extents(cx, array)[:: -1 if backwards else 1]
+    b, order, stops = cx.builder, array.order, extents(cx, array)
 
     def nest(counters: list[SSAValue]) -> None:
         if len(counters) == array.ndim:
-            positions = counters[::-1] if backwards else counters
+            positions = [counters[order.index(axis)] for axis in range(array.ndim)]
             return store(cx, narrow(array, positions), element(positions))
-        op = b.loop(0, stops[len(counters)], label="fill")
+        op = b.loop(0, stops[order[len(counters)]], label="fill")
         with cx.inside(op.block):
             nest([*counters, op.counter])
             b.end()

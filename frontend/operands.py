@@ -64,7 +64,10 @@ def number(cx: Context, value: Value) -> Numeric:
     if isinstance(value, Array):
         if value.ndim == 0:
             return load(cx, value)
-        cx.refuse("cannot compile an operation on a whole array", "loop over its elements")
+        cx.refuse(
+            f"expected a number, but this is {describe(value)}",
+            "take an element, or use a NumPy function",
+        )
     cx.reject(
         value, f"expected a number, but this is {describe(value)}", "compute with numbers only"
     )
@@ -90,7 +93,7 @@ def known(cx: Context, value: Value, what: str) -> Any:
 
 def items_of(cx: Context, value: Value) -> list[Value] | None:
     """The items of a tuple or a list."""
-    if isinstance(value, Tuple):
+    if isinstance(value, Tuple) and value.type is not slice:
         return list(value.items)
     if isinstance(value, Constant) and value.is_a(tuple, list):
         return [cx.lift(item) for item in value.value]

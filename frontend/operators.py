@@ -18,6 +18,7 @@ from . import complexes, ufuncs
 from .casts import Numeric, coerce, fits, nonzero, quietly
 from .context import Context, Truth
 from .integers import RELATIONS
+from .memory import only_element
 from .operands import definite, items_of, make_tuple, number
 from .ufuncs import boolean, kind_of
 from .values import (
@@ -33,6 +34,7 @@ from .values import (
     Union,
     Value,
     describe,
+    has_axes,
     scalar_of,
 )
 
@@ -72,6 +74,7 @@ _DIVISIONS: dict[np.ufunc, str] = {
     np.floor_divide: "floor division by zero",
     np.remainder: "modulo by zero",
 }
+_AMBIGUOUS = "the truth value of an array needs exactly one element: use a.any() or a.all()"
 
 
 def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
@@ -79,6 +82,10 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     function = IN_PYTHON[ufunc]
     if ufunc not in (np.equal, np.not_equal):
         operands = tuple(definite(cx, x) if isinstance(x, Union) else x for x in operands)
+    if any(map(has_axes, operands)):
+        from .arrays.elementwise import operator as on_arrays
+
+        return on_arrays(cx, ufunc, operands)
     known = [x.value for x in operands if isinstance(x, Constant)]
     numeric = all(scalar_of(x) for x in operands)
     if len(known) == len(operands) and not _is_vast(ufunc, known):
@@ -208,7 +215,7 @@ def truth(cx: Context, value: Value) -> Truth:
         case Number():
             return nonzero(cx, value)
         case Array():
-            return truth(cx, number(cx, value))
+            return nonzero(cx, only_element(cx, value, _AMBIGUOUS))
 
 
 def _by_option(cx: Context, union: Union, test: Callable[[Value], Truth]) -> Truth:

@@ -116,6 +116,12 @@ def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
         frame.cx.throw(error)
 
 
+def _with(frame: Frame, node: ast.With) -> None:
+    from .placing import with_statement
+
+    with_statement(frame, node, run)
+
+
 def _expression(frame: Frame, node: ast.Expr | ast.Pass) -> None:
     if isinstance(node, ast.Expr):
         evaluate(frame, node.value)
@@ -131,6 +137,7 @@ _STATEMENTS: dict[type[ast.stmt], Callable[[Frame, Any], None]] = {
     ast.Break: _jump,
     ast.Continue: _jump,
     ast.Return: _return,
+    ast.With: _with,
     ast.Raise: raise_statement,
     ast.Assert: _assert,
     ast.FunctionDef: _define,

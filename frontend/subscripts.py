@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -10,35 +11,50 @@ from xdsl.ir import Block, SSAValue
 
 from ..abi import Scalar
 from ..dialects.builder import wrap
+from ..dialects.linear import Linear
 from . import memory
 from .branches import conditional
 from .casts import assign, cast, coerce, fits
 from .context import Context
 from .joins import Group, flatten, join, kind_of, rebuild
-from .operands import definite, index_value, items_of, known, make_tuple, number, whole_number
+from .operands import definite, index_value, items_of, make_tuple, number, whole_number
 from .operators import is_list
+from .sizes import ONE
+from .slices import bounds_of, positions
 from .values import (
     INT,
     NONE,
     Array,
+    Axis,
     Constant,
     Number,
-    Tuple,
     Value,
     describe,
+    has_axes,
     scalar_of,
 )
 
 _LONGEST_CHAIN = 8
 """Past this many, constants are looked up in a table and not by a chain of selects."""
+_GRIDS = (np.mgrid, np.ogrid, np.r_, np.c_)
+_ALL = Constant(slice(None))
 _MIXED = " (when compiled, a variable that is a float on any path is one on all)"
 
 
 def get_item(cx: Context, container: Value, subscript: Value) -> Value:
     container = definite(cx, container)
     if isinstance(container, Array):
-        view = locate(cx, container, subscript)
-        return view if view.ndim or _has_ellipsis(cx, subscript) else memory.load(cx, view)
+        subscripts = spread(cx, subscript)
+        if picks(cx, subscripts):
+            from .arrays import picking
+
+            return picking.get(cx, container, subscripts)
+        view = locate(cx, container, subscripts)
+        return view if view.ndim or Constant(...) in subscripts else memory.load(cx, view)
+    if isinstance(container, Constant) and any(container.value is grid for grid in _GRIDS):
+        from .arrays.table import subscript_of
+
+        return subscript_of(cx, container.value)(cx, subscript)
     if isinstance(container, Constant) and isinstance(subscript, Constant):
         try:
             return cx.lift(container.value[subscript.value])
@@ -55,6 +71,8 @@ def get_item(cx: Context, container: Value, subscript: Value) -> Value:
     if isinstance(subscript, Constant) and subscript.is_a(slice):
         part: slice = subscript.value
         return make_tuple(items[part], list if is_list(container) else tuple)
+    if bounds_of(cx, subscript):
+        cx.refuse("a slice of a tuple must be known at compile time", "use an array")
     return _get_from_tuple(cx, items, subscript)
 
 
@@ -91,67 +109,67 @@ def pick(cx: Context, items: Sequence[Value], position: SSAValue) -> Value:
     return rebuild(kind, iter(leaves))
 
 
-def _subscripts(cx: Context, subscript: Value) -> list[Value]:
-    match subscript:
-        case Tuple(_, type) if type is list:
-            return [subscript]
-        case Constant(list()):
-            return [subscript]
-        case _:
-            items = items_of(cx, subscript)
-            return [subscript] if items is None else items
+def spread(cx: Context, subscript: Value) -> list[Value]:
+    """What stands between the commas."""
+    items = None if is_list(subscript) else items_of(cx, subscript)
+    return [subscript] if items is None else items
 
 
-def _has_ellipsis(cx: Context, subscript: Value) -> bool:
-    return Constant(...) in _subscripts(cx, subscript)
+def picks(cx: Context, subscripts: Sequence[Value]) -> bool:
+    """Whether any is an array, a list or a mask, so that the result is not a view."""
+    return any(
+        (each.ndim or each.dtype.kind == "b")
+        if isinstance(each, Array)
+        else items_of(cx, each) is not None
+        for each in subscripts
+    )
 
 
-def locate(cx: Context, array: Array, subscript: Value) -> Array:
-    """The view that a subscript selects, which for an element has no axes."""
-    subscripts = _subscripts(cx, subscript)
-    if Constant(...) in subscripts:
-        at, missing = subscripts.index(Constant(...)), array.ndim + 1 - len(subscripts)
-        subscripts[at : at + 1] = [Constant(slice(None))] * missing
-    indices = [_index(cx, each) for each in subscripts]
-    if len(indices) > array.ndim:
-        counts = f"array is {array.ndim}-dimensional, but {len(indices)} were indexed"
+def locate(cx: Context, array: Array, subscripts: Sequence[Value]) -> Array:
+    """The view that integers, slices, None and `...` select. That of an element has no axes."""
+    used = sum(each not in (NONE, Constant(...)) for each in subscripts)
+    if subscripts.count(Constant(...)) > 1:
+        cx.throw(IndexError("an index can only have a single ellipsis ('...')"))
+    if used > array.ndim:
+        counts = f"array is {array.ndim}-dimensional, but {used} were indexed"
         cx.throw(IndexError(f"too many indices for array: {counts}{cx.blame(array)}"))
-    positions = [
-        None if index is None else cx.builder.index(index, memory.extent(cx, array, axis), axis)
-        for axis, index in enumerate(indices)
-    ]
-    return memory.narrow(array, positions)
+    origin, axes, times, old = array.origin, list[Axis](), dict[int, Linear](), 0
+    for each in subscripts:
+        if each == NONE:
+            axes.append(memory.idle_axis(array))
+        elif each in (Constant(...), _ALL):
+            count = 1 if each == _ALL else array.ndim - used
+            axes += array.axes[old : (old := old + count)]
+        elif bounds := bounds_of(cx, each):
+            first, count, times[len(axes)] = positions(cx, bounds, memory.size(cx, array, old))
+            origin = memory.moved(origin, array.axes[old], first)
+            axes.append(replace(array.axes[old], extent=count))
+            old += 1
+        else:
+            position = cx.builder.index(_index(cx, each), memory.extent(cx, array, old), old)
+            origin, old = memory.moved(origin, array.axes[old], position), old + 1
+    view = memory.view(array, [*axes, *array.axes[old:]], origin)
+    return (
+        memory.stretch(cx, view, [times.get(n, ONE) for n in range(view.ndim)]) if times else view
+    )
 
 
-def _index(cx: Context, subscript: Value) -> SSAValue | None:
-    """None for `:`."""
-    if isinstance(subscript, Constant) and subscript.is_a(slice):
-        if subscript.value != slice(None):
-            refuse_slice(cx)
-        return None
+def _index(cx: Context, subscript: Value) -> SSAValue:
     subscript = definite(cx, subscript)
     if isinstance(subscript, Array) and subscript.ndim == 0:
         subscript = memory.load(cx, subscript)
     kind = scalar_of(subscript)
     if kind is None or kind.dtype.kind == "b":
-        what = "`None`" if subscript == NONE else describe(subscript)
-        cx.refuse(f"cannot compile {what} as a subscript", "index with integers, in a loop")
+        cx.refuse(
+            f"cannot compile {describe(subscript)} as a subscript",
+            "index with integers, slices or arrays",
+        )
     if kind.dtype.kind not in "iu":
         reason = cx.blame(subscript) or _MIXED
         cx.throw(IndexError(f"only integers are valid indices, not {describe(subscript)}{reason}"))
     if kind == INT and isinstance(subscript, Constant) and not fits(subscript.value, INT.dtype):
         cx.throw(IndexError("cannot fit 'int' into an index-sized integer"))
     return index_value(cx, subscript)
-
-
-def refuse_slice(cx: Context) -> None:
-    cx.refuse("cannot compile a slice with bounds", "loop over the range of positions")
-
-
-def make_slice(cx: Context, bounds: Sequence[Value]) -> Constant:
-    if not all(isinstance(bound, Constant) for bound in bounds):
-        refuse_slice(cx)
-    return Constant(slice(*(known(cx, bound, "a bound") for bound in bounds)))
 
 
 def destination(cx: Context, container: Value) -> Array:
@@ -166,7 +184,19 @@ def destination(cx: Context, container: Value) -> Array:
 
 
 def store_into(cx: Context, view: Array, value: Value) -> None:
-    """Writes one number to every element of a view that is known to be writeable."""
+    """Assigns to a view that is known to be writeable."""
+    value = definite(cx, value)
+    items = items_of(cx, value) if view.ndim else None
+    if items and all(map(scalar_of, items)):
+        return _store_items(cx, view, items)
+    if has_axes(value) or items is not None:
+        from .arrays.tensors import assign_to
+
+        return assign_to(cx, view, value)
+    store_number(cx, view, value)
+
+
+def store_number(cx: Context, view: Array, value: Value) -> None:
     convert = cast if isinstance(value, Array) else assign
     if value == NONE:
         cx.refuse("cannot compile a store of None", "store a number, such as `math.nan`")
@@ -174,7 +204,7 @@ def store_into(cx: Context, view: Array, value: Value) -> None:
     memory.fill(cx, view, lambda _: element)
 
 
-def store_items(cx: Context, view: Array, items: Sequence[Value]) -> None:
+def _store_items(cx: Context, view: Array, items: Sequence[Value]) -> None:
     """`a[i] = x, y, z`. As in NumPy, it is the last axis that the items lie along."""
     kind, b = memory.element_kind(view), cx.builder
     elements = [assign(cx, number(cx, item), kind) for item in items]

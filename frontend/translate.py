@@ -74,6 +74,10 @@ def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Progr
     kind = result_kind(cx, kind_of(result))
     leaves = flatten(cx, result, kind)
     cx.builder.create(func.ReturnOp, leaves)
+    if cx.places:
+        from .placing import close_regions
+
+        close_regions(cx.entry)
     types = cx.entry.arg_types, [leaf.type for leaf in leaves]
     op = func.FuncOp(getattr(definition, "name", "lambda"), types, Region(cx.entry))
     op.location = function.source.location(definition)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
 from ..abi import Scalar
+from ..dialects.linear import Linear
 from ..dialects.types import memref_type
 
 DType: TypeAlias = np.dtype[Any]
@@ -36,7 +38,7 @@ class Constant:
         if not isinstance(other, Constant):
             return False
         a, b = self.value, other.value
-        plain = self.is_a(int, float, complex, str, np.generic, np.dtype)
+        plain = self.is_a(int, float, complex, str, slice, np.generic, np.dtype)
         return a is b or (plain and a.__class__ is b.__class__ and repr(a) == repr(b))
 
     def __hash__(self) -> int:
@@ -52,43 +54,99 @@ class Number:
 
 @dataclass(frozen=True)
 class Layout:
-    """All that is known of an array at compile time."""
+    """What is known of an array at compile time, even where paths meet."""
 
     dtype: DType
-    rank: int
-    """Of the whole array, without the axis that holds the parts of a complex number."""
-    axes: tuple[int, ...]
-    """For each axis of the view, the axis of the whole array that it runs along."""
-    fortran: bool
-    writeable: bool | None
+    order: tuple[int, ...]
+    """Its axes, slowest first."""
+    writeable: bool | None = True
     """None if it depends on the path taken."""
+    units: frozenset[int] = frozenset()
+    """The axes whose extent is 1."""
+    is_borrowed: bool = False
+    """It may be part of another array."""
+
+    @staticmethod
+    def of(dtype: DType, rank: int, fortran: bool, writeable: bool) -> Layout:
+        return Layout(dtype, tuple(range(rank))[:: -1 if fortran else 1], writeable)
+
+    @property
+    def rank(self) -> int:
+        return len(self.order)
+
+
+@dataclass(frozen=True)
+class Axis:
+    extent: Linear | None
+    """None if it is that of the one axis of the memref that it runs along."""
+    step: tuple[int, ...]
+    """How far one step moves along each axis of the memref."""
+    depth: tuple[int, ...]
+    """Sorts the axes, slowest first. Empty if it does not move."""
 
 
 @dataclass(frozen=True)
 class Array:
     """A view of a memref. It moves no data: `A[i]` is `A` with its first subscript filled in."""
 
-    layout: Layout
+    dtype: DType
     memref: SSAValue
-    origin: tuple[SSAValue | None, ...]
-    """For each axis of the whole array, its position if the view does not run along it."""
+    """For complex numbers, it has a last axis of extent 2."""
+    origin: tuple[Linear, ...]
+    """Where the first element is in the memref."""
+    axes: tuple[Axis, ...]
     writeable: bool | SSAValue
+    is_whole: bool
+    """The view is the memref itself."""
+    is_borrowed: bool
 
-    @classmethod
-    def whole(cls, memref: SSAValue, dtype: DType, rank: int, fortran: bool, writeable: bool):
-        layout = Layout(dtype, rank, tuple(range(rank)), fortran and rank > 1, writeable)
-        return cls(layout, memref, (None,) * rank, writeable)
+    @staticmethod
+    def whole(
+        memref: SSAValue, layout: Layout, writeable: bool | SSAValue, shape: Sequence[Linear] = ()
+    ) -> Array:
+        old = range(layout.rank + part_count(layout.dtype) - 1)
+        extents = shape or [Linear.of(1) if n in layout.units else None for n in old]
+        axes = tuple(
+            Axis(extents[axis], tuple(int(n == axis) for n in old), (layout.order.index(axis),))
+            for axis in range(layout.rank)
+        )
+        origin = (Linear(),) * len(old)
+        return Array(layout.dtype, memref, origin, axes, writeable, True, layout.is_borrowed)
 
     @property
     def ndim(self) -> int:
-        return len(self.layout.axes)
+        return len(self.axes)
+
+    @property
+    def order(self) -> tuple[int, ...]:
+        return order_of([[along.depth for along in self.axes]])
+
+    @property
+    def layout(self) -> Layout:
+        units = frozenset(n for n, along in enumerate(self.axes) if along.extent == Linear.of(1))
+        writeable = self.writeable if isinstance(self.writeable, bool) else None
+        return Layout(self.dtype, self.order, writeable, units, self.is_borrowed)
+
+
+def order_of(depths: Sequence[Sequence[tuple[int, ...]]]) -> tuple[int, ...]:
+    """The order in which NumPy walks some arrays together: C's, unless they agree on another."""
+    order: list[int] = []
+    for axis in reversed(range(len(depths[0]))):
+        place = 0
+        for n, other in enumerate(order):
+            votes = [row[axis] > row[other] for row in depths if row[axis] and row[other]]
+            if not all(votes):
+                break
+            place = n + 1 if votes else place
+        order.insert(place, axis)
+    return tuple(order)
 
 
 @dataclass(frozen=True)
 class Tuple:
     items: tuple[Value, ...]
     type: Any = tuple
-    """Or a named tuple's class, or `list` for a list that is never changed."""
+    """Or a named tuple's class, `list` for a list that is never changed, or `slice`."""
 
 
 @dataclass(frozen=True)
@@ -184,6 +242,10 @@ def python_type(kind: Scalar) -> Any:
     return PYTHON_TYPES[kind] if kind.weak else kind.dtype.type
 
 
+def has_axes(value: object) -> bool:
+    return isinstance(value, Array) and bool(value.axes)
+
+
 def integer(value: SSAValue) -> Number:
     return Number(INT, (value,))
 
@@ -201,8 +263,10 @@ def describe(value: Value) -> str:
             return _with_article(constant.__class__.__name__)
         case Number(kind):
             return _with_article(python_type(kind).__name__)
-        case Array(layout):
-            return f"a {value.ndim}-dimensional array of {layout.dtype}"
+        case Array(dtype):
+            return f"a {value.ndim}-dimensional array of {dtype}"
+        case Tuple(_, type) if type is slice:
+            return "a `slice`"
         case Tuple(items, type):
             return f"a {type.__name__} of {len(items)}"
         case Range():

@@ -1,0 +1,124 @@
+"""Functions that give another view of the same elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial, reduce
+
+from .. import memory, sizes
+from ..context import Context
+from ..creation import new_shape
+from ..operands import items_of, make_tuple
+from ..sizes import ONE
+from ..values import NONE, Array, Constant, Value
+from . import shapes
+from .tensors import as_array
+
+
+def permuted(array: Array, order: Sequence[int]) -> Array:
+    return memory.view(array, [array.axes[axis] for axis in order])
+
+
+def _transpose(cx: Context, a: Value, axes: Value = NONE) -> Array:
+    array = as_array(cx, a)
+    if axes == NONE:
+        return memory.transpose(array)
+    count = 1 if (items := items_of(cx, axes)) is None else len(items)
+    cx.check(count == array.ndim, ValueError, "axes don't match array")
+    return permuted(array, shapes.axes_of(cx, axes, array.ndim))
+
+
+def _transpose_method(cx: Context, a: Value, /, *axes: Value) -> Array:
+    return _transpose(cx, a, make_tuple(axes) if len(axes) > 1 else (*axes, NONE)[0])
+
+
+def _swap_axes(cx: Context, a: Value, axis1: Value, axis2: Value) -> Array:
+    array = as_array(cx, a)
+    i, j = (shapes.axis_of(cx, axis, array.ndim) for axis in (axis1, axis2))
+    return permuted(array, [{i: j, j: i}.get(axis, axis) for axis in range(array.ndim)])
+
+
+def _move_axis(cx: Context, a: Value, source: Value, destination: Value) -> Array:
+    array = as_array(cx, a)
+    old, new = (shapes.axes_of(cx, axes, array.ndim) for axes in (source, destination))
+    cx.check(len(old) == len(new), ValueError, "`source` and `destination` must be equally long")
+    order = [axis for axis in range(array.ndim) if axis not in old]
+    for place, axis in sorted(zip(new, old)):
+        order.insert(place, axis)
+    return permuted(array, order)
+
+
+def _flip(cx: Context, m: Value, axis: Value = NONE) -> Value:
+    array = as_array(cx, m)
+    axes, origin = shapes.axes_of(cx, axis, array.ndim), array.origin
+    if not array.ndim:
+        return memory.load(cx, array)
+    for n in axes:
+        origin = memory.moved(origin, array.axes[n], memory.size(cx, array, n) - 1)
+    times = [ONE * -1 if n in axes else ONE for n in range(array.ndim)]
+    return memory.stretch(cx, memory.view(array, array.axes, origin), times)
+
+
+def _flip_one(axis: int, cx: Context, m: Value) -> Value:
+    array = as_array(cx, m)
+    cx.check(array.ndim > axis, ValueError, f"Input must be >= {axis + 1}-d.")
+    return _flip(cx, array, Constant(axis))
+
+
+def _expand_dims(cx: Context, a: Value, axis: Value) -> Array:
+    array = as_array(cx, a)
+    if axis == NONE:
+        cx.throw(TypeError("an axis must be an integer, not None"))
+    count = 1 if (items := items_of(cx, axis)) is None else len(items)
+    axes = list(array.axes)
+    for place in sorted(shapes.axes_of(cx, axis, array.ndim + count)):
+        axes.insert(place, memory.idle_axis(array))
+    return memory.view(array, axes)
+
+
+def _squeeze(cx: Context, a: Value, axis: Value = NONE) -> Array:
+    array = as_array(cx, a)
+    shape = memory.shape_of(cx, array)
+    if axis != NONE:
+        axes = shapes.axes_of(cx, axis, array.ndim)
+    elif any(extent.terms for extent in shape):
+        cx.refuse("the number of axes must be known at compile time", "give `squeeze` an axis")
+    else:
+        axes = [n for n, extent in enumerate(shape) if extent == ONE]
+    holds = reduce(cx.both, [sizes.equal(cx, shape[n], 1) for n in axes], True)
+    shapes.require(cx, holds, "cannot squeeze out an axis whose size is not one, in {}", shape)
+    return memory.view(array, [along for n, along in enumerate(array.axes) if n not in axes])
+
+
+def _broadcast_to(cx: Context, array: Value, shape: Value) -> Array:
+    source, wanted = as_array(cx, array), new_shape(cx, shape)
+    for extent in wanted:
+        shapes.require(cx, sizes.is_modest(cx, extent), "cannot broadcast to shape {}", wanted)
+    old, added = memory.shape_of(cx, source), len(wanted) - source.ndim
+    fits = shapes.fits_into(cx, old, wanted)
+    shapes.require(cx, fits, "could not broadcast shape {} to shape {}", old, wanted)
+    axes, times = [memory.idle_axis(source, extent) for extent in wanted[:added]], [ONE] * added
+    for along, was, extent in zip(source.axes, old, wanted[added:]):
+        axes.append(
+            memory.idle_axis(source, extent) if was == ONE else replace(along, extent=extent)
+        )
+        times.append(
+            ONE if was in (ONE, extent) else sizes.smaller(cx, sizes.count(cx, was - 1), ONE)
+        )
+    view = memory.stretch(cx, memory.view(source, axes), times)
+    return replace(view, writeable=False, is_borrowed=True)
+
+
+ROWS: dict[str, Callable[..., Value]] = {
+    "transpose": _transpose,
+    ".transpose": _transpose_method,
+    "swapaxes .swapaxes": _swap_axes,
+    "moveaxis": _move_axis,
+    "flip": _flip,
+    "flipud": partial(_flip_one, 0),
+    "fliplr": partial(_flip_one, 1),
+    "expand_dims": _expand_dims,
+    "squeeze .squeeze": _squeeze,
+    "broadcast_to": _broadcast_to,
+}
