@@ -22,7 +22,7 @@ from .strides import packed_like, pieces, rows_between
 
 PIECE_BYTES = 8 << 20
 """The host packs one piece while the device fetches the one before."""
-PINNED_BYTES = 256 << 20
+PINNED_BYTES, PINNED_BLOCKS = 256 << 20, 256
 """A lane settles rather than hold more."""
 
 Raise: TypeAlias = Callable[[bytes], None]
@@ -59,9 +59,13 @@ class Lane:
                 self.arriving.append((here, staged))
 
     def _stage(self, like: View) -> View:
-        if sum(size for _, size in self.pinned) + like.nbytes > PINNED_BYTES:
-            self.settle()
+        self.make_room(like.nbytes)
         return packed_like(like, self._pin(like.nbytes))
+
+    def make_room(self, more: int = 0) -> None:
+        held = sum(size for _, size in self.pinned)
+        if held + more > PINNED_BYTES or len(self.pinned) >= PINNED_BLOCKS:
+            self.settle()
 
     def _pin(self, size: int) -> int:
         self.pinned.append((self.device.pin(size), size))

@@ -167,6 +167,7 @@ class Session:
         self._home.pinned += lane.pinned
         _idle_streams(self._device).append(self._tasks.pop(token).stream)
         self._free_released()
+        self._home.make_room()
         return 0
 
     def wait(self, slots: bytes) -> int:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import ctypes
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -37,6 +38,10 @@ class _Event:
         self.time = time.perf_counter()
 
 
+class _Hold:
+    """Memory is freed when this goes, as CuPy's is."""
+
+
 class Simulator(Accelerator):
     name = "sim"
 
@@ -58,7 +63,9 @@ class Simulator(Accelerator):
             if size > self.memory.capacity - self.memory.used:
                 self.synchronize(stream)  # which may free some
             address = self.memory.allocate(size)
-        return Buffer(address, partial(self._free, address, stream))
+        held = [_Hold()]
+        weakref.finalize(held[0], self._free, address, stream).atexit = False
+        return Buffer(address, held.clear)
 
     def _free(self, address: int, stream: _Stream) -> None:
         with self._lock:
