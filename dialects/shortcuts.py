@@ -9,8 +9,8 @@ speed. They know xDSL's private fields: `tests/test_shortcuts.py` compares them 
 from __future__ import annotations
 
 from abc import ABCMeta
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cache, cached_property, partial
 from operator import attrgetter
 from typing import Any
 
@@ -29,14 +29,19 @@ from xdsl.ir import (
     SSAValues,
     Use,
 )
-from xdsl.irdl import OpDef, VarIRConstruct
+from xdsl.irdl import IRDLOperation, OpDef, OptionalDef, VarIRConstruct
 from xdsl.irdl.declarative_assembly_format import FormatProgram
 from xdsl.irdl.operations import BeforeVariadicSingleAccessor, get_op_constructs
 
 _parse_format = FormatProgram.from_str
+_clone_in_full = Operation.clone
+_verify_in_full = OpDef.verify
 _item: Any = tuple.__getitem__  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
 _NO_VALUES = SSAValues[Any]()
 _OPERAND, _RESULT = VarIRConstruct.OPERAND, VarIRConstruct.RESULT
+_MOST_VALID = 20_000
+_VALID: dict[Hashable, object] = {}
+"""Keyed by the identities of attributes, which each entry keeps alive."""
 
 
 class _ByInheritance(ABCMeta):
@@ -90,6 +95,70 @@ def _initialize(
     for region in regions:
         self.add_region(region)
     self.__post_init__()
+
+
+def _fill_defaults(self: IRDLOperation) -> None:
+    properties, attributes = _defaults(type(self))
+    for name, default in properties:
+        self.properties.setdefault(name, default)
+    for name, default in attributes:
+        self.attributes.setdefault(name, default)
+
+
+@cache
+def _defaults(kind: type[IRDLOperation]) -> list[list[tuple[str, Attribute]]]:
+    definition = kind.get_irdl_definition()
+    return [
+        [
+            (name, slot.default_value)
+            for name, slot in slots.items()
+            if slot.default_value is not None and not isinstance(slot, OptionalDef)
+        ]
+        for slots in (definition.properties, definition.attributes)
+    ]
+
+
+def _clone(
+    self: Operation,
+    value_mapper: dict[SSAValue, SSAValue] | None = None,
+    block_mapper: dict[Block, Block] | None = None,
+    *,
+    clone_name_hints: bool = True,
+    clone_operands: bool = True,
+) -> Operation:
+    if self.regions or self._successors or value_mapper is None:
+        options = {"clone_name_hints": clone_name_hints, "clone_operands": clone_operands}
+        return _clone_in_full(self, value_mapper, block_mapper, **options)
+    op = self.create(
+        result_types=[result._type for result in self.results],
+        properties=self.properties,
+        attributes=self.attributes,
+        location=self.location,
+    )
+    for old, new in zip(self.results, op.results):
+        value_mapper[old] = new
+        if clone_name_hints and old._name is not None:
+            new.name_hint = old._name
+    if clone_operands:
+        _set_operands(op, [value_mapper.get(operand, operand) for operand in self._operands])
+    return op
+
+
+def _verify(self: OpDef, op: Operation) -> None:
+    """Constraints see only types and attributes, so those that have passed once pass again."""
+    if op.regions or op._successors:
+        return _verify_in_full(self, op)
+    parts: list[object] = [value._type for value in op._operands + op.results]
+    parts += [self, *op.properties.values(), *op.attributes.values()]
+    key = (len(op._operands), len(op.properties), *op.properties, *op.attributes, *map(id, parts))
+    if key in _VALID:
+        for trait in self.traits.traits:
+            trait.verify(op)
+        return
+    _verify_in_full(self, op)
+    if len(_VALID) >= _MOST_VALID:
+        _VALID.clear()
+    _VALID[key] = parts
 
 
 def _set_operands(self: Operation, new: Sequence[SSAValue]) -> None:
@@ -159,6 +228,10 @@ _SHORTCUTS: dict[tuple[type, str], Callable[..., Any] | property] = {
     (Operation, "next_op"): _field("_next_op"),
     (Operation, "prev_op"): _field("_prev_op"),
     (Operation, "parent_op"): _parent_op,
+    (Operation, "clone"): _clone,
+    (IRDLOperation, "__eq__"): object.__eq__,
+    (IRDLOperation, "__post_init__"): _fill_defaults,
+    (OpDef, "verify"): _verify,
     (SSAValue, "__eq__"): object.__eq__,
     (SSAValue, "type"): _field("_type"),
     (OpResult, "owner"): _field("op"),

@@ -16,6 +16,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition
 from xdsl.parser import Parser
 from xdsl.transforms.canonicalize import CanonicalizePass
 from xdsl.transforms.convert_scf_to_cf import ConvertScfToCf
+from xdsl.utils.exceptions import VerifyException
 
 context = Context()
 for dialect in (arith.Arith, builtin.Builtin, cf.Cf, func.Func, scf.Scf):
@@ -47,6 +48,14 @@ for block, op in ((Block(), module.body.block.first_op), (module.body.block, mod
     try:
         block.add_op(op)
     except ValueError as error:
+        print(error)
+x = module.body.block.first_op.args[1]
+product = arith.MuliOp(x, x)
+for operands in ([x, x], [x, x], [x], [x, module.body.block.first_op.args[0]], [x, x]):
+    product.operands = operands
+    try:
+        print(product.verify(), product.clone({}).properties)
+    except VerifyException as error:
         print(error)
 copy = module.clone()
 for step in (CanonicalizePass(), ConvertScfToCf()):
