@@ -1,28 +1,36 @@
 """Every pass, in the order in which they run.
 
-loop        tr_loop with scf, arith and math, and the facts of one class of calls
-scheduled   each loop has its place and its mapping to lanes, copies and threads
-llvm        the llvm and tr_llvm dialects
+array       tr_array among tr_loop, with the facts of one class of calls
+loop        tr_loop with scf, arith and math
+scheduled   each nest has its device, and each loop its mapping to lanes, copies and threads
+placed      a host program that launches kernels, with its copies and tasks
+gpu         the kernels are in a gpu.module, and each launch has its grid
+llvm        the llvm, tr_llvm and tr_nvvm dialects
+
+Passes that only arrays or a GPU need are imported when they do, since start-up time counts.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException, VerifyException
 
+from ..analysis.structure import inner_ops
+from ..dialects.signature import DEVICE
 from ..errors import InternalError
 from ..lowering.cpu import lower
 from ..search.planner import plan
-from ..target import Target
+from ..target import GPUS, Gpu, Placement, Target
 from ..transforms.bounds import remove_bounds_checks
 from ..transforms.float_checks import merge_float_checks
 from ..transforms.hoist import hoist
@@ -41,24 +49,62 @@ from ..transforms.vectors.selection import select_integer_forms
 from ..transforms.vectors.widths import narrow_integers
 from .contracts import is_settled, record_contract
 
-STAGES = ("loop", "scheduled", "llvm")
+STAGES = ("array", "loop", "scheduled", "placed", "gpu", "llvm")
+_ON_THE_HOST = Placement()
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 
-def to_scheduled(module: ModuleOp, target: Target, schedule: Schedule | str | None) -> Schedule:
+def to_loop(module: ModuleOp, target: Target, placement: Placement) -> None:
+    if _uses(module, "tr_array."):
+        from ..transforms.arrays import fuse_arrays
+
+        for_gpu = placement.gpu and placement.device not in ("cpu", "auto")
+        run(each(fuse_arrays), module, None if for_gpu else target)
+
+
+def to_scheduled(
+    module: ModuleOp, target: Target, schedule: Schedule | str | None, placement: Placement
+) -> Schedule:
     """Applies `schedule`, or else the one that the cost model chooses, and returns it."""
     run(each(normalize), module)
+    if wishes := _uses(module, "tr_place.on"):
+        from ..transforms.place.wishes import note_wishes
+
+        run(each(note_wishes), module)
+        run(each(normalize), module)
     run(narrow_math, module)
     run(each(remove_bounds_checks), module)
     run(each(hoist), module)
     run(each(narrow_integers), module)
-    nests = [Nest(function, target) for function in functions(module)]
+    if wishes or placement != _ON_THE_HOST:
+        from ..search.placement import place
+        from ..transforms.place.discards import discard_overwritten
+
+        run(each(place), module, target, placement)
+        run(each(discard_overwritten), module)
+    nests = [Nest(function, target, _gpu(placement)) for function in functions(module)]
     schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
     applied = [plan(nest) if schedule is None else apply_schedule(schedule, nest) for nest in nests]
     verify(module, "scheduling")
     return applied[0]
+
+
+def to_placed(module: ModuleOp, gpu: Gpu) -> None:
+    from ..transforms.place.copies import insert_copies
+
+    if _uses(module, "tr_place.on"):
+        from ..transforms.outline import outline
+
+        run(outline, module, gpu)
+    run(each(insert_copies), module)
+
+
+def to_gpu(module: ModuleOp) -> None:
+    from ..lowering.host.launches import launches_to_gpu
+
+    run(launches_to_gpu, module)
 
 
 def to_llvm(module: ModuleOp, target: Target) -> None:
@@ -107,18 +153,57 @@ def verify(module: ModuleOp, maker: str) -> None:
             raise InternalError(f"{maker} left invalid IR: {error}") from error
 
 
-def advance(module: ModuleOp, target: Target, schedule: Any = None, until: str = "llvm") -> Any:
+def advance(
+    module: ModuleOp,
+    target: Target,
+    schedule: Any = None,
+    until: str = "llvm",
+    placement: Placement = _ON_THE_HOST,
+) -> Any:
     """Takes a module from whichever stage it is at. Returns the schedule, if it applied one."""
-    applied = None
-    if any(op.name == "tr_kernel.kernel" for op in module.ops):
+    stages, applied = STAGES[: STAGES.index(until) + 1], None
+    if any(op.name == "tr_kernel.kernel" for op in module.ops) and not _has_host_program(module):
         from ..lowering.kernel_to_loops import lower_kernels_to_loops
 
         run(lower_kernels_to_loops, module)
-    if until != "loop" and not all(map(is_settled, _functions(module))):
-        applied = to_scheduled(module, target, schedule)
-    if until == "llvm" and _functions(module):
-        to_llvm(module, target)
+    if "loop" in stages:
+        to_loop(module, target, placement)
+    if "scheduled" in stages and not all(map(is_settled, _functions(module))):
+        applied = to_scheduled(module, target, schedule, placement)
+    if "placed" in stages and DEVICE not in module.attributes and _has_host_program(module):
+        to_placed(module, _gpu(placement))
+        if "gpu" in stages:
+            to_gpu(module)
+    if "llvm" in stages and _functions(module):
+        with _compiling_kernels(module, _gpu(placement)):
+            to_llvm(module, target)
     return applied
+
+
+def _gpu(placement: Placement) -> Gpu:
+    return placement.gpu or GPUS["sm_80"]
+
+
+def _compiling_kernels(module: ModuleOp, gpu: Gpu) -> AbstractContextManager[None]:
+    if DEVICE not in module.attributes:
+        return nullcontext()
+    from ..lowering.host.kernels import compiling_kernels
+
+    return compiling_kernels(module, gpu)
+
+
+def _uses(module: ModuleOp, prefix: str) -> bool:
+    return any(op.name.startswith(prefix) for f in functions(module) for op in inner_ops(f))
+
+
+def _has_host_program(module: ModuleOp) -> bool:
+    """Whether anything is of `tr_place`, or lives on a GPU."""
+    for function in functions(module):
+        spaces = (v.type.memory_space for v in function.args if isinstance(v.type, MemRefType))
+        notes = (name for note in function.arg_attrs or () for name in note.data)
+        if any(space != NoneAttr() for space in spaces) or "tr_place.home" in notes:
+            return True
+    return _uses(module, "tr_place.")
 
 
 def _functions(module: ModuleOp) -> list[FuncOp]:
@@ -131,8 +216,12 @@ class PipelinePass(ModulePass):
     arch: str = "host"
     until: str = "llvm"
     schedule: str | None = None
+    device: str = "cpu"
+    gpu: str = "sm_80"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.until not in STAGES:
             raise PassFailedException(f"`until` must be one of {', '.join(STAGES)}")
-        advance(op, Target.named(self.arch), self.schedule, self.until)
+        wanted = self.device != "cpu" or _has_host_program(op)
+        placement = Placement(self.device, Gpu.named(self.gpu) if wanted else None)
+        advance(op, Target.named(self.arch), self.schedule, self.until, placement)

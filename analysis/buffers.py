@@ -1,0 +1,160 @@
+"""The names that a buffer goes by, and which side of the bus each op needs it on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntFlag
+
+from xdsl.dialects import arith
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..dialects import loop, place
+from ..dialects.types import is_memref
+from .aliasing import may_ever_alias
+from .structure import (
+    Structured,
+    ancestors,
+    destinations,
+    home,
+    inner_ops,
+    own_values,
+    producer,
+    sources,
+)
+
+WholeView = loop.CastOp | loop.CollapseOp | loop.ReshapeOp
+View = WholeView | loop.RowsOp | loop.ViewOp
+ShapeQuery = loop.DimOp | loop.CanReshapeOp
+DeviceWork = place.LaunchOp | place.CopyOp | place.OnOp
+
+
+class Side(IntFlag):
+    HOST = 1
+    GPU = 2
+    BOTH = 3
+
+    @property
+    def other(self) -> Side:
+        return self ^ Side.BOTH
+
+    @staticmethod
+    def of(array: SSAValue) -> Side:
+        """By its type."""
+        return Side.HOST if place.device_of(array) == place.HOST else Side.GPU
+
+
+def base(array: SSAValue) -> SSAValue:
+    """What `array` is a view of, or else itself."""
+    while isinstance(view := producer(array), View):
+        array = view.array
+    return array
+
+
+def is_whole(array: SSAValue) -> bool:
+    """Whether it surely has every element of its base."""
+    while isinstance(view := producer(array), WholeView):
+        array = view.array
+    return array is base(array)
+
+
+def inputs(array: SSAValue) -> Sequence[SSAValue]:
+    """The arrays that `array` is one step away from. None for a parameter or an allocation."""
+    if isinstance(op := producer(array), View):
+        return [op.array]
+    return op.operands[1:] if isinstance(op, arith.SelectOp) else sources(array)
+
+
+def uses_gpu(op: Operation) -> bool:
+    return any(isinstance(inner, DeviceWork) for inner in (op, *inner_ops(op)))
+
+
+@dataclass(eq=False)
+class Family:
+    """Buffers that may go by one name, as when a loop swaps them, with all of their names."""
+
+    names: list[SSAValue] = field(default_factory=list[SSAValue])
+    in_parts: bool = False
+    """Whether a loop or a branch passes on a part of a buffer that has other names too."""
+
+    @property
+    def buffers(self) -> list[SSAValue]:
+        return [name for name in self.names if not inputs(name)]
+
+    @property
+    def can_be_copied(self) -> bool:
+        """Buffers are copied whole, so wherever a part is used its buffer must be in sight."""
+        return not self.in_parts or all(
+            _encloses(home(buffer), home(name)) for buffer in self.buffers for name in self.names
+        )
+
+
+def _encloses(outer: Block | None, inner: Block | None) -> bool:
+    holder = inner and inner.parent_op()
+    around = (holder, *ancestors(holder)) if holder else ()
+    return outer is inner or any(op.parent is outer for op in around)
+
+
+def _passed_parts(op: Operation) -> Iterator[SSAValue]:
+    """A part that is all that outlives its buffer's block does not count: it stands for it."""
+    arrays = [value for value in op.operands if is_memref(value)]
+    if not arrays or not (isinstance(op, arith.SelectOp) or any(destinations(op))):
+        return
+    for part in (array for array in arrays if not is_whole(array)):
+        maker = producer(base(part))
+        ends = isinstance(maker, loop.AllocOp) and maker.parent is op.parent and not op.next_op
+        if not ends or sum(may_ever_alias(part, array) for array in arrays) > 1:
+            yield part
+
+
+def families(function: FuncOp) -> dict[SSAValue, Family]:
+    """Of every array in the function."""
+    ops = inner_ops(function)
+    arrays = [v for op in (function, *ops) for v in own_values(op) if is_memref(v)]
+    found = {array: Family([array]) for array in arrays}
+    for array in arrays:
+        for earlier in inputs(array):
+            if (kept := found[earlier]) is not (merged := found[array]):
+                kept.names += merged.names
+                found.update(dict.fromkeys(merged.names, kept))
+    for part in (part for op in ops for part in _passed_parts(op)):
+        found[part].in_parts = True
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Touch:
+    """One side must hold the values of an array."""
+
+    array: SSAValue
+    side: Side
+    writes: bool = False
+    unless: SSAValue | bool = False
+    """If this is true, the old values do not matter."""
+    element: loop.Access | None = None
+    """The access, if only its one element is to cross the bus."""
+
+
+def touches(op: Operation) -> list[Touch]:
+    """Of `op` alone, whatever its regions hold, with one for each operand whose elements count."""
+    match op:
+        case place.LaunchOp():
+            written = op.kernel.mutable
+            arrays = [(n, value) for n, value in enumerate(op.arguments) if is_memref(value)]
+            return [Touch(v, Side.GPU, n in written, n in op.overwrites) for n, v in arrays]
+        case place.CopyOp():
+            source, target = op.operands
+            return [Touch(source, Side.of(source)), Touch(target, Side.of(target), True, True)]
+        case loop.Access():
+            return [Touch(op.array, Side.HOST, isinstance(op, loop.StoreOp))]
+        case _ if _only_names(op):
+            return []
+        case _:
+            writes = not isinstance(op, loop.AddressOp | loop.PrefetchOp | loop.HintOp)
+            return [Touch(value, Side.HOST, writes) for value in op.operands if is_memref(value)]
+
+
+def _only_names(op: Operation) -> bool:
+    known = View | ShapeQuery | Structured | arith.SelectOp | place.DiscardOp | ReturnOp
+    return isinstance(op, known) or op.next_op is None

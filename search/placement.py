@@ -1,0 +1,159 @@
+"""Give every nest a device.
+
+for t:                      for t:
+    for i: ...      ->          tr_place.on "cuda" { for i: ... }
+for k: ...                  for k: ...
+
+A loop is asked to run where the innermost `with treadle.on` says, or else on the function's device.
+One that cannot run on a GPU stays on the host, and the loops in it are nests in their turn. Loops
+with no name, such as the checked copy that `tr-bounds` makes, stay too.
+
+The attribute `tr_place.decisions` keeps a sentence on each nest, for `explain`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, Region
+from xdsl.passes import ModulePass
+
+from ..analysis.aliasing import origins
+from ..analysis.buffers import families, uses_gpu
+from ..analysis.dependences import name_of
+from ..analysis.ranges import trips
+from ..analysis.structure import Loop, accesses, ancestors, blocks, loops_in, stores
+from ..dialects.builder import Builder
+from ..dialects.facts import is_noalias
+from ..dialects.loop import ForOp
+from ..dialects.place import HOST, OnOp, YieldOp, is_gpu
+from ..target import Gpu, Placement, Target
+from ..transforms.place.homes import homes_of, set_homes
+from ..transforms.place.wishes import take_wishes
+from ..transforms.regions import move
+from ..transforms.simplify import functions
+from .gpu.planner import why_not_on_gpu
+from .transfers import Timetable
+
+DECISIONS = "tr_place.decisions"
+_AUTO = "auto"
+_FEW_ITERATIONS = 8
+"""A loop of the host does not launch a kernel in each iteration for so few."""
+
+
+def _iterations(loop: ForOp) -> int:
+    inner = [_iterations(inner) for inner in loops_in(loop) if _loop_around(inner) is loop]
+    return trips(loop).high * max(inner, default=1)
+
+
+def _loop_around(op: Operation) -> Operation | None:
+    return next((outer for outer in ancestors(op) if isinstance(outer, Loop)), None)
+
+
+def _enclose(loop: ForOp, device: str) -> None:
+    b, uses = Builder.before(loop), [list(result.uses) for result in loop.results]
+    region = b.create(OnOp, (), loop.result_types, [Region(Block())], device=StringAttr(device))
+    move([loop], inside := b.inside(region.block))
+    inside.create(YieldOp, loop.results)
+    for result, old, users in zip(region.results, loop.results, uses):
+        result.name_hint = old.name_hint
+        for use in users:
+            use.operation.operands[use.index] = result
+
+
+class _Placer:
+    def __init__(self, function: FuncOp, placement: Placement) -> None:
+        self._placement, self._wishes = placement, take_wishes(function)
+        self._families = families(function)
+        self._overlapping = {array for array in homes_of(function) if not is_noalias(array)}
+        self.candidates: dict[ForOp, str] = {}
+        """The nests that can run on a GPU, each with the device that was asked for."""
+        self.decisions: dict[str, str] = {}
+        self._visit(function)
+
+    def _wish(self, loop: ForOp) -> str:
+        return self._wishes.get(loop.label, self._placement.device)
+
+    def _asked_by(self, loop: ForOp) -> str:
+        if loop.label in self._wishes:
+            return f'`treadle.on("{self._wish(loop)}")` asks'
+        if self._placement.device in self._placement.homes:
+            return "that is where the arguments are"
+        return f'`device="{self._wish(loop)}"` asks'
+
+    def _visit(self, holder: Operation) -> None:
+        for op in (op for block in blocks(holder) for op in block.ops):
+            if isinstance(op, ForOp) and op.label:
+                self._consider(op)
+            elif isinstance(op, Loop | scf.IfOp):
+                self._visit(op)
+
+    def _consider(self, loop: ForOp) -> None:
+        wish = self._wish(loop)
+        mixed = any(self._wish(inner) != wish for inner in loops_in(loop) if inner.label)
+        if wish == HOST and not mixed:
+            reason = self._asked_by(loop) if loop.label in self._wishes else "no GPU is asked for"
+        elif self._placement.gpu is None:
+            reason = "there is no GPU"
+        elif reason := "its loops ask for different devices" if mixed else self._obstacle(loop):
+            self._visit(loop)
+        else:
+            self.candidates[loop] = wish
+            self.decisions[loop.label] = f"on {wish}: {self._asked_by(loop)}"
+            return
+        self.decisions[loop.label] = f"on the host: {reason}"
+
+    def _obstacle(self, loop: ForOp) -> str | None:
+        if uses_gpu(loop):
+            return "it launches kernels"
+        if _loop_around(loop) and (count := _iterations(loop)) <= _FEW_ITERATIONS:
+            return f"{count} iterations do not repay a launch each time round"
+        for store in stores(loop):
+            if not self._overlapping.isdisjoint(origins(store.array)):
+                return f"it writes `{name_of(store.array)}`, whose elements may overlap others"
+        for access in accesses(loop):
+            if not self._families[access.array].can_be_copied:
+                return f"`{name_of(access.array)}` is a slice of an array that is out of sight"
+        return why_not_on_gpu(loop)
+
+
+def _gpu_name(placement: Placement, asked: Mapping[ForOp, str]) -> str:
+    names = (*placement.homes, placement.device, *asked.values())
+    return next((name for name in names if name and is_gpu(name)), "cuda")
+
+
+def place(function: FuncOp, target: Target, placement: Placement) -> None:
+    set_homes(function, placement.homes)
+    placer = _Placer(function, placement)
+    chosen, decisions = dict(placer.candidates), placer.decisions
+    gpu = _gpu_name(placement, chosen)
+    if placement.gpu and (free := [loop for loop, wish in chosen.items() if wish == _AUTO]):
+        timetable = Timetable(function, list(chosen), target, placement.gpu)
+        best = timetable.fastest(free)
+        for loop in free:
+            where = gpu if loop in best else "the host"
+            decisions[loop.label] = f"on {where}: {timetable.comparison(best, loop)}"
+        chosen = {loop: gpu if loop in free else chosen[loop] for loop in chosen if loop in best}
+    for loop, device in chosen.items():
+        _enclose(loop, "sim" if placement.device == "sim" else device)
+    if decisions:
+        sentences = {name: StringAttr(text) for name, text in decisions.items()}
+        function.attributes[DECISIONS] = DictionaryAttr(sentences)
+
+
+@dataclass(frozen=True)
+class PlacePass(ModulePass):
+    name = "tr-place"
+    device: str = HOST
+    arch: str = "host"
+    gpu: str | None = "sm_80"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        placement = Placement(self.device, Gpu.named(self.gpu) if self.gpu else None)
+        for function in functions(op):
+            place(function, Target.named(self.arch), placement)

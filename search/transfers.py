@@ -1,0 +1,177 @@
+"""Chooses devices for `"auto"`, by the time of a whole call with its transfers.
+
+A nest takes as long as its arithmetic or its memory traffic, whichever is the longer. Transfers are
+counted by running through the function as `tr-insert-copies` would, so a nest that is slower on the
+GPU still goes there if that saves a round trip, and a time loop pays for its upload once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple, TypeAlias
+
+from xdsl.dialects import scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ..analysis.aliasing import origins
+from ..analysis.buffers import Side, touches
+from ..analysis.structure import Loop, blocks, inner_ops, loops_in, statements
+from ..dialects.loop import ForOp, LoadOp
+from ..dialects.types import bits_of, is_memref, static_extents
+from ..target import Gpu, Target
+from ..transforms.place.homes import homes_of, result_sides
+from .sizes import UNKNOWN_TRIPS, Sizes
+
+
+class _Engine(NamedTuple):
+    """Round figures for current machines."""
+
+    latency: float
+    bytes_per_second: float
+    ops_per_second: float = 0
+
+    def seconds(self, size: float, ops: float = 0) -> float:
+        return self.latency + max(size / self.bytes_per_second, ops and ops / self.ops_per_second)
+
+
+_BUS = _Engine(10e-6, 12e9)
+_MULTIPROCESSORS, _GPU = 100, _Engine(8e-6, 1e12, 1e13)
+_CORE, _HOST_BYTES_PER_SECOND = _Engine(0, 15e9, 8e9), 80e9
+_FUNCTION_OPS = 15
+"""What a math function or a division costs, in additions."""
+
+
+@dataclass(frozen=True)
+class _Work:
+    """A nest, or any other statement that touches arrays."""
+
+    op: Operation
+    seconds: dict[Side, float]
+    read: frozenset[SSAValue]
+    written: frozenset[SSAValue]
+
+
+@dataclass(frozen=True)
+class _Repeat:
+    times: float
+    body: Sequence[_Step]
+
+
+_Step: TypeAlias = "_Work | _Repeat"
+
+
+def _time(seconds: float) -> str:
+    units = (("s", 1.0), ("ms", 1e-3), ("us", 1e-6))
+    unit, scale = next((row for row in units if seconds >= row[1]), units[-1])
+    return f"{seconds / scale:.3g} {unit}"
+
+
+class Timetable:
+    def __init__(self, function: FuncOp, nests: Sequence[ForOp], target: Target, gpu: Gpu) -> None:
+        """Only `nests` can run on the GPU."""
+        self._nests, self._target, self._gpu, self._sizes = nests, target, gpu, Sizes()
+        self._homes = homes_of(function)
+        self._ends = list(self._homes.items())
+        for result, side in result_sides(function, self._homes).items():
+            self._ends += [(buffer, side) for buffer in origins(result)]
+        self._steps = list(self._outline(function.body.block))
+
+    def fastest(self, free: Sequence[ForOp]) -> set[ForOp]:
+        """The nests for the GPU: the best that changes of one reach, from all or from none."""
+        starts = set(self._nests).difference(free), set(self._nests)
+        return min((self._improved(start, free) for start in starts), key=self.seconds)
+
+    def comparison(self, chosen: set[ForOp], nest: ForOp) -> str:
+        here, there = _time(self.seconds(chosen)), _time(self.seconds(chosen ^ {nest}))
+        other = "the host" if nest in chosen else "the GPU"
+        return (
+            f"with its transfers, a call takes about {here}, against {there} with this on {other}"
+        )
+
+    def seconds(self, on_gpu: Collection[Operation]) -> float:
+        current = dict(self._homes)
+        total = self._run(self._steps, on_gpu, current)
+        return total + sum(self._bring([buffer], side, current) for buffer, side in self._ends)
+
+    def _improved(self, chosen: set[ForOp], free: Sequence[ForOp]) -> set[ForOp]:
+        while True:
+            best = min([chosen, *(chosen ^ {nest} for nest in free)], key=self.seconds)
+            if best is chosen:
+                return chosen
+            chosen = best
+
+    def _run(
+        self, steps: Iterable[_Step], on_gpu: Collection[Operation], current: dict[SSAValue, Side]
+    ) -> float:
+        total = 0.0
+        for step in steps:
+            if isinstance(step, _Repeat):
+                total += self._run(step.body, on_gpu, current)
+                total += max(step.times - 1, 0) * self._run(step.body, on_gpu, current)
+            else:
+                side = Side.GPU if step.op in on_gpu else Side.HOST
+                total += step.seconds[side] + self._bring(step.read, side, current)
+                current.update(dict.fromkeys(step.written, side))
+        return total
+
+    def _bring(
+        self, buffers: Iterable[SSAValue], side: Side, current: dict[SSAValue, Side]
+    ) -> float:
+        stale = [buffer for buffer in buffers if current.get(buffer) is side.other]
+        current.update(dict.fromkeys(stale, Side.BOTH))
+        return sum(_BUS.seconds(self._size(buffer)) for buffer in stale)
+
+    def _size(self, array: SSAValue) -> float:
+        axes = range(len(static_extents(array.type)))
+        return bits_of(array.type) / 8 * prod(self._sizes.extent(array, axis) for axis in axes)
+
+    def _trips(self, loop: Operation) -> float:
+        return self._sizes.trips(loop) if isinstance(loop, ForOp) else UNKNOWN_TRIPS
+
+    def _outline(self, block: Block) -> Iterator[_Step]:
+        for op in statements(block):
+            holds_nests = any(loop in self._nests for loop in loops_in(op))
+            if holds_nests and isinstance(op, Loop):
+                yield _Repeat(self._trips(op), [s for b in blocks(op) for s in self._outline(b)])
+            elif holds_nests and isinstance(op, scf.IfOp):
+                arms = [arm for arm in blocks(op) if _has_named_loops(arm)]
+                yield from (step for arm in arms for step in self._outline(arm))
+            elif op.regions:  # a lone access moves only its element
+                yield self._work(op)
+
+    def _work(self, op: Operation) -> _Work:
+        found = [(inner, touch) for inner in inner_ops(op) for touch in touches(inner)]
+        read = {v for inner, t in found if isinstance(inner, LoadOp) for v in origins(t.array)}
+        written = {v for _, touch in found if touch.writes for v in origins(touch.array)}
+        size = sum(self._size(array) for array in {touch.array for _, touch in found})
+        ops, threads = self._ops(op), self._target.threads
+        lanes = (
+            8
+            * self._target.vector_bytes
+            / max((bits_of(touch.array.type) for _, touch in found), default=64)
+        )
+        bandwidth = min(threads * _CORE.bytes_per_second, _HOST_BYTES_PER_SECOND)
+        host = _Engine(0, bandwidth, _CORE.ops_per_second * lanes * threads)
+        busy = min(self._iterations(op) / (_MULTIPROCESSORS * self._gpu.resident_threads / 8), 1)
+        gpu = _Engine(_GPU.latency, _GPU.bytes_per_second * busy, _GPU.ops_per_second * busy)
+        seconds = {Side.HOST: host.seconds(size, ops), Side.GPU: gpu.seconds(size, ops)}
+        return _Work(op, seconds, frozenset(read), frozenset(written))
+
+    def _iterations(self, op: Operation) -> float:
+        inner = (self._iterations(o) for block in blocks(op) for o in block.ops if o.regions)
+        return (self._trips(op) if isinstance(op, ForOp) else 1) * max(inner, default=1)
+
+    def _ops(self, op: Operation) -> float:
+        if op.regions:
+            inside = sum(self._ops(inner) for block in blocks(op) for inner in statements(block))
+            return inside * (self._trips(op) if isinstance(op, Loop) else 1)
+        if any(map(is_memref, op.operands)):
+            return 0
+        return _FUNCTION_OPS if op.name.startswith(("math.", "arith.div", "arith.rem")) else 1
+
+
+def _has_named_loops(block: Block) -> bool:
+    return any(isinstance(op, ForOp) and op.label for op in block.walk())

@@ -1,0 +1,1 @@
+"""Passes on `tr_place`: they give a program its devices, copies and tasks."""

@@ -1,0 +1,188 @@
+"""Give each array a twin where it needs one, and copy it just before a stale side is read.
+
+                                        twin = alloc on the GPU
+                                        copy a to twin
+for t in range(steps):          ->      for t in range(steps):
+    launch step(a)                          launch step(twin)
+                                        if the GPU alone is current: copy twin to a
+
+Where only a run can tell which side is stale, a flag follows the buffer. A temporary that one side
+never touches is not made there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FunctionType, ModuleOp, i8
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from ...analysis.buffers import Family, ShapeQuery, Side, Touch, families, inputs, touches
+from ...analysis.staleness import Staleness, State, after
+from ...analysis.structure import inner_ops, producer, terminator
+from ...dialects.builder import Builder
+from ...dialects.loop import Access, AllocOp, DimOp, SubscriptsAttr, ViewOp
+from ...dialects.place import HOST, CopyOp, DiscardOp, device_of, on_device
+from ...dialects.types import element_of, is_memref, memref_type
+from ..dead_code import remove_dead_code
+from ..patterns import erase
+from ..simplify import functions
+from .companions import Flags, Twins, builder_after, dense_like
+from .homes import gpu_of, homes_of, require_copyable, result_sides
+from .needs import Needs
+from .wishes import dissolve_regions
+
+
+def _when(b: Builder, conditions: Sequence[SSAValue], action: Callable[[Builder], object]) -> None:
+    def then(inside: Builder) -> Sequence[SSAValue]:
+        action(inside)
+        return ()
+
+    if conditions:
+        b.branch(reduce(b.and_, conditions), then, lambda _: ())
+    else:
+        action(b)
+
+
+def _must_ask(touch: Touch, state: State) -> bool:
+    """Whether it takes a flag to serve the touch."""
+    if touch.element is not None:  # one element may be copied in vain, but not from a stale side
+        return not touch.writes and {Side.HOST, Side.GPU} <= state
+    return touch.unless is not True and touch.side.other in state and len(state) > 1
+
+
+class _Copier:
+    def __init__(self, twins: Twins, flags: Flags) -> None:
+        self._twins, self._flags = twins, flags
+
+    def serve(self, b: Builder, touch: Touch, state: State, flagged: bool) -> None:
+        array, side = touch.array, touch.side
+        conditions: list[SSAValue] = []
+        if _must_ask(touch, state):
+            conditions.append(b.cmp("eq", b.load(self._flags[array], ()), int(side.other)))
+        if touch.element is not None:
+            if state - {Side.HOST} if touch.writes else Side.GPU in state:
+                self._copy_element(touch.element, touch.writes, conditions)
+            return
+        if side.other in state and touch.unless is not True:
+            conditions += [b.not_(touch.unless)] if touch.unless is not False else []
+            ends = [self._twins.on(end, array) for end in (side.other, side)]
+            _when(b, conditions, lambda b: b.create(CopyOp, ends))
+        if flagged and any(after(touch, frozenset([case])) != {case} for case in state):
+            flag, now = self._flags[array], b.const(int(side), i8)
+            b.store(now if touch.writes else b.or_(b.load(flag, ()), now), flag, ())
+
+    def _copy_element(self, access: Access, stored: bool, conditions: list[SSAValue]) -> None:
+        source = Side.HOST if stored else Side.GPU
+        ends = [self._twins.on(side, access.array) for side in (source, source.other)]
+
+        def element(b: Builder, array: SSAValue) -> SSAValue:
+            type = on_device(memref_type(element_of(array.type), (), ()), device_of(array))
+            operands = [array, *map(b.linear, access.subscripts)]
+            return b.create(ViewOp, operands, [type], along=SubscriptsAttr.new(())).result
+
+        _when(
+            Builder.after(access) if stored else Builder.before(access),
+            [*conditions, *([] if access.mask is None else [access.mask])],
+            lambda b: b.create(CopyOp, [element(b, end) for end in ends]),
+        )
+
+
+def _split(needs: Needs, found: Mapping[SSAValue, Family]) -> dict[SSAValue, Family]:
+    """The arrays of the families that are touched on a side other than that of their type."""
+    every = (touch for wanted in needs.before.values() for touch in wanted)
+    away = {found[touch.array] for touch in every if touch.side is not Side.of(touch.array)}
+    return {array: family for array, family in found.items() if family in away}
+
+
+def _redirect(op: Operation, twins: Twins) -> None:
+    if isinstance(op, DiscardOp):
+        erase(op)
+        return
+    positions = [n for n, value in enumerate(op.operands) if is_memref(value)]
+    for position, touch in zip(positions, touches(op)):
+        op.operands[position] = twins.on(touch.side, touch.array)
+
+
+def _ask_twins_for_shapes(function: FuncOp, twins: Twins, homes: Mapping[SSAValue, Side]) -> None:
+    """So that no array is kept for its extents alone."""
+    ops = inner_ops(function)
+    used = [touch.array for op in ops for touch in touches(op)]
+    used += [*terminator(function.body.block).operands]
+    used += [array for array, home in homes.items() if home is Side.of(array)]
+    needed = set(used)
+    for array in used:
+        used += (new := [value for value in inputs(array) if value not in needed])
+        needed.update(new)
+    paired = {name for array in twins.made for name in (array, *inputs(array))}
+    for op in (op for op in ops if isinstance(op, ShapeQuery)):
+        moved = op.array in homes and homes[op.array] is not Side.of(op.array)
+        if moved or (isinstance(op, DimOp) and op.array in paired and op.array not in needed):
+            op.operands[0] = twins[op.array]
+
+
+def _move_in(function: FuncOp, parameter: SSAValue, twin: SSAValue, gpu: str) -> None:
+    """Gives a parameter the type of its home, and its old users a stand-in on the host."""
+    block, uses = function.body.block, list(parameter.uses)
+    resident = Rewriter.replace_value_with_new_type(parameter, twin.type)
+    stand_in = dense_like(builder_after(resident), resident, HOST)
+    for use in uses:
+        use.operation.operands[use.index] = stand_in
+    twin.replace_all_uses_with(resident)
+    block.erase_arg(next(argument for argument in block.args if argument is twin))
+
+
+def _drop_unused(function: FuncOp, doubled: set[Operation | None]) -> None:
+    remove_dead_code(function)
+    for op in inner_ops(function):
+        if isinstance(op, AllocOp) and op in doubled and op.result.first_use is None:
+            erase(op)
+
+
+def insert_copies(function: FuncOp) -> None:
+    dissolve_regions(function)
+    gpu = gpu_of(function) or HOST
+    body, ops, found = function.body.block, inner_ops(function), families(function)
+    homes = homes_of(function)
+    results = result_sides(function, homes)
+    needs = Needs(function, found, homes, results)
+    split = _split(needs, found)
+    require_copyable(function, needs.before, split, homes)
+    before = {op: [t for t in wanted if t.array in split] for op, wanted in needs.before.items()}
+    fresh = {buffer: side for buffer, side in needs.fresh.items() if buffer in split}
+    states = Staleness(before, fresh, split).solve(body)
+    flagged = {split[touch.array] for touch, state in states.items() if _must_ask(touch, state)}
+
+    twins = Twins(gpu)
+    moving = [array for array, home in homes.items() if home is not Side.of(array)]
+    for array in moving:
+        twins.made[array] = body.insert_arg(on_device(array.type, gpu), len(body.args))
+    copier = _Copier(twins, Flags(fresh))
+    for op in ops:
+        for touch in before.get(op, ()):
+            copier.serve(Builder.before(op), touch, states[touch], split[touch.array] in flagged)
+        _redirect(op, twins)
+    end = terminator(body)
+    end.operands = [twins.on(results[v], v) if v in results else v for v in end.operands]
+
+    _ask_twins_for_shapes(function, twins, homes)
+    old = set(inner_ops(function)).difference(map(producer, twins.made))
+    for array in moving:
+        _move_in(function, array, twins[array], gpu)
+    function.function_type = FunctionType.from_lists(body.arg_types, end.operand_types)
+    _drop_unused(function, set(inner_ops(function)) - old)
+
+
+@dataclass(frozen=True)
+class InsertCopiesPass(ModulePass):
+    name = "tr-insert-copies"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            insert_copies(function)

@@ -1,0 +1,80 @@
+"""Mark the arrays that a GPU's nest wholly overwrites, while its loops are still plain.
+
+                                            discard y if len(x) >= len(y)
+on "cuda":                          ->      on "cuda":
+    for i in range(len(x)):                     for i in range(len(x)):
+        y[i] = 2 * x[i]                             y[i] = 2 * x[i]
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ...analysis.overwriting import is_overwritten, surely_written
+from ...analysis.ranges import extent_interval, fits, greatest, least
+from ...analysis.structure import defined_in, inner_ops, stores
+from ...dialects.builder import Builder
+from ...dialects.linear import Linear
+from ...dialects.place import DiscardOp, OnOp
+from ..simplify import functions
+
+
+def _onwards(op: Operation | None) -> Iterator[Operation]:
+    while op is not None:
+        yield op
+        op = op.next_op
+
+
+def _covers(b: Builder, array: SSAValue, nest: Operation) -> SSAValue | None:
+    """Whether the nest overwrites the array, if that depends on sizes."""
+    for box in surely_written(array, nest):
+        if all(
+            fits(first) and fits(end) and least(first) <= 0 and _may_reach(end, array, axis)
+            for axis, (first, end) in enumerate(box)
+        ):
+            tests = [b.cmp("sle", b.linear(first), 0) for first, _ in box if greatest(first) > 0]
+            for axis, (_, end) in enumerate(box):
+                tests.append(b.cmp("sge", b.linear(end), b.dim(array, axis)))
+            return reduce(b.and_, tests) if tests else None
+    return None
+
+
+def _may_reach(end: Linear, array: SSAValue, axis: int) -> bool:
+    return greatest(end) >= extent_interval(array, axis).low
+
+
+def discard_overwritten(function: FuncOp) -> None:
+    found: list[tuple[Builder, list[SSAValue]]] = []
+    for region in [op for op in inner_ops(function) if isinstance(op, OnOp)]:
+        b, nest = Builder.before(region), list(region.block.ops)[:-1]
+        written = dict.fromkeys(store.array for store in stores(region))
+        later = [_nest_in(op) for op in _onwards(region.next_op)]
+        for array in (array for array in written if not defined_in(array, region)):
+            if is_overwritten(array, [*nest, *later]):
+                found.append((b, [array]))
+            elif len(nest) == 1 and (condition := _covers(b, array, nest[0])):
+                found.append((b, [array, condition]))
+    for b, operands in found:
+        b.create(DiscardOp, operands)
+
+
+def _nest_in(op: Operation) -> Operation:
+    ops = list(op.block.ops) if isinstance(op, OnOp) else []
+    return ops[0] if len(ops) == 2 else op
+
+
+@dataclass(frozen=True)
+class DiscardPass(ModulePass):
+    name = "tr-discard"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            discard_overwritten(function)

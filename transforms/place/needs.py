@@ -1,0 +1,153 @@
+"""Decides at which points of a function each side must hold an array, and how much of it.
+
+A loop with no work for the GPU asks once, beforehand, for all that it touches. A loop with some
+asks beforehand for what its first iteration reads, unless the other side changes that meanwhile.
+A lone load or store asks for its one element.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from math import prod
+
+from xdsl.dialects import scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from ...analysis.aliasing import origins
+from ...analysis.buffers import Family, Side, Touch, base, inputs, is_whole, touches, uses_gpu
+from ...analysis.overwriting import is_overwritten
+from ...analysis.ranges import extent_interval
+from ...analysis.structure import Loop, blocks, defined_in, inner_ops, is_pure, owner, terminator
+from ...dialects.facts import is_noalias
+from ...dialects.loop import Access, AllocOp
+from ...dialects.place import AsyncOp, DiscardOp
+from ...dialects.types import lanes_of, static_extents
+
+_FEW = 1024
+"""So many elements cross the bus in about the time that one does."""
+
+
+def _is_small(array: SSAValue) -> bool:
+    axes = range(len(static_extents(array.type)))
+    return prod(extent_interval(array, axis).high for axis in axes) <= _FEW
+
+
+def _entering(array: SSAValue, op: Operation) -> list[SSAValue]:
+    """The arrays from outside `op` that `array` may be, or be a view of."""
+    names = [array]
+    for name in names:
+        names += [v for v in inputs(name) if v not in names] if defined_in(name, op) else ()
+    return [name for name in names if not defined_in(name, op)]
+
+
+def _at_first(array: SSAValue, loop: Operation) -> SSAValue:
+    """What `array` is in the first iteration."""
+    while isinstance(array, BlockArgument) and owner(array) is loop:
+        array = base(inputs(array)[0])
+    return array
+
+
+def _next_statement(op: Operation) -> Operation:
+    while isinstance(op, DiscardOp) or is_pure(op):
+        assert op.next_op is not None
+        op = op.next_op
+    return op
+
+
+class Needs:
+    def __init__(
+        self,
+        function: FuncOp,
+        families: Mapping[SSAValue, Family],
+        homes: Mapping[SSAValue, Side],
+        results: Mapping[SSAValue, Side],
+    ) -> None:
+        self._families, self._homes = families, homes
+        self._overlapping = [array for array in homes if not is_noalias(array)]
+        self.before = defaultdict[Operation, list[Touch]](list)
+        """The touches to serve before each op, in order. Their arrays are not views."""
+        self.fresh = dict(homes)
+        """The sides that hold each buffer when it first appears."""
+        self._visit(body := function.body.block)
+        self._add(terminator(body), [Touch(*end) for end in (*homes.items(), *results.items())])
+
+    def _add(self, op: Operation, wanted: Iterable[Touch]) -> None:
+        """Touches that need the old values go first, as another may be of the same buffer."""
+        for touch in sorted(wanted, key=lambda touch: (touch.unless is not False, touch.writes)):
+            if self._families[touch.array].in_parts:
+                names, touch = self._buffers(touch.array), replace(touch, element=None)
+            else:
+                names = [base(touch.array)]
+            if names != [base(touch.array)] or not is_whole(touch.array):
+                touch = replace(touch, unless=False)
+            self.before[op] += [replace(touch, array=name) for name in names]
+
+    def _buffers(self, array: SSAValue) -> list[SSAValue]:
+        possible = origins(array)
+        return [buffer for buffer in self._families[array].buffers if buffer in possible]
+
+    def _visit(self, block: Block) -> None:
+        for op in block.ops:
+            if isinstance(op, AllocOp):
+                self.fresh[op.result] = Side.BOTH
+            elif isinstance(op, DiscardOp):
+                side = Side.GPU if uses_gpu(_next_statement(op)) else Side.HOST
+                if is_whole(op.array) and not self._families[op.array].in_parts:
+                    self._add(op, [Touch(op.array, side, unless=op.condition or True)])
+            elif isinstance(op, scf.IfOp) or (isinstance(op, Loop) and uses_gpu(op)):
+                for inner in blocks(op):
+                    self._visit(inner)
+                self._add(op, self._hoisted(op) if isinstance(op, Loop) else ())
+            elif wanted := self._at_once(op) if op.regions else self._alone(op):
+                self._add(op, wanted)
+                last = op.awaited_by if isinstance(op, AsyncOp) else op
+                assert last.next_op is not None
+                for touch in self._for_overlaps(wanted):
+                    self._add(last.next_op, [touch])
+
+    def _alone(self, op: Operation) -> list[Touch]:
+        found = touches(op)
+        if isinstance(op, Access) and lanes_of(op.value.type) == 1:
+            array = base(op.array)
+            if not _is_small(array) and origins(array).isdisjoint(self._overlapping):
+                return [replace(found[0], element=op)]
+        return found
+
+    def _at_once(self, op: Operation) -> list[Touch]:
+        """For an op whose regions work on one side only."""
+        side, written = Side.GPU if uses_gpu(op) else Side.HOST, dict[tuple[SSAValue, Side], bool]()
+        for inner in inner_ops(op):
+            if isinstance(inner, AllocOp):
+                self.fresh[inner.result] = side
+            for touch in touches(inner):
+                for key in ((array, touch.side) for array in _entering(touch.array, op)):
+                    written[key] = touch.writes or written.get(key, False)
+        return [
+            Touch(array, side, writes, writes and is_overwritten(array, [op]))
+            for (array, side), writes in written.items()
+        ]
+
+    def _hoisted(self, loop: Operation) -> Iterator[Touch]:
+        inside = [touch for op in inner_ops(loop) for touch in self.before.get(op, ())]
+        changed = {(self._families[t.array], t.side) for t in inside if t.writes and not t.element}
+        first: dict[SSAValue, Touch] = {}
+        for op in (op for block in blocks(loop) for op in block.ops):
+            for touch in self.before.get(op, ()):
+                if touch.element is None:
+                    first.setdefault(_at_first(touch.array, loop), touch)
+        for array, touch in first.items():
+            undone = (self._families[array], touch.side.other) in changed
+            if touch.unless is False and not undone and not defined_in(array, loop):
+                yield Touch(array, touch.side)
+
+    def _for_overlaps(self, wanted: Sequence[Touch]) -> Iterator[Touch]:
+        """Parameters that may overlap do so only at home, so that is never left stale."""
+        for touch in (touch for touch in wanted if touch.writes):
+            reached = origins(touch.array)
+            for home in {self._homes[array] for array in self._overlapping if array in reached}:
+                yield Touch(touch.array, home)
+                others = (v for v in self._overlapping if self._homes[v] is home and {v} != reached)
+                yield from (Touch(array, home, writes=True) for array in others)
