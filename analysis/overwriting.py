@@ -21,7 +21,7 @@ from .aliasing import may_ever_alias
 from .ranges import extent_interval, least, linear, remembering, trips
 from .structure import blocks, defined_in, producer
 
-_Box: TypeAlias = tuple[tuple[Linear, Linear], ...]
+Box: TypeAlias = tuple[tuple[Linear, Linear], ...]
 """For each axis, the first subscript and the one after the last. It may be empty."""
 
 _MOST_BOXES = 16
@@ -29,7 +29,7 @@ _MOST_BOXES = 16
 
 def is_overwritten(array: SSAValue, statements: Iterable[Operation]) -> bool:
     """Whether these consecutive ops, unless they raise, make the old values of `array` needless."""
-    scan, boxes = _Scan(array), list[_Box]()
+    scan, boxes = _Scan(array), list[Box]()
     with remembering():
         for op in statements:
             if not scan.touches(op):
@@ -42,7 +42,14 @@ def is_overwritten(array: SSAValue, statements: Iterable[Operation]) -> bool:
     return False
 
 
-def _is_whole(box: _Box, array: SSAValue) -> bool:
+def surely_written(array: SSAValue, op: Operation) -> list[Box]:
+    """What `op` writes of `array`, unless it raises. Nothing, if it may read an old value."""
+    scan = _Scan(array)
+    with remembering():
+        return scan.written_by(op) if scan.reads_within([op], []) else []
+
+
+def _is_whole(box: Box, array: SSAValue) -> bool:
     return all(
         least(first * -1) >= 0 and any(least(end - n) >= 0 for n in _extents(array, axis))
         for axis, (first, end) in enumerate(box)
@@ -59,11 +66,11 @@ def _extents(array: SSAValue, axis: int) -> Iterator[Linear]:
             yield Linear.of(dim.result)
 
 
-def _holds(outer: _Box, inner: _Box) -> bool:
+def _holds(outer: Box, inner: Box) -> bool:
     return all(least(c - a) >= 0 and least(b - d) >= 0 for (a, b), (c, d) in zip(outer, inner))
 
 
-def _union(x: _Box, y: _Box) -> _Box | None:
+def _union(x: Box, y: Box) -> Box | None:
     """A box within the two, if they differ on one axis alone and adjoin there."""
     differing = [axis for axis in range(len(x)) if x[axis] != y[axis]]
     if len(differing) != 1:
@@ -75,7 +82,7 @@ def _union(x: _Box, y: _Box) -> _Box | None:
     return None
 
 
-def _joined(boxes: Sequence[_Box], more: Iterable[_Box]) -> list[_Box]:
+def _joined(boxes: Sequence[Box], more: Iterable[Box]) -> list[Box]:
     found, pending = list(boxes), list(more)
     while pending:
         box = pending.pop()
@@ -89,12 +96,12 @@ def _joined(boxes: Sequence[_Box], more: Iterable[_Box]) -> list[_Box]:
     return found[-_MOST_BOXES:]
 
 
-def _is_outside(box: _Box, op: Operation, but: SSAValue | None = None) -> bool:
+def _is_outside(box: Box, op: Operation, but: SSAValue | None = None) -> bool:
     values = (value for ends in box for end in ends for value in end.terms)
     return all(value is but or not defined_in(value, op) for value in values)
 
 
-def _swept(box: _Box, loop: ForOp, stop: Linear) -> _Box | None:
+def _swept(box: Box, loop: ForOp, stop: Linear) -> Box | None:
     """What the iterations before `stop` write, if each writes `box`."""
     counter, step = loop.counter, integer_of(loop.step)
     moving = [axis for axis, ends in enumerate(box) if any(end[counter] for end in ends)]
@@ -124,23 +131,23 @@ class _Scan:
     def _touches(self, op: Operation) -> bool:
         return self._takes(op) or any(self.touches(o) for block in blocks(op) for o in block.ops)
 
-    def _element(self, access: Access) -> _Box | None:
+    def _element(self, access: Access) -> Box | None:
         if access.array is not self._array or lanes_of(access.value.type) > 1:
             return None
         places = (subscript.substitute(linear) for subscript in access.subscripts)
         return tuple((place, place + 1) for place in places)
 
-    def _written(self, ops: Iterable[Operation]) -> list[_Box]:
-        boxes: list[_Box] = []
+    def _written(self, ops: Iterable[Operation]) -> list[Box]:
+        boxes: list[Box] = []
         for op in filter(self.touches, ops):
             boxes = _joined(boxes, self.written_by(op))
         return boxes
 
-    def _iterations(self, loop: ForOp, stop: Linear) -> list[_Box]:
+    def _iterations(self, loop: ForOp, stop: Linear) -> list[Box]:
         swept = (_swept(box, loop, stop) for box in self._written(loop.block.ops))
         return [box for box in swept if box is not None]
 
-    def _written_by(self, op: Operation) -> list[_Box]:
+    def _written_by(self, op: Operation) -> list[Box]:
         match op:
             case StoreOp() if op.mask is None:
                 return [] if (box := self._element(op)) is None else [box]
@@ -154,7 +161,7 @@ class _Scan:
             case _:
                 return []
 
-    def reads_within(self, ops: Iterable[Operation], boxes: Sequence[_Box]) -> bool:
+    def reads_within(self, ops: Iterable[Operation], boxes: Sequence[Box]) -> bool:
         """Whether `ops` read only what lies in `boxes`, or what they have written themselves."""
         for op in filter(self.touches, ops):
             if isinstance(op, LoadOp):

@@ -1,4 +1,4 @@
-"""Put new arrays on the stack or the heap, and give the heap back.
+"""Put new arrays on the stack, in an arena or on a heap, and give the heap back.
 
 %t = tr_loop.alloc (%n)          tr_loop.check (%n is neither negative nor huge)
 ...                        ->    %p = treadle.allocate(8 * %n), checked
@@ -8,70 +8,29 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import prod
-from typing import cast
+from typing import TYPE_CHECKING, Any, cast
 
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import ModuleOp, UnrealizedConversionCastOp, f64, i1, i64
+from xdsl.dialects import arith, llvm
+from xdsl.dialects.builtin import ModuleOp, f64, i1, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..abi import MODEST
+from ..analysis.lifetimes import Lifetime, known_extents, lifetime, on_stack
 from ..dialects import loop
-from ..dialects.builder import Builder, integer_of
+from ..dialects.builder import Builder
 from ..dialects.llvm import POINTER
-from ..dialects.types import element_of, is_memref, static_extents
+from ..dialects.types import element_of
 from ..transforms.patterns import replace
 from . import instructions as ll
 from .descriptors import Descriptor, Size, pack, value_of
+from .heaps import Heap, exists, heap_of
 from .stage import ops_in
 
-STACK_ARRAY = 16 * 1024
-STACK_FRAME = 64 * 1024
-"""The most bytes of stack that one array takes, and that all in a function or task take."""
-
-
-@dataclass(frozen=True)
-class _Lifetime:
-    escapes: bool
-    """The array outlives its block."""
-    repeats: bool
-    """The op is in a loop of its function or task."""
-    holders: Sequence[SSAValue]
-    """The values that loops around the op carry, and that may be arrays it made earlier."""
-
-
-def _handed_on(user: Operation) -> Iterator[SSAValue]:
-    """The values that may stand for the memory of a memref which `user` takes."""
-    op = user.parent_op() if user.next_op is None else user
-    if op is not None:
-        arguments = [argument for r in op.regions for block in r.blocks for argument in block.args]
-        yield from filter(is_memref, (*op.results, *arguments))
-
-
-def _in_loop(op: Operation, frame: Block) -> bool:
-    while op.parent is not frame and (parent := op.parent_op()) is not None:
-        if isinstance(parent, loop.ForOp | scf.WhileOp):
-            return True
-        op = parent
-    return False
-
-
-def _lifetime(op: loop.AllocOp) -> _Lifetime:
-    end, frame = cast(Block, op.parent).last_op, ll.frame_of(op)
-    aliases: list[SSAValue] = [op.result]
-    escapes = False
-    for alias in aliases:
-        for use in alias.uses:
-            user = use.operation
-            escapes |= user is end or isinstance(user, UnrealizedConversionCastOp)
-            if user is not frame.last_op:
-                aliases += [value for value in _handed_on(user) if value not in aliases]
-    carried = [v for v in aliases if isinstance(v.owner, Block) and v.owner.is_ancestor(op)]
-    return _Lifetime(escapes, _in_loop(op, frame), carried)
+if TYPE_CHECKING:
+    from ..dialects.place.arenas import ArenaOp, CarveOp
 
 
 def _times(b: Builder, x: Size, y: Size) -> Size:
@@ -93,9 +52,14 @@ def _check_extents(b: Builder, extents: Sequence[Size], element: int) -> None:
     b.check(modest, "ValueError", "array is too big")
 
 
-def _release_unless_null(b: Builder, block: SSAValue) -> None:
-    exists = b.cmp("ne", ll.address_of(b, block), 0)
-    b.branch(exists, lambda b: ll.call_runtime(b, "release", [block]), ll.nothing)
+def _release_unless_null(b: Builder, heap: Heap, block: SSAValue) -> None:
+    b.branch(exists(b, block), lambda b: heap.release(b, block), ll.nothing)
+
+
+def _at_end(op: Operation) -> Builder:
+    """Of the block that holds `op`."""
+    block = cast(Block, op.parent)
+    return Builder(block, block.last_op, op.location)
 
 
 def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAValue:
@@ -119,7 +83,7 @@ def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAVa
     held = reduce(body.or_, inside, body.const(0, i1))
 
     def vacate(b: Builder) -> Sequence[SSAValue]:
-        _release_unless_null(b, block)
+        _release_unless_null(b, heap_of(op.result), block)
         ll.clear(b, row, row_bytes)
         return [row]
 
@@ -127,43 +91,81 @@ def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAVa
     return rows.results[0]
 
 
-def _on_heap(op: loop.AllocOp, b: Builder, size: SSAValue, lifetime: _Lifetime) -> SSAValue:
-    row = _recycle(op, b, lifetime.holders) if lifetime.escapes and lifetime.repeats else None
-    (block,) = ll.call_runtime(b, "allocate", [size, b.const(bool(op.zeroed), i1)], POINTER)
-    found = b.cmp("ne", ll.address_of(b, block), 0)
-    b.check(found, "MemoryError", "cannot allocate {0} bytes", size)
+def _on_stack(op: loop.AllocOp, b: Builder, size: int) -> SSAValue:
+    pointer = ll.stack_bytes(ll.at_start(ll.frame_of(op), op), size)
+    if op.zeroed:
+        ll.clear(b, pointer, size)
+    return pointer
+
+
+def _on_heap(op: loop.AllocOp, b: Builder, size: SSAValue, life: Lifetime) -> SSAValue:
+    heap = heap_of(op.result)
+    row = _recycle(op, b, life.holders) if life.escapes and life.repeats else None
+    block = heap.allocate(b, size, zeroed=bool(op.zeroed), result=life.returned)
     if row is not None:
         ll.fill_slots(b, row, [block, size])
-    if not lifetime.escapes:
-        ll.call_runtime(Builder(b.block, b.block.last_op, op.location), "release", [block])
+    if not life.escapes:
+        heap.release(_at_end(op), block)
     return block
 
 
-def _lower(op: loop.AllocOp, lifetime: _Lifetime, stack: Counter[Block]) -> None:
-    b, frame = Builder.before(op), ll.frame_of(op)
-    shape = static_extents(op.result.type)
-    known = [integer_of(v) if n is None else n for v, n in zip(op.extents, shape)]
-    extents = [v if n is None else n for v, n in zip(op.extents, known)]
+def _in_arena(op: CarveOp, b: Builder, size: SSAValue, life: Lifetime) -> SSAValue:
+    heap, arena = heap_of(op.result), Descriptor.of(op.arena).pointer
+    fits = b.and_(exists(b, arena), b.cmp("ule", size, op.room))
+    null = b.create(llvm.ZeroOp, (), [POINTER]).results[0]
+    place = b.select(fits, ll.advance(b, arena, op.offset), null)
+    block = heap.carve(b, place, size, zeroed=bool(op.zeroed))
+    if not life.escapes:
+        heap.vacate(_at_end(op), place, block)
+    return block
+
+
+def _lower_array(op: loop.AllocOp | CarveOp, life: Lifetime, stacked: bool) -> None:
+    b, extents = Builder.before(op), known_extents(op.result, op.extents)
     element = ll.bytes_of(element_of(op.result.type))
     _check_extents(b, extents, element)
     size: Size = element
     strides: list[Size] = [0] * len(extents)
     for axis in reversed(op.order):
         strides[axis], size = size, _times(b, size, extents[axis])
-    room = min(STACK_ARRAY, STACK_FRAME - stack[frame])
-    if isinstance(size, int) and 0 <= size <= room and not lifetime.escapes:
-        stack[frame] += size
-        pointer = ll.stack_bytes(ll.at_start(frame, op), size)
-        if op.zeroed:
-            ll.clear(b, pointer, size)
+    if not isinstance(op, loop.AllocOp):
+        pointer = _in_arena(op, b, value_of(b, size), life)
+    elif stacked:
+        pointer = _on_stack(op, b, cast(int, size))
     else:
-        pointer = _on_heap(op, b, value_of(b, size), lifetime)
+        pointer = _on_heap(op, b, value_of(b, size), life)
     parts = Descriptor(pointer, tuple(extents), tuple(strides)).parts(b)
     replace(op, pack(b, parts, op.result.type))
 
 
+def _lower_arena(op: ArenaOp) -> None:
+    b, heap = Builder.before(op), heap_of(op.result)
+    null = b.create(llvm.ZeroOp, (), [POINTER]).results[0]
+    needed = b.cmp("sgt", op.size, 0)
+    (block,) = b.branch(needed, lambda b: [heap.attempt(b, op.size)], lambda _: [null])
+    _release_unless_null(_at_end(op), heap, block)
+    extent = b.select(exists(b, block), op.size, 0)
+    replace(op, pack(b, Descriptor(block, (extent,), (1,)).parts(b), op.result.type))
+
+
+def _lower_worker(op: Operation) -> None:
+    replace(op, ll.call_runtime(Builder.before(op), "worker", (), i64))
+
+
+_ARRAYS = (loop.AllocOp.name, "tr_place.carve")
+_OTHERS: dict[str, Callable[[Any], None]] = {
+    "tr_place.arena": _lower_arena,
+    "tr_place.worker": _lower_worker,
+}
+"""These go by name, so that a function with no arena never imports their dialect."""
+
+
 def lower_allocations(module: ModuleOp) -> None:
-    lifetimes = {op: _lifetime(op) for op in ops_in(module) if type(op) is loop.AllocOp}
-    stack = Counter[Block]()
-    for op, lifetime in lifetimes.items():
-        _lower(op, lifetime, stack)
+    ops = [op for op in ops_in(module) if op.name in _ARRAYS or op.name in _OTHERS]
+    lifetimes = {op: lifetime(op) for op in ops if op.name in _ARRAYS}
+    stacked = on_stack({op: life for op, life in lifetimes.items() if type(op) is loop.AllocOp})
+    for op in ops:
+        if op in lifetimes:
+            _lower_array(cast("loop.AllocOp | CarveOp", op), lifetimes[op], op in stacked)
+        else:
+            _OTHERS[op.name](op)

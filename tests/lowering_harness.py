@@ -116,6 +116,7 @@ class Compiled:
             "threads": ctypes.CFUNCTYPE(I64, POINTER)(lambda call: 3),
             "fork": ctypes.CFUNCTYPE(I32, POINTER, POINTER, POINTER, I64)(self.fork),
         }
+        self.runtime["allocate_result"] = self.runtime["allocate"]
         name = symbol(self.module.body.block.first_op.sym_name.data)
         builder = llvm.JITLibraryBuilder().add_object_img(self.code).add_current_process()
         for role, callback in self.runtime.items():

@@ -1,0 +1,114 @@
+"""Temporaries at planned places in one allocation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Self, cast
+
+from xdsl.dialects.builtin import DenseArrayBase, MemRefType, UnitAttr, i8, i64
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
+
+from ..loop import AllocOp
+from ..syntax import parse_value, require
+from ..types import element_of, static_extents
+from .spaces import device_of
+
+
+@irdl_op_definition
+class ArenaOp(IRDLOperation):
+    """Bytes to carve arrays from, which live to the end of the block.
+
+    It never raises: if the device has no room, the arena has no bytes.
+
+        %arena = tr_place.arena %bytes : memref<?xi8, "cuda">
+    """
+
+    name = "tr_place.arena"
+    size = operand_def(i64)
+    result = result_def(MemRefType)
+    traits = traits_def(MemoryAllocEffect())
+    assembly_format = "$size attr-dict `:` type($result)"
+
+    def verify_(self) -> None:
+        type = self.result.type
+        require(
+            element_of(type) == i8 and static_extents(type) == (None,), "must make memref<?xi8>"
+        )
+
+
+@irdl_op_definition
+class CarveOp(IRDLOperation):
+    """A `tr_loop.alloc`, with the same errors, whose elements lie at an offset in an arena.
+
+    If the arena has no bytes, or the array needs more than the room that it is given, it is
+    allocated by itself. Arrays may be given the same bytes if their uses do not interleave, so no
+    pass may reorder accesses once there are carves.
+
+        %t = tr_place.carve %arena[%offset for %room] zeroed (%n, %m) : memref<?x?xf64>
+    """
+
+    name = "tr_place.carve"
+    arena = operand_def(MemRefType)
+    offset = operand_def(i64)
+    room = operand_def(i64)
+    extents = var_operand_def(i64)
+    zeroed = opt_prop_def(UnitAttr)
+    order_attr = opt_prop_def(DenseArrayBase.constr(i64), prop_name="order")
+    result = result_def(MemRefType)
+    traits = traits_def(MemoryAllocEffect(), MemoryWriteEffect())
+
+    @property
+    def order(self) -> Sequence[int]:
+        return self.order_attr.get_values() if self.order_attr else range(len(self.extents))
+
+    def verify_(self) -> None:
+        AllocOp.verify_(cast(AllocOp, self))
+        require(isinstance(self.arena.owner, ArenaOp), "the arena must come from tr_place.arena")
+        require(device_of(self.arena) == device_of(self.result), "must be on its arena's device")
+
+    def print(self, printer: Printer) -> None:
+        for word, value in zip((" ", "[", " for "), self.operands):
+            printer.print_string(word)
+            printer.print_ssa_value(value)
+        printer.print_string("]")
+        AllocOp.print(cast(AllocOp, self), printer)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        arena = parse_value(parser)
+        with parser.in_square_brackets():
+            offset = parse_value(parser)
+            parser.parse_keyword("for")
+            room = parse_value(parser)
+        alloc = AllocOp.parse(parser)
+        operands = [arena, offset, room, *alloc.operands]
+        alloc.drop_all_references()
+        return cls.create(
+            operands=operands, result_types=alloc.result_types, properties=alloc.properties
+        )
+
+
+@irdl_op_definition
+class WorkerOp(IRDLOperation):
+    """The number of the thread that runs this task, which no other thread of the call has now.
+
+    It is below `tr_loop.threads` and, unless that fork is in another, below the count of tasks.
+
+        %w = tr_place.worker
+    """
+
+    name = "tr_place.worker"
+    result = result_def(i64)
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = "attr-dict"
