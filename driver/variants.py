@@ -11,24 +11,28 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ..abi import Facts, Signature
-from ..errors import CompileError, InternalError, ScheduleError
+from ..abi import Facts, Offload, Signature
+from ..dialects.signature import DEVICE
+from ..errors import CompileError, DeviceError, InternalError, ScheduleError
 from ..lowering.emit import emit, symbol
 from ..lowering.errors import error_sites
+from ..lowering.stage import ops_in
 from ..runtime.arguments import Leaf, leaves_of
 from ..runtime.binary import Executable, assemble
 from ..runtime.guards import unmet_needs
 from ..runtime.machine import kernel_assembly
 from ..runtime.raising import Exceptions
 from ..runtime.stub import Contract
-from ..target import Target
+from ..target import Placement, Target
 from ..transforms.schedule import Schedule
 from ..transforms.specialize import specialize
 from .classes import CallClass, class_of
-from .contracts import AnyFunction, is_settled
+from .collector import paused_collector
+from .contracts import AnyFunction, homes_of, is_settled, leaves_in, rehomed, signature_of
 from .defaults import record_defaults
 from .effects import most_work
 from .pipeline import STAGES, advance, verify
+from .placements import offload_for
 
 if TYPE_CHECKING:
     from .tuning import Tuning
@@ -41,8 +45,9 @@ _BRIEF_WORK = 1 << 17
 def blaming_treadle(name: str) -> Generator[None]:
     """Whatever goes wrong inside is a bug, unless it is an error meant for users."""
     try:
-        yield
-    except (CompileError, ScheduleError, InternalError, MemoryError):
+        with paused_collector():
+            yield
+    except (CompileError, ScheduleError, DeviceError, InternalError, MemoryError):
         raise
     except Exception as error:
         message = f"a bug in Treadle stopped it from compiling `{name}`: {error!r}"
@@ -69,11 +74,21 @@ class Source:
     """Seconds in which to tune each variant."""
     defaults: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """For each parameter that a call need not give, captures included."""
+    placement: Placement = field(default_factory=Placement)
+
+    @cached_property
+    def settled(self) -> bool:
+        """Whether it has been scheduled, so that there can be only one variant."""
+        return is_settled(function_in(self.module, self.name))
 
     @cached_property
     def stage(self) -> str:
-        function = function_in(self.module, self.name)
-        return STAGES[is_settled(function) + (not isinstance(function, FuncOp))]
+        if not isinstance(function_in(self.module, self.name), FuncOp):
+            return "llvm"
+        if DEVICE in self.module.attributes:
+            return "gpu"
+        placed = any(op.name in ("tr_place.copy", "tr_place.launch") for op in ops_in(self.module))
+        return ("placed" if placed else "scheduled") if self.settled else STAGES[0]
 
     def leaves(self, arguments: Sequence[Any]) -> list[Leaf]:
         return list(leaves_of(self.signature.parameters, [*arguments, *self.captures]))
@@ -96,13 +111,25 @@ class Variant:
         name, target = source.name, source.target
         with blaming_treadle(name):
             module = source.specialized(calls)
+            advance(module, target, until="loop", placement=source.placement)
             function = function_in(module, name)
             brief = isinstance(function, FuncOp) and most_work(function) <= _BRIEF_WORK
-            self.schedule: Any = advance(module, target, self._asked)
-            self._text = emit(module, target)
-            contract = Contract(source.signature, calls.facts, calls.large, len(source.captures))
-            sites = error_sites(module)
-            binary = assemble(self._text, name, symbol(name), target, contract, sites, brief=brief)
+            self.schedule: Any = advance(module, target, self._asked, placement=source.placement)
+            self._text, offload = emit(module, target), offload_for(module, source.placement)
+        signature = _as_placed(source, module, offload)
+        with blaming_treadle(name):
+            contract = Contract(signature, calls.facts, calls.large, len(source.captures))
+            sites, brief = error_sites(module), brief and not offload
+            binary = assemble(
+                self._text,
+                name,
+                symbol(name),
+                target,
+                contract,
+                sites,
+                brief=brief,
+                offload=offload,
+            )
         self.executable = Executable(binary, source.exceptions)
 
     def at(self, stage: str) -> ModuleOp:
@@ -118,7 +145,7 @@ class Variant:
     def _advanced(self, schedule: Any, stage: str) -> ModuleOp:
         with blaming_treadle(self.source.name):
             module = self.source.specialized(self.calls)
-            advance(module, self.source.target, schedule, until=stage)
+            advance(module, self.source.target, schedule, stage, self.source.placement)
             return module
 
     def ir(self, stage: str) -> str:
@@ -128,9 +155,35 @@ class Variant:
         return f"{module!s}\n"
 
     def code(self, kind: str) -> str:
-        if kind not in ("llvm", "asm"):
-            raise ValueError(f"the kind of code must be 'llvm' or 'asm', not {kind!r}")
-        return self._text if kind == "llvm" else kernel_assembly(self._text, self.source.target)
+        if kind not in ("llvm", "asm", "ptx"):
+            raise ValueError(f"the kind of code must be 'llvm', 'asm' or 'ptx', not {kind!r}")
+        if kind != "ptx":
+            return self._text if kind == "llvm" else kernel_assembly(self._text, self.source.target)
+        offload = self.executable.binary.offload
+        if offload is None or offload.aligned is None:
+            raise ValueError(
+                f"this code of `{self.source.name}` has no PTX, as none of it runs on a GPU: "
+                "see `device=`, `arch=` and `explain()`"
+            )
+        return offload.aligned.text
+
+
+def _as_placed(source: Source, lowered: ModuleOp, offload: Offload | None) -> Signature:
+    """The source's signature, with each result where placement has left it."""
+    if offload is None and not source.placement.homes:
+        return source.signature
+    placed = signature_of(function_in(lowered, source.name))
+    for (name, given), (_, taken) in zip(source.signature.parameters, placed.parameters):
+        for a, b in zip(homes_of(leaves_in(given)), homes_of(leaves_in(taken))):
+            if bool(a) != bool(b):
+                raise TypeError(
+                    f"for this code of `{source.name}`, argument `{name}` must be in the memory "
+                    f"of {'a GPU' if b else 'the host'}"
+                )
+    homes = homes_of(leaves_in(placed.result))
+    if any(homes) and offload and offload.device == "sim":
+        raise CompileError(f"`{source.name}` cannot return an array in the simulator's memory")
+    return Signature(source.signature.parameters, rehomed(source.signature.result, iter(homes)))
 
 
 @dataclass(frozen=True)
@@ -156,7 +209,7 @@ class Variants:
 
     def _new(self, leaves: Sequence[Leaf]) -> Variant:
         source = self.source
-        if source.stage != "loop":
+        if source.settled:
             return Variant(source, CallClass(source.needs, picky=False))
         calls = class_of(leaves, source.needs, [variant.calls for variant in self.made])
         if not source.budget:

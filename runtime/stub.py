@@ -37,7 +37,7 @@ declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
-declare ptr @treadle.adopt(ptr, ptr, i32, ptr, ptr, ptr)
+declare ptr @treadle.adopt(ptr, ptr, i32, ptr, ptr, ptr, ptr, ptr, i32)
 declare void @treadle.sweep(ptr)
 declare ptr @treadle.ask(i64, ptr, i64, ptr)
 """

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from ..arguments import DEEPEST_TUPLE
+from ..arguments import DEEPEST_TUPLE, class_of
 
 _FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, type)
 _ON_HOST = (1, 3)
@@ -28,11 +28,11 @@ def is_on_cuda(value: object) -> bool:
 
 def is_foreign(value: Any, depth: int = 0) -> bool:
     """Whether it is such an array, in any memory that Treadle can reach, or a tuple with one."""
-    if type(value) is tuple and depth < DEEPEST_TUPLE:
-        return any(is_foreign(item, depth + 1) for item in cast(tuple[Any, ...], value))
-    return not isinstance(value, _FAMILIAR) and (
-        is_on_cuda(value) or _dlpack_type(value) in _ON_HOST
-    )
+    if class_of(value) is tuple and depth < DEEPEST_TUPLE:
+        return any(is_foreign(item, depth + 1) for item in value)
+    if issubclass(class_of(value), _FAMILIAR):
+        return False
+    return is_on_cuda(value) or _dlpack_type(value) in _ON_HOST
 
 
 def on_host(value: Any) -> Any:
