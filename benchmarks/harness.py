@@ -11,6 +11,7 @@ import inspect
 import statistics
 import sys
 import time
+import types
 from functools import cache
 
 import numba
@@ -43,9 +44,24 @@ def with_prange(function, variables):
 
 
 @cache
-def with_numba(function, prange=""):
+def with_numba(function, prange="", *, parallel=False):
     source = with_prange(function, prange.split()) if prange else function
-    return numba.njit(source, fastmath=True, error_model="numpy", parallel=bool(prange))
+    return numba.njit(source, fastmath=True, error_model="numpy", parallel=parallel)
+
+
+def with_jax(function):
+    """Its inputs are copied to its side once. It cannot run a function that writes to them."""
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    compiled, resident = jax.jit(types.FunctionType(function.__code__, {"np": jax.numpy})), []
+
+    def run(*arguments):
+        if not resident:
+            resident.extend(jax.device_put(arguments))
+        return compiled(*resident).block_until_ready()
+
+    return run
 
 
 def with_treadle(workload):
@@ -56,9 +72,11 @@ def with_treadle(workload):
 def contenders(workload):
     """Functions by library and version. The first gives the reference result."""
     found = {("NumPy", ""): workload.numpy} if workload.numpy else {}
+    if workload.is_array_code:
+        found |= {("NumPy", ""): workload.function, ("JAX", ""): with_jax(workload.function)}
     found["Numba", "serial"] = with_numba(workload.function)
-    if workload.prange:
-        found["Numba", "parallel"] = with_numba(workload.function, workload.prange)
+    if workload.prange or workload.is_array_code:
+        found["Numba", "parallel"] = with_numba(workload.function, workload.prange, parallel=True)
     if workload.halide:
         from .halide_pipelines import versions
 

@@ -40,6 +40,8 @@ class Workload:
     """The loop variables that a Numba user would parallelise."""
     halide: str = ""
     """The same job's name in halide_pipelines.py."""
+    is_array_code: bool = False
+    """NumPy and JAX run the function as it is, and Numba may parallelise it."""
 
     def arguments(self):
         return self.make_arguments(*self.size)
