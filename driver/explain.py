@@ -23,7 +23,7 @@ from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest
 from .dispatch import Kernel
 from .explain_figures import Survey
-from .explain_loops import History, Note, named_loops
+from .explain_loops import History, Note, is_on_gpu, named_loops
 from .explain_reasons import Reasons
 from .explain_values import Size
 from .variants import Variant, blaming_treadle
@@ -35,6 +35,11 @@ _STYLES = {
     "reason": "color: #c06a00",
 }
 _LEVELS = ("L2", "the last-level cache", "memory")
+_TOO_LATE = {
+    "placed": "It was loaded after placement, so its nests are kernels already.",
+    "gpu": "It was loaded after placement, so its nests are kernels already.",
+    "llvm": "It was loaded as LLVM, so no loops are left.",
+}
 
 Line = tuple[str, str]
 """A style and some text."""
@@ -82,12 +87,14 @@ def scratch_memory(kernel: Kernel) -> Scratch:
 def explain(variant: Variant, sizes: Sequence[Size]) -> Explanation:
     source, target = variant.source, variant.source.target
     threads = f"{target.threads} thread{'s' * (target.threads > 1)}"
+    vectors = f"{8 * target.vector_bytes}-bit vectors"
+    gpu = f", and for {source.placement.gpu.arch}" if source.placement.gpu else ""
     lines = [
         ("heading", f"{source.name}{format_signature(source.signature)}"),
-        ("plain", f"for {target.cpu}, with {8 * target.vector_bytes}-bit vectors and {threads}"),
+        ("plain", f"for {target.cpu}, with {vectors} and {threads}{gpu}"),
     ]
-    if source.stage == "llvm":
-        return Explanation.of([*lines, ("plain", "It was loaded as LLVM, so no loops are left.")])
+    if source.stage in _TOO_LATE:
+        return Explanation.of([*lines, ("plain", _TOO_LATE[source.stage])])
     with blaming_treadle(source.name):
         modules = source.specialized(variant.calls), variant.unscheduled(), variant.at("scheduled")
         history = History(*(functions(module)[0] for module in modules))
@@ -111,7 +118,7 @@ def _chooser(variant: Variant) -> str | None:
 
 def _notes(history: History, reasons: Reasons) -> Iterator[Note]:
     for loop in named_loops(history.after):
-        why = reasons.of(loop) if history.is_main(loop) else ()
+        why = reasons.of(loop) if history.is_main(loop) and not is_on_gpu(loop) else ()
         yield Note(loop, f"`{loop.label}`", history.facts(loop), why)
     yield from history.whiles()
     yield from history.vanished()
@@ -166,7 +173,9 @@ def _outline(function: FuncOp) -> Iterator[Line]:
     if loops := named_loops(function):
         yield from [("plain", ""), ("heading", "Order of the loops")]
     for loop in loops:
-        marks = {"threads": loop.mapping.grain > 0, "lanes": loop.mapping.lanes > 1}
+        mapping = loop.mapping
+        marks = {"groups": mapping.groups, "threads": mapping.grain or mapping.threads}
+        marks["lanes"] = mapping.lanes > 1
         words = "".join(f"  [{mark}]" for mark, holds in marks.items() if holds)
         yield "plain", "  " * (1 + len(enclosing_loops(loop))) + loop.label + words
 

@@ -26,6 +26,8 @@ from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, e
 from ..transforms.steps.unroll import MOST_COPIES
 
 _MAPPINGS = {
+    "groups": "spread over the GPU's groups along {0.axis}",
+    "threads": "spread over {0.count} threads of a group along {0.axis}",
     "grain": "shared among threads, in tasks of at least {:,} operations",
     "lanes": "vectorised, {} lanes",
     "jam": "{} copies in lockstep",
@@ -50,6 +52,10 @@ def named_loops(op: Operation) -> list[ForOp]:
 
 def listed(names: Sequence[str]) -> str:
     return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
+
+
+def is_on_gpu(op: Operation) -> bool:
+    return any(outer.name == "tr_place.on" for outer in ancestors(op))
 
 
 def mapping_facts(loop: ForOp) -> list[str]:
