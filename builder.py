@@ -13,7 +13,7 @@
 
     treadle.load(scale, device="cpu").scale(np.ones(1000, np.float32), 2.0)
 
-The manual is docs/kernels.md.
+The manual is docs/kernels.md, and docs/arrays.md for `Tensor`.
 """
 
 from .frontend.builder.arrays import commit, copy_async, registers, shared, wait
@@ -32,8 +32,10 @@ from .frontend.builder.threads import (
     warp_id,
 )
 from .frontend.builder.values import arange, ceil_div, constant, fma, vector, where
+from .frontend.builder.whole import Tensor
 
 __all__ = [
+    "Tensor",
     "TensorCore",
     "arange",
     "array",
