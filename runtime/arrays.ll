@@ -1,4 +1,4 @@
-; Blocks that a call returns, as NumPy arrays that own their data.
+; Blocks that a call returns, as NumPy arrays that own their data, and views.
 ;
 ; NumPy frees and resizes such an array through the handler that the array names.
 
@@ -66,32 +66,44 @@ done:
   ret void
 }
 
-; A new reference to the array that owns `data`, which is made when first asked for; or null.
-define ptr @treadle.adopt(ptr %call, ptr %dtype, i32 %rank, ptr %data, ptr %extents, ptr %strides)
-    nounwind {
+; The block of this call that `data` points into, or null.
+define internal ptr @block.around(ptr %call, ptr %data) nounwind {
 start:
   %list = getelementptr %Call, ptr %call, i32 0, i32 1
-  %wanted = getelementptr i8, ptr %data, i64 -64
+  %address = ptrtoint ptr %data to i64
   br label %search
 search:
   %link = phi ptr [%list, %start], [%block, %compare]
   %block = load ptr, ptr %link
   %last = icmp eq ptr %block, null
-  br i1 %last, label %foreign, label %compare
+  br i1 %last, label %done, label %compare
 compare:
-  %found = icmp eq ptr %block, %wanted
-  br i1 %found, label %ask, label %search
-ask:
+  %first = getelementptr i8, ptr %block, i64 64
+  %origin = ptrtoint ptr %first to i64
+  %offset = sub i64 %address, %origin
+  %capacity.at = getelementptr %Block, ptr %block, i32 0, i32 3
+  %capacity = load i64, ptr %capacity.at
+  %found = icmp ule i64 %offset, %capacity
+  br i1 %found, label %done, label %search
+done:
+  ret ptr %block
+}
+
+; A borrowed reference to the array that owns a block, which is made when first asked for; or null.
+define internal ptr @block.owner(ptr %block, ptr %dtype, i32 %rank, ptr %extents, ptr %strides)
+    nounwind {
+start:
   %owner.at = getelementptr %Block, ptr %block, i32 0, i32 4
   %owner = load ptr, ptr %owner.at
   %orphan = icmp eq ptr %owner, null
-  br i1 %orphan, label %make, label %share
+  br i1 %orphan, label %make, label %known
 make:
+  %data = getelementptr i8, ptr %block, i64 64
   call void @Py_IncRef(ptr %dtype)
   %array = call ptr @PyArray_NewFromDescr(ptr @PyArray_Type, ptr %dtype, i32 %rank, ptr %extents,
                                           ptr %strides, ptr %data, i32 $WRITEABLE, ptr null)
   %failed = icmp eq ptr %array, null
-  br i1 %failed, label %fail, label %hand.over
+  br i1 %failed, label %known, label %hand.over
 hand.over:
   %capsule = load ptr, ptr @capsule
   call void @Py_IncRef(ptr %capsule)
@@ -102,16 +114,85 @@ hand.over:
   %owning = or i32 %flags, $OWNS_DATA
   store i32 %owning, ptr %flags.at
   store ptr %array, ptr %owner.at
-  br label %share
-share:
-  %result = phi ptr [%owner, %ask], [%array, %hand.over]
-  call void @Py_IncRef(ptr %result)
-  ret ptr %result
+  ret ptr %array
+known:
+  ret ptr %owner
+}
+
+; A new reference to an array of a result, or null.
+;
+; If `raw` is null the result is a whole block, and owns it. Otherwise it is a view, either of a
+; block, which an array of that dtype then owns, or else of the argument `lender`.
+define ptr @treadle.adopt(ptr %call, ptr %dtype, i32 %rank, ptr %data, ptr %extents, ptr %strides,
+                          ptr %raw, ptr %lender, i32 %flags) nounwind {
+start:
+  %block = call ptr @block.around(ptr %call, ptr %data)
+  %lent = icmp eq ptr %block, null
+  br i1 %lent, label %foreign, label %ours
 foreign:
+  %lost = icmp eq ptr %lender, null
+  br i1 %lost, label %complain, label %view
+ours:
+  %whole = icmp eq ptr %raw, null
+  br i1 %whole, label %own, label %part
+own:
+  %owner = call ptr @block.owner(ptr %block, ptr %dtype, i32 %rank, ptr %extents, ptr %strides)
+  %unowned = icmp eq ptr %owner, null
+  br i1 %unowned, label %fail, label %compare
+compare:
+  %type.at = getelementptr i8, ptr %owner, i64 $DTYPE
+  %type = load ptr, ptr %type.at
+  %same = icmp eq ptr %type, %dtype
+  br i1 %same, label %share, label %view
+share:
+  call void @Py_IncRef(ptr %owner)
+  ret ptr %owner
+part:
+  %capacity.at = getelementptr %Block, ptr %block, i32 0, i32 3
+  %holder = call ptr @block.owner(ptr %block, ptr %raw, i32 1, ptr %capacity.at, ptr null)
+  %unheld = icmp eq ptr %holder, null
+  br i1 %unheld, label %fail, label %view
+view:
+  %base = phi ptr [%lender, %foreign], [%owner, %compare], [%holder, %part]
+  call void @Py_IncRef(ptr %dtype)
+  %array = call ptr @PyArray_NewFromDescr(ptr @PyArray_Type, ptr %dtype, i32 %rank, ptr %extents,
+                                          ptr %strides, ptr %data, i32 %flags, ptr null)
+  %failed = icmp eq ptr %array, null
+  br i1 %failed, label %fail, label %attach
+attach:
+  %kept = call ptr @keeper(ptr %base)
+  call void @Py_IncRef(ptr %kept)
+  %base.at = getelementptr i8, ptr %array, i64 $BASE
+  store ptr %kept, ptr %base.at
+  ret ptr %array
+complain:
   call void @PyErr_BadInternalCall()
   br label %fail
 fail:
   ret ptr null
+}
+
+; The base for a view of an array. As in NumPy, a view of a view has the first one's base.
+define internal ptr @keeper(ptr %array) nounwind {
+start:
+  %base.at = getelementptr i8, ptr %array, i64 $BASE
+  %base = load ptr, ptr %base.at
+  %none = icmp eq ptr %base, null
+  br i1 %none, label %itself, label %ask
+ask:
+  %class.at = getelementptr i8, ptr %base, i64 $TYPE
+  %class = load ptr, ptr %class.at
+  %plain = icmp eq ptr %class, @PyArray_Type
+  %flags.at = getelementptr i8, ptr %array, i64 $FLAGS
+  %flags = load i32, ptr %flags.at
+  %owning = and i32 %flags, $OWNS_DATA
+  %borrows = icmp eq i32 %owning, 0
+  %onward = and i1 %plain, %borrows
+  br i1 %onward, label %further, label %itself
+further:
+  ret ptr %base
+itself:
+  ret ptr %array
 }
 
 ; Ends a call: leaves adopted blocks to their arrays, and discards the rest.

@@ -18,7 +18,7 @@ VALUE = 16
 """Of a float, a complex number or a NumPy scalar."""
 TYPE_FLAGS = 168
 
-DATA, RANK, EXTENTS, STRIDES, DTYPE, FLAGS, ALLOCATOR = 16, 24, 32, 40, 56, 64, 88
+DATA, RANK, EXTENTS, STRIDES, BASE, DTYPE, FLAGS, ALLOCATOR = 16, 24, 32, 40, 48, 56, 64, 88
 SCALAR_TYPE, BYTE_ORDER = 16, 26
 
 C_CONTIGUOUS, F_CONTIGUOUS, OWNS_DATA, WRITEABLE = 0x1, 0x2, 0x4, 0x400
@@ -49,7 +49,7 @@ def _fields_are_in_place() -> bool:
         and np.ndarray.__basicsize__ >= ALLOCATOR + 8
         and peek(at + ALLOCATOR) != 0
         and peek(id(view := array.T) + ALLOCATOR) == 0
-        and view.base is array
+        and peek(id(view) + BASE) == at
     )
 
 

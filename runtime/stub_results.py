@@ -8,10 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..abi import Array, Constant, Either, Kind, Scalar, Tuple
+import numpy as np
+
+from ..abi import REQUESTS, Array, Constant, Either, Kind, Scalar, Tuple
 from . import layout
 from .arguments import parts_of
 from .stub_arguments import View, type_of
+from .stub_guards import _span as span_of
 from .writer import Writer
 
 _WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
@@ -41,6 +44,8 @@ class Boxer:
         match kind:
             case Scalar():
                 return self._scalar(kind, slot)
+            case Array(device=str()):
+                return self._resident(kind, slot)
             case Array():
                 return self._array(kind, slot, self._candidates(kind))
             case Tuple(items):
@@ -76,10 +81,18 @@ class Boxer:
         scalar = w.call("ptr", "_PyObject_New", w.object(kind.dtype.type))
         return w.branch(w.cmp("ne", scalar, "null", "ptr"), fill, lambda: "null", "ptr")
 
+    def _resident(self, kind: Array, slot: int) -> str:
+        w = self.w
+        slots = f"ptr {w.at('%results', 8 * slot)}, i64 {slots_of(kind)}"
+        return w.let(f"call ptr @treadle.ask(i64 {len(REQUESTS)}, {slots}, ptr {w.object(kind)})")
+
     def _candidates(self, kind: Array) -> list[View]:
         """The likeliest first. The dtype may differ, since integers in the IR have no sign."""
         views = [view for view in self.returnable if slots_of(view.kind) == slots_of(kind)]
         views = [view for view in views if view.kind.dtype.itemsize == kind.dtype.itemsize]
+        if kind.view:  # which may differ from its array in nothing but being read-only
+            traits = kind.dtype, kind.writeable
+            views = [view for view in views if (view.kind.dtype, view.kind.writeable) == traits]
         return sorted(views, key=lambda view: (view.kind.dtype != kind.dtype, view.kind != kind))
 
     def _array(self, kind: Array, slot: int, candidates: Sequence[View]) -> str:
@@ -88,7 +101,7 @@ class Boxer:
         if not candidates:
             axes = ", ".join(f"ptr {w.at('%results', 8 * first)}" for first in (extents, strides))
             head = f"ptr %call, ptr {w.object(kind.dtype)}, i32 {kind.rank}, ptr {data}"
-            return w.let(f"call ptr @treadle.adopt({head}, {axes})")
+            return w.let(f"call ptr @treadle.adopt({head}, {axes}, {self._lending(kind, data)})")
         view, *others = candidates
         matches = [w.cmp("eq", data, view.data, "ptr")]
         for axis, (extent, stride) in enumerate(zip(view.extents, view.strides)):
@@ -101,6 +114,21 @@ class Boxer:
             lambda: self._array(kind, slot, others),
             "ptr",
         )
+
+    def _lending(self, kind: Array, data: str) -> str:
+        """For a view: a dtype of plain bytes, the argument that it may lie in, and its flags."""
+        w, lender, flags = self.w, "null", layout.WRITEABLE if kind.writeable else 0
+        if not kind.view:
+            return f"ptr null, ptr null, i32 {layout.WRITEABLE}"
+        address, allowed = w.let(f"ptrtoint ptr {data} to i64"), str(flags)
+        for view in sorted(self.returnable, key=lambda view: view.kind.writeable):
+            start, end = span_of(w, view)
+            filled = [w.cmp("ne", extent, 0) for extent in view.extents]
+            inside = w.all(w.cmp("ule", start, address), w.cmp("ult", address, end), *filled)
+            inside = w.any(inside, w.cmp("eq", data, view.data, "ptr"))
+            lender = w.select(inside, view.object, lender, "ptr")
+            allowed = w.select(inside, flags if view.kind.writeable else 0, allowed, "i32")
+        return f"ptr {w.object(np.dtype('V1'))}, ptr {lender}, i32 {allowed}"
 
     def _tuple(self, kinds: Sequence[Kind], slot: int) -> str:
         w = self.w
