@@ -5,6 +5,8 @@ from dataclasses import replace
 import matplotlib
 from matplotlib.figure import Figure
 
+from treadle.runtime.limits import peak_flops
+
 from . import machine
 from .harness import contenders, race
 from .small import product
@@ -50,7 +52,7 @@ def plot(rates, path):
         for name, colour in LINES.items():
             points = [(n, found[name]) for n, found in by_size.items() if name in found]
             axes.plot(*zip(*points), ".-", color=colour, label=LABELS.get(name, name))
-        peak = machine.peak_flops(dtype, machine.THREADS) / 1e9
+        peak = peak_flops(dtype, machine.THREADS) / 1e9
         axes.axhline(peak, color="grey", linestyle=":", label="FMA peak")
         axes.set(xscale="log", xlabel="n", ylabel="GFLOP/s", ylim=(0, None))
         axes.set_title(f"n × n matmul in {dtype.__name__}, {machine.THREADS} threads")

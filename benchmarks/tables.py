@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_info
 
+from treadle.runtime.limits import ACCESSES, bandwidth, best_bandwidth, peak_flops, vector_bytes
 from treadle.target import Target
 
 from . import GROUPS, machine
@@ -69,7 +70,7 @@ def hardware():
     heading("Hardware")
     print(
         f"\n- {machine.processor()}: {machine.THREADS} threads, "
-        f"{8 * machine.VECTOR_BYTES}-bit vectors, {machine.memory_bytes() / 2**30:.0f} GiB"
+        f"{8 * vector_bytes()}-bit vectors, {machine.memory_bytes() / 2**30:.0f} GiB"
         f"\n- Caches: {', '.join(f'{name} {size >> 10:,} KiB' for name, size in caches)}"
         f"\n- {platform.system()}, Python {platform.python_version()}, {', '.join(versions)}"
     )
@@ -80,10 +81,10 @@ def limits():
     heading("The machine's limits")
     header("Threads", *counts)
     for dtype in (f32, f64):
-        peaks = [figure(machine.peak_flops(dtype, n) / 1e9) for n in counts]
+        peaks = [figure(peak_flops(dtype, n) / 1e9) for n in counts]
         row(f"FMA peak in {dtype.__name__}, GFLOP/s", *peaks)
-    for access in machine.ACCESSES:
-        rates = [figure(machine.bandwidth(access, machine.BEYOND_CACHES, n) / 1e9) for n in counts]
+    for access in ACCESSES:
+        rates = [figure(bandwidth(access, machine.BEYOND_CACHES, n) / 1e9) for n in counts]
         row(f"Memory, {access}, GB/s", *rates)
 
 
@@ -121,8 +122,8 @@ def share_of_limit(workload, arguments, time):
     threads = 1 if workload.in_cache else machine.THREADS
     flops, nbytes = workload.flops(*workload.size), workload.compulsory_bytes(arguments)
     shares = (
-        flops / time / machine.peak_flops(precision_of(arguments), threads),
-        nbytes / time / machine.best_bandwidth(nbytes, threads),
+        flops / time / peak_flops(precision_of(arguments), threads),
+        nbytes / time / best_bandwidth(nbytes, threads),
     )
     amounts = (flops / 1e6, nbytes / 1e6, flops / time / 1e9, nbytes / time / 1e9)
     return (

@@ -8,15 +8,21 @@ An entry is a file `<folder>/<section>/<key>`: a line that vouches for the rest,
 from __future__ import annotations
 
 import os
+import re
 import sys
-import tempfile
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 FORMAT = 1
+
+CODE, TUNINGS = "code", "schedules"
+SECTIONS = {CODE: "compiled code", TUNINGS: "tuning results"}
+
+_NAMES = re.compile(r"[0-9a-f]{40}|\.[0-9a-f]{16}")
 
 _unwritable: set[Path] = set()
 
@@ -67,12 +73,11 @@ class Entry:
         warnings.warn(f"Treadle ignores {self.path}: {reason}", RuntimeWarning, stacklevel=2)
 
     def write(self, contents: bytes) -> None:
-        """A reader finds all of the old entry or all of the new."""
         folder = self.path.parent
         try:
             folder.parent.mkdir(0o700, parents=True, exist_ok=True)
             folder.mkdir(0o700, exist_ok=True)
-            self._replace(self._header(contents) + b"\n" + contents)
+            replace_file(self.path, self._header(contents) + b"\n" + contents, 0o600)
         except OSError as error:
             if folder.parent not in _unwritable:
                 _unwritable.add(folder.parent)
@@ -82,12 +87,35 @@ class Entry:
                 )
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
 
-    def _replace(self, data: bytes) -> None:
-        handle, draft = tempfile.mkstemp(prefix=".", dir=self.path.parent)  # for this user alone
-        try:
-            with open(handle, "wb") as file:
-                file.write(data)
-            os.replace(draft, self.path)
-        finally:
+
+def replace_file(path: Path, data: bytes, mode: int) -> None:
+    """A reader finds all of the old file or all of the new."""
+    draft = path.with_name(f".{os.urandom(8).hex()}")
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def sizes(section: str) -> list[int]:
+    """Of its entries, in bytes."""
+    return [status.st_size for _, status in _files(section)]
+
+
+def clear(section: str) -> list[int]:
+    """Returns the sizes of what it removed."""
+    files = list(_files(section))
+    for path, _ in files:
+        path.unlink(missing_ok=True)
+    return [status.st_size for _, status in files]
+
+
+def _files(section: str) -> Iterator[tuple[Path, os.stat_result]]:
+    """Entries and abandoned drafts, and nothing else that a user keeps there."""
+    for path in (cache_folder() / section).glob("*"):
+        if _NAMES.fullmatch(path.name):
             with suppress(FileNotFoundError):
-                os.unlink(draft)
+                yield path, path.stat()

@@ -13,7 +13,12 @@ from .writer import PICKY, Writer
 
 
 def guard(
-    w: Writer, leaves: Sequence[Unpacked], facts: Sequence[Facts], large: bool | None
+    w: Writer,
+    leaves: Sequence[Unpacked],
+    facts: Sequence[Facts],
+    large: bool | None,
+    *,
+    may_be_picky: bool = True,
 ) -> list[Unpacked]:
     """Returns the leaves with what the facts fix as constants."""
     known = [_require_alone(w, leaf, fact) for leaf, fact in zip(leaves, facts, strict=True)]
@@ -29,6 +34,8 @@ def guard(
         w.require(w.not_(w.any(*barred)))
     if large is not None:
         w.require(w.cmp("uge" if large else "ult", _elements(w, list(views.values())), LARGE))
+    if not may_be_picky:
+        return known
     if more := [*_unsaid_alone(w, leaves, facts), *_unsaid_of_overlap(w, raw, facts, clashes)]:
         picky = w.cmp("eq", w.linked(PICKY), w.object(True), "ptr")
         w.require(w.not_(w.all(picky, w.any(*more))))

@@ -1,0 +1,114 @@
+"""How an exported function looks from C."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...abi import Array, Constant, Either, Kind, Scalar, Signature, Tuple
+from ...errors import CompileError
+from ...runtime.arguments import Leaf, leaves_of
+from ..variants import Source
+
+STATUSES = (
+    "OK",
+    "BAD_ARGUMENT",
+    "INDEX_ERROR",
+    "VALUE_ERROR",
+    "ZERO_DIVISION_ERROR",
+    "OVERFLOW_ERROR",
+    "MEMORY_ERROR",
+    "ASSERTION_ERROR",
+    "OTHER_ERROR",
+)
+"""Each has the number of its place here, for ever."""
+
+MESSAGE_BYTES = 256
+
+
+def status_of(exception: str) -> int:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", exception).upper()
+    return STATUSES.index(name if name in STATUSES[2:] else "OTHER_ERROR")
+
+
+class Port(NamedTuple):
+    """A parameter or a result in the IR, under a name that C can spell."""
+
+    name: str
+    kind: Scalar | Array
+    written: bool = True
+
+
+@dataclass(frozen=True)
+class Interface:
+    symbol: str
+    signature: Signature
+    """Without the captures."""
+    parameters: tuple[Port, ...]
+    results: tuple[Port, ...]
+    captures: tuple[Leaf, ...]
+    """Global arrays, which become constants of the library."""
+
+    @staticmethod
+    def of(source: Source, name: str | None) -> Interface:
+        if name is not None and not (name.isidentifier() and name.isascii()):
+            raise ValueError(f"{name!r} cannot name a C function: use letters, digits and _")
+        everything, result = source.signature.parameters, source.signature.result
+        own = everything[: len(everything) - len(source.captures)]
+        taken: set[str] = set()
+        leaves = [leaf for parameter in own for leaf in _leaves(*parameter)]
+        if any(facts.written for facts in source.needs[len(leaves) :]):
+            raise CompileError(
+                f"cannot export `{source.name}`, which writes a global array\n"
+                "  pass that array as an argument"
+            )
+        return Interface(
+            name or f"treadle_{_spelt(source.name)}",
+            Signature(own, result),
+            tuple(Port(_unique(n, taken), k, f.written) for (n, k), f in zip(leaves, source.needs)),
+            tuple(Port(_unique(n, taken), k) for n, k in _leaves("result", result)),
+            tuple(leaves_of(everything[len(own) :], source.captures)),
+        )
+
+    @property
+    def returns_arrays(self) -> bool:
+        return any(isinstance(port.kind, Array) for port in self.results)
+
+
+def _leaves(name: str, kind: Kind) -> Iterator[tuple[str, Scalar | Array]]:
+    match kind:
+        case Scalar(dtype) if dtype.kind == "c":
+            yield from ((f"{name}_{part}", kind) for part in ("real", "imag"))
+        case Scalar() | Array():
+            yield name, kind
+        case Tuple(items):
+            yield from (leaf for n, k in enumerate(items) for leaf in _leaves(f"{name}_{n}", k))
+        case Either(options):
+            yield f"{name}_option", Scalar(np.dtype(np.int64))
+            yield from _leaves(name, Tuple(options))
+        case Constant():
+            pass
+
+
+def _spelt(name: str) -> str:
+    return re.sub(r"\W", lambda match: f"u{ord(match[0]):04x}", name, flags=re.ASCII)
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    name = _spelt(name)
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def c_type(dtype: np.dtype[Any]) -> str:
+    """Of an element, or of each part of a complex one. C has no 16-bit float but its bits."""
+    if dtype.kind in "biu":
+        return "bool" if dtype.kind == "b" else f"{dtype.name}_t"
+    size = dtype.itemsize // (2 if dtype.kind == "c" else 1)
+    return {2: "uint16_t", 4: "float", 8: "double"}[size]
