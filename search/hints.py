@@ -21,6 +21,7 @@ from ..dialects.loop import Access, ForOp, LoadOp, StoreOp, enclosing_loops
 from ..dialects.types import bits_of, static_extents
 from ..target import Target
 from ..transforms.steps.base import Nest, Refusal, Step
+from ..transforms.steps.mappings import is_in_kernel
 from ..transforms.steps.prefetch import Prefetch
 from ..transforms.steps.stream import Stream
 from ..transforms.vectors.places import Place
@@ -90,7 +91,8 @@ def _is_legal(step: Step, nest: Nest) -> bool:
 
 def hints(nest: Nest) -> list[Step]:
     """Further steps worth taking, each of which has passed its check. Nothing is changed."""
-    innermost = [loop for loop in loops_in(nest.function) if loop.label and not loops_in(loop)]
+    named = [loop for loop in loops_in(nest.function) if loop.label and not loops_in(loop)]
+    innermost = [loop for loop in named if not is_in_kernel(loop)]
     rules = (_prefetches, _streams)
     steps = (step for rule in rules for loop in innermost for step in rule(loop, nest.target))
     return [step for step in steps if _is_legal(step, nest)]

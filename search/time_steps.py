@@ -60,7 +60,7 @@ def _skew(draft: Draft, step: Skew) -> None:
 
 
 def skew_time_loops(draft: Draft) -> None:
-    for name in draft.nest.names:
+    for name in (name for name in draft.nest.names if name not in draft.done):
         try:
             with remembering():
                 options = _options(draft, draft.nest[name])

@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ..analysis.aliasing import may_alias
 from ..analysis.divergence import diverges, varying_values
-from ..analysis.structure import destinations, inner_ops, statements, stores, terminator
+from ..analysis.structure import destinations, inner_ops, is_opaque, statements, stores, terminator
 from ..dialects.builder import Builder
 from ..dialects.loop import AllocOp, ForkOp, ForOp, LoadOp, StoreOp
 from ..dialects.types import widen
@@ -36,13 +36,15 @@ class Lockstep(ABC):
         self.loop, self.lanes, self.varying = loop, lanes, varying
         self.copies: list[dict[SSAValue, SSAValue]] = []
         """For each copy, what stands for the values of the body."""
+        self.apart = lanes
+        """The iterations from the first of one copy to the first of the next."""
 
     def run(self, b: Builder, first: SSAValue, carried: Copies, left: SSAValue | None) -> Copies:
         """Emits the iterations from `first` on, and returns what they yield.
 
         If `left` is given, the last copy runs only that many of its lanes, and at least one.
         """
-        stride = self.lanes * step_of(self.loop)
+        stride = self.apart * step_of(self.loop)
         self.copies = [
             dict(zip(self.loop.block.args, (b.add(first, n * stride), *values)))
             for n, values in enumerate(carried)
@@ -125,6 +127,7 @@ class Jam(Lockstep):
             op
             for op in inner_ops(loop)
             if isinstance(op, AllocOp | StoreOp)
+            or is_opaque(op)
             or (isinstance(op, LoadOp) and any(may_alias(op.array, a) for a in written))
         }
         """Ops that each copy must run for itself, even on the same operands."""

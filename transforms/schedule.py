@@ -11,19 +11,22 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
+from ..analysis.changes import unsettled_loops, watching
 from ..analysis.dependences import Conflict
 from ..analysis.ranges import remembering
 from ..analysis.source import span_of
-from ..analysis.structure import loops_in
 from ..dialects.loop import Mapping
+from ..dialects.loop.tiling import tiling_of
 from ..dialects.signature import SCHEDULED
 from ..errors import ScheduleError, quote
 from ..target import Target
 from .hoist import hoist
 from .simplify import functions, simplify
 from .steps.base import Nest, Refusal, Step
+from .steps.bind import Bind
 from .steps.collapse import Collapse
 from .steps.compute_at import ComputeAt
+from .steps.contract import ShareTiles, Tensorize, check_tiling
 from .steps.distribute import Distribute
 from .steps.fuse import Fuse
 from .steps.inline import Inline
@@ -48,6 +51,9 @@ from .steps.vectorize import Vectorize
 _STEPS: dict[str, type[Step]] = {
     step.word: step
     for step in (
+        Bind,
+        ShareTiles,
+        Tensorize,
         Parallel,
         UnrollAndJam,
         Vectorize,
@@ -85,14 +91,18 @@ def perform(step: Step, nest: Nest) -> None:
     """Checks a step and carries it out. A `Refusal` may leave the function half changed."""
     with remembering():
         step.check(nest)
-    step.rewrite(nest)
-    if step.restructures:
+    if not step.restructures:
+        return step.rewrite(nest)
+    with watching(nest.function):
+        step.rewrite(nest)
         simplify(nest.function)
         hoist(nest.function)
         with remembering():
-            for loop in loops_in(nest.function):
+            for loop in unsettled_loops(nest.function):
                 if loop.mapping != Mapping():
                     check_mapping(loop, loop.mapping)
+                if tiling := tiling_of(loop):
+                    check_tiling(loop, tiling, nest)
 
 
 def _fits(argument: object, annotation: str) -> bool:
@@ -117,6 +127,10 @@ def _step(kind: type[Step], *arguments: Any) -> Step:
             wanted = f"a list, each item {wanted}" if "tuple" in annotation else wanted
             raise ScheduleError(f"{kind.word}: `{slot.name}` must be {wanted}, not {argument!r}")
     return kind(*arguments)
+
+
+def _listed(items: Any) -> tuple[Any, ...]:
+    return tuple(cast(Sequence[Any], items)) if isinstance(items, list | tuple) else (items,)
 
 
 def _parse_list(tokens: Iterator[str], closing: str) -> tuple[Any, ...]:
@@ -186,8 +200,7 @@ class Schedule:
 
     def slide(self, producers: str | Sequence[str], consumer: str) -> Schedule:
         """As `compute_at` for each producer, last stage first, but keep rows in ring buffers."""
-        names = tuple(producers) if isinstance(producers, list | tuple) else (producers,)
-        return self._then(Slide, names, consumer)
+        return self._then(Slide, _listed(producers), consumer)
 
     def inline(self, producer: str) -> Schedule:
         """Compute the elements of temporary arrays where they are read, and drop their loop."""
@@ -232,6 +245,22 @@ class Schedule:
     def parallel(self, loop: str, grain: int | None = None) -> Schedule:
         """Share the iterations among threads, in tasks of at least `grain` operations."""
         return self._then(Parallel, loop, grain)
+
+    def bind(self, loop: str, to: str, count: int | None = None) -> Schedule:
+        """Spread a loop over a GPU: `count` of "threads.x", or at most that many of "groups.x"."""
+        return self._then(Bind, loop, to, count)
+
+    def share_tiles(
+        self, loop: str, tile: Sequence[int], each: Sequence[int], stages: int = 2
+    ) -> Schedule:
+        """On a GPU, stage a contraction's operands, and give each thread a block of outputs."""
+        return self._then(ShareTiles, loop, _listed(tile), _listed(each), stages)
+
+    def tensorize(
+        self, loop: str, tile: Sequence[int], each: Sequence[int], stages: int = 2
+    ) -> Schedule:
+        """As `share_tiles`, but each warp has a block, and multiplies on the tensor cores."""
+        return self._then(Tensorize, loop, _listed(tile), _listed(each), stages)
 
     def prefetch(self, array: str, loop: str, distance: int) -> Schedule:
         """Ask the cache for what a loop will use of an array, `distance` iterations early."""

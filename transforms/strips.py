@@ -10,7 +10,7 @@ multipliers busy. Where masked accesses are slow, the last iterations are scalar
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -142,29 +142,37 @@ def _accumulators(loop: ForOp) -> Accumulators:
     return Accumulators(reductions(loop) if mapping.lanes * loop.mapping.jam > 1 else ())
 
 
-def _expand(loop: ForOp, parts: Accumulators, target: Target) -> None:
-    plan = strips(loop.mapping, nested=bool(loops_in(loop)), masks=has_masks(loop, target))
+def _expand(loop: ForOp, parts: Accumulators, masks: bool) -> None:
+    plan = strips(loop.mapping, nested=bool(loops_in(loop)), masks=masks)
     expansion = _Expansion(loop, parts)
     for strip in plan:
         expansion.add(strip)
     expansion.finish()
 
 
-def expand_strips(function: Operation, target: Target) -> None:
+def expand_mapped(
+    root: Operation, chosen: Callable[[Mapping], bool], masks: Callable[[ForOp], bool]
+) -> None:
+    """Expands the loops whose mappings are `chosen`, and ends in `masks` where it says so."""
+
     def mapped() -> list[ForOp]:
-        return [loop for loop in loops_in(function) if loop.mapping != Mapping()]
+        return [loop for loop in loops_in(root) if chosen(loop.mapping)]
 
     for loop in mapped():
         require_expandable(loop)
-    for loop in loops_in(function):
+    for loop in loops_in(root):
         loop.label = ""
     # A loop's reductions are found before its inner loops change.
     parts = {loop: _accumulators(loop) for loop in mapped()}
     for loop in [loop for loop in parts if loop.mapping.lanes > 1]:
-        _expand(loop, parts[loop], target)
+        _expand(loop, parts[loop], masks(loop))
     parts |= {loop: _accumulators(loop) for loop in mapped() if loop not in parts}
     for loop in reversed(mapped()):
-        _expand(loop, parts[loop], target)
+        _expand(loop, parts[loop], masks(loop))
+
+
+def expand_strips(function: Operation, target: Target) -> None:
+    expand_mapped(function, lambda m: m != Mapping(), lambda loop: has_masks(loop, target))
     simplify(function)
     hoist(function)
 

@@ -162,7 +162,7 @@ class KernelOp(IRDLOperation):
         if self.group_size > MOST_THREADS:
             yield self, f"a group has at most {MOST_THREADS} threads, not {self.group_size}"
         for op in self.host.walk():
-            if not (_is_ordinary(op) or isinstance(op, GridOp)):
+            if not (is_ordinary(op) or isinstance(op, GridOp)):
                 yield op, f"{op.name} cannot run on the host, before the grid is known"
         yield from self._storage_faults()
         uniformity = Uniformity(self.body.block, self.threads)
@@ -181,7 +181,7 @@ class KernelOp(IRDLOperation):
                 yield self.storage(space)[-1], message
 
     def _misplaced(self, op: Operation) -> str | None:
-        if not (_is_ordinary(op) or isinstance(op, BodyOp | loop.Access)):
+        if not (is_ordinary(op) or isinstance(op, BodyOp | loop.Access)):
             return f"{op.name} cannot run in a kernel"
         if isinstance(op, StorageOp):
             return None if op.parent_op() is self else "storage cannot be inside a loop or a branch"
@@ -247,7 +247,7 @@ class KernelOp(IRDLOperation):
         )
 
 
-def _is_ordinary(op: Operation) -> bool:
+def is_ordinary(op: Operation) -> bool:
     dialect, _, name = op.name.partition(".")
     on_vectors = dialect == "vector" and name in _ON_VECTORS
     return isinstance(op, _EVERYWHERE) or is_arithmetic(op) or on_vectors

@@ -154,7 +154,10 @@ class _Copy(BodyOp):
 
 @irdl_op_definition
 class CopyAsyncOp(_Copy):
-    """One thread starts to copy `count` elements along the last axis, from global to shared memory.
+    """One thread starts to copy `count` neighbouring elements, from global to shared memory.
+
+    They lie along the destination's last axis, and along the last of the source's whose stride is
+    known to be 1, or else its last.
 
     They make 4, 8 or 16 bytes, and the destination must be aligned to that size. The i64 operand,
     from 0 to `count`, says how many are read; zeros stand for the rest, and when it is 0 the

@@ -166,6 +166,21 @@ class ReduceOp(_Scoped):
 
 
 @irdl_op_definition
+class RankOp(BodyOp):
+    """Ranks the errors that this thread raises from here on, by a number that is not negative.
+
+    Of the errors that threads raise, one of the least rank is reported. Ranks from 2**32 on are
+    all the same.
+
+        tr_kernel.rank %iteration
+    """
+
+    name = "tr_kernel.rank"
+    rank = operand_def(i64)
+    traits = traits_def(MemoryWriteEffect())
+
+
+@irdl_op_definition
 class InlinePtxOp(BodyOp):
     """PTX text, in which `$0`, `$1` and so on stand for the results and then the operands.
 

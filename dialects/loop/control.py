@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Self, cast
+from typing import Any, Self, cast
 
 from xdsl.dialects.builtin import (
     StringAttr,
@@ -44,6 +44,33 @@ from ..syntax import (
 
 
 @dataclass(frozen=True)
+class Spread:
+    """An axis of a GPU's grid or of a group, and how many along it share a loop: `x:128`."""
+
+    axis: str
+    count: int = 0
+    """For groups, the most there may be. With 0 there is one for each block of iterations."""
+
+    def __str__(self) -> str:
+        return f"{self.axis}:{self.count}" if self.count else self.axis
+
+    @staticmethod
+    def parse(parser: AttrParser) -> Spread:
+        if (axis := parser.parse_identifier()) not in ("x", "y", "z"):
+            parser.raise_error("expected x, y or z")
+        return Spread(axis, _positive(parser) if parser.parse_optional_punctuation(":") else 0)
+
+
+def _positive(parser: AttrParser) -> int:
+    if (value := parser.parse_integer(allow_boolean=False)) < 1:
+        parser.raise_error(_EXPECTED)
+    return value
+
+
+_EXPECTED = "expected a positive lanes, jam, unroll or grain, or an axis of groups or threads"
+
+
+@dataclass(frozen=True)
 class Mapping:
     """How a loop's iterations are laid on the machine. The default is one after another."""
 
@@ -55,23 +82,36 @@ class Mapping:
     """Copies of that whole body, one after another, in a trip of the loop."""
     grain: int = 0
     """If not 0, threads share the iterations, in tasks of at least this many operations."""
+    groups: Spread | None = None
+    """A GPU's groups take blocks of iterations in turn."""
+    threads: Spread | None = None
+    """The threads of a group take iterations, or vectors of them, in turn."""
+
+    @property
+    def block(self) -> int:
+        """The iterations that one group runs at a time."""
+        return (self.threads.count if self.threads else 1) * self.lanes * self.jam
+
+    @property
+    def is_bound(self) -> bool:
+        """Whether the loop is spread over a GPU."""
+        return self.groups is not None or self.threads is not None
 
 
 @irdl_attr_definition
 class MappingAttr(Data[Mapping]):
-    """#tr_loop.mapping<lanes = 4, jam = 3>"""
+    """#tr_loop.mapping<lanes = 4, jam = 3>, or on a GPU <lanes = 4, groups = x, threads = x:256>"""
 
     name = "tr_loop.mapping"
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Mapping:
-        def entry() -> tuple[str, int]:
+        def entry() -> tuple[str, Any]:
             key = parser.parse_identifier()
             parser.parse_punctuation("=")
-            value = parser.parse_integer(allow_boolean=False)
-            if key not in {field.name for field in fields(Mapping)} or value < 1:
-                parser.raise_error("expected a positive lanes, jam, unroll or grain")
-            return key, value
+            if key not in {field.name for field in fields(Mapping)}:
+                parser.raise_error(_EXPECTED)
+            return key, Spread.parse(parser) if key in ("groups", "threads") else _positive(parser)
 
         return Mapping(**dict(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, entry)))
 

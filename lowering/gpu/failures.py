@@ -15,22 +15,24 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from typing import cast
 
-from xdsl.dialects import llvm, scf
-from xdsl.dialects.builtin import UnitAttr, i1, i32
+from xdsl.dialects import arith, llvm, scf
+from xdsl.dialects.builtin import UnitAttr, i1, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...analysis.structure import ancestors, blocks, statements
 from ...dialects import llvm as tr_llvm
 from ...dialects import nvvm
 from ...dialects.builder import Builder
-from ...dialects.kernel import Scope
+from ...dialects.kernel import RankOp, Scope
 from ...transforms.patterns import erase
 from ...transforms.regions import move
 from .. import instructions as ll
-from ..errors import lower_checks
+from ..errors import Report, lower_checks
 from ..stage import ops_in
 from .accesses import atomic
 from .parameters import add_word
+
+_LAST_RANK = 2**32 - 1
 
 
 def _record(
@@ -48,6 +50,37 @@ def _record(
     if values:
         b.branch(b.cmp("eq", old, 0), write, ll.nothing)
     return ll.leave(b)
+
+
+def _record_by_rank(
+    function: llvm.FuncOp, rank: SSAValue, b: Builder, status: int, values: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    """The status shares a word with the rank, so the one that stays is that of the least rank."""
+    errors = add_word(function, nvvm.GLOBAL_POINTER, "errors")
+    precedence = b.sub(_LAST_RANK, b.min(ll.load(b, rank, i64, ll.SLOT), _LAST_RANK))
+    word = b.or_(b.apply(arith.ShLIOp, precedence, 32), status)
+    (old,) = atomic(b, "max.u", errors, [word], used=True)
+
+    def write(b: Builder) -> Sequence[SSAValue]:
+        for slot, value in enumerate(values, 1):
+            atomic(b, "exch.b", ll.advance(b, errors, ll.SLOT * slot), [value], used=True)
+        return ()
+
+    if values:
+        b.branch(b.cmp("ult", old, word), write, ll.nothing)
+    return ll.leave(b)
+
+
+def _reporter(function: llvm.FuncOp) -> Report:
+    if not (ranks := [op for op in ops_in(function) if isinstance(op, RankOp)]):
+        return partial(_record, function)
+    b = ll.at_start(function.body.block, function)
+    rank = ll.stack_bytes(b, ll.SLOT)
+    ll.store(b, b.const(0), rank, ll.SLOT)
+    for op in ranks:
+        ll.store(Builder.before(op), op.rank, rank, ll.SLOT)
+        erase(op)
+    return partial(_record_by_rank, function, rank)
 
 
 def _with_ancestors(ops: Collection[Operation]) -> set[Operation]:
@@ -113,7 +146,7 @@ class _Meetings:
 
 
 def lower_failures(function: llvm.FuncOp) -> None:
-    lower_checks(function, partial(_record, function))
+    lower_checks(function, _reporter(function))
     if exits := [op for op in ops_in(function) if isinstance(op, tr_llvm.ExitOp)]:
         for scope in (Scope.GROUP, Scope.WARP):
             _Meetings(function, scope, exits).guard(function.body.block, last=True)

@@ -10,7 +10,7 @@ from ...analysis import dependences
 from ...analysis.divergence import varying_values
 from ...analysis.structure import Loop, Structured, ancestors, inner_ops, is_opaque, loops_in, owner
 from ...dialects.builder import integer_of
-from ...dialects.loop import AllocOp, CheckOp, ForkOp, ForOp, IndexOp, Mapping
+from ...dialects.loop import AllocOp, CheckOp, ForkOp, ForOp, IndexOp, Mapping, enclosing_loops
 from ...dialects.types import is_memref, lanes_of
 from ...errors import ScheduleError
 from .base import Refusal, refuse, refuse_if, require_counted, require_reductions
@@ -20,8 +20,16 @@ def check_mapping(loop: ForOp, mapping: Mapping) -> None:
     _check_form(loop, mapping)
     if mapping.grain:
         refuse_if(dependences.carried(loop))
-    if mapping.lanes * mapping.jam > 1:
+    if mapping.lanes * mapping.jam > 1 and not mapping.is_bound:
         _check_lockstep(loop, mapping)
+    if mapping.is_bound or is_in_kernel(loop) or any(o.mapping.is_bound for o in loops_in(loop)):
+        from .bindings import check_binding  # a function for the CPU does not load it
+
+        check_binding(loop, mapping)
+
+
+def is_in_kernel(loop: ForOp) -> bool:
+    return any(o.mapping.is_bound for o in (loop, *enclosing_loops(loop)))
 
 
 def require_expandable(loop: ForOp) -> None:

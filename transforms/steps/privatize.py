@@ -33,7 +33,7 @@ from .base import Nest, Step, refuse, require_counted
 _GAP_BITS = 8 * 4096  # between copies: a prefetcher takes lines from anywhere in a page
 
 
-def _update(store: StoreOp) -> tuple[type[Operation], LoadOp] | None:
+def update_of(store: StoreOp) -> tuple[type[Operation], LoadOp] | None:
     """For `a[k] = a[k] + x`, with nothing written in between: the operator and the load."""
     op = producer(store.value)
     kind = op and operator_of(op)
@@ -60,7 +60,7 @@ def reduced_arrays(loop: ForOp) -> dict[SSAValue, type[Operation]]:
             continue
         touching = [access for access in accesses(loop) if may_alias(access.array, array)]
         written = [access for access in touching if isinstance(access, StoreOp)]
-        updates = [update for s in written if s.array is array and (update := _update(s))]
+        updates = [update for s in written if s.array is array and (update := update_of(s))]
         apart = all(Linear.of(loop.counter) in store.subscripts for store in written)
         kinds = {kind for kind, _ in updates}
         if 2 * len(updates) == len(touching) and len(kinds) == 1 and not apart:
@@ -105,7 +105,8 @@ def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operati
     sums = Accumulators([Reduction(0, operator)])
     extents = [b.dim(array, axis) for axis in range(len(static_extents(array.type)))]
     row = b.max(reduce(b.mul, extents[1:], b.const(bits_of(element))), 1)
-    padded = [b.add(extents[0], b.add(b.div(_GAP_BITS, row), 1)), *extents[1:]]
+    gap = b.mul(b.add(b.div(_GAP_BITS, row), 1), b.min(extents[0], 1))
+    padded = [b.add(extents[0], gap), *extents[1:]]
     copies = b.alloc(element, [parts.stop, *padded])
     copies.name_hint = f"{array.name_hint or 'array'}_parts"
     for access in accesses(parts):

@@ -1,0 +1,1 @@
+"""The cost model for nests that are placed on a GPU."""

@@ -1,0 +1,126 @@
+"""The ways to bind a nest as it stands.
+
+The first few loops go to groups. The loops of one depth go to the threads along x, and perhaps
+those of another to the threads along y. One depth may then give each thread several iterations.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from math import ceil, prod
+
+from ...dialects.kernel import AXES, WARP
+from ...dialects.loop.control import ForOp, Mapping, Spread
+from ...target import Gpu
+from ...transforms.steps.base import Step
+from ...transforms.steps.bind import Bind
+from ...transforms.steps.unroll_and_jam import UnrollAndJam
+from ...transforms.steps.vectorize import Vectorize
+from .costs import PROCESSORS, Cost, Mappings, cost_of
+from .shapes import Shape
+
+GROUP = 256
+"""Threads: few enough to fill a processor evenly, and enough to hide what a group costs."""
+_TALL_GROUP = 1024
+_JAM = 4
+_MOST_JAMMED = 150  # instructions in a body that is worth copying
+_FILLING = 8 * PROCESSORS  # groups
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: tuple[Step, ...]
+    cost: Cost
+
+
+def steps_for(mappings: Mappings) -> tuple[Step, ...]:
+    binds: list[Step] = []
+    widths: list[Step] = []
+    for loop, m in mappings.items():
+        for level, spread in (("groups", m.groups), ("threads", m.threads)):
+            if spread:
+                binds.append(Bind(loop.label, f"{level}.{spread.axis}", spread.count or None))
+        widths += [Vectorize(loop.label, m.lanes)] if m.lanes > 1 else []
+        widths += [UnrollAndJam(loop.label, m.jam)] if m.jam > 1 else []
+    return (*binds, *widths)
+
+
+def _covering(trips: float) -> int:
+    return 1 << (ceil(trips) - 1).bit_length()
+
+
+def _thread_shapes(shape: Shape, levels: Sequence[list[ForOp]]) -> Iterator[Mappings]:
+    for across in levels:
+        longest = _covering(max(shape.trips[loop] for loop in across))
+        for x in {min(longest, n) for n in (max(min(longest // 4, WARP), 8), WARP, GROUP)}:
+            along_x = {loop: Mapping(threads=Spread("x", x)) for loop in across if x > 1}
+            yield along_x
+            for down in (level for level in levels if level is not across and x < GROUP):
+                tallest = _covering(max(shape.trips[loop] for loop in down))
+                sizes = (GROUP, _TALL_GROUP) if down[0].carried else (GROUP,)
+                for y in {min(size // x, tallest) for size in sizes} - {1}:
+                    yield along_x | {loop: Mapping(threads=Spread("y", y)) for loop in down}
+
+
+class _Search:
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        free = ([loop for loop in level if loop in shape.free] for level in shape.levels)
+        self.levels = [level for level in free if level]
+        self.lanes = {loop: shape.lanes(loop) for loop in shape.free}
+        self.jammable = {loop for loop in shape.free if self._is_jammable(loop)}
+
+    def _is_jammable(self, loop: ForOp) -> bool:
+        size = sum(s.instructions for s in self.shape.stretches if loop in s.loops)
+        return size <= _MOST_JAMMED and self.shape.may_run_in_lockstep(loop)
+
+    def _widths(self, mappings: Mappings) -> Iterator[Mappings]:
+        yield mappings
+        across = [o for o, m in mappings.items() if m.threads and m.threads.axis == "x"]
+        # Loops that share a temporary must deal its elements alike, or they need barriers.
+        if (lanes := min((self.lanes[loop] for loop in across), default=1)) > 1:
+            yield mappings | {loop: replace(mappings[loop], lanes=lanes) for loop in across}
+        sharing = [loop for loop, m in mappings.items() if m.threads and loop.carried]
+        for level in self.levels:
+            inner = {s.loops[-1] for s in self.shape.stretches if {*level} & {*s.loops[:-1]}}
+            able = all(loop in self.jammable and loop in mappings for loop in level)
+            if able and inner.isdisjoint(sharing):
+                yield mappings | {loop: replace(mappings[loop], jam=_JAM) for loop in level}
+
+    def _with_groups(self, mappings: Mappings, band: Sequence[ForOp]) -> Mappings:
+        """A reduction gets no more groups than fill the GPU, so that few parts are left."""
+
+        def blocks(loop: ForOp) -> int:
+            return ceil(self.shape.trips[loop] / mappings[loop].block)
+
+        limited = [loop for loop in band if loop.carried or loop in self.shape.atomic]
+        room = _FILLING / prod(blocks(loop) for loop in band if loop not in limited)
+        most: dict[ForOp, int] = {}
+        for loop in limited:
+            most[loop] = _covering(max(room, 1))
+            room /= min(blocks(loop), most[loop])
+        inner_first = band[::-1]  # so that neighbouring groups touch neighbouring memory
+        axes = dict(zip(inner_first, AXES))
+        return mappings | {
+            loop: replace(mappings[loop], groups=Spread(axes.get(loop, "z"), most.get(loop, 0)))
+            for loop in band
+        }
+
+    def mappings(self) -> Iterator[Mappings]:
+        shape = self.shape
+        depths = range(0 if shape.root.carried else 1, len(shape.band) + 1)
+        for depth, threads in product(depths, _thread_shapes(shape, self.levels)):
+            band = shape.band[:depth]
+            if band or shape.root in threads:
+                for widened in self._widths(dict.fromkeys(band, Mapping()) | threads):
+                    mapped = self._with_groups(widened, band)
+                    yield {loop: mapped[loop] for loop in shape.trips if loop in mapped}
+
+
+def ranked_plans(shape: Shape, gpu: Gpu) -> list[Plan]:
+    """Cheapest first. Waste counts for more than its time, as it also crowds the caches."""
+    costs = [(cost_of(shape, mappings, gpu), mappings) for mappings in _Search(shape).mappings()]
+    costs.sort(key=lambda entry: entry[0].effort * entry[0].waste ** 0.5)
+    return [Plan(steps_for(mappings), cost) for cost, mappings in costs]

@@ -1,0 +1,106 @@
+"""Take a tile through shared memory, where no one loop walks along all of a nest's arrays.
+
+for i:                      for i.outer, j.outer <groups>:
+    for j:           ->         for j <threads y>, i <threads x>: tile[i, j] = a[j, i]
+        b[i, j] = a[j, i]       for i <threads y>, j <threads x>: b[i, j] = tile[i, j]
+
+If the inner loop must run in order, as a strict sum must, each thread takes a row of the tile.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from ...analysis.dependences import name_of
+from ...analysis.structure import loops_in, stores
+from ...dialects.kernel import AXES, WARP
+from ...dialects.loop import ForOp, LoadOp
+from ...transforms.steps.base import Step
+from ...transforms.steps.bind import Bind
+from ...transforms.steps.interchange import Reorder
+from ...transforms.steps.stage import Stage
+from ...transforms.steps.tile import Tile
+from ...transforms.steps.unroll_and_jam import UnrollAndJam
+from ..draft import Draft
+from ..sketch import spine_of
+from .shapes import Shape, Walk
+
+_SHORTEST = 16  # iterations
+_ROWS = 8  # of threads
+_MOST_TILES = 4
+
+
+@dataclass(frozen=True)
+class Transpose:
+    others: tuple[str, ...]
+    rows: str
+    columns: str
+    reads_along: str
+    """The one of those two loops that walks along the staged arrays."""
+    arrays: tuple[str, ...]
+    in_order: bool
+
+
+def _along(walk: Walk, loop: ForOp) -> bool:
+    return abs(walk.paces[loop]) == walk.size
+
+
+def transpose_of(shape: Shape) -> Transpose | None:
+    spine, walks = spine_of(shape.root), shape.stretches[-1].walks
+    if len(spine) < 2 or len(spine) < len(shape.trips) or shape.atomic:
+        return None
+    in_order = spine[-1] not in shape.free
+    parallel = spine[:-1] if in_order else spine
+    if shape.band != parallel or any(loop.carried for loop in parallel):
+        return None
+    written = [walk for walk in walks if not isinstance(walk.access, LoadOp)]
+    if in_order:
+        threaded = parallel[-1]
+    elif not (written and (threaded := next((o for o in spine if _along(written[0], o)), None))):
+        return None
+    crossing = [w for w in walks if w not in written and abs(w.paces[threaded]) > WARP]
+    for other in spine[-1:] if in_order else spine:
+        arrays = tuple(dict.fromkeys(w.access.array for w in crossing if _along(w, other)))
+        staged = [walk for walk in walks if walk.access.array in arrays]
+        long = min(shape.trips[other], shape.trips[threaded]) >= _SHORTEST
+        named = all(array.name_hint for array in arrays)
+        if long and named and 0 < len(staged) <= _MOST_TILES:
+            rows, columns = (threaded, other) if in_order else (other, threaded)
+            others = tuple(loop.label for loop in spine if loop not in (rows, columns))
+            names = tuple(map(name_of, arrays))
+            return Transpose(others, rows.label, columns.label, other.label, names, in_order)
+    return None
+
+
+def _deal(across: str, down: str, in_order: bool) -> list[Step]:
+    binds: list[Step] = [Bind(across, "threads.x", WARP)]
+    if in_order:
+        return binds
+    return [*binds, Bind(down, "threads.y", _ROWS), UnrollAndJam(down, WARP // _ROWS)]
+
+
+def carry_out(draft: Draft, t: Transpose) -> str | None:
+    """Returns the name of the loop that is then outermost."""
+    nest, pair = draft.nest, (t.rows, t.columns)
+    outer = [nest.fresh(f"{name}.outer") for name in pair]
+    order = (*t.others, *pair)
+    in_place = all(nest[b].parent is nest[a].block for a, b in pairwise(order))
+    steps: list[Step] = [] if in_place else [Reorder(order)]
+    steps += [Tile(pair, (WARP, WARP)), *(Stage(array, t.rows) for array in t.arrays)]
+    if not draft.attempt(*steps):
+        return None
+    grid = [*t.others, *outer[: 1 if t.in_order else 2]]
+    axes = dict(zip(grid[::-1], AXES))
+    binds: list[Step] = [Bind(name, f"groups.{axes.get(name, 'z')}") for name in grid]
+    for first in (o for o in loops_in(nest[outer[0]]) if o.label not in outer):
+        if first.parent_op() not in (nest[name] for name in outer):
+            continue
+        loops = [loop.label for loop in spine_of(first)]
+        is_copy = all(s.array.owner in nest[outer[1]].block.ops for s in stores(first))
+        if len(loops) == 1 or (t.in_order and not is_copy):
+            binds.append(Bind(loops[0], "threads.x", WARP))
+        else:
+            turned = is_copy and t.reads_along == t.rows
+            binds += _deal(*(loops if turned else loops[::-1]), t.in_order)
+    return grid[0] if draft.attempt(*binds) else None
