@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, overload
 
 from ..abi import Kind
 from ..runtime.arguments import kind_of
-from .collector import paused_collector
 from .dispatch import Compiler
+from .imports import importing_quickly
 from .options import Options
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Function(Compiler):
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
         variants = self._by_kinds.get(parameters)
         if variants is None or _has_stale_captures(variants):
-            with paused_collector():
+            with importing_quickly():
                 from .python import variants_of
 
             variants = variants_of(self.__wrapped__, parameters, self.options)

@@ -28,8 +28,8 @@ class Raiser:
     exceptions: Exceptions
 
     def __call__(self, failure: bytes) -> None:
-        """`failure` is the status, as an i64, then the error's values."""
-        site = self.sites[struct.unpack_from("q", failure)[0] - 1]
+        """`failure` is the status, in the low half of an i64, then the error's values."""
+        site = self.sites[struct.unpack_from("i", failure)[0] - 1]
         make = partial(self._exception, site, struct.unpack_from(site.values, failure, 8))
         (_placed_at(site, self.function) if site.file else _throw)(make)
 
