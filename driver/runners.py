@@ -11,6 +11,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
+from ..errors import DeviceError
 from ..runtime import loader
 from ..runtime.link import Link
 from ..runtime.stock import Stock
@@ -94,7 +95,12 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
 
 def _gpu_settings() -> list[Any]:
     """CuPy's current device and stream, which each thread has to itself."""
-    cupy: Any = sys.modules.get("cupy")
-    if cupy is None or not cupy.is_available():
+    if (cupy := sys.modules.get("cupy")) is None:
+        return []
+    from ..runtime.devices.cuda import cuda_device
+
+    try:
+        cuda_device(None)
+    except DeviceError:  # there is no GPU, which matters only to a call that needs one
         return []
     return [cupy.cuda.Device(), cupy.cuda.get_current_stream()]
