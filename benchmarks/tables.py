@@ -63,7 +63,7 @@ _UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns"))
 
 def hardware():
     caches = zip(("L1", "L2", "last-level"), Target.named("host").caches)
-    packages = ("numpy", "numba", "halide", "llvmlite", "xdsl")
+    packages = ("numpy", "numba", "jax", "halide", "llvmlite", "xdsl")
     versions = [f"{name} {importlib.metadata.version(name)}" for name in packages]
     blas = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
     versions += [f"{pool['internal_api']} {pool['version']}" for pool in blas]
@@ -90,7 +90,9 @@ def limits():
 
 def speeds(group, workloads, turns):
     """Returns whether Treadle ran them all, with the right results."""
-    peers = ["NumPy", "Numba", *(["Halide"] if any(w.halide for w in workloads) else [])]
+    peers = ["NumPy", "Numba"]
+    peers += ["Halide"] * any(w.halide for w in workloads)
+    peers += ["JAX"] * any(w.is_array_code for w in workloads)
     heading(f"Workloads: {group}")
     header("Workload", *peers, "Treadle", "Speed-up", "Compile")
     speedups, shares = [], []

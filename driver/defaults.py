@@ -17,11 +17,11 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ..abi import Array, Constant, Facts, Kind, Scalar, Signature, Tuple
+from ..dialects.facts import DEFAULTS
 from ..dialects.signature import format_kind, text_of
 from ..errors import CompileError
 from ..runtime.arguments import kind_of, leaves_of
 
-_DEFAULTS = "tr_loop.defaults"
 _MOST_ELEMENTS = 1 << 16
 
 
@@ -39,7 +39,7 @@ def record_defaults(
             break
         kept.insert(0, _encode(kind, values[name]))
     if kept:
-        function.attributes[_DEFAULTS] = StringAttr(json.dumps(kept, default=repr))
+        function.attributes[DEFAULTS] = StringAttr(json.dumps(kept, default=repr))
 
 
 def _can_keep(kind: Kind, value: Any) -> bool:
@@ -67,11 +67,11 @@ def _encode(kind: Kind, value: Any) -> Any:
 def defaults_of(function: Operation, signature: Signature) -> dict[str, Any]:
     try:
         pairs = zip(
-            reversed(signature.parameters), json.loads(text_of(function, _DEFAULTS) or "[]")[::-1]
+            reversed(signature.parameters), json.loads(text_of(function, DEFAULTS) or "[]")[::-1]
         )
         return {name: _decode(kind, value) for (name, kind), value in pairs}
     except (LookupError, OverflowError, TypeError, ValueError) as error:
-        raise CompileError(f"cannot read {_DEFAULTS}: {error}") from None
+        raise CompileError(f"cannot read {DEFAULTS}: {error}") from None
 
 
 def _decode(kind: Kind, value: Any) -> Any:

@@ -68,7 +68,7 @@ def _clashes(
 ) -> dict[tuple[int, int], str]:
     @cache
     def span(n: int) -> tuple[str, str]:
-        return _span(w, views[n])
+        return span_of(w, views[n])
 
     @cache
     def filled(n: int) -> list[str]:
@@ -84,7 +84,7 @@ def _clashes(
     return {pair: clash(*pair) for pair in pairs}
 
 
-def _span(w: Writer, view: View) -> tuple[str, str]:
+def span_of(w: Writer, view: View) -> tuple[str, str]:
     start = w.let(f"ptrtoint ptr {view.data} to i64")
     end = w.op("add", start, view.kind.dtype.itemsize)
     for extent, stride in zip(view.extents, view.strides):

@@ -14,7 +14,7 @@ from ..abi import REQUESTS, Array, Constant, Either, Kind, Scalar, Tuple
 from . import layout
 from .arguments import parts_of
 from .stub_arguments import View, type_of
-from .stub_guards import _span as span_of
+from .stub_guards import span_of
 from .writer import Writer
 
 _WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
