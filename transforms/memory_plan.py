@@ -33,7 +33,7 @@ from ..analysis.ranges import Interval, greatest, remembering, span
 from ..analysis.structure import ancestors, blocks, inner_ops, is_pure, statement_in, terminator
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.loop import AllocOp, ForkOp, ThreadsOp
+from ..dialects.loop import AllocOp, ForkOp, ThreadsOp, enclosing_loops
 from .patterns import erase, replace
 from .simplify import functions
 from .size_bounds import SizeBounds
@@ -236,14 +236,21 @@ def _drop_unused(block: Block, mark: Operation | None, timeline: _Timeline) -> N
             erase(op)
 
 
-def plan_memory(function: FuncOp) -> None:
+def _is_temporary(op: AllocOp, life: Lifetime) -> bool:
+    """Whether each thread needs just one of its arrays at a time, and none after the call."""
+    mapped = any(loop.mapping_attr for loop in enclosing_loops(op))
+    return not (life.returned or (life.escapes and life.repeats) or mapped)
+
+
+def plan_memory(function: FuncOp, host: bool = True) -> None:
+    """The host's plan is best made last, as other passes take any two carves to overlap."""
     lifetimes = {op: lifetime(op) for op in inner_ops(function) if type(op) is AllocOp}
     stacked = on_stack(lifetimes)
     spaces: dict[Attribute, dict[AllocOp, Lifetime]] = {}
     for op, life in lifetimes.items():
-        handed_on = life.returned or (life.escapes and life.repeats)
-        if not handed_on and op not in stacked:
-            spaces.setdefault(space_of(op.result), {})[op] = life
+        space = space_of(op.result)
+        if _is_temporary(op, life) and op not in stacked and (host or space != NoneAttr()):
+            spaces.setdefault(space, {})[op] = life
     for temporaries in spaces.values():
         for block, group in list(_homes(function.body.block, temporaries)):
             _plan(block, group, function)
@@ -252,7 +259,8 @@ def plan_memory(function: FuncOp) -> None:
 @dataclass(frozen=True)
 class PlanMemoryPass(ModulePass):
     name = "tr-plan-memory"
+    host: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in functions(op):
-            plan_memory(function)
+            plan_memory(function, self.host)

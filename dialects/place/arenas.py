@@ -52,8 +52,7 @@ class CarveOp(IRDLOperation):
     """A `tr_loop.alloc`, with the same errors, whose elements lie at an offset in an arena.
 
     If the arena has no bytes, or the array needs more than the room that it is given, it is
-    allocated by itself. Arrays may be given the same bytes if their uses do not interleave, so no
-    pass may reorder accesses once there are carves.
+    allocated by itself. Arrays may be given the same bytes, so analyses take any two to overlap.
 
         %t = tr_place.carve %arena[%offset for %room] zeroed (%n, %m) : memref<?x?xf64>
     """
