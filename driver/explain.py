@@ -24,6 +24,7 @@ from ..transforms.steps.base import Nest
 from .dispatch import Kernel
 from .explain_figures import Survey
 from .explain_loops import History, Note, is_on_gpu, named_loops
+from .explain_places import places
 from .explain_reasons import Reasons
 from .explain_values import Size
 from .variants import Variant, blaming_treadle
@@ -117,6 +118,7 @@ def _chooser(variant: Variant) -> str | None:
 
 
 def _notes(history: History, reasons: Reasons) -> Iterator[Note]:
+    yield from places(history.before)
     for loop in named_loops(history.after):
         why = reasons.of(loop) if history.is_main(loop) and not is_on_gpu(loop) else ()
         yield Note(loop, f"`{loop.label}`", history.facts(loop), why)
@@ -200,10 +202,13 @@ def _figures(
     rows = [
         ("flops", f"about {_amount(survey.total.flops)}"),
         ("bytes touched", f"about {read} read and {written} written, besides scratch"),
-        ("bytes moved", f"about {', '.join(moved)}" if moved else "none: it all stays in L1"),
-        *_scratch(survey),
-        ("limit", _limit(survey, target)),
     ]
+    if not any(map(is_on_gpu, named_loops(function))):  # the rest is of the CPU's caches and ports
+        rows += [
+            ("bytes moved", f"about {', '.join(moved)}" if moved else "none: it all stays in L1"),
+            *_scratch(survey),
+            ("limit", _limit(survey, target)),
+        ]
     if survey.guessed:
         rows.append(("caution", "the data decides how often some code runs, so this is a guess"))
     given = [

@@ -130,6 +130,8 @@ class Survey:
             bounds = [self._values[value] for value in op.operands[:3]]
             self.guessed |= op.end.until is not None
             return self._loop(op, op.block, *bounds)
+        if op.name == "tr_place.on":
+            return self._block(op.regions[0].block)
         if isinstance(op, ForkOp):
             return self._loop(op, op.block, 0, self._values[op.count], 1)
         if isinstance(op, scf.IfOp) and (condition := self._values[op.cond]) is not None:
