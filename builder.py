@@ -13,12 +13,13 @@
 
     treadle.load(scale, device="cpu").scale(np.ones(1000, np.float32), 2.0)
 
-The manual is docs/kernels.md, and docs/arrays.md for `Tensor`.
+The manual is docs/kernels.md, with docs/arrays.md for `Tensor` and docs/placement.md for hosts.
 """
 
 from .frontend.builder.arrays import commit, copy_async, registers, shared, wait
 from .frontend.builder.control import loop, otherwise, until, variable, when
 from .frontend.builder.definitions import array, function, grid, kernel, module, mutable, require
+from .frontend.builder.hosts import copy, fork, launch, on, task, temporary
 from .frontend.builder.tensor import TensorCore, ldmatrix
 from .frontend.builder.threads import (
     barrier,
@@ -43,18 +44,22 @@ __all__ = [
     "ceil_div",
     "commit",
     "constant",
+    "copy",
     "copy_async",
     "fma",
+    "fork",
     "function",
     "grid",
     "group_count",
     "group_id",
     "kernel",
     "lane_id",
+    "launch",
     "ldmatrix",
     "loop",
     "module",
     "mutable",
+    "on",
     "otherwise",
     "ptx",
     "reduce",
@@ -62,6 +67,8 @@ __all__ = [
     "require",
     "shared",
     "shuffle",
+    "task",
+    "temporary",
     "thread_id",
     "until",
     "variable",

@@ -18,7 +18,7 @@ from xdsl.passes import ModulePass
 
 from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
-from ..analysis.structure import ancestors, loops_in, producer
+from ..analysis.structure import ancestors, inner_ops, loops_in, producer
 from ..dialects.builder import integer_of
 from ..dialects.loop import ForOp
 from ..target import Target
@@ -62,6 +62,10 @@ class Planner(Draft):
 
     def run(self) -> Schedule:
         unroll_short_loops(self)
+        if any(op.name == "tr_place.on" for op in inner_ops(self.nest.function)):
+            from .gpu.planner import map_nests  # a CPU function does not load it
+
+            map_nests(self)
         join_pipelines(self)
         skew_time_loops(self)
         while loop := next((n for n in loops_in(self.nest.function) if self._is_waiting(n)), None):
