@@ -78,3 +78,12 @@ def memref_type(
 ) -> MemRefType:
     shape = [DYNAMIC_INDEX if extent is None else extent for extent in extents]
     return MemRefType(element, shape, StridedLayoutAttr(strides))
+
+
+def restrided(
+    memref: Attribute, extents: Sequence[int | None], strides: Sequence[int | None]
+) -> MemRefType:
+    """A type with the elements and the memory space of `memref`."""
+    plain = memref_type(element_of(memref), extents, strides)
+    space = cast(MemRefType, memref).memory_space
+    return MemRefType(plain.element_type, plain.shape, plain.layout, space)
