@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 from . import GROUPS, tables
+from .startup import startup
 from .sweep import SIZES, sweep
 
-SECTIONS = ("limits", *GROUPS, "calls", "scaling", "sweep")
+SECTIONS = ("limits", *GROUPS, "calls", "startup", "scaling", "sweep")
 PLOT = Path(__file__).parent.parent / "docs" / "matmul.svg"
 
 
@@ -53,6 +54,8 @@ def main():
             complete &= tables.speeds(group, chosen, options.turns)
     if "calls" in names:
         tables.calls()
+    if "startup" in names:
+        startup(options.turns)
     if "scaling" in names:
         tables.scaling(options.turns)
     if "sweep" in names:
