@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from xdsl.ir import SSAValue
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Linear:
     """`offset + sum(factor * value for value, factor in terms.items())`, with no zero factor."""
 
@@ -30,17 +30,17 @@ class Linear:
         return self.terms.get(value, 0)
 
     def __add__(self, other: Linear | SSAValue | int) -> Linear:
-        other = Linear.of(other)
-        terms = dict(self.terms)
-        for value, factor in other.terms.items():
-            if total := terms.get(value, 0) + factor:
-                terms[value] = total
-            else:
-                del terms[value]
-        return Linear(terms, self.offset + other.offset)
+        return self._plus(other, 1)
+
+    def _plus(self, other: Linear | SSAValue | int, scale: int) -> Linear:
+        if isinstance(other, int):
+            return Linear(self.terms, self.offset + other * scale)
+        other, terms = Linear.of(other), dict(self.terms)
+        _accumulate(terms, other, scale)
+        return Linear(terms, self.offset + other.offset * scale)
 
     def __sub__(self, other: Linear | SSAValue | int) -> Linear:
-        return self + Linear.of(other) * -1
+        return self._plus(other, -1)
 
     def __mul__(self, scale: int) -> Linear:
         if not scale:
@@ -51,13 +51,16 @@ class Linear:
         return hash((frozenset(self.terms.items()), self.offset))
 
     def substitute(self, meaning: Callable[[SSAValue], Linear | SSAValue | int]) -> Linear:
-        total = Linear({}, self.offset)
+        terms: dict[SSAValue, int] = {}
+        offset = self.offset
         for value, factor in self.terms.items():
-            total += Linear.of(meaning(value)) * factor
-        return total
+            part = Linear.of(meaning(value))
+            _accumulate(terms, part, factor)
+            offset += part.offset * factor
+        return Linear(terms, offset)
 
     def replace(self, value: SSAValue, by: Linear | SSAValue | int) -> Linear:
-        return self + (Linear.of(by) - value) * self[value]
+        return self._plus(Linear.of(by) - value, self[value])
 
     def format(self, name: Callable[[SSAValue], str], times: str = " * ") -> str:
         parts = [
@@ -68,3 +71,11 @@ class Linear:
             parts.append((self.offset, str(abs(self.offset))))
         text = "".join(f" {'-' if factor < 0 else '+'} {part}" for factor, part in parts)
         return ("-" if text[1] == "-" else "") + text[3:]
+
+
+def _accumulate(terms: dict[SSAValue, int], form: Linear, scale: int) -> None:
+    for value, factor in form.terms.items():
+        if total := terms.get(value, 0) + factor * scale:
+            terms[value] = total
+        else:
+            terms.pop(value, None)

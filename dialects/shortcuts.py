@@ -162,7 +162,8 @@ def _verify(self: OpDef, op: Operation) -> None:
 
 
 def _set_operands(self: Operation, new: Sequence[SSAValue]) -> None:
-    operands, uses = SSAValues(new), list[Use]()
+    operands = SSAValues(new)
+    uses: list[Use] = []
     for operand, use in zip(self._operands, self._operand_uses):
         operand.remove_use(use)
     for operand in operands:
@@ -217,6 +218,11 @@ def _named_part(self: BeforeVariadicSingleAccessor, op: Operation, _: Any = None
     return get_op_constructs(op, self.construct)[self.idx]
 
 
+def _operand_at(self: OpOperands, index: int | slice) -> Any:
+    found = _item(self._op._operands, index)
+    return SSAValues(found) if type(index) is slice else found
+
+
 def _field(name: str) -> property:
     return property(attrgetter(name))
 
@@ -237,6 +243,7 @@ _SHORTCUTS: dict[tuple[type, str], Callable[..., Any] | property] = {
     (OpResult, "owner"): _field("op"),
     (BlockArgument, "owner"): _field("block"),
     (SSAValues, "__getitem__"): _value_at,
+    (OpOperands, "__getitem__"): _operand_at,
     (Block, "__eq__"): object.__eq__,
     (Block, "first_op"): _field("_first_op"),
     (Block, "next_block"): _field("_next_block"),

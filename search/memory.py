@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..target import Target
 from .streams import Stream
@@ -24,6 +24,9 @@ _START_UP = (8, 128, 256)  # for each level, the bytes' worth of time lost when 
 Level = tuple[int, float]
 """A loop, and how many of its iterations this level and those inside it cover."""
 
+Runs = tuple[float, float]
+"""The length in bytes of each contiguous run that some loops touch, and how many there are."""
+
 
 def _extents(stream: Stream, covered: Mapping[int, float]) -> list[float]:
     found: list[float] = []
@@ -36,8 +39,7 @@ def _extents(stream: Stream, covered: Mapping[int, float]) -> list[float]:
     return found
 
 
-def run_bytes(stream: Stream, covered: Mapping[int, float]) -> tuple[float, float]:
-    """The length of each contiguous run that the loops touch, and how many runs there are."""
+def run_bytes(stream: Stream, covered: Mapping[int, float]) -> Runs:
     extents = list(zip(_extents(stream, covered), stream.axes))
     dense = [
         (n, axis.stride)
@@ -56,20 +58,29 @@ class Traffic:
     levels: Sequence[Level]
     """Outermost first. A tiled or unrolled loop has more than one."""
     packed: Stream | None = None
+    _runs: dict[tuple[Stream, int], Runs] = field(default_factory=dict[tuple[Stream, int], Runs])
+    _footprints: dict[int, float] = field(default_factory=dict[int, float])
 
     def _covered(self, stream: Stream, depth: int) -> dict[int, float]:
         return {loop: n for loop, n in reversed(self.levels[depth:]) if loop in stream.within}
 
+    def _touched(self, stream: Stream, depth: int) -> Runs:
+        if (stream, depth) not in self._runs:
+            self._runs[stream, depth] = run_bytes(stream, self._covered(stream, depth))
+        return self._runs[stream, depth]
+
     def _bytes(self, stream: Stream, depth: int) -> float:
-        length, count = run_bytes(stream, self._covered(stream, depth))
+        length, count = self._touched(stream, depth)
         return count * (length if stream is self.packed else max(length + LINE / 2, LINE))
 
     def footprint(self, depth: int) -> float:
         """Of the loops from `depth` inwards. What is both read and written counts once."""
+        if depth in self._footprints:
+            return self._footprints[depth]
         sizes: dict[object, float] = {}
         for stream in self.streams:
-            length, count = run_bytes(stream, self._covered(stream, depth))
-            whole = run_bytes(stream, self._covered(stream, 0))[0]
+            length, count = self._touched(stream, depth)
+            whole = self._touched(stream, 0)[0]
             # Parts of many rows may all fall in the same few sets of a cache.
             crowded = (
                 stream.array_bytes > _LARGE
@@ -79,7 +90,7 @@ class Traffic:
             )
             key = stream.array or stream, *(tuple(axis.factors.items()) for axis in stream.axes)
             sizes[key] = self._bytes(stream, depth) * (_CROWDING if crowded else 1)
-        return sum(sizes.values())
+        return self._footprints.setdefault(depth, sum(sizes.values()))
 
     def _repeats(self, stream: Stream, depth: int) -> float:
         whole, part = self._covered(stream, 0), self._covered(stream, depth)
@@ -90,7 +101,7 @@ class Traffic:
         if stream is self.packed:
             return math.inf
         for depth in reversed(range(len(self.levels))):
-            length, count = run_bytes(stream, self._covered(stream, depth))
+            length, count = self._touched(stream, depth)
             if count > _PREFETCHED_ROWS:
                 return length
         return math.inf
