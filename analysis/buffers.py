@@ -158,3 +158,15 @@ def touches(op: Operation) -> list[Touch]:
 def _only_names(op: Operation) -> bool:
     known = View | ShapeQuery | Structured | arith.SelectOp | place.DiscardOp | ReturnOp
     return isinstance(op, known) or op.next_op is None
+
+
+def conflict(a: Operation, b: Operation) -> bool:
+    """Whether one op, with its regions, may write memory that the other touches."""
+    first, second = ({(t.array, t.writes) for t in _all_touches(op)} for op in (a, b))
+    return any((x or y) and may_ever_alias(u, v) for u, x in first for v, y in second)
+
+
+def _all_touches(op: Operation) -> list[Touch]:
+    """An await stands for its task."""
+    op = op.task if isinstance(op, place.AwaitOp) else op
+    return [touch for inner in (op, *inner_ops(op)) for touch in touches(inner)]

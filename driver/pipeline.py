@@ -36,6 +36,7 @@ from ..transforms.float_checks import merge_float_checks
 from ..transforms.hoist import hoist
 from ..transforms.math.expand import expand_math
 from ..transforms.math.narrow import narrow_math
+from ..transforms.memory_plan import plan_memory
 from ..transforms.narrow_floats import expand_narrow_floats
 from ..transforms.normalize import normalize
 from ..transforms.schedule import Schedule, apply_schedule
@@ -47,6 +48,7 @@ from ..transforms.vectors.grouping import group_accesses
 from ..transforms.vectors.hints import expand_hints
 from ..transforms.vectors.selection import select_integer_forms
 from ..transforms.vectors.widths import narrow_integers
+from ..transforms.zeroing import skip_zeroing
 from .contracts import is_settled, record_contract
 
 STAGES = ("array", "loop", "scheduled", "placed", "gpu", "llvm")
@@ -77,6 +79,7 @@ def to_scheduled(
     run(narrow_math, module)
     run(each(remove_bounds_checks), module)
     run(each(hoist), module)
+    run(each(skip_zeroing), module)
     run(each(narrow_integers), module)
     if wishes or placement != _ON_THE_HOST:
         from ..search.placement import place
@@ -93,17 +96,22 @@ def to_scheduled(
 
 def to_placed(module: ModuleOp, gpu: Gpu) -> None:
     from ..transforms.place.copies import insert_copies
+    from ..transforms.place.overlap import overlap
 
     if _uses(module, "tr_place.on"):
-        from ..transforms.outline import outline
+        from ..transforms.outline import outline_kernels
 
-        run(outline, module, gpu)
+        run(outline_kernels, module, gpu)
     run(each(insert_copies), module)
+    run(each(overlap), module)
+    run(each(plan_memory), module, host=False)
 
 
 def to_gpu(module: ModuleOp) -> None:
     from ..lowering.host.launches import launches_to_gpu
+    from ..transforms.place.forks import expand_tasks
 
+    run(each(expand_tasks), module)
     run(launches_to_gpu, module)
 
 
@@ -117,6 +125,7 @@ def to_llvm(module: ModuleOp, target: Target) -> None:
     run(expand_math, module, target)
     run(expand_narrow_floats, module, target)
     run(each(group_accesses), module, target)
+    run(each(plan_memory), module)
     run(lower, module, target)
 
 
@@ -218,10 +227,19 @@ class PipelinePass(ModulePass):
     schedule: str | None = None
     device: str = "cpu"
     gpu: str = "sm_80"
+    math: str = "relaxed"
+
+    def __post_init__(self) -> None:
+        from ..frontend.mlir import teach_xdsl_opt
+
+        teach_xdsl_opt()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        from ..frontend.mlir import RaisePass
+
         if self.until not in STAGES:
             raise PassFailedException(f"`until` must be one of {', '.join(STAGES)}")
+        RaisePass(self.math).apply(ctx, op)
         wanted = self.device != "cpu" or _has_host_program(op)
         placement = Placement(self.device, Gpu.named(self.gpu) if wanted else None)
         advance(op, Target.named(self.arch), self.schedule, self.until, placement)

@@ -103,8 +103,9 @@ class _Placer:
         elif reason := "its loops ask for different devices" if mixed else self._obstacle(loop):
             self._visit(loop)
         else:
-            self.candidates[loop] = wish
-            self.decisions[loop.label] = f"on {wish}: {self._asked_by(loop)}"
+            simulated = self._placement.device == "sim" and wish != _AUTO
+            device = self.candidates[loop] = "sim" if simulated else wish
+            self.decisions[loop.label] = f"on {device}: {self._asked_by(loop)}"
             return
         self.decisions[loop.label] = f"on the host: {reason}"
 
@@ -140,7 +141,7 @@ def place(function: FuncOp, target: Target, placement: Placement) -> None:
             decisions[loop.label] = f"on {where}: {timetable.comparison(best, loop)}"
         chosen = {loop: gpu if loop in free else chosen[loop] for loop in chosen if loop in best}
     for loop, device in chosen.items():
-        _enclose(loop, "sim" if placement.device == "sim" else device)
+        _enclose(loop, device)
     if decisions:
         sentences = {name: StringAttr(text) for name, text in decisions.items()}
         function.attributes[DECISIONS] = DictionaryAttr(sentences)

@@ -1,8 +1,8 @@
 """Chooses devices for `"auto"`, by the time of a whole call with its transfers.
 
-A nest takes as long as its arithmetic or its memory traffic, whichever is the longer. Transfers are
-counted by running through the function as `tr-insert-copies` would, so a nest that is slower on the
-GPU still goes there if that saves a round trip, and a time loop pays for its upload once.
+On the host, a nest takes as long as its arithmetic or its memory traffic, whichever is the longer.
+Transfers are counted by running through the function as `tr-insert-copies` would, so a nest that is
+slower on the GPU still goes there if that saves a round trip, and a time loop uploads only once.
 """
 
 from __future__ import annotations
@@ -23,6 +23,7 @@ from ..dialects.loop import ForOp, LoadOp
 from ..dialects.types import bits_of, is_memref, static_extents
 from ..target import Gpu, Target
 from ..transforms.place.homes import homes_of, result_sides
+from .gpu.planner import gpu_seconds
 from .sizes import UNKNOWN_TRIPS, Sizes
 
 
@@ -38,7 +39,6 @@ class _Engine(NamedTuple):
 
 
 _BUS = _Engine(10e-6, 12e9)
-_MULTIPROCESSORS, _GPU = 100, _Engine(8e-6, 1e12, 1e13)
 _CORE, _HOST_BYTES_PER_SECOND = _Engine(0, 15e9, 8e9), 80e9
 _FUNCTION_OPS = 15
 """What a math function or a division costs, in additions."""
@@ -155,14 +155,10 @@ class Timetable:
         )
         bandwidth = min(threads * _CORE.bytes_per_second, _HOST_BYTES_PER_SECOND)
         host = _Engine(0, bandwidth, _CORE.ops_per_second * lanes * threads)
-        busy = min(self._iterations(op) / (_MULTIPROCESSORS * self._gpu.resident_threads / 8), 1)
-        gpu = _Engine(_GPU.latency, _GPU.bytes_per_second * busy, _GPU.ops_per_second * busy)
-        seconds = {Side.HOST: host.seconds(size, ops), Side.GPU: gpu.seconds(size, ops)}
+        seconds = {Side.HOST: host.seconds(size, ops)}
+        if isinstance(op, ForOp) and op in self._nests:
+            seconds[Side.GPU] = gpu_seconds(op, self._gpu)
         return _Work(op, seconds, frozenset(read), frozenset(written))
-
-    def _iterations(self, op: Operation) -> float:
-        inner = (self._iterations(o) for block in blocks(op) for o in block.ops if o.regions)
-        return (self._trips(op) if isinstance(op, ForOp) else 1) * max(inner, default=1)
 
     def _ops(self, op: Operation) -> float:
         if op.regions:

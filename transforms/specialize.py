@@ -38,9 +38,8 @@ from ..dialects.facts import BOUNDS, NOALIAS
 from ..dialects.signature import LARGE, SAME, parse_facts
 from ..dialects.types import (
     bits_of,
-    element_of,
     is_memref,
-    memref_type,
+    restrided,
     static_extents,
     static_strides,
 )
@@ -95,7 +94,7 @@ def _retype(function: FuncOp, array: BlockArgument, facts: Facts) -> None:
     strides += static_strides(old)[len(strides) :]  # the parts of a complex number
     if tuple(strides) == static_strides(old):
         return
-    new = memref_type(element_of(old), static_extents(old), strides)
+    new = restrided(old, static_extents(old), strides)
     refined = Rewriter.replace_value_with_new_type(array, new)
     if others := [use for use in refined.uses if not _takes_any_layout(use.operation)]:
         block = function.body.block

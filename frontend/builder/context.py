@@ -17,6 +17,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...dialects.builder import Builder
+from ...dialects.kernel import KernelOp
 from ...errors import CompileError, Span, quote
 
 _Op = TypeVar("_Op", bound=Operation)
@@ -81,6 +82,9 @@ class Context:
     grid: Sequence[SSAValue] = ()
     ids: dict[tuple[str, str], SSAValue] = field(default_factory=dict[tuple[str, str], SSAValue])
     spans: dict[Attribute, Span] = field(default_factory=dict[Attribute, Span])
+    wholes: dict[SSAValue, object] = field(default_factory=dict[SSAValue, object])
+    """The very `extents` of each array as it was made, which no tile of it has."""
+    launched: dict[str, KernelOp] = field(default_factory=dict[str, KernelOp])
 
     @property
     def level(self) -> Level:

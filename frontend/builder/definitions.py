@@ -11,7 +11,7 @@ from typing import Any, NoReturn, cast
 import numpy as np
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
-from xdsl.ir import Attribute, Block, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ... import abi
 from ...dialects import loop
@@ -22,6 +22,7 @@ from ...dialects.types import memref_type
 from .arithmetic import BOOL, INT, DType, dtype_of, type_of
 from .arrays import Array, element_dtype
 from .context import CURRENT, Context, Level, current, fail, in_kernel
+from .hosts import finish
 from .values import Value, as_index, as_value, scalar, static, unpacked
 
 _PURE = ("arith.", "math.", "vector.", "tr_simd.", "llvm.frem", loop.DimOp.name)
@@ -120,6 +121,7 @@ def _arguments(parameters: dict[str, Any]) -> list[Value | Array]:
             shape = tuple(
                 extent(name, argument, n, s) if isinstance(s, str) else s for n, s in sizes
             )
+            context.wholes[argument] = shape
             arguments.append(Array(argument, p.dtype, shape, (0,) * len(shape), p.writeable))
         else:
             arguments.append(Value(argument, p))
@@ -223,7 +225,8 @@ def kernel(threads: int | tuple[int, ...]) -> Callable[[Callable[..., Any]], Mod
 def function(source: Callable[..., Any]) -> ModuleOp:
     """Runs the decorated function once, to build plain loops that Treadle then schedules.
 
-    It may return a number. Its subscripts follow Python's rules.
+    It may return a number, and launch kernels, which its module then has too. Its subscripts follow
+    Python's rules.
     """
     parameters = _parameters(source, sys._getframe(1).f_locals)  # pyright: ignore[reportPrivateUsage]
     body = _block(parameters, unit_stride=False)
@@ -238,19 +241,23 @@ def function(source: Callable[..., Any]) -> ModuleOp:
     b: Builder = context.builder()
     end = b.create(func.ReturnOp, [value for value, _ in results])
     _prune(body)
+    finish(body, context.launched)
     type = FunctionType.from_lists(body.arg_types, end.operand_types)
     op = func.FuncOp(source.__name__, type, Region(body))
     op.location = end.location
     result = abi.Scalar(results[0][1]) if results else abi.Constant(None)
     op.attributes[SIGNATURE] = _signature(parameters, result)
-    return _Built([op])
+    return _Built([*(kernel.clone() for kernel in context.launched.values()), op])
 
 
 def module(*parts: ModuleOp) -> ModuleOp:
     """One module with the kernels and functions of all of these."""
     if not all(isinstance(part, ModuleOp) for part in cast(Sequence[object], parts)):
         fail("`module` takes what `kernel` and `function` give")
-    ops = [op.clone() for part in parts for op in part.ops]
+    ops: list[Operation] = []
+    for op in (op for part in parts for op in part.ops):  # two functions may launch one kernel
+        if not (isinstance(op, KernelOp) and any(map(op.is_structurally_equivalent, ops))):
+            ops.append(op.clone())
     names = [op.properties.get("sym_name") for op in ops]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         fail(f"two parts have the name {repeated}")

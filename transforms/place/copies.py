@@ -27,7 +27,7 @@ from ...analysis.buffers import Family, ShapeQuery, Side, Touch, families, input
 from ...analysis.staleness import Staleness, State, after
 from ...analysis.structure import inner_ops, producer, terminator
 from ...dialects.builder import Builder
-from ...dialects.loop import Access, AllocOp, DimOp, SubscriptsAttr, ViewOp
+from ...dialects.loop import Access, AllocOp, DimOp, SubscriptsAttr, ViewOp, enclosing_loops
 from ...dialects.place import HOST, CopyOp, DiscardOp, device_of, on_device
 from ...dialects.types import element_of, is_memref, memref_type
 from ..dead_code import remove_dead_code
@@ -79,6 +79,8 @@ class _Copier:
             b.store(now if touch.writes else b.or_(b.load(flag, ()), now), flag, ())
 
     def _copy_element(self, access: Access, stored: bool, conditions: list[SSAValue]) -> None:
+        for loop in enclosing_loops(access):
+            loop.mapping_attr = None  # a copy has no lanes, and no thread of the pool makes one
         source = Side.HOST if stored else Side.GPU
         ends = [self._twins.on(side, access.array) for side in (source, source.other)]
 

@@ -2,7 +2,7 @@
 
 A loop with no work for the GPU asks once, beforehand, for all that it touches. A loop with some
 asks beforehand for what its first iteration reads, unless the other side changes that meanwhile.
-A lone load or store asks for its one element.
+A lone load or store asks for its one element, as do those of arrays that overlap on a GPU.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
-from xdsl.dialects import scf
+from xdsl.dialects import arith, scf
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
@@ -20,9 +20,19 @@ from ...analysis.aliasing import origins
 from ...analysis.buffers import Family, Side, Touch, base, inputs, is_whole, touches, uses_gpu
 from ...analysis.overwriting import is_overwritten
 from ...analysis.ranges import extent_interval
-from ...analysis.structure import Loop, blocks, defined_in, inner_ops, is_pure, owner, terminator
+from ...analysis.structure import (
+    Loop,
+    accesses,
+    blocks,
+    defined_in,
+    inner_ops,
+    is_pure,
+    owner,
+    statements,
+    terminator,
+)
 from ...dialects.facts import is_noalias
-from ...dialects.loop import Access, AllocOp
+from ...dialects.loop import Access, AllocOp, StoreOp
 from ...dialects.place import AsyncOp, DiscardOp
 from ...dialects.types import lanes_of, static_extents
 
@@ -72,7 +82,18 @@ class Needs:
         self.fresh = dict(homes)
         """The sides that hold each buffer when it first appears."""
         self._visit(body := function.body.block)
-        self._add(terminator(body), [Touch(*end) for end in (*homes.items(), *results.items())])
+        self._finish(body, [Touch(*end) for end in (*homes.items(), *results.items())])
+
+    def _finish(self, block: Block, wanted: Sequence[Touch]) -> None:
+        """If the block ends with a branch, each arm finishes by itself, and so needs no flag."""
+        self._add(terminator(block), wanted)
+        branch = next((op for op in reversed(statements(block)) if not is_pure(op)), None)
+        if isinstance(branch, scf.IfOp):
+            known = [t for t in wanted if not isinstance(owner(base(t.array)), arith.SelectOp)]
+            for arm in blocks(branch):
+                names = dict[SSAValue, SSAValue](zip(branch.results, terminator(arm).operands))
+                inside = [replace(t, array=names.get(base(t.array), base(t.array))) for t in known]
+                self._finish(arm, inside)
 
     def _add(self, op: Operation, wanted: Iterable[Touch]) -> None:
         """Touches that need the old values go first, as another may be of the same buffer."""
@@ -101,12 +122,11 @@ class Needs:
                 for inner in blocks(op):
                     self._visit(inner)
                 self._add(op, self._hoisted(op) if isinstance(op, Loop) else ())
+            elif crossing := self._crossing(op):
+                self._by_elements(op, crossing)
             elif wanted := self._at_once(op) if op.regions else self._alone(op):
                 self._add(op, wanted)
-                last = op.awaited_by if isinstance(op, AsyncOp) else op
-                assert last.next_op is not None
-                for touch in self._for_overlaps(wanted):
-                    self._add(last.next_op, [touch])
+                self._keep_overlaps_home(op, wanted)
 
     def _alone(self, op: Operation) -> list[Touch]:
         found = touches(op)
@@ -116,13 +136,29 @@ class Needs:
                 return [replace(found[0], element=op)]
         return found
 
-    def _at_once(self, op: Operation) -> list[Touch]:
+    def _crossing(self, op: Operation) -> list[Access]:
+        """The accesses of a host's loop to arrays that overlap on a GPU, if it writes any."""
+        away = {array for array in self._overlapping if self._homes[array] is Side.GPU}
+        found = [a for a in accesses(op) if not away.isdisjoint(origins(a.array))] if away else []
+        whole = not any(self._families[access.array].in_parts for access in found)
+        return found if whole and any(isinstance(a, StoreOp) for a in found) and op.regions else []
+
+    def _by_elements(self, op: Operation, crossing: Sequence[Access]) -> None:
+        """Copies on the host would not overlap, so each access goes to the GPU's memory."""
+        away = (array for array in self._overlapping if self._homes[array] is Side.GPU)
+        self._add(op, [Touch(array, Side.GPU, writes=True) for array in away])
+        self._add(op, wanted := self._at_once(op, crossing))
+        self._keep_overlaps_home(op, wanted)
+        for access in crossing:
+            self._add(access, [replace(touches(access)[0], element=access)])
+
+    def _at_once(self, op: Operation, but: Sequence[Operation] = ()) -> list[Touch]:
         """For an op whose regions work on one side only."""
         side, written = Side.GPU if uses_gpu(op) else Side.HOST, dict[tuple[SSAValue, Side], bool]()
         for inner in inner_ops(op):
             if isinstance(inner, AllocOp):
                 self.fresh[inner.result] = side
-            for touch in touches(inner):
+            for touch in touches(inner) if inner not in but else ():
                 for key in ((array, touch.side) for array in _entering(touch.array, op)):
                     written[key] = touch.writes or written.get(key, False)
         return [
@@ -143,11 +179,13 @@ class Needs:
             if touch.unless is False and not undone and not defined_in(array, loop):
                 yield Touch(array, touch.side)
 
-    def _for_overlaps(self, wanted: Sequence[Touch]) -> Iterator[Touch]:
-        """Parameters that may overlap do so only at home, so that is never left stale."""
+    def _keep_overlaps_home(self, op: Operation, wanted: Sequence[Touch]) -> None:
+        """Parameters that may overlap do so only where they live, so that is never left stale."""
+        following = (op.awaited_by if isinstance(op, AsyncOp) else op).next_op
+        assert following is not None
         for touch in (touch for touch in wanted if touch.writes):
             reached = origins(touch.array)
-            for home in {self._homes[array] for array in self._overlapping if array in reached}:
-                yield Touch(touch.array, home)
+            for home in sorted({self._homes[v] for v in self._overlapping if v in reached}):
                 others = (v for v in self._overlapping if self._homes[v] is home and {v} != reached)
-                yield from (Touch(array, home, writes=True) for array in others)
+                self._add(following, [Touch(touch.array, home)])
+                self._add(following, [Touch(array, home, writes=True) for array in others])
