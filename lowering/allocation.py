@@ -62,11 +62,11 @@ def _at_end(op: Operation) -> Builder:
     return Builder(block, block.last_op, op.location)
 
 
-def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAValue:
-    """Releases the blocks that `op` made on earlier iterations and that no holder points into.
+def _spare_row(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAValue:
+    """In a table of the blocks that `op` has made, the first row that no holder points into.
 
-    A table on the stack has the start and size of each. As it has one row more than there are
-    holders, a row is now free, and that is returned.
+    The table is on the stack, and has the start and size of each. It has one row more than there
+    are holders, so there is such a row.
     """
     row_bytes = 2 * ll.SLOT
     table_bytes = row_bytes * (len(holders) + 1)
@@ -74,21 +74,29 @@ def _recycle(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSAVa
     table = ll.stack_bytes(entry, table_bytes)
     ll.clear(entry, table, table_bytes)
     pointers = [ll.address_of(b, Descriptor.of(holder).pointer) for holder in holders]
-    rows = b.loop(0, table_bytes, row_bytes, [table])
+    rows = b.loop(table_bytes - row_bytes, -1, -row_bytes, [table])
     body = b.inside(rows.block)
     row = ll.advance(body, table, rows.counter)
-    block = ll.load(body, row, POINTER)
-    start, size = ll.address_of(body, block), ll.load(body, ll.advance(body, row, ll.SLOT), i64)
+    start, size = ll.load(body, row, i64), ll.load(body, ll.advance(body, row, ll.SLOT), i64)
     inside = [body.cmp("ule", body.sub(pointer, start), size) for pointer in pointers]
     held = reduce(body.or_, inside, body.const(0, i1))
-
-    def vacate(b: Builder) -> Sequence[SSAValue]:
-        _release_unless_null(b, heap_of(op.result), block)
-        ll.clear(b, row, row_bytes)
-        return [row]
-
-    body.end(body.branch(held, lambda _: rows.carried, vacate))
+    body.end([body.select(held, rows.carried[0], row)])
     return rows.results[0]
+
+
+def _recycled(op: loop.AllocOp, b: Builder, size: SSAValue, life: Lifetime) -> SSAValue:
+    """A block from an earlier iteration that is done with, or else a new one in its place."""
+    heap, row = heap_of(op.result), _spare_row(op, b, life.holders)
+    old, old_size = ll.load(b, row, POINTER), ll.load(b, ll.advance(b, row, ll.SLOT), i64)
+
+    def renew(b: Builder) -> Sequence[SSAValue]:
+        _release_unless_null(b, heap, old)
+        new = heap.allocate(b, size, zeroed=False, result=life.returned)
+        ll.fill_slots(b, row, [new, size])
+        return [new]
+
+    (block,) = b.branch(b.and_(exists(b, old), b.cmp("eq", old_size, size)), lambda _: [old], renew)
+    return heap.carve(b, block, size, zeroed=bool(op.zeroed))
 
 
 def _on_stack(op: loop.AllocOp, b: Builder, size: int) -> SSAValue:
@@ -100,10 +108,7 @@ def _on_stack(op: loop.AllocOp, b: Builder, size: int) -> SSAValue:
 
 def _on_heap(op: loop.AllocOp, b: Builder, size: SSAValue, life: Lifetime) -> SSAValue:
     heap = heap_of(op.result)
-    row = _recycle(op, b, life.holders) if life.escapes and life.repeats else None
     block = heap.allocate(b, size, zeroed=bool(op.zeroed), result=life.returned)
-    if row is not None:
-        ll.fill_slots(b, row, [block, size])
     if not life.escapes:
         heap.release(_at_end(op), block)
     return block
@@ -132,6 +137,8 @@ def _lower_array(op: loop.AllocOp | CarveOp, life: Lifetime, stacked: bool) -> N
         pointer = _in_arena(op, b, value_of(b, size), life)
     elif stacked:
         pointer = _on_stack(op, b, cast(int, size))
+    elif life.escapes and life.repeats:
+        pointer = _recycled(op, b, value_of(b, size), life)
     else:
         pointer = _on_heap(op, b, value_of(b, size), life)
     parts = Descriptor(pointer, tuple(extents), tuple(strides)).parts(b)

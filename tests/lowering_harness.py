@@ -103,6 +103,10 @@ class Compiled:
         else:
             self.strays.append(address)
 
+    def carve(self, call, place, size, zeroed):
+        ctypes.memset(place, 0 if zeroed else 0xAB, size)
+        return place
+
     def fork(self, call, task, captures, count):
         self.forks.append(count)
         return next(filter(None, (TASK(task)(captures, n, call) for n in range(count))), 0)
@@ -112,6 +116,7 @@ class Compiled:
             pytest.skip("the code was generated, but this processor cannot run it")
         self.runtime = {
             "allocate": ctypes.CFUNCTYPE(POINTER, POINTER, I64, ctypes.c_bool)(self.allocate),
+            "carve": ctypes.CFUNCTYPE(POINTER, POINTER, POINTER, I64, ctypes.c_bool)(self.carve),
             "release": ctypes.CFUNCTYPE(None, POINTER, POINTER)(self.release),
             "threads": ctypes.CFUNCTYPE(I64, POINTER)(lambda call: 3),
             "fork": ctypes.CFUNCTYPE(I32, POINTER, POINTER, POINTER, I64)(self.fork),

@@ -56,6 +56,23 @@ def test_the_temporaries_of_threaded_loops_get_a_slice_for_each_worker():
         assert np.array_equal(out, expected)
 
 
+def steps(u, count, growth):
+    older = u
+    for _ in range(count):
+        new = np.zeros(len(u) + growth)
+        for i in range(1, len(older)):
+            new[i] += u[i - 1] / 2 + older[i] / 3
+        older, u = u, new
+    return u
+
+
+def test_a_loop_reuses_the_arrays_that_it_is_done_with():
+    compiled, x = treadle.jit(steps, math="strict"), np.linspace(0, 1, 50)
+    for growth, count in ((0, 3), (1, 20)):
+        result, sizes = allocated(compiled, x, 20, growth)
+        assert np.array_equal(result, steps(x, 20, growth)) and len(sizes) == count
+
+
 def guarded(log, flags, n, m):
     small = np.zeros(n)
     log[0] = 1
