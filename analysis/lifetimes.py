@@ -43,8 +43,9 @@ def _handed_on(use: Use) -> Iterable[SSAValue]:
     op = user.parent_op() if user.next_op is None else user
     if isinstance(op, Structured):
         return destinations(user)[use.index]
-    is_function = op is None or isinstance(user, func.ReturnOp)
-    return () if is_function else filter(is_memref, own_values(op))
+    if op is None or isinstance(user, func.ReturnOp):
+        return ()
+    return filter(is_memref, own_values(op))
 
 
 def lifetime(op: Operation) -> Lifetime:

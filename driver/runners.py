@@ -37,9 +37,8 @@ class Runner(Link):
             self._stock = Stock()
         self._open: Any = Link(function)
         """The way in for calls that were submitted before `close`."""
-        for link in (self._open, self):
-            link._objects = np.int64(self._stock.address)
-            link._entry = loader.part("stock")["stock.entry"]
+        self._objects = self._open._objects = (np.int64(self._stock.address),)
+        self._entry = self._open._entry = loader.part("stock")["stock.entry"]
         self._lock = threading.Lock()
         self._queue = ThreadPoolExecutor(1, "treadle-runner")
 

@@ -49,11 +49,14 @@ define ptr @stock.current() nounwind {
 }
 
 ; A runner's entry as a link: it passes the call on, with its stock in use on this thread.
+; The link's one object is a NumPy integer, the address of that stock.
 define ptr @stock.entry(ptr %self, ptr %arguments, i64 %count, ptr %keywords) nounwind {
   %next.at = getelementptr i8, ptr %self, i64 $NEXT
   %next = load ptr, ptr %next.at
-  %stock.at = getelementptr i8, ptr %self, i64 $OBJECTS
-  %boxed = load ptr, ptr %stock.at
+  %objects.at = getelementptr i8, ptr %self, i64 $OBJECTS
+  %objects = load ptr, ptr %objects.at
+  %boxed.at = getelementptr i8, ptr %objects, i64 $ITEMS
+  %boxed = load ptr, ptr %boxed.at
   %address.at = getelementptr i8, ptr %boxed, i64 $VALUE
   %stock = load ptr, ptr %address.at
   %outer = call ptr @treadle.stock()
