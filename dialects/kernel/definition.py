@@ -46,7 +46,7 @@ MOST_THREADS_ALONG = (1024, 1024, 64)
 REGISTER_BYTES = 255 * 4
 
 _EVERYWHERE = (
-    *(loop.ForOp, loop.YieldOp, loop.DimOp, loop.CheckOp, loop.IndexOp),
+    *(loop.ForOp, loop.YieldOp, loop.DimOp, loop.CheckOp, loop.IndexOp, loop.ByteSwapOp),
     *(scf.IfOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp),
 )
 _NUMBERS = (*SCALARS, IntegerType(128))
@@ -87,8 +87,8 @@ class KernelOp(IRDLOperation):
     terminator. The attribute `tr_loop.signature`, if there, gives names and dtypes for Python.
 
     Besides this dialect and `tr_mma`, a body holds `arith`, `math`, `llvm.frem`, `tr_simd`,
-    `vector` ops on values, `scf.if`, `scf.while`, and `tr_loop`'s for, load, store, dim, index and
-    check. Arrays do not pass through loops or branches.
+    `vector` ops on values, `scf.if`, `scf.while`, and `tr_loop`'s for, load, store, dim, index,
+    check and byteswap. Arrays do not pass through loops or branches.
 
         tr_kernel.kernel @scale(mut %a: memref<?xf32>, %s: f32) threads [256, 1, 1] {
           ...

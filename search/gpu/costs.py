@@ -23,7 +23,7 @@ _ISSUES = 4  # instructions of a warp, on one processor in a cycle
 _SECTOR = 32
 _SECTORS = 2  # on one processor in a cycle, between its own cache and the shared one
 _LATENCY = 600  # cycles, for global memory
-_OVERLAPPED = 4  # iterations of a serial loop whose loads are in flight together
+_OVERLAPPED = 4  # iterations whose loads are in flight together, if it only loads
 _DEPENDENT = 4  # cycles from one instruction of a thread to its next
 _SHUFFLE, _BARRIER = 30, 80  # cycles
 _PROLOGUE = 20  # instructions
@@ -54,7 +54,8 @@ class _Estimate:
             blocks = ceil(trips / m.block)
             groups = min(blocks, m.groups.count or blocks) if m.groups else 1
             self.groups *= groups
-            self.turns[loop] = ceil(blocks / groups)
+            left_over = (m.jam - 1) / 2 if not m.groups else 0  # these run one by one
+            self.turns[loop] = ceil(blocks / groups) + left_over / m.jam
         self.warps = ceil(prod(self.extents.values()) / WARP)
         self.issued, self.chain, self.sectors = float(_PROLOGUE), float(_LATENCY), 0.0
         self.fetched = self.used = 0.0
@@ -67,9 +68,10 @@ class _Estimate:
         copies, lanes = prod(m.jam for m in around), prod(m.lanes for m in around)
         instructions = (stretch.instructions - len(stretch.walks)) * lanes + len(stretch.walks)
         self.issued += turns * instructions * copies
-        self.chain += turns * instructions * max(_DEPENDENT, copies)
-        if any(isinstance(walk.access, LoadOp) for walk in stretch.walks):
-            self.chain += turns * _LATENCY / min(self.turns[loop], _OVERLAPPED)
+        self.chain += turns * instructions * copies * max(_DEPENDENT / (copies * lanes), 1)
+        if any(reads := [isinstance(walk.access, LoadOp) for walk in stretch.walks]):
+            overlapped = min(self.turns[loop], _OVERLAPPED) if all(reads) else 1
+            self.chain += turns * _LATENCY / overlapped
         for walk in stretch.walks:
             self._count(walk, turns)
         if own.threads and loop.carried:

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from math import ceil, prod
 
+from ...analysis.divergence import diverges, varying_values
+from ...analysis.structure import Loop, inner_ops
 from ...dialects.kernel import AXES, WARP
 from ...dialects.loop.control import ForOp, Mapping, Spread
 from ...target import Gpu
@@ -74,7 +76,9 @@ class _Search:
 
     def _is_jammable(self, loop: ForOp) -> bool:
         size = sum(s.instructions for s in self.shape.stretches if loop in s.loops)
-        return size <= _MOST_JAMMED and self.shape.may_run_in_lockstep(loop)
+        varying = varying_values(loop)
+        parts = any(diverges(op, varying) for op in inner_ops(loop) if isinstance(op, Loop))
+        return size <= _MOST_JAMMED and not parts and self.shape.may_run_in_lockstep(loop)
 
     def _widths(self, mappings: Mappings) -> Iterator[Mappings]:
         yield mappings
@@ -85,7 +89,12 @@ class _Search:
         sharing = [loop for loop, m in mappings.items() if m.threads and loop.carried]
         for level in self.levels:
             inner = {s.loops[-1] for s in self.shape.stretches if {*level} & {*s.loops[:-1]}}
-            able = all(loop in self.jammable and loop in mappings for loop in level)
+            able = all(
+                loop in self.jammable
+                and loop in mappings
+                and self.shape.trips[loop] >= 2 * _JAM * mappings[loop].block
+                for loop in level
+            )
             if able and inner.isdisjoint(sharing):
                 yield mappings | {loop: replace(mappings[loop], jam=_JAM) for loop in level}
 

@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, i32, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ...analysis.grids import Group, bound_loops
+from ...analysis.grids import Group, bound_around, bound_loops
 from ...analysis.ranges import Interval, interval
 from ...analysis.structure import ancestors, defined_in, free_values, inner_ops, producer
 from ...dialects import kernel
@@ -35,6 +35,8 @@ class Seat:
 
     number: SSAValue
     count: SSAValue
+    host_count: SSAValue
+    """The same, for the host."""
 
 
 class Launch:
@@ -70,11 +72,14 @@ class Launch:
         number = b.apply(arith.TruncIOp, self.id("group", groups.axis), to=i32)
         if faster := self.grid.get(groups.axis):
             number = b.div(number, b.apply(arith.TruncIOp, faster, to=i32))
-        around = [o for o in ancestors(loop) if isinstance(o, ForOp) and o.mapping.groups]
-        if any(o.mapping.groups and o.mapping.groups.axis == groups.axis for o in around):
-            number = b.apply(arith.RemUIOp, number, b.apply(arith.TruncIOp, count, to=i32))
+        narrow = b.apply(arith.TruncIOp, count, to=i32)  # no grid is longer
+        if any(
+            o.mapping.groups and o.mapping.groups.axis == groups.axis for o in bound_around(loop)
+        ):
+            number = b.apply(arith.RemUIOp, number, narrow)
         self.grid[groups.axis] = host.mul(faster, count) if faster else count
-        self.seats[loop.counter] = Seat(b.apply(arith.ExtUIOp, number, to=i64), count)
+        number, narrow = (b.apply(arith.ExtUIOp, value, to=i64) for value in (number, narrow))
+        self.seats[loop.counter] = Seat(number, narrow, count)
 
     @property
     def host(self) -> Builder:

@@ -76,7 +76,7 @@ def finish_later(launch: Launch, root: ForOp, reducers: Reducers) -> tuple[ForOp
         return root, None
     seat, host = launch.seats[loop.counter], launch.host
     outer = [launch.most_trips(around) for around in bound_around(loop)]
-    extents = [*outer, seat.count] if thread_axis(loop) == "x" else [seat.count, *outer]
+    extents = [*outer, seat.host_count] if thread_axis(loop) == "x" else [seat.host_count, *outer]
     parts = [Cells.of(host, value.type, extents, ()) for value in loop.carried]
     launch.scratch.update(cells.array for cells in parts)
 
@@ -85,7 +85,7 @@ def finish_later(launch: Launch, root: ForOp, reducers: Reducers) -> tuple[ForOp
     reducers.update({twins[c]: reducers[c] for c in list(reducers) if c in twins})
     for old, new in zip(root.results, later.results):
         old.replace_all_uses_with(new)
-    over = _combine(cast(ForOp, counted_by(twins[loop.counter])), parts, seat.count, reducers)
+    over = _combine(cast(ForOp, counted_by(twins[loop.counter])), parts, seat.host_count, reducers)
     later = over if loop is root else later
 
     root = loop

@@ -68,7 +68,7 @@ def _in_global_memory(launch: Launch, op: AllocOp) -> _Home:
         number, count = launch.thread(thread_axis(loop)), host.const(thread_count(loop))
         if seat := launch.seats.get(loop.counter):
             number += Linear.of(seat.number) * thread_count(loop)
-            count = host.mul(seat.count, count)
+            count = host.mul(seat.host_count, count)
         last = thread_axis(loop) == "x"
         (after if last else before).insert(0, number)
         extents.insert(len(extents) if last else 0, count)

@@ -112,8 +112,8 @@ def _check_threads(root: ForOp, group: Group) -> None:
 def check_groups(inner: ForOp, root: ForOp) -> None:
     """Groups cannot wait for each other, so each repeats what comes before an inner loop."""
     outer = inner.parent_op()
-    if not isinstance(outer, ForOp) or not outer.mapping.groups:
-        refuse(f"`{inner.label}` is not directly inside a loop that is bound to groups", inner)
+    if not isinstance(outer, ForOp):
+        refuse(f"`{inner.label}` is under a condition, or in a `while` loop", inner)
     body = statements(outer.block)
     at, written = body.index(inner), [store.array for store in stores(inner)]
     # What follows a reduction waits for it in a second kernel.
@@ -194,6 +194,8 @@ def check_kernel(root: ForOp) -> None:
             require_counted(loop)
             require_reductions(loop, interleaved=True)
         if loop.mapping.groups and loop is not root:
+            if not (outer := enclosing_loops(loop)[-1]).mapping.groups:
+                refuse(f"`{outer.label}`, around `{loop.label}`, is not bound to groups", outer)
             check_groups(loop, root)
         inner = [other for other in bound_loops(loop) if other is not loop]
         lockstep = loop.mapping.lanes > 1 or (loop.mapping.jam > 1 and not loop.mapping.is_bound)
