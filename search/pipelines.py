@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from xdsl.dialects import arith
+from xdsl.ir import SSAValue
 
 from ..analysis.divergence import varying_values
-from ..analysis.structure import ancestors, inner_ops, is_pure, statement_in
+from ..analysis.ranges import linear
+from ..analysis.structure import ancestors, counted_by, inner_ops, is_pure, producer, statement_in
+from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
-from ..dialects.loop import AllocOp, ForOp, LoadOp
+from ..dialects.loop import AllocOp, ForOp, LoadOp, enclosing_loops
 from ..dialects.types import bits_of
 from ..transforms.steps.base import Refusal, Step
 from ..transforms.steps.compute_at import ComputeAt
@@ -20,22 +26,27 @@ from ..transforms.steps.tile import Tile
 from .draft import Draft
 from .prices import price
 from .sizes import Sizes
-from .sketch import spine_of
+from .sketch import Sketch, spine_of
 
 _ROUND_TRIP = 4  # instructions that passing an element through a tile is worth
 _JAMMED_ROWS = 4
 _MOST_INLINED = 150  # ops
+_SMALL_MATRIX = 4096  # bytes
+_QUOTIENTS = arith.DivUIOp | arith.DivSIOp | arith.FloorDivSIOp | arith.ShRSIOp
 _LEAST_ROWS = 8
 _HALO_SHARE = 8  # a tile has this many rows for each that it computes twice
 _LEAST_COLUMNS = 1024  # for the prefetcher to get going
 
 
 def _producer(draft: Draft, name: str) -> Producer | None:
+    if name in draft.done:
+        return None
     try:
         found = Producer.of(draft.nest[name])
     except Refusal:
         return None
-    return found if found.readers else None
+    on_gpu = any(loop.label in draft.done for r in found.readers for loop in enclosing_loops(r))
+    return found if found.readers and not on_gpu else None
 
 
 def _bytes(alloc: AllocOp, sizes: Sizes) -> float:
@@ -107,16 +118,54 @@ def _reach(sources: Sequence[Producer]) -> int:
     return sum(max(offsets, default=0) - min(offsets, default=0) for offsets in rows)
 
 
+def _pace(form: Linear, loop: ForOp, varying: set[SSAValue]) -> float:
+    """About how far a subscript moves in an iteration. NaN if it may jump."""
+
+    def of(value: SSAValue) -> float:
+        op, inner = producer(value), counted_by(value)
+        if value is loop.counter or value not in varying:
+            return value is loop.counter
+        if inner:
+            return _pace(linear(inner.start), loop, varying)
+        if isinstance(op, arith.MinSIOp | arith.MaxSIOp):
+            return max((_pace(linear(v), loop, varying) for v in op.operands), key=abs)
+        if isinstance(op, _QUOTIENTS) and (by := integer_of(op.operands[1])):
+            divisor = 2**by if isinstance(op, arith.ShRSIOp) else by
+            return _pace(linear(op.operands[0]), loop, varying) / divisor
+        return math.nan
+
+    return sum(factor * of(value) for value, factor in form.terms.items())
+
+
 def _walks_with(sources: Sequence[Producer], consumer: ForOp) -> bool:
     """Whether each iteration of `consumer` reads its own part of the arrays, not all of them."""
-    readers = [r for source in sources for r in source.readers if consumer in ancestors(r)]
-    varying = varying_values(consumer)
-    return all(not varying.isdisjoint(reader.symbols) for reader in readers)
+    return all(_is_walked(source, consumer) for source in sources)
+
+
+def _is_walked(source: Producer, consumer: ForOp) -> bool:
+    """Reads must also stay near one another, as `t[i]` and `t[n // 2 + i]` do not."""
+    varying, courses = varying_values(consumer), dict[SSAValue, set[object]]()
+    for reader in (r for r in source.readers if consumer in ancestors(r)):
+        paces = [_pace(subscript, consumer, varying) for subscript in reader.subscripts]
+        if not any(paces) or any(map(math.isnan, paces)):
+            return False
+        moving = (v for s, pace in zip(reader.subscripts, paces) if pace for v in s.terms)
+        far = frozenset(v for v in moving if producer(v) and v not in varying)
+        courses.setdefault(reader.array, set()).add((*paces, far))
+    return all(len(different) == 1 for different in courses.values())
+
+
+def _reads_a_matrix_again(loop: ForOp, draft: Draft) -> bool:
+    """As a product does. It needs tiles of its own, which are larger than a pipeline's."""
+    return any(
+        0 not in stream.follows and len(stream.follows) > 1 and stream.array_bytes > _SMALL_MATRIX
+        for stream in Sketch(spine_of(loop), draft.nest.target).streams
+    )
 
 
 def _tiled(draft: Draft, producers: Sequence[str], tiles: dict[str, int]) -> list[Step]:
     innermost = draft.nest.fresh(f"{list(tiles)[-1]}.outer")
-    moves = [ComputeAt(producer, innermost) for producer in producers]
+    moves = [ComputeAt(name, innermost) for name in producers]
     return [Tile(tuple(tiles), tuple(tiles.values())), *moves]
 
 
@@ -156,8 +205,11 @@ def _power_of_two(least: float) -> int:
 def _join(draft: Draft, name: str) -> None:
     consumer = draft.nest[name]
     sources = _feeders(draft, consumer)
-    while sources and not _walks_with(sources, consumer):
+    while not all(_walks_with(sources, n) for n in (consumer, *(s.loop for s in sources))):
         sources.pop()
+    if sources and _reads_a_matrix_again(consumer, draft):
+        return
+    sources = list(takewhile(lambda s: not _reads_a_matrix_again(s.loop, draft), sources))
     options = list(_options(draft, consumer, sources)) if sources else []
     for steps in draft.decide([*options, []]) if options else ():
         if draft.attempt(*steps):
@@ -170,4 +222,5 @@ def join_pipelines(draft: Draft) -> None:
         if source and _inlining_pays(source, draft):
             draft.attempt(Inline(name))
     for name in draft.nest.names[::-1]:
-        _join(draft, name)
+        if name not in draft.done:
+            _join(draft, name)
