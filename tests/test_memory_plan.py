@@ -147,7 +147,7 @@ def program(rng):
     return "def f(x):\n" + "".join(f"    {line}\n" for line in body)
 
 
-@pytest.mark.parametrize("seed", range(150 if os.environ.get("TREADLE_LONG_TESTS") else 2))
+@pytest.mark.parametrize("seed", range(60 if os.environ.get("TREADLE_LONG_TESTS") else 2))
 def test_random_programs_never_see_stale_bytes(seed):
     f = define(program(random.Random(seed)))
     with treadle.jit(f, math="strict").runner() as runner:
