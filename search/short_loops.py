@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..analysis.ranges import trips
-from ..analysis.structure import inner_ops, loops_in
+from ..analysis.structure import ancestors, inner_ops, loops_in
 from ..dialects.loop import ForOp, enclosing_loops
 from ..transforms.steps.interchange import passes_through
 from ..transforms.steps.unroll import Unroll
@@ -34,11 +34,21 @@ def _makes_a_vector(draft: Draft, loop: ForOp) -> bool:
     return spacings <= {Spacing.SAME, Spacing.ADJACENT} and draft.allows(Vectorize(loop.label))
 
 
+def _is_for_gpu_tiles(draft: Draft, loop: ForOp) -> bool:
+    if not any(op.name == "tr_place.on" for op in ancestors(loop)):
+        return False
+    from .gpu.contractions import ranked_tilings  # a CPU function does not load it
+
+    return any(ranked_tilings(top, draft.nest.gpu) for top in (*enclosing_loops(loop), loop))
+
+
 def _is_better_unrolled(draft: Draft, loop: ForOp) -> bool:
     fewest, most = trips(loop)
-    if fewest != most or most <= 1:
-        return fewest == most
-    if most > SHORT or loops_in(loop) or most * len(inner_ops(loop)) > _MOST_OPS:
+    if fewest != most or most > SHORT or _is_for_gpu_tiles(draft, loop):
+        return False
+    if most <= 1:
+        return True
+    if loops_in(loop) or most * len(inner_ops(loop)) > _MOST_OPS:
         return False
     return not (_is_part_of_long_sum(loop) if loop.carried else _makes_a_vector(draft, loop))
 

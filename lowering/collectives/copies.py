@@ -21,7 +21,7 @@ from ...dialects.linear import Linear
 from ...dialects.types import bits_of, static_extents
 from ...transforms.patterns import Patterns, Replacement
 from ...transforms.regions import both
-from ..gpu.alignment import WIDEST, Multiples
+from ..gpu.alignment import WIDEST, Multiples, dense_axis
 from ..registers import remainder
 from .places import alignment, inside, kernel_of, moved, thread_number
 
@@ -114,10 +114,11 @@ def _copy_tile(op: kernel.CopyTileOp, b: Builder) -> Replacement:
     count = math.gcd(alignment(shared) * 8 // bits, op.extents[-1])
     chunks = [*op.extents[:-1], op.extents[-1] // count]
     threads, total = owner.group_size, math.prod(chunks)
+    is_async = op.asynchronous is not None and dense_axis(outer.array) == len(outer.subscripts) - 1
 
     def copy(b: Builder, position: Sequence[Linear]) -> None:
         chunk = _Chunk(op, [*position[:-1], position[-1] * count], count)
-        if op.asynchronous is not None and count * bits >= _LEAST_ASYNC_BITS:
+        if is_async and count * bits >= _LEAST_ASYNC_BITS:
             chunk.copy_later(b)
         else:
             chunk.copy_now(b, outer)

@@ -29,7 +29,7 @@ from .. import instructions as ll
 from ..accesses import Access, AccessLowering
 from ..addresses import bytes_moved
 from ..descriptors import Size
-from .alignment import WIDEST, Multiples
+from .alignment import WIDEST, Multiples, dense_axis
 
 _ATOMICS = {
     "add": "add.u",
@@ -148,7 +148,7 @@ class _Lowering(AccessLowering):
         source, destination = self.pointer(op, op.source), self.pointer(op, op.destination)
         array, type = self.descriptor(op.source.array), element_of(op.source.array.type)
         size, width = ll.bytes_of(type), op.count * ll.bytes_of(type)
-        steps = [0] * (len(array.strides) - 1) + [1]
+        steps = [int(axis == dense_axis(op.source.array)) for axis in range(len(array.strides))]
         access = Access(array, (), steps, {}, widen(type, op.count), None, None)
         pitch, tests = self.pitch(access), self.tests(b, access, source, width)
         whole = integer_of(op.available) == op.count

@@ -11,7 +11,7 @@ from xdsl.ir import BlockArgument, SSAValue
 from ...analysis.structure import counted_by
 from ...dialects import kernel, loop, nvvm
 from ...dialects.builder import integer_of
-from ...dialects.types import element_of
+from ...dialects.types import element_of, static_strides
 from ..instructions import bytes_of, maker_of
 
 WIDEST = 16
@@ -26,6 +26,12 @@ _COMBINING = (
     *(arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp),
 )
 """Their result has every power of two as a factor that all their operands have."""
+
+
+def dense_axis(array: SSAValue) -> int:
+    """The last axis whose stride is known to be 1, or else the last. `copy_async` goes along it."""
+    strides = static_strides(array.type)
+    return max((n for n, stride in enumerate(strides) if stride == 1), default=len(strides) - 1)
 
 
 def widest_access(array: SSAValue) -> int:

@@ -21,6 +21,8 @@ def _start() -> None:
     # It would join neighbouring loads into one that also reads the gaps, which may be unwritten or
     # another thread's. ptxas joins those of shared memory itself.
     _llvm.set_option("treadle", "-disable-nvptx-load-store-vectorizer")
+    # It would split a wide load whose lanes are used one by one.
+    _llvm.set_option("treadle", "-disable-vector-combine")
 
 
 @cache

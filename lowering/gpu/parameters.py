@@ -36,7 +36,7 @@ from ...transforms.patterns import erase
 from ..descriptors import Descriptor, Size, pack
 from ..instructions import at_start, bytes_of
 from ..stage import LoweringError
-from .alignment import longest_copy, widest_access
+from .alignment import dense_axis, longest_copy, widest_access
 
 _DTYPES: dict[Attribute, str] = {
     i8: "i1",
@@ -86,7 +86,7 @@ def add_word(function: llvm.FuncOp, type: Attribute, part: Part, *numbers: int) 
 
 def _array(b: Builder, function: llvm.FuncOp, array: SSAValue, at: int, aligned: bool) -> SSAValue:
     size, rank = bytes_of(element_of(array.type)), len(static_extents(array.type))
-    widest = widest_access(array) if aligned else size
+    widest, dense = widest_access(array) if aligned else size, dense_axis(array)
     # Dense rows that are aligned are also whole numbers of copies.
     row = longest_copy(array) if aligned and rank > 1 else 1
 
@@ -96,11 +96,11 @@ def _array(b: Builder, function: llvm.FuncOp, array: SSAValue, at: int, aligned:
 
     pointer = add_word(function, nvvm.GLOBAL_POINTER, "data", at, 0, widest)
     extents: list[Size] = [
-        word("extent", axis, row if axis == rank - 1 else 1, 1) if n is None else n
+        word("extent", axis, row if axis == dense else 1, 1) if n is None else n
         for axis, n in enumerate(static_extents(array.type))
     ]
     strides: list[Size] = [
-        word("stride", axis, widest if axis < rank - 1 else size, size) if n is None else n * size
+        word("stride", axis, size if axis == dense else widest, size) if n is None else n * size
         for axis, n in enumerate(static_strides(array.type))
     ]
     return pack(b, Descriptor(pointer, tuple(extents), tuple(strides)).parts(b), array.type)

@@ -19,6 +19,7 @@ from ...dialects.linear import Linear
 from ...dialects.types import element_of, is_float
 from ...transforms.patterns import Patterns, Replacement, replace
 from ..collectives.places import moved
+from ..gpu.alignment import dense_axis
 from ..stage import ops_in
 from .group import Group
 
@@ -45,8 +46,11 @@ def _atomic(op: kernel.AtomicOp, b: Builder) -> Replacement:
 
 @_PLAIN.on(kernel.CopyAsyncOp)
 def _copy(op: kernel.CopyAsyncOp, b: Builder) -> Replacement:
+    later = [0] * (len(op.source.subscripts) - 1 - dense_axis(op.source.array))
     for n in range(op.count):
-        value = b.load(op.source.array, moved(op.source, [n]), b.cmp("sgt", op.available, n))
+        value = b.load(
+            op.source.array, moved(op.source, [n, *later]), b.cmp("sgt", op.available, n)
+        )
         b.store(value, op.destination.array, moved(op.destination, [n]))
     return ()
 

@@ -1,0 +1,197 @@
+"""Find the nests that are contractions, bring them to that form, and choose their tiles.
+
+The rates are those that NVIDIA publishes for one multiprocessor of an A100 or an H100.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import permutations, product
+from math import ceil, prod
+
+from ...analysis.aliasing import same_place
+from ...analysis.contractions import LONG, Contraction, adjacent, is_repeatable
+from ...analysis.products import product_of
+from ...analysis.ranges import linear, remembering, trips
+from ...analysis.structure import accesses, ancestors, loops_in, statements, stores
+from ...dialects.kernel import WARP
+from ...dialects.loop import Access, ForOp, LoadOp, enclosing_loops
+from ...dialects.loop.tiling import Tiling
+from ...target import Gpu
+from ...transforms.contractions import Design, checked, design_of, shared_bytes
+from ...transforms.contractions.group import BANKS_BYTES, WIDEST, bytes_of
+from ...transforms.contractions.registers import Blocks
+from ...transforms.steps.base import Refusal
+from ...transforms.steps.contract import ShareTiles, Tensorize
+from ...transforms.steps.distribute import Distribute
+from ...transforms.steps.interchange import Reorder
+from ..draft import Draft
+from ..sizes import Sizes
+
+_PROCESSORS, _HERTZ = 120, 1.5e9
+_LANES = 128
+_TENSOR_BYTES = 4096
+"""Of one operand, multiplied and added in a cycle."""
+_FETCHED_BYTES = 32
+"""From the second-level cache, in a cycle."""
+_STEP_CYCLES, _OUTPUT_OPS = 60, 16
+_BUSY_WARPS = 8
+"""Fewer than this leave a multiprocessor waiting."""
+_OVERLAP = 0.75
+"""How much of the other resources' time hides behind the busiest's."""
+
+_ROWS, _COLUMNS = (128, 64, 32, 16), (128, 64, 32)
+_EACH = {False: (8, 4, 2, 1), True: (64, 32, 16)}
+_THREADS = range(64, 257)
+_ROW_BYTES = 64
+_MOST_TOTAL_BYTES, _MOST_OPS = 256, 800
+"""For one thread: of its accumulators, and in its unrolled loop."""
+_LEAST_SHARING = 8
+
+
+def _follows(access: Access, loop: ForOp) -> bool:
+    return any(subscript.substitute(linear)[loop.counter] for subscript in access.subscripts)
+
+
+def _roles(chain: Sequence[ForOp]) -> tuple[list[str], list[str]] | None:
+    """If nested loops look like a contraction, in any order: the outputs' and the terms'."""
+    inside = accesses(chain[-1])
+    totals = [s for s in stores(chain[-1]) if any(same_place(s, a) for a in inside if a is not s)]
+    written = totals or stores(chain[0])
+    outputs = [loop for loop in chain if any(_follows(store, loop) for store in written)]
+    terms = [loop for loop in chain if loop not in outputs]
+    if not terms or not (totals or all(loop.carried for loop in terms)):
+        return None
+    loads = [
+        load
+        for load in accesses(terms[0])
+        if isinstance(load, LoadOp) and not any(same_place(load, total) for total in totals)
+    ]
+    for pair in permutations(outputs, 2):
+        followed = {tuple(_follows(load, loop) for loop in pair) for load in loads}
+        if followed - {(False, False)} == {(True, False), (False, True)}:
+            return [loop.label for loop in outputs], [loop.label for loop in terms]
+    return None
+
+
+def _chains(top: ForOp) -> Iterator[list[ForOp]]:
+    for leaf in (loop for loop in loops_in(top) if not loops_in(loop)):
+        around = list(ancestors(leaf))
+        chain = [*around[: around.index(top) + 1][::-1], leaf]
+        if len(loops := [op for op in chain if isinstance(op, ForOp) and op.label]) == len(chain):
+            yield loops
+
+
+def _gather(draft: Draft, outputs: Sequence[str], terms: Sequence[str]) -> ForOp:
+    """Puts the terms inside and all else apart, as far as it may. Returns the outermost loop."""
+    nest = draft.nest
+
+    def fills_rows(name: str) -> bool:
+        loop = nest[name]
+        return trips(loop).high > LONG and any(adjacent(a)[loop.counter] for a in accesses(loop))
+
+    depths = {name: len(enclosing_loops(nest[name])) for name in (*outputs, *terms)}
+    for order in ((*outputs, *sorted(terms, key=fills_rows)), (*outputs, *terms)):
+        if list(order) == sorted(depths, key=depths.__getitem__) or draft.attempt(Reorder(order)):
+            terms = order[len(outputs) :]
+            break
+    else:
+        return nest[min(depths, key=depths.__getitem__)]
+    for level in range(1, len(outputs) + 1):
+        *_, outer, inner = [*enclosing_loops(first := nest[terms[0]]), first][: 1 - level or None]
+        others = statements(outer.block)
+        others = others[: others.index(inner)] if level == 1 else others
+        if not all(op is inner or is_repeatable(op) for op in others):
+            draft.attempt(Distribute(outer.label))
+    return enclosing_loops(nest[terms[0]])[-len(outputs)]
+
+
+class _Prices:
+    def __init__(self, nest: Contraction, gpu: Gpu) -> None:
+        self.nest, self.gpu, sizes = nest, gpu, Sizes()
+
+        def extent(loops: Sequence[ForOp]) -> float:
+            return prod(sizes.trips(loop) for loop in loops)
+
+        self.extents = [*map(extent, nest.sides), extent(nest.depth)]
+        self.batches, self.turns = extent(nest.batch), extent(nest.terms) / self.extents[2]
+        self.ops = max(len(nest.own) - len(nest.updates), 1)
+        """For each output and term."""
+
+    def designs(self, tensor: bool) -> Iterator[Design]:
+        found = product_of(self.nest) if tensor else self.nest
+        if isinstance(found, str) or not found.operands:
+            return
+        sizes = [bytes_of(operand.value.type) for operand in found.operands]
+        depth = max(_ROW_BYTES // max(sizes), WIDEST // min(sizes))
+        for rows, columns, *each in product(_ROWS, _COLUMNS, _EACH[tensor], _EACH[tensor]):
+            tiling = Tiling((rows, columns, depth), tuple(each), 2, tensor)
+            if tiling.threads in _THREADS:
+                with suppress(Refusal):
+                    if self._fits(design := design_of(self.nest, tiling, self.gpu)):
+                        yield self._deepened(design)
+
+    def _fits(self, design: Design) -> bool:
+        if not isinstance(design, Blocks) or (outputs := prod(design.tiling.each)) == 1:
+            return True
+        totals = sum(max(bytes_of(value.type), 4) for value in self.nest.updates)
+        ops = self.ops * design.together
+        return outputs * totals <= _MOST_TOTAL_BYTES and outputs * ops <= _MOST_OPS
+
+    def _deepened(self, design: Design) -> Design:
+        """With as many stages as help, and leave room for a second group."""
+        old = design.tiling
+        for stages in (4, 3)[not old.tensor :] if self.gpu.has_async_copies else ():
+            with suppress(Refusal):
+                new = design_of(self.nest, Tiling(old.tile, old.each, stages, old.tensor), self.gpu)
+                if 2 * shared_bytes(new) < self.gpu.shared_bytes:
+                    return new
+        return design
+
+    def seconds(self, design: Design) -> float:
+        tiling, sizes = design.tiling, [(o.side, bytes_of(o.value.type)) for o in design.operands]
+        (rows, columns, depth), warps = tiling.tile, tiling.threads // WARP
+        fetching = sum(tiling.tile[side] * size for side, size in sizes) / _FETCHED_BYTES
+        read = sum(tiling.each[side] * size for side, size in sizes)
+        if tiling.tensor:
+            computing = rows * columns * sizes[0][1] / _TENSOR_BYTES
+            reading = warps * read / BANKS_BYTES
+        else:
+            computing = rows * columns * self.ops / _LANES
+            reading = 2 * warps * read / WIDEST
+        busy = computing, reading, fetching
+        term = _OVERLAP * max(busy) + (1 - _OVERLAP) * sum(busy)
+        down, across, blocks = (ceil(n / size) for n, size in zip(self.extents, tiling.tile))
+        group = self.turns * blocks * (depth * term + _STEP_CYCLES)
+        group += rows * columns * _OUTPUT_OPS / _LANES
+        waves = ceil(self.batches * down * across / _PROCESSORS)
+        return waves * group * max(_BUSY_WARPS / (waves * warps), 1) ** 0.5 / _HERTZ
+
+
+def ranked_tilings(loop: ForOp, gpu: Gpu) -> list[tuple[float, Tiling]]:
+    """With the seconds that each takes, fastest first. Empty unless tiles are worth having."""
+    with remembering():
+        try:
+            prices = _Prices(checked(loop), gpu)
+        except Refusal:
+            return []
+        shares = min(prices.extents[:2]) >= _LEAST_SHARING
+        designs = list(prices.designs(tensor=True)) if shares or prices.batches == 1 else []
+        if shares and not designs:
+            designs = list(prices.designs(tensor=False))
+        return sorted(((prices.seconds(d), d.tiling) for d in designs), key=lambda pair: pair[0])
+
+
+def tile_contractions(draft: Draft, name: str) -> bool:
+    """Tiles the first contraction that starts at that loop. Tells whether any step was taken."""
+    taken = len(draft.steps)
+    if roles := next(filter(None, map(_roles, _chains(draft.nest[name]))), None):
+        top = _gather(draft, *roles)
+        for _, tiling in (
+            draft.decide(ranked) if (ranked := ranked_tilings(top, draft.nest.gpu)) else ()
+        ):
+            step = Tensorize if tiling.tensor else ShareTiles
+            if draft.attempt(step(top.label, tiling.tile, tiling.each, tiling.stages)):
+                break
+    return len(draft.steps) > taken
