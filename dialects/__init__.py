@@ -1,5 +1,9 @@
 """Ops, types and verifiers. Nothing here rewrites."""
 
-from . import shortcuts
+import sys
 
-shortcuts.install()
+_FIRST = "xdsl.ir" not in sys.modules
+
+from . import shortcuts  # noqa: E402
+
+shortcuts.install(before_any_ir=_FIRST)

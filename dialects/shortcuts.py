@@ -45,10 +45,16 @@ _VALID: dict[Hashable, object] = {}
 
 
 class _ByInheritance(ABCMeta):
-    """`isinstance` without the search for virtual subclasses, which no class of the IR has."""
+    """`isinstance` without the search for virtual subclasses, for as long as a class has none."""
 
     __instancecheck__ = type.__instancecheck__
     __subclasscheck__ = type.__subclasscheck__
+
+    def register(cls, subclass: type[Any]) -> type[Any]:
+        kinds: list[Any] = [kind for kind in cls.__mro__ if type(kind) is _ByInheritance]
+        for kind in kinds:
+            kind.__class__ = ABCMeta
+        return ABCMeta.register(cls, subclass)
 
 
 def _test_by_inheritance(kind: Any) -> None:
@@ -103,6 +109,7 @@ def _fill_defaults(self: IRDLOperation) -> None:
         self.properties.setdefault(name, default)
     for name, default in attributes:
         self.attributes.setdefault(name, default)
+    super(IRDLOperation, self).__post_init__()  # where an `ImplicitBuilder` listens
 
 
 @cache
@@ -256,7 +263,10 @@ _SHORTCUTS: dict[tuple[type, str], Callable[..., Any] | property] = {
 }
 
 
-def install() -> None:
+def install(*, before_any_ir: bool) -> None:
+    if before_any_ir:  # other hashes would lose what sets and dicts already hold
+        for kind in (Block, IRDLOperation, Operation, SSAValue):
+            kind.__hash__ = object.__hash__
     for (kind, name), shortcut in _SHORTCUTS.items():
         setattr(kind, name, shortcut)
     for root in (Attribute, Block, Operation, SSAValue):

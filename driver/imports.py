@@ -10,6 +10,7 @@ import dataclasses
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from .collector import paused_collector
@@ -45,13 +46,19 @@ def _make_when_needed(
 
 
 @contextmanager
+def _deferring_methods() -> Generator[None]:
+    if _make_method is None:
+        yield
+        return
+    vars(dataclasses)["_create_fn"] = partial(_make_when_needed, _make_method)
+    try:
+        yield
+    finally:
+        vars(dataclasses)["_create_fn"] = _make_method
+
+
+@contextmanager
 def importing_quickly() -> Generator[None]:
-    with paused_collector():
-        if _make_method is None:
-            yield
-            return
-        vars(dataclasses)["_create_fn"] = partial(_make_when_needed, _make_method)
-        try:
-            yield
-        finally:
-            vars(dataclasses)["_create_fn"] = _make_method
+    with paused_collector(), _deferring_methods():
+        import_module("..dialects", __package__)  # more of its shortcuts apply if it comes first
+        yield

@@ -9,6 +9,7 @@ import sys
 if sys.argv[1] == "first":
     import treadle.dialects
 
+from xdsl.builder import ImplicitBuilder
 from xdsl.context import Context
 from xdsl.dialects import arith, builtin, cf, func, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -24,6 +25,9 @@ for dialect in (arith.Arith, builtin.Builtin, cf.Cf, func.Func, scf.Scf):
 module = Parser(context, """
 func.func @f(%c: i1, %x: i64) -> i64 {
   %zero = arith.constant 0 : i64
+  scf.for %i = %zero to %x step %x : i64 {
+    %unused = arith.addi %i, %x : i64
+  }
   %r = scf.if %c -> (i64) {
     %y = arith.addi %x, %zero : i64
     scf.yield %y : i64
@@ -57,6 +61,9 @@ for operands in ([x, x], [x, x], [x], [x, module.body.block.first_op.args[0]], [
         print(product.verify(), product.clone({}).properties)
     except VerifyException as error:
         print(error)
+with ImplicitBuilder(block := Block()):
+    arith.AddiOp(product.clone({}), arith.ConstantOp.from_int_and_width(1, 64))
+print([op.name for op in block.ops])
 copy = module.clone()
 for step in (CanonicalizePass(), ConvertScfToCf()):
     step.apply(context, copy)
@@ -71,6 +78,8 @@ class PlugInOp(IRDLOperation):
 
 
 print(op := PlugInOp(), isinstance(op, Operation))
+PlugInOp.register(range)
+print([isinstance(range(1), kind) for kind in (PlugInOp, Operation, arith.AddiOp)])
 '''
 
 
