@@ -20,13 +20,16 @@ _LINKS = attrgetter("_prev_op", "_next_op", "parent", "_operands", "properties")
 """An op's neighbours, then what gives it its meaning. The public names are far slower to read."""
 
 
-class _Snapshot:
+class Snapshot:
+    """A function, or any other op, at a moment when it is tidy."""
+
     def __init__(self, function: Operation) -> None:
         self.function, self.ops = function, inner_ops(function)
         self.members = set(self.ops)
         self.links = [(a, b, c, d, dict(e)) for a, b, c, d, e in map(_LINKS, self.ops)]
 
     def settled(self) -> set[Operation]:
+        """The ops that are as they were, with all that they hold and use."""
         settled, seen = self.members.copy(), set[Operation]()
 
         def disturb(work: list[Operation]) -> None:
@@ -51,13 +54,13 @@ def _has_idle_result(op: Operation) -> bool:
     return bool(op.regions) and any(result.first_use is None for result in op.results)
 
 
-_WATCHED = ContextVar[_Snapshot | None]("changes", default=None)
+_WATCHED = ContextVar[Snapshot | None]("changes", default=None)
 
 
 @contextmanager
 def watching(function: Operation) -> Generator[None]:
     """Takes `function` to be tidy now. Within this, `settled_ops` tells what still is."""
-    token = _WATCHED.set(_Snapshot(function))
+    token = _WATCHED.set(Snapshot(function))
     try:
         yield
     finally:
@@ -65,7 +68,7 @@ def watching(function: Operation) -> Generator[None]:
 
 
 def settled_ops(function: Operation) -> AbstractSet[Operation]:
-    """Those that are as they were, with all that they hold and use. None, if nobody is watching."""
+    """Those that the rewrite being watched has left alone. Without one, there are none."""
     snapshot = _WATCHED.get()
     return snapshot.settled() if snapshot and snapshot.function is function else frozenset()
 

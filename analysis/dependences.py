@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
@@ -58,16 +59,31 @@ def _keeps_to_its_iteration(loop: ForOp, source: Access, sink: Access) -> bool:
     return False
 
 
+def _comparable(scopes: Sequence[ForOp], a: SSAValue, b: SSAValue) -> bool | None:
+    """Whether subscripts tell when two arrays meet, in other iterations. None if they never do."""
+    same, inside = a is b, any(defined_in(a, scope) for scope in scopes)
+    if not (may_ever_alias if inside else may_alias)(a, b):
+        return None
+    if same and inside and isinstance(producer(a), AllocOp):
+        return None  # each iteration has its own
+    return same and not inside and has_distinct_elements(a)
+
+
+def _first_meeting(
+    scopes: Sequence[ForOp], first: Iterable[Access], second: Sequence[Access], order: _Order
+) -> Conflict | None:
+    relation = cache(partial(_comparable, scopes))
+    for source, sink in _pairs(first, second):
+        comparable = relation(source.array, sink.array)
+        if comparable is not None and (found := _meeting(scopes, source, sink, order, comparable)):
+            return found
+    return None
+
+
 def _meeting(
-    scopes: Sequence[ForOp], source: Access, sink: Access, order: _Order
+    scopes: Sequence[ForOp], source: Access, sink: Access, order: _Order, comparable: bool
 ) -> Conflict | None:
     """Whether two accesses touch one element in iterations that `order` singles out."""
-    same, inside = source.array is sink.array, any(defined_in(source.array, s) for s in scopes)
-    if not (may_ever_alias if inside else may_alias)(source.array, sink.array):
-        return None
-    if same and inside and isinstance(producer(source.array), AllocOp):
-        return None  # each iteration has its own
-    comparable = same and not inside and has_distinct_elements(source.array)
     if comparable and len(scopes) == 1 and _keeps_to_its_iteration(scopes[0], source, sink):
         return None
     space = Space(lambda value: not any(defined_in(value, scope) for scope in scopes))
@@ -122,8 +138,7 @@ def _across(loop: ForOp, order: _Order, ignoring: Collection[SSAValue] = ()) -> 
         return formula and all_of([f"{_ahead(space, loop)} > 0", formula])
 
     every = [access for access in accesses(loop) if access.array not in ignoring]
-    conflicts = (_meeting([loop], source, sink, later) for source, sink in _pairs(every, every))
-    return _unknown_effects(loop) or next(filter(None, conflicts), None)
+    return _unknown_effects(loop) or _first_meeting([loop], every, every, later)
 
 
 def carried(loop: ForOp, ignoring: Collection[SSAValue] = ()) -> Conflict | None:
@@ -154,9 +169,10 @@ def reversed_by_fusing(first: ForOp, second: ForOp, lag: int = 0) -> Conflict | 
         lead = f"{space.value(first.counter, 0)} - {space.value(second.counter, 1)}"
         return f"{lead} > {lag}" if interval(first.step).low > 0 else f"{lead} < {-lag}"
 
-    pairs = _pairs(accesses(first), accesses(second))
-    conflicts = (_meeting([first, second], source, sink, order) for source, sink in pairs)
-    return _unknown_effects(first, second) or next(filter(None, conflicts), None)
+    loops = first, second
+    return _unknown_effects(*loops) or _first_meeting(
+        loops, accesses(first), accesses(second), order
+    )
 
 
 def _fewer_trips(space: Space, loop: ForOp) -> str:
@@ -179,9 +195,8 @@ def outruns(loop: ForOp, sweeps: Sequence[ForOp], reach: int) -> Conflict | None
         far = any_of(f"{a} - {b} > {reach} * {lag}" for a, b in ((here, there), (there, here)))
         return all_of([f"{lag} > 0", far])
 
-    pairs = _pairs(number, list(number))
-    conflicts = (_meeting([loop, *sweeps], source, sink, order) for source, sink in pairs)
-    return _unknown_effects(loop, *sweeps) or next(filter(None, conflicts), None)
+    loops = loop, *sweeps
+    return _unknown_effects(*loops) or _first_meeting(loops, number, list(number), order)
 
 
 def reversed_by_lockstep(loop: ForOp, width: int, *, op_by_op: bool) -> Conflict | None:
@@ -199,8 +214,9 @@ def reversed_by_lockstep(loop: ForOp, width: int, *, op_by_op: bool) -> Conflict
 
     def order(space: Space, source: Access, sink: Access) -> str | None:
         near = f"{_ahead(space, loop)} < {width * abs(integer_of(loop.step) or 0)}"
-        around = set(ancestors(source)).intersection(ancestors(sink)).intersection(turn)
-        shared = [op for op in turn if op in around and not isinstance(op, scf.IfOp)]
+        others = set(ancestors(sink))
+        around = [op for op in ancestors(source) if op in others and op in turn][::-1]
+        shared = [op for op in around if not isinstance(op, scf.IfOp)]
         counted = [op for op in shared if isinstance(op, ForOp) and integer_of(op.step)]
         if turn[source] + op_by_op > turn[sink] or len(counted) < len(shared):
             return near

@@ -23,7 +23,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.aliasing import never_meet, same_place
-from ..analysis.changes import unsettled_loops
+from ..analysis.changes import Snapshot, unsettled_loops
 from ..analysis.ranges import is_speculatable
 from ..analysis.structure import (
     accesses,
@@ -137,6 +137,7 @@ def _repeat(change: Callable[[ForOp], ForOp | None], loop: ForOp) -> bool:
 def hoist(function: Operation) -> None:
     if scalarize_small_arrays(function):
         simplify(function)
+    before = Snapshot(function)
     changed = keep_best_elements(function)
     # A block outlives its loop.
     for block in [loop.block for loop in unsettled_loops(function) if loop.label]:
@@ -144,7 +145,7 @@ def hoist(function: Operation) -> None:
     for loop in reversed(unsettled_loops(function)):
         changed |= _repeat(_hoist_one, loop)
     if changed:
-        simplify(function)
+        simplify(function, before)
 
 
 @dataclass(frozen=True)

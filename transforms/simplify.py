@@ -9,7 +9,7 @@ for i:                          t = x * y
 from __future__ import annotations
 
 from collections.abc import Container, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import arith
@@ -18,7 +18,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
-from ..analysis.changes import settled_ops
+from ..analysis.changes import Snapshot, settled_ops
 from ..analysis.ranges import forget, is_speculatable, remembering
 from ..analysis.structure import Loop, Structured, blocks, home, is_pure, own_values
 from ..dialects.builder import Builder
@@ -32,10 +32,8 @@ from .regions import move
 _ROUNDS = 4
 
 
-@dataclass
-class _Scope:
-    block: Block
-    seen: dict[Hashable, Operation] = field(default_factory=dict[Hashable, Operation])
+_Seen = list[tuple[Operation, Block]]
+"""The last op of its kind, if any, with the block that it was in."""
 
 
 def _key(op: Operation) -> Hashable:
@@ -65,14 +63,16 @@ def _fold(op: Operation) -> bool:
 
 
 class _Numbering:
-    """One sweep in program order, with a table of the ops at hand for each open block."""
+    """One sweep in program order, with a table of the ops met so far."""
 
     def __init__(self, settled: Container[Operation]) -> None:
         self.settled = settled
-        self.scopes: list[_Scope] = []
+        self.scopes: list[Block] = []
+        """The open blocks, outermost first."""
+        self.seen: dict[Hashable, _Seen] = {}
 
     def visit(self, block: Block) -> None:
-        self.scopes.append(_Scope(block))
+        self.scopes.append(block)
         op = block.first_op
         while op is not None:
             settled = op in self.settled
@@ -93,27 +93,27 @@ class _Numbering:
             (_Numbering(self.settled) if apart else self).visit(block)
 
     def _share(self, op: Operation) -> None:
-        key = _key(op)
-        for scope in self.scopes:
-            if (earlier := scope.seen.get(key)) and earlier.parent is scope.block:
+        seen = self.seen.setdefault(_key(op), [])
+        for earlier, block in seen:
+            if earlier.parent is block and block in self.scopes:
                 if earlier is not op:
                     replace(op, earlier.results)
                 return
         level = self._level(op)
         if level < len(self.scopes) - 1:
-            holder = self.scopes[level + 1].block.parent_op()
+            holder = self.scopes[level + 1].parent_op()
             assert holder is not None
             move([op], Builder.before(holder))
-        self.scopes[level].seen[key] = op
+        seen[:] = [(op, self.scopes[level])]
 
     def _level(self, op: Operation) -> int:
         """The open block where `op` belongs: outside every loop that it does not depend on."""
         level = len(self.scopes) - 1
         needed = {home(value) for value in op.operands}
-        if self.scopes[level].block in needed or not is_speculatable(op):
+        if self.scopes[level] in needed or not is_speculatable(op):
             return level
         for depth in range(level, 0, -1):
-            block = self.scopes[depth].block
+            block = self.scopes[depth]
             if block in needed:
                 break
             if isinstance(block.parent_op(), Loop) or _is_free(op):
@@ -121,13 +121,15 @@ class _Numbering:
         return level
 
 
-def simplify(function: Operation) -> None:
+def simplify(function: Operation, since: Snapshot | None = None) -> None:
+    """Passes over what has not changed `since` it was last simplified."""
     for _ in range(_ROUNDS):
-        settled = settled_ops(function)
+        settled = since.settled() if since else settled_ops(function)
         for block in blocks(function):
             with remembering():
                 _Numbering(settled).visit(block)
         remove_dead_code(function, settled)
+        since = since or (None if settled else Snapshot(function))
         with remembering():
             if not forward_memory(function, settled):
                 return
