@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from .builder import Builder, integer_of
 from .loop import SubscriptsAttr, ViewOp
-from .types import element_of, memref_type, static_strides
+from .types import restrided, static_strides
 
 Values = Sequence[SSAValue]
 Steps = Sequence[Sequence[int]]
@@ -24,7 +24,7 @@ def view_type(array: SSAValue, extents: Values, steps: Steps, times: Values = ()
 
     factors = [integer_of(value) for value in times] or [1] * len(steps)
     known = [n if (n := integer_of(v)) is not None and n >= 0 else None for v in extents]
-    return memref_type(element_of(array.type), known, list(map(stride, steps, factors)))
+    return restrided(array.type, known, list(map(stride, steps, factors)))
 
 
 def make_view(

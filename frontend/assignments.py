@@ -12,7 +12,7 @@ from .iteration import row
 from .operands import definite, items_of, make_tuple
 from .operators import OPERATORS, is_list, operate
 from .subscripts import destination, get_item, locate, picks, spread, store_into
-from .values import NONE, Array, Constant, Union, Value, describe, has_axes, scalar_of
+from .values import NONE, Array, Constant, Tuple, Union, Value, describe, has_axes, scalar_of
 
 
 def assign(frame: Frame, target: ast.expr, value: Value) -> None:
@@ -27,8 +27,28 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
             case ast.Tuple(targets) | ast.List(targets):
                 for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
+            case ast.Attribute(ast.Name(name), "shape") if _has_one_name(frame, name):
+                from .arrays.reshapes import with_shape
+
+                frame.bind(name, with_shape(cx, frame.variables[name], value))
             case _:
                 _refuse_attribute(frame)
+
+
+def _has_one_name(frame: Frame, name: str) -> bool:
+    """Whether only this variable holds its array, which is new here and has met no other path."""
+    array = frame.variables.get(name)
+    if not isinstance(array, Array) or not memory.is_local(frame.cx, array):
+        return False
+
+    def count(value: Value) -> int:
+        inner = value.items if isinstance(value, Tuple) else getattr(value, "options", ())
+        return (value == array) + sum(map(count, inner))
+
+    outer, total = frame, 0
+    while outer is not None:
+        outer, total = outer.caller, total + sum(map(count, outer.variables.values()))
+    return total == 1
 
 
 def _set_item(cx: Context, array: Array, subscripts: list[Value], value: Value) -> None:

@@ -4,29 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from xdsl.ir import SSAValue
 
+from ..abi import Scalar
 from ..dialects.linear import Linear
 from . import memory, sizes
-from .casts import assign, cast
+from .casts import assign, cast, coerce
 from .context import Context
 from .operands import definite, index_value, items_of, known, number, whole_number
 from .operators import range_length, truth
-from .subscripts import fill_new, store_number
+from .subscripts import store_number
 from .ufuncs import kind_of, sample
 from .values import (
     BOOL,
+    INT,
     NONE,
     Array,
     Constant,
     DType,
+    Number,
     Range,
     Value,
     describe,
     integer,
     is_supported,
+    native,
     scalar_of,
 )
 
@@ -78,9 +83,28 @@ def order_from(cx: Context, order: Value, rank: int, like: Array | None = None) 
     return orders[name]
 
 
-def _new(zeroed: bool, cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
+class _Plan(NamedTuple):
+    """Of a new array."""
+
+    dtype: DType
+    shape: Sequence[Linear]
+    order: Sequence[int]
+
+
+def _plan(cx: Context, shape: Value, dtype: Value, order: Value) -> _Plan:
     element, extents = dtype_of(cx, dtype, float), new_shape(cx, shape)
-    return memory.allocate(cx, element, extents, order_from(cx, order, len(extents)), zeroed)
+    return _Plan(element, extents, order_from(cx, order, len(extents)))
+
+
+def _plan_like(cx: Context, a: Value, dtype: Value, order: Value, shape: Value) -> _Plan:
+    like = _array(cx, a)
+    extents = memory.shape_of(cx, like) if shape == NONE else new_shape(cx, shape)
+    axes = order_from(cx, order, len(extents), like)
+    return _Plan(dtype_of(cx, dtype, like.dtype), extents, axes)
+
+
+def _new(zeroed: bool, cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
+    return memory.allocate(cx, *_plan(cx, shape, dtype, order), zeroed)
 
 
 def _raw(cx: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -> Array:
@@ -90,20 +114,30 @@ def _raw(cx: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -
 def _new_like(
     zeroed: bool, cx: Context, a: Value, dtype: Value = NONE, order: Value = _K, shape: Value = NONE
 ) -> Array:
-    like = _array(cx, a)
-    extents = memory.shape_of(cx, like) if shape == NONE else new_shape(cx, shape)
-    axes = order_from(cx, order, len(extents), like)
-    return memory.allocate(cx, dtype_of(cx, dtype, like.dtype), extents, axes, zeroed)
+    return memory.allocate(cx, *_plan_like(cx, a, dtype, order, shape), zeroed)
+
+
+def _computed(cx: Context, plan: _Plan, element: Callable[[Sequence[SSAValue]], Number]) -> Array:
+    if cx.fills_by_tensors:
+        from .arrays import tensors
+
+        return tensors.store(cx, tensors.generate(cx, plan.shape, element), plan.order, plan.dtype)
+    memory.fill(cx, array := memory.allocate(cx, *plan), element)
+    return array
+
+
+def _filled(cx: Context, plan: _Plan, value: Value) -> Array:
+    """As `np.full`, which refuses only a Python int that does not fit."""
+    given = number(cx, value)
+    element = (coerce if scalar_of(given) == INT else cast)(cx, given, Scalar(native(plan.dtype)))
+    return _computed(cx, plan, lambda _: element)
 
 
 def _full(
     cx: Context, shape: Value, fill_value: Value, dtype: Value = NONE, order: Value = _C
 ) -> Array:
-    fill_value = number(cx, fill_value)
-    element = dtype_of(cx, dtype, kind_of(fill_value).dtype)
-    array = _new(False, cx, shape, Constant(element), order)
-    fill_new(cx, array, fill_value)
-    return array
+    element = dtype_of(cx, dtype, kind_of(number(cx, fill_value)).dtype)
+    return _filled(cx, _plan(cx, shape, Constant(element), order), fill_value)
 
 
 def _full_like(
@@ -114,9 +148,7 @@ def _full_like(
     order: Value = _K,
     shape: Value = NONE,
 ) -> Array:
-    array = _new_like(False, cx, a, dtype, order, shape)
-    fill_new(cx, array, fill_value)
-    return array
+    return _filled(cx, _plan_like(cx, a, dtype, order, shape), fill_value)
 
 
 def _ones(cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
@@ -140,18 +172,20 @@ def _arange(
         cx.refuse("`np.arange` compiles only for a range of integers", "fill an array in a loop")
     steps = Range(*(whole_number(cx, n) for n in bounds))
     cx.check(truth(cx, steps.step), ZeroDivisionError, "division by zero")
-    array, b = _new(False, cx, range_length(cx, steps), Constant(element)), cx.builder
+    plan, b = _plan(cx, range_length(cx, steps), Constant(element), _C), cx.builder
     start, by = index_value(cx, steps.start), index_value(cx, steps.step)
-    kind = memory.element_kind(array)
-    memory.fill(cx, array, lambda at: cast(cx, integer(b.add(start, b.mul(at[0], by))), kind))
-    return array
+    kind = Scalar(native(element))
+    return _computed(cx, plan, lambda at: cast(cx, integer(b.add(start, b.mul(at[0], by))), kind))
 
 
 def copy(cx: Context, a: Value, order: Value = _C) -> Array:
     source = _array(cx, a)
-    array = _new_like(False, cx, source, order=order)
-    memory.fill(cx, array, lambda positions: memory.load(cx, memory.narrow(source, positions)))
-    return array
+    plan = _plan_like(cx, source, NONE, order, NONE)
+    if cx.fills_by_tensors:
+        from .arrays import tensors
+
+        return tensors.store(cx, tensors.read(cx, source), plan.order, plan.dtype)
+    return _computed(cx, plan, lambda positions: memory.load(cx, memory.narrow(source, positions)))
 
 
 def fill(cx: Context, a: Value, value: Value, /) -> Value:

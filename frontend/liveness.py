@@ -48,9 +48,13 @@ def parameters_of(definition: Definition) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 14)
-def _read(node: ast.AST) -> Names:
+def read_by(node: ast.AST) -> Names:
     names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
     return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
+
+
+def updated_by(statement: ast.stmt) -> set[str]:
+    return _overwritten(statement.target) if isinstance(statement, ast.AugAssign) else set()
 
 
 def _overwritten(target: ast.expr) -> set[str]:
@@ -80,7 +84,7 @@ class Scope:
             for statement in self.body
             for node in ast.walk(statement)
             if isinstance(node, ast.FunctionDef | ast.Lambda)
-            for name in _read(node) - scope_of(node).names
+            for name in read_by(node) - scope_of(node).names
         }
         """What inner functions read. They may be called at any time, so these are always live."""
         while True:
@@ -99,40 +103,42 @@ class Scope:
         match statement:
             case ast.If(test, body, orelse):
                 arms = self._before(body, live, loop) | self._before(orelse, live, loop)
-                return arms | _read(test)
+                return arms | read_by(test)
             case ast.For() | ast.While():
                 return self._through_loop(statement, live, loop)
             case ast.With(items, body):
-                return self._before(body, live, loop).union(*(_read(i.context_expr) for i in items))
+                return self._before(body, live, loop).union(
+                    *(read_by(i.context_expr) for i in items)
+                )
             case ast.Break() if loop:
                 return self.after[loop]
             case ast.Continue() if loop:
                 return self.at_head.get(loop, frozenset())
             case ast.Return() | ast.Raise():
-                return _read(statement)
+                return read_by(statement)
             case ast.Assign(targets):
-                return live.difference(*map(_overwritten, targets)) | _read(statement)
+                return live.difference(*map(_overwritten, targets)) | read_by(statement)
             case ast.AnnAssign(target, _, ast.expr()):
-                return live - _overwritten(target) | _read(statement)
+                return live - _overwritten(target) | read_by(statement)
             case ast.AugAssign(target):
-                return live | _overwritten(target) | _read(statement)
+                return live | _overwritten(target) | read_by(statement)
             case ast.FunctionDef(name):
-                return live - {name} | _read(statement.args)
+                return live - {name} | read_by(statement.args)
             case _:
-                return live | _read(statement)
+                return live | read_by(statement)
 
     def _through_loop(self, loop: Loop, live: Names, outer: Loop | None) -> Names:
         ends = self._before(loop.orelse, live, outer)
         starts = self._before(loop.body, self.at_head.get(loop, frozenset()), loop)
         match loop:
             case ast.For(target):
-                head = ends | starts - _overwritten(target) | _read(target)
+                head = ends | starts - _overwritten(target) | read_by(target)
             case ast.While(ast.Constant(forever)) if forever:
                 head = starts
             case ast.While(test):
-                head = ends | starts | _read(test)
+                head = ends | starts | read_by(test)
         head = self.at_head[loop] = head - {SKIP} | self.shared
-        return head | _read(loop.iter) if isinstance(loop, ast.For) else head
+        return head | read_by(loop.iter) if isinstance(loop, ast.For) else head
 
 
 def _statements(definition: Definition) -> list[ast.stmt]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i8
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..abi import Scalar
 from ..dialects import loop
@@ -28,6 +28,15 @@ def allocate(
     extents = sizes.values_of(cx, [*shape, *[2] * len(parts)])
     memref = cx.builder.alloc(element_type(dtype), extents, zeroed=zeroed, order=[*order, *parts])
     return Array.whole(memref, Layout(dtype, tuple(order)), True, shape)
+
+
+def is_local(cx: Context, array: Array) -> bool:
+    """Whether its memory was made in this block, and no loop or branch has carried it."""
+    maker = array.memref.owner
+    is_new = isinstance(maker, Operation) and maker.name in ("tr_loop.alloc", "tr_array.buffer")
+    names = [array.memref, *(v for use in array.memref.uses for v in use.operation.results)]
+    is_carried = any(isinstance(use.operation, loop.CastOp) for v in names for use in v.uses)
+    return is_new and maker.parent is cx.builder.block and not is_carried
 
 
 def size(cx: Context, array: Array, axis: int) -> Linear:
@@ -167,6 +176,7 @@ def require_writeable(cx: Context, array: Array, what: str = "assignment destina
 def fill(cx: Context, array: Array, element: Callable[[list[SSAValue]], Number]) -> None:
     """Stores `element(positions)` everywhere, in the order of memory."""
     b, order, stops = cx.builder, array.order, extents(cx, array)
+    cx.has_filled |= bool(stops)
 
     def nest(counters: list[SSAValue]) -> None:
         if len(counters) == array.ndim:

@@ -22,10 +22,12 @@ from .boundary import require_returnable
 from .branches import branch, settle, unless
 from .expressions import define, evaluate, test, unsupported
 from .frame import FLAGS, RESULT, STOP, Frame
-from .liveness import SKIP
+from .liveness import SKIP, read_by, updated_by
 from .loops import for_loop, while_loop
 from .raising import fail_assertion, raise_statement
-from .values import FALSE, NONE, TRUE, Constant, Value
+from .values import FALSE, NONE, TRUE, UNBOUND, Array, Constant, Union, Value
+
+_SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.Expr)
 
 
 def run_function(frame: Frame) -> Value:
@@ -41,9 +43,37 @@ def run(frame: Frame, body: Sequence[ast.stmt]) -> None:
                 _jumps(statement.body) or _jumps(statement.orelse)
             ):
                 return _if(frame, statement, rest)
-            _STATEMENTS.get(type(statement), unsupported)(frame, statement)
+            _by_cases(frame, statement)
             if rest and frame.variables[SKIP] != FALSE:
                 return unless(frame, SKIP, partial(run, frame, rest), frame.scope.after[rest[-1]])
+
+
+def _by_cases(frame: Frame, statement: ast.stmt) -> None:
+    """Translates a statement once for each type that an array variable in it may have.
+
+    So `total = 0` may be followed by a loop that adds arrays to it.
+    """
+    is_simple = isinstance(statement, _SIMPLE)
+    names = sorted(read_by(statement) | updated_by(statement)) if is_simple else ()
+    for name in names:
+        if isinstance(union := frame.variables.get(name), Union) and _is_mixed(union):
+            return _case(frame, statement, name, union, 0)
+    _STATEMENTS.get(type(statement), unsupported)(frame, statement)
+
+
+def _is_mixed(union: Union) -> bool:
+    options = [option for option in union.options if option not in (NONE, UNBOUND)]
+    return len(options) > 1 and any(isinstance(option, Array) for option in options)
+
+
+def _case(frame: Frame, statement: ast.stmt, name: str, union: Union, tag: int) -> None:
+    def this() -> None:
+        frame.variables[name] = union.options[tag]
+        _by_cases(frame, statement)
+        settle(frame, frame.scope.after[statement])
+
+    holds = tag + 1 == len(union.options) or frame.cx.builder.cmp("eq", union.tag, tag)
+    branch(frame, holds, this, partial(_case, frame, statement, name, union, tag + 1))
 
 
 def _jumps(body: Sequence[ast.stmt]) -> bool:

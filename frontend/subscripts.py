@@ -14,7 +14,7 @@ from ..dialects.builder import wrap
 from ..dialects.linear import Linear
 from . import memory
 from .branches import conditional
-from .casts import assign, cast, coerce, fits
+from .casts import assign, cast, fits
 from .context import Context
 from .joins import Group, flatten, join, kind_of, rebuild
 from .operands import definite, index_value, items_of, make_tuple, number, whole_number
@@ -201,7 +201,15 @@ def store_number(cx: Context, view: Array, value: Value) -> None:
     if value == NONE:
         cx.refuse("cannot compile a store of None", "store a number, such as `math.nan`")
     element = convert(cx, number(cx, value), memory.element_kind(view))
-    memory.fill(cx, view, lambda _: element)
+    _spread_over(cx, view, element)
+
+
+def _spread_over(cx: Context, view: Array, element: Number) -> None:
+    if not (cx.fills_by_tensors and view.ndim):
+        return memory.fill(cx, view, lambda _: element)
+    from .arrays import tensors
+
+    tensors.write(cx, tensors.generate(cx, memory.shape_of(cx, view), lambda _: element), view)
 
 
 def _store_items(cx: Context, view: Array, items: Sequence[Value]) -> None:
@@ -209,17 +217,10 @@ def _store_items(cx: Context, view: Array, items: Sequence[Value]) -> None:
     kind, b = memory.element_kind(view), cx.builder
     elements = [assign(cx, number(cx, item), kind) for item in items]
     if len(elements) == 1:
-        return memory.fill(cx, view, lambda _: elements[0])
+        return _spread_over(cx, view, elements[0])
     length = memory.extent(cx, view, view.ndim - 1)
     message = f"could not broadcast {len(items)} values into an axis of size {{0}}"
     cx.check(b.cmp("eq", length, len(items)), ValueError, message, length)
     for n, element in enumerate(elements):
         part = memory.narrow(view, [*[None] * (view.ndim - 1), b.const(n)])
-        memory.fill(cx, part, lambda _, element=element: element)
-
-
-def fill_new(cx: Context, array: Array, value: Value) -> None:
-    """As `np.full`, which refuses only a Python int that does not fit."""
-    fill = number(cx, value)
-    element = (coerce if scalar_of(fill) == INT else cast)(cx, fill, memory.element_kind(array))
-    memory.fill(cx, array, lambda _: element)
+        _spread_over(cx, part, element)

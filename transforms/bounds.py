@@ -24,6 +24,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from ..analysis.boxes import overruns
 from ..analysis.polyhedra import Clause, Space, any_of
 from ..analysis.ranges import Interval, greatest, interval, is_speculatable, linear, modular
 from ..analysis.structure import (
@@ -49,6 +50,10 @@ Check = IndexOp | CheckOp | StretchOp
 
 def _counts_from_end(index: IndexOp | StretchOp) -> bool:
     return greatest(modular(index.subscript)) < 0
+
+
+def _position(index: IndexOp) -> Linear:
+    return modular(index.subscript) + (linear(index.extent) if _counts_from_end(index) else 0)
 
 
 def _outside(space: Space, position: Linear, extent: SSAValue) -> str | None:
@@ -77,12 +82,15 @@ def _failure(space: Space, check: Check | Place) -> str | None:
     if isinstance(check, StretchOp):
         room = space.form(linear(check.extent) - _unstretched(modular(check.subscript)))
         return room and f"{room} <= 0"
-    position = modular(check.subscript) + (linear(check.extent) if _counts_from_end(check) else 0)
-    return _outside(space, position, check.extent)
+    return _outside(space, _position(check), check.extent)
 
 
 def _dangers(check: Check | Place, fixed: Callable[[SSAValue], bool]) -> list[Clause] | None:
     """Conditions on fixed values under which `check` is needed. None if it must stay."""
+    if isinstance(check, IndexOp):
+        plain = overruns(check, _position(check), linear(check.extent), fixed)
+        if plain is not None:
+            return plain
     space = Space(fixed, opens_parameters=False)
     failure = _failure(space, check)
     if failure is None:

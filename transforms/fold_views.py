@@ -27,7 +27,7 @@ from ..dialects.loop import (
     StretchOp,
     ViewOp,
 )
-from ..dialects.types import element_of, memref_type, static_extents, static_strides
+from ..dialects.types import restrided, static_extents, static_strides
 from ..dialects.views import make_view, view_type
 from .fold_control import FOLDS
 from .patterns import Replacement
@@ -96,7 +96,7 @@ def _reshaped_strides(array: SSAValue, extents: Sequence[SSAValue]) -> list[int 
 def reshape_with_strides(op: ReshapeOp, b: Builder) -> Replacement:
     array, old = uncast(op.array), op.result.type
     pairs = zip(static_strides(old), _reshaped_strides(array, op.extents))
-    type = memref_type(element_of(old), static_extents(old), [a or b for a, b in pairs])
+    type = restrided(old, static_extents(old), [a or b for a, b in pairs])
     if array is op.array and type == old:
         return None
     return _seen_as(b, b.create(ReshapeOp, [array, *op.extents], [type]).result, old)

@@ -16,7 +16,7 @@ from xdsl.ir import Block, SSAValue
 from ...dialects import array as ops
 from ...dialects import loop
 from ...dialects.linear import Linear
-from ...dialects.types import dense_strides, element_of, memref_type
+from ...dialects.types import dense_strides, restrided
 from .. import memory, sizes
 from ..branches import conditional
 from ..context import Context, Truth
@@ -117,7 +117,7 @@ def _merged(cx: Context, array: Array, shape: Shape) -> Array:
     known = [extent.constant for extent in whole]
     strides = [*[None] * len(shape), 1][: len(whole)]
     strides = dense_strides(known, range(len(whole))) if _is_new(array) else strides
-    type = memref_type(element_of(memref.type), known, strides)
+    type = restrided(memref.type, known, strides)
     result = cx.builder.create(loop.ReshapeOp, [memref, *sizes.values_of(cx, whole)], [type]).result
     layout = Layout(array.dtype, tuple(range(len(shape))), is_borrowed=True)
     return Array.whole(result, layout, array.writeable, shape)
@@ -127,12 +127,16 @@ def _copied(cx: Context, array: Array, shape: Shape) -> Array:
     return _merged(cx, store(cx, read(cx, array), range(array.ndim), array.dtype), shape)
 
 
+def _can_merge(cx: Context, array: Array, shape: Shape, *, dense: bool) -> SSAValue:
+    operands = [memory.memref_of(cx, array), *sizes.values_of(cx, _with_parts(array, shape))]
+    flags = {"dense": UnitAttr()} if dense else {}
+    return cx.builder.create(loop.CanReshapeOp, operands, [i1], (), **flags).result
+
+
 def _view_or_copy(cx: Context, array: Array, shape: Shape, *, dense: bool) -> Array:
     if _is_new(array):
         return _merged(cx, array, shape)
-    operands = [memory.memref_of(cx, array), *sizes.values_of(cx, _with_parts(array, shape))]
-    flags = {"dense": UnitAttr()} if dense else {}
-    possible = cx.builder.create(loop.CanReshapeOp, operands, [i1], (), **flags).result
+    possible = _can_merge(cx, array, shape, dense=dense)
     writeable = True if array.writeable is True else None
     kind = Layout(array.dtype, tuple(range(len(shape))), writeable, is_borrowed=True)
     blocks, leaves = (Block(), Block()), list[list[SSAValue]]()
@@ -161,6 +165,19 @@ def reshaped(cx: Context, array: Array, new: Shape) -> Array:
     if len(gone) < 2:
         return _split(cx, array, old, new, come)
     return _view_or_copy(cx, array, new, dense=False)
+
+
+def with_shape(cx: Context, a: Value, shape: Value) -> Array:
+    """What an array is after an assignment to its `.shape`."""
+    array = as_array(cx, a)
+    old = memory.shape_of(cx, array)
+    new = _resolved(cx, old, shape_from(cx, shape))
+    if len(_differing(old, new)[0]) < 2:
+        return reshaped(cx, array, new)
+    if not _is_new(array):
+        message = "Incompatible shape for in-place modification"
+        cx.check(_can_merge(cx, array, new, dense=False), AttributeError, message)
+    return _merged(cx, array, new)
 
 
 def _reshape(cx: Context, a: Value, /, shape: Value, order: Value = _C) -> Array:

@@ -90,6 +90,7 @@ def read(cx: Context, value: Operand) -> Tensor:
     """What `as_array(value)` holds now."""
     if isinstance(value, Tensor):
         return value
+    cx.has_tensors = True
     if scalar_of(value):
         return generate(cx, (), lambda _: value)
     array = as_array(cx, value)
@@ -187,6 +188,7 @@ def convert(cx: Context, tensor: Tensor, dtype: DType) -> Tensor:
 
 def generate(cx: Context, shape: Shape, formula: Callable[[Sequence[SSAValue]], Value]) -> Tensor:
     """The tensor whose element at some indices is `formula(indices)`."""
+    cx.has_tensors = True
     block = Block(arg_types=[i64] * len(shape))
     return _map(cx, block, _fill(cx, block, lambda: formula(block.args)), [], shape)[0]
 
