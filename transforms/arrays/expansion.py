@@ -28,8 +28,9 @@ from .places import FEW, are_equal, is_one
 PRODUCT = "tr_array.product"
 """Marks the reduction of a matrix product, which is fastest in a nest of its own."""
 
-_SHORT_SUM = 32  # terms, which an f32 adds up well enough in any order
+_SHORT_SUM = 64  # terms, which an f32 adds up well enough in any order
 _SHORT_DOT = 2**15
+_SHORT_COLUMN = 2**12
 _ANY_ORDER = arith.FastMathFlagsAttr([FastMathFlag.REASSOC])
 _EXPANSIONS = Patterns()
 
@@ -177,7 +178,11 @@ def float_sums(op: array.ReduceOp, b: Builder) -> Replacement:
     for add, total, term in zip(adds, given, given[count:]):
         if not isinstance(add, arith.AddfOp) or {*add.operands} != {total, term}:
             return None
-    long = _most([shape_of(op.tensors[0])[axis] for axis in op.axes]) > _SHORT_SUM
+    # NumPy too adds down a column in order, and a layer of a network is often spelt so.
+    maker, extents = producer(op.tensors[0]), shape_of(op.tensors[0])
+    is_layer = isinstance(maker, array.MapOp) and len(maker.tensors) > 1 and op.rank > 1
+    is_layer &= len(extents) - 1 not in op.axes
+    long = _most([extents[axis] for axis in op.axes]) > (_SHORT_COLUMN if is_layer else _SHORT_SUM)
     wide = long and all(value.type == f32 for value in op.scalars)
     relaxed = adds[0] is not None and adds[0].properties.get("fastmath") == RELAXED
     return _sums(b, op.tensors, op.scalars, op.axes, wide, RELAXED if relaxed else _ANY_ORDER)
