@@ -82,7 +82,7 @@ def statement_in(block: Block, op: Operation) -> Operation | None:
 
 def statements(block: Block) -> list[Operation]:
     """The ops of a block, without its terminator."""
-    return list(block.ops)[:-1]
+    return list(iter(block.ops))[:-1]  # `iter`, or they are all counted first
 
 
 def blocks(op: Operation) -> list[Block]:
@@ -128,7 +128,24 @@ def stores(op: Operation) -> list[StoreOp]:
 
 def loops_in(op: Operation) -> list[ForOp]:
     """The loops that `op` holds, at any depth, outermost first."""
-    return [inner for inner in inner_ops(op) if isinstance(inner, ForOp)]
+    found: list[ForOp] = []
+    _add_loops(op, found)
+    return found
+
+
+def _add_loops(op: Operation, found: list[ForOp]) -> None:
+    """Far quicker than a search of `inner_ops`, and a planner asks at every turn."""
+    for region in op.regions:
+        block = region.first_block
+        while block is not None:
+            inner = block.first_op
+            while inner is not None:
+                if inner.regions:
+                    if isinstance(inner, ForOp):
+                        found.append(inner)
+                    _add_loops(inner, found)
+                inner = inner.next_op
+            block = block.next_block
 
 
 def holds_loop(op: Operation) -> bool:

@@ -8,6 +8,7 @@ from math import prod
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
+from ..analysis.changes import settled_ops
 from ..analysis.ranges import interval
 from ..analysis.structure import (
     Structured,
@@ -53,9 +54,15 @@ def _live(
     root: Operation, ops: list[Operation], kept: list[Operation]
 ) -> set[Operation | SSAValue]:
     live: set[Operation | SSAValue] = {root, *kept, *(v for op in kept for v in op.results)}
-    work: list[Operation | SSAValue | None] = [op for op in ops if _matters_by_itself(op)]
     if kept:
-        work += [*_used_beyond(ops), *(op.parent_op() for op in kept)]
+        _spread(live, [*_used_beyond(ops), *(op.parent_op() for op in kept)])
+    for op in reversed(ops):
+        if op not in live and _matters_by_itself(op):
+            _spread(live, [op])
+    return live
+
+
+def _spread(live: set[Operation | SSAValue], work: list[Operation | SSAValue | None]) -> None:
     while work:
         item = work.pop()
         if item is None or item in live:
@@ -66,7 +73,6 @@ def _live(
         else:
             needed = controls(item) if isinstance(item, Structured) else item.operands
             work += [item.parent_op(), *needed]
-    return live
 
 
 def _drop_unused_flows(op: Operation, live: set[Operation | SSAValue]) -> None:
@@ -89,8 +95,9 @@ def _drop_unused_flows(op: Operation, live: set[Operation | SSAValue]) -> None:
     live.update(result for n, result in zip(numbers, new.results) if op.results[n] in live)
 
 
-def remove_dead_code(root: Operation, settled: Container[Operation] = ()) -> None:
+def remove_dead_code(root: Operation, settled: Container[Operation] | None = None) -> None:
     """Loops and branches that are `settled` are kept as they are."""
+    settled = settled_ops(root) if settled is None else settled
     ops: list[Operation] = []
     kept: list[Operation] = []
     for op in inner_ops(root, closed=settled):

@@ -80,8 +80,6 @@ def _after_store(store: StoreOp, before: SSAValue) -> SSAValue:
 
 def _elements(alloc: AllocOp) -> list[set[Access]]:
     """The accesses to each element of a small array, if each plainly names its element."""
-    if prod(interval(extent).high for extent in alloc.extents) > _MOST_ELEMENTS:
-        return []
     around = set(ancestors(alloc))
     found: dict[tuple[Linear, ...], set[Access]] = {}
     for access in (use.operation for use in alloc.result.uses):
@@ -91,6 +89,8 @@ def _elements(alloc: AllocOp) -> list[set[Access]]:
         if not all(isinstance(op, ForOp | scf.IfOp | scf.WhileOp) for op in between):
             return []
         found.setdefault(access.subscripts, set()).add(access)
+    if prod(interval(extent).high for extent in alloc.extents) > _MOST_ELEMENTS:
+        return []
     return [found[key] for key in sorted(found, key=lambda key: [s.offset for s in key])]
 
 

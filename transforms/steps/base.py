@@ -68,13 +68,16 @@ class Nest:
 
     @property
     def names(self) -> list[str]:
-        return [loop.label for loop in loops_in(self.function) if loop.label]
+        return [name for loop in loops_in(self.function) if (name := loop.label)]
 
-    def __getitem__(self, name: str) -> ForOp:
+    def __contains__(self, name: str) -> bool:
         loop = self._found.get(name)
         if loop is None or loop.label != name or self.function not in ancestors(loop):
             self._found = {loop.label: loop for loop in reversed(loops_in(self.function))}
-        if name and name in self._found:
+        return bool(name) and name in self._found
+
+    def __getitem__(self, name: str) -> ForOp:
+        if name in self:
             return self._found[name]
         known = ", ".join(f"`{name}`" for name in self.names) or "none"
         raise ScheduleError(f"no loop is named `{name}`; the loops are: {known}")

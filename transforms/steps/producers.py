@@ -180,5 +180,7 @@ def _statement(loop: ForOp, op: Operation) -> Operation | None:
 
 
 def _following(op: Operation) -> list[Operation]:
-    ops = list(op.parent.ops) if op.parent else [op]
-    return ops[ops.index(op) + 1 :]
+    ops: list[Operation] = []
+    while (following := op.next_op) is not None:
+        ops.append(op := following)
+    return ops
