@@ -60,11 +60,16 @@ def is_on_gpu(op: Operation) -> bool:
 
 def mapping_facts(loop: ForOp) -> list[str]:
     chosen = {f.name: getattr(loop.mapping, f.name) for f in fields(Mapping)}
-    return [
+    facts = [
         _MAPPINGS.get(name, name + " = {}").format(value)
         for name, value in chosen.items()
         if value != getattr(Mapping(), name)
     ]
+    if is_on_gpu(loop):
+        from .explain_tiles import tile_facts
+
+        facts += tile_facts(loop)
+    return facts
 
 
 def _is_located(op: Operation) -> bool:

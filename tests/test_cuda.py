@@ -322,8 +322,8 @@ def test_the_benchmarks_refuse_to_time_a_wrong_answer(stand_in, monkeypatch):
 def test_the_manuals_example_runs(cp, tmp_path):
     manual = (ROOT / "docs" / "gpu.md").read_text("utf-8")
     (script := tmp_path / "example.py").write_text(
-        re.findall(r"(?s)```python\n(.*?)```", manual)[0]
+        "".join(re.findall(r"(?s)```python\n(.*?)```", manual))
     )
     names = runpy.run_path(str(script))
-    assert (names["y"].get() == 8).all()
+    assert (names["z"].get() == 16).all() and (names["x"] == 4).all()
     assert ".target sm_90" in names["ptx"]

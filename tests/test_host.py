@@ -11,7 +11,7 @@ from cuda_harness import cp_fixture, stand_in_fixture, standing_in  # noqa: F401
 
 import treadle
 from treadle import CompileError, DeviceError
-from treadle.runtime.devices import device_named, lanes, session
+from treadle.runtime.devices import device_named, grids, lanes, session
 from treadle.runtime.devices.base import View
 from treadle.runtime.devices.simulated import Simulator
 from treadle.runtime.devices.strides import rows_between
@@ -219,6 +219,13 @@ def test_an_interrupt_anywhere_leaves_nothing_behind(device, monkeypatch, method
             patch.setattr(cls, method, interrupted)
             on(device).overlap(X.copy(), X.copy(), 3)
     assert on(device).overlap(X.copy(), X.copy(), 3) == (1, 3)
+
+
+def test_a_grid_too_tall_for_one_launch_takes_several(stand_in, monkeypatch):
+    monkeypatch.setattr(grids, "MAX_GRID", (9, 3, 3))
+    on("cuda").repeat(a := X.copy(), 5, 2)
+    np.testing.assert_array_equal(a, 25 * X)
+    assert [entry[1][1] for entry in stand_in.world.log if entry[0] == "launch"] == [3, 3, 2] * 2
 
 
 def test_a_result_stays_on_the_gpu_for_as_long_as_it_is_held(stand_in):

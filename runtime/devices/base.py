@@ -162,6 +162,10 @@ class Accelerator(Device[PtxCode]):
     @abstractmethod
     def clear(self, address: int, size: int, stream: Stream) -> None: ...
 
+    def abandon(self, stream: Stream) -> None:
+        """Waits until the stream is empty. Kernels that have not started need not run."""
+        self.synchronize(stream)
+
 
 class Immediate(Device[Code]):
     """A device that does each piece of work when asked, which keeps every order of streams."""

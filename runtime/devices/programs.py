@@ -34,10 +34,24 @@ class Program:
         session, outer = Session(device, launcher, _residents(arguments)), TABLE.get(())
         try:
             TABLE.set(_table_of(session))
-            return entry(*arguments)
+            try:
+                result = entry(*arguments)
+            except Exception:
+                _prefer_kernels_error(session)
+                raise
+            session.finish()
+            return result
         finally:
             TABLE.set(outer)
             session.close()
+
+
+def _prefer_kernels_error(session: Session) -> None:
+    """A kernel that is still queued comes earlier in the program than whatever the host did."""
+    try:
+        session.finish()
+    except Exception as error:
+        raise error from None
 
 
 def _residents(values: Sequence[Any]) -> list[Resident]:

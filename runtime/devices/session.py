@@ -62,6 +62,7 @@ class Session:
         self._errors: Buffer | None = None
         self._checked = 0
         self._results: Results | None = None
+        self._finished = False
 
     # Memory.
 
@@ -185,25 +186,22 @@ class Session:
             self._results = Results(cast(Any, self._device), self._buffers, self._lent)
         return self._results.array(view)
 
-    def close(self) -> None:
+    def finish(self) -> None:
         """The host waits, unless all that is left is work on arrays that stay on the GPU."""
-        home, lanes = self._home, [self._home, *self._tasks.values()]
-        stays = (self._lent or self._results) and not (self._tasks or home.pinned or home.unread)
-        try:
-            if not stays:
-                self._check()
-        except BaseException as error:
-            error.__suppress_context__ = True  # whatever the host raised since is beside the point
-            for lane in lanes:
-                with suppress(DeviceError):
-                    self._device.synchronize(lane.stream)
-            raise
-        finally:
-            self._free(lanes)
+        home = self._home
+        if self._tasks or home.pinned or home.unread or not (self._lent or self._results):
+            self._check()
+        self._finished = True
 
-    def _free(self, lanes: Sequence[Lane]) -> None:
-        for lane in lanes:
-            lane.unpin()
-        held = [buffer for buffer, _ in self._buffers.values()]
-        for buffer in filter(None, [*held, *self._released, self._errors]):
-            buffer.free()
+    def close(self) -> None:
+        lanes = [self._home, *self._tasks.values()]
+        try:
+            for lane in () if self._finished else lanes:
+                with suppress(DeviceError):  # the call has an error already
+                    self._device.abandon(lane.stream)
+        finally:
+            for lane in lanes:
+                lane.unpin()
+            held = [buffer for buffer, _ in self._buffers.values()]
+            for buffer in filter(None, [*held, *self._released, self._errors]):
+                buffer.free()

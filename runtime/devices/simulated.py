@@ -17,11 +17,14 @@ from typing import Any
 
 import numpy as np
 
+from ...errors import DeviceError
 from .. import simulator
 from ..launch import Dimensions, check_arguments, check_dimensions
 from .base import Accelerator, Buffer, Direction, NDArray, Properties, PtxCode, Rows, bytes_of
 
 _REPORTS = 1024
+_LONGEST_QUEUE = 1024
+"""A launch waits if there is more before it, as on a GPU."""
 
 
 @dataclass(eq=False)
@@ -61,7 +64,7 @@ class Simulator(Accelerator):
     def allocate(self, size: int, stream: _Stream) -> Buffer:
         with self._lock:
             if size > self.memory.capacity - self.memory.used:
-                self.synchronize(stream)  # which may free some
+                self._reach(self.record(stream))  # which may free some; a fault waits its turn
             address = self.memory.allocate(size)
         held = [_Hold()]
         weakref.finalize(held[0], self._free, address, stream).atexit = False
@@ -125,6 +128,8 @@ class Simulator(Accelerator):
                 shape = grid, code.group, code.shared_bytes
                 self.reports.append(simulator.launch(kernel, *shape, scalars, self.memory))
 
+        if len(stream.work) > _LONGEST_QUEUE:
+            self.synchronize(stream)
         stream.work.append(run)
 
     def current_stream(self) -> _Stream:
@@ -147,6 +152,14 @@ class Simulator(Accelerator):
 
     def synchronize(self, stream: _Stream) -> None:
         self._wait_for(self.record(stream))
+
+    def abandon(self, stream: _Stream) -> None:
+        with self._lock:
+            try:
+                self._fault = DeviceError("abandoned")
+                self._reach(self.record(stream))
+            finally:
+                self._fault = None
 
     def _wait_for(self, event: _Event) -> None:
         """After a fault no more kernels run, but copies do, and memory is freed."""
