@@ -15,7 +15,7 @@ from .mistakes import describe
 
 class _Command(NamedTuple):
     summary: str
-    declare: Callable[[argparse.ArgumentParser], None]
+    declare: Callable[[argparse.ArgumentParser], None] | None
     run: Callable[[argparse.Namespace], None]
 
 
@@ -24,7 +24,7 @@ _COMMANDS = {
     "explain": _Command("show what is done to each loop", calls.declare, commands.explain),
     "bench": _Command("check a function against Python, and time it", bench.declare, bench.run),
     "export": _Command("write a library and a C header", commands.declare_export, commands.export),
-    "devices": _Command("list the processors that were found", lambda _: None, machine.devices),
+    "devices": _Command("list the processors that were found", None, machine.devices),
     "cache": _Command("show or clear the disk cache", machine.declare_cache, machine.cache),
 }
 
@@ -59,5 +59,6 @@ def _parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
     parser.add_argument("command", choices=_COMMANDS, metavar="COMMAND", help="one of those below")
     name: str = parser.parse_args(arguments[:1] or ["--help"]).command
     parser = argparse.ArgumentParser(f"treadle {name}", description=_COMMANDS[name].summary)
-    _COMMANDS[name].declare(parser)
+    if declare := _COMMANDS[name].declare:
+        declare(parser)
     return name, parser.parse_intermixed_args(arguments[1:])

@@ -114,7 +114,7 @@ def _compare(expected: dict[str, Any], found: dict[str, Any], reference: str) ->
 
 
 def _floats(outcome: dict[str, Any]) -> set[np.dtype[Any]]:
-    dtypes = (np.asarray(value).real.dtype for value in outcome.values())
+    dtypes = (np.asarray(np.real(value)).dtype for value in outcome.values())
     return {dtype for dtype in dtypes if "float" in dtype.name}
 
 

@@ -51,10 +51,9 @@ def _require_place(path: Path, *suffixes: str) -> None:
 
 
 def _shown(name: str, value: Any) -> str:
-    if not isinstance(value, np.ndarray):
+    if not np.ndim(value):
         return f"{name} = {value}"
-    array: Any = value
-    return f"{name}: {array.dtype}{list(array.shape)}\n{array}"
+    return f"{name}: {value.dtype}{list(value.shape)}\n{value}"
 
 
 def _npy(arrays: Mapping[str, Any]) -> bytes:

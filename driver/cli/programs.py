@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_loader
 from pathlib import Path
@@ -44,7 +45,7 @@ def _in_python(path: Path, name: str) -> Program:
     function = _choose(functions, name, path)
     plain = function.__wrapped__ if isinstance(function, Function) else function
     own = vars(function.options) if isinstance(function, Function) else {}
-    return Program(lambda **options: jit(plain, **own | options), plain)  # pyright: ignore
+    return Program(partial(jit, plain, **own), plain)
 
 
 def _imported(path: Path) -> dict[str, Any]:
@@ -65,7 +66,7 @@ def _in_ir(path: Path, name: str) -> Program:
     def compiled(**options: Any) -> Any:
         if unfit := sorted({"math", "tune"} & set(options)):
             raise Mistake(f"--{unfit[0]} is for Python functions, not for {path}")
-        return _choose(vars(load(path, **options)), name, path)
+        return _choose(dict[str, Any](vars(load(path, **options))), name, path)
 
     return Program(compiled, None)
 

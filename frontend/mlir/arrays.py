@@ -1,0 +1,274 @@
+"""`memref` and `tensor`, and constants."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, cast
+
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType, i1
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ...dialects import loop
+from ...dialects.builder import Builder, integer_of
+from ...dialects.types import element_of, memref_type, static_extents
+from .buffers import all_of, copy, load, nest, require_equal, shape_of, store, take
+from .control import inline
+from .generic import field, integers, mixed, name_of, segments
+from .raiser import Raiser, Rule, Values, is_array, is_tensor
+from .scalars import combine
+
+_MOST_STORES = 16
+"""A constant with more elements than this becomes a parameter, whose default it is."""
+
+
+def _new(r: Raiser, op: Operation, dynamic: Values = ()) -> SSAValue:
+    type = cast(MemRefType, op.results[0].type)
+    return r.b.alloc(r.element(type), r.each(mixed(type.get_shape(), dynamic)))
+
+
+def _fill(r: Raiser, array: SSAValue, value: SSAValue) -> Values:
+    nest(r, shape_of(r.b, array), lambda at: store(r.b, value, array, at))
+    return [array]
+
+
+def _from_elements(r: Raiser, op: Operation, elements: Values) -> Values:
+    array, shape = _new(r, op), cast(MemRefType, op.results[0].type).get_shape()
+    for at, element in zip(itertools.product(*map(range, shape)), elements, strict=True):
+        store(r.b, element, array, r.each(at))
+    return [array]
+
+
+def _constant(r: Raiser, op: Operation, value: Any) -> Values:
+    if not is_array(result := op.results[0]):
+        type = r.scalar(result.type)
+        return [r.b.const(value.value.data, type)]
+    if not isinstance(value, DenseIntOrFPElementsAttr):
+        r.refuse("only constants written as `dense<...>` are supported")
+    dense = cast(Any, value)
+    type = r.scalar(dense.get_element_type())
+    if len(dense) and dense.is_splat():
+        return _fill(r, _new(r, op), r.b.const(next(dense.iter_values()), type))
+    if len(dense) <= _MOST_STORES:
+        return _from_elements(r, op, [r.b.const(number, type) for number in dense.iter_values()])
+    if dense not in r.constants:
+        entry = _entry(r.b.block)
+        r.constants[dense] = entry.insert_arg(r.parameter(result.type), len(entry.args))
+    r.borrowed.add(result)
+    return [r.constants[dense]]
+
+
+def _entry(block: Block) -> Block:
+    return _entry(outer) if (outer := block.parent_block()) else block
+
+
+def _global(r: Raiser, op: Operation) -> Values:
+    definition = r.symbols.get(field(op, "name").root_reference.data)
+    if definition is None or field(definition, "constant") is None:
+        r.refuse("only constant globals are supported: pass the array as an argument")
+    return _constant(r, op, field(definition, "initial_value"))
+
+
+def _dim(r: Raiser, op: Operation) -> Values:
+    array, axis = r.each(op.operands)
+    if (number := integer_of(axis)) not in range(len(static_extents(array.type))):
+        r.refuse("its axis must be a constant below the rank")
+    return [r.b.dim(array, cast(int, number))]
+
+
+def _load(r: Raiser, op: Operation) -> Values:
+    return [load(r, op.operands[0], r.each(op.operands[1:]))]
+
+
+def _store(r: Raiser, op: Operation) -> Values:
+    value, array, *subscripts = op.operands
+    target = take(r, op, array) if op.results else r(array)
+    store(r.b, r(value), target, r.each(subscripts))
+    return [target] * len(op.results)
+
+
+def _atomic(r: Raiser, op: Operation) -> Values:
+    """A plain update: only iterations that are proved independent will run at once."""
+    value, array, *subscripts = op.operands
+    old = load(r, array, r.each(subscripts))
+    store(r.b, combine(r, field(op, "kind"), old, r(value)), r(array), r.each(subscripts))
+    return [old]
+
+
+def _copy(r: Raiser, op: Operation) -> Values:
+    copy(r, *r.each(op.operands))
+    return []
+
+
+def _source(r: Raiser, op: Operation) -> SSAValue:
+    """The memory of the first operand, for a result that shares it."""
+    source = op.operands[0]
+    if source in r.borrowed:
+        r.borrowed.add(op.results[0])
+    return take(r, op, source) if is_tensor(source) and source not in r.borrowed else r(source)
+
+
+def _cast(r: Raiser, op: Operation) -> Values:
+    r.parameter(op.results[0].type)
+    array = _source(r, op)
+    for extent, known in zip(shape_of(r.b, array), static_extents(op.results[0].type), strict=True):
+        if known is not None:
+            require_equal(r.b, extent, r(known), name_of(op))
+    return [array]
+
+
+def _view_type(array: SSAValue, extents: Values) -> Attribute:
+    return memref_type(element_of(array.type), [None] * len(extents), [None] * len(extents))
+
+
+def _view(
+    b: Builder, array: SSAValue, starts: Values, sizes: Values, steps: Values, kept: Sequence[int]
+) -> SSAValue:
+    """Of the `kept` axes; the others have a size of 1. It is empty if the check fails."""
+    tests = [b.cmp("sge", size, 0) for size in sizes]
+    for start, size, step, extent in zip(starts, sizes, steps, shape_of(b, array), strict=True):
+        last = b.add(start, b.mul(b.sub(size, 1), step))
+        modest = b.or_(
+            b.cmp("sle", size, 1), b.cmp("ule", b.add(step, extent), b.add(extent, extent))
+        )
+        within = [
+            b.cmp("ult", start, extent),
+            b.cmp("ult", last, extent),
+            b.cmp("sle", size, extent),
+        ]
+        tests.append(b.or_(b.cmp("eq", size, 0), all_of(b, [*within, modest])))
+    fits = all_of(b, tests)
+    b.check(fits, "IndexError", "a slice reaches outside its array")
+    extents = [b.select(fits, sizes[axis], 0) for axis in kept]
+    known = all(integer_of(step) is not None for step in steps)
+    factors = [integer_of(step) or 0 if known else 1 for step in steps]
+    rows = tuple(tuple(f * (n == axis) for n, f in enumerate(factors)) for axis in kept)
+    times = [] if known else [steps[axis] for axis in kept]
+    operands, along = [array, *starts, *extents, *times], loop.SubscriptsAttr.new(rows)
+    return b.create(loop.ViewOp, operands, [_view_type(array, extents)], along=along).result
+
+
+def _slice(r: Raiser, op: Operation, array: SSAValue, part: Attribute) -> SSAValue:
+    static = [integers(field(op, f"static_{name}")) for name in ("offsets", "sizes", "strides")]
+    starts, sizes, steps = (r.each(mixed(*pair)) for pair in zip(static, segments(op)[-3:]))
+    wanted, kept = list(cast(MemRefType, part).get_shape()), list[int]()
+    for axis, size in enumerate(static[1]):
+        if size != 1 or wanted[len(kept) :][:1] == [1]:
+            kept.append(axis)
+    if len(kept) != len(wanted):
+        r.refuse(f"its sizes do not give {part}")
+    return _view(r.b, array, starts, sizes, steps, kept)
+
+
+def _extract_slice(r: Raiser, op: Operation) -> Values:
+    source, result = op.operands[0], op.results[0]
+    view = _slice(r, op, r(source), result.type)
+    if source in r.borrowed:
+        r.borrowed.add(result)
+    elif is_tensor(source):
+        fresh = r.b.alloc(element_of(view.type), shape_of(r.b, view))
+        copy(r, view, fresh)
+        return [fresh]
+    return [view]
+
+
+def _insert_slice(r: Raiser, op: Operation) -> Values:
+    part, whole = op.operands[0], take(r, op, op.operands[1])
+    copy(r, r(part), _slice(r, op, whole, part.type))
+    return [whole]
+
+
+def _reshaped(r: Raiser, op: Operation, extents: Values) -> Values:
+    b, array = r.b, _source(r, op)
+    one, shape = b.const(1), shape_of(b, array)
+    size, whole = reduce(b.mul, extents, one), reduce(b.mul, shape, one)
+    tests = [b.cmp("ule", extent, b.max(whole, 1 << 31)) for extent in extents]
+    fits = all_of(b, [b.cmp("eq", size, whole), *tests])
+    b.check(fits, "ValueError", "cannot reshape {0} elements to {1}", whole, size)
+    possible = b.create(loop.CanReshapeOp, [array, *extents], [i1]).result
+    b.check(possible, "ValueError", f"{name_of(op)} needs an array with no gaps, in C order")
+    return b.create(loop.ReshapeOp, [array, *extents], [_view_type(array, extents)]).results
+
+
+def _collapse(r: Raiser, op: Operation) -> Values:
+    shape = shape_of(r.b, r(op.operands[0]))
+    merged = ([shape[axis] for axis in integers(group)] for group in field(op, "reassociation"))
+    return _reshaped(r, op, [reduce(r.b.mul, extents) for extents in merged])
+
+
+def _expand(r: Raiser, op: Operation) -> Values:
+    extents = mixed(integers(field(op, "static_output_shape")), op.operands[1:])
+    return _reshaped(r, op, r.each(extents))
+
+
+def _generated(r: Raiser, array: SSAValue, region: Region) -> Values:
+    def element(at: Values) -> None:
+        store(r.b, inline(r, region, r.b, at)[0], array, at)
+
+    nest(r, shape_of(r.b, array), element)
+    return [array]
+
+
+def _place(r: Raiser, part: SSAValue, whole: SSAValue, starts: Values) -> None:
+    def element(at: Values) -> None:
+        store(r.b, r.b.load(part, at), whole, list(map(r.b.add, starts, at)))
+
+    nest(r, shape_of(r.b, part), element)
+
+
+def _pad(r: Raiser, op: Operation) -> Values:
+    b, source, sides = r.b, r(op.operands[0]), zip(("static_low", "static_high"), segments(op)[1:])
+    low, high = (r.each(mixed(integers(field(op, name)), given)) for name, given in sides)
+    b.check(all_of(b, [b.cmp("sge", n, 0) for n in low + high]), "ValueError", "negative padding")
+    extents = [reduce(b.add, sizes) for sizes in zip(low, shape_of(b, source), high, strict=True)]
+    (padded,) = _generated(r, b.alloc(element_of(source.type), extents), op.regions[0])
+    _place(r, source, padded, low)
+    return [padded]
+
+
+def _concat(r: Raiser, op: Operation) -> Values:
+    b, axis, parts = r.b, field(op, "dim").value.data, r.each(op.operands)
+    ends = list(itertools.accumulate((b.dim(part, axis) for part in parts), b.add, initial=r(0)))
+    extents = shape_of(b, parts[0])
+    whole = b.alloc(element_of(parts[0].type), [*extents[:axis], ends[-1], *extents[axis + 1 :]])
+    for part, start in zip(parts, ends):
+        for n, pair in enumerate(zip(shape_of(b, part), extents)):
+            if n != axis:
+                require_equal(b, *pair, name_of(op))
+        _place(r, part, whole, [start if n == axis else r(0) for n in range(len(extents))])
+    return [whole]
+
+
+_SHARED: dict[str, Rule] = {
+    "cast": _cast,
+    "collapse_shape": _collapse,
+    "dim": _dim,
+    "expand_shape": _expand,
+    "rank": lambda r, op: [r(len(static_extents(r(op.operands[0]).type)))],
+}
+
+RULES: dict[str, Rule] = {
+    **{f"{dialect}.{k}": rule for dialect in ("memref", "tensor") for k, rule in _SHARED.items()},
+    "arith.constant": lambda r, op: _constant(r, op, field(op, "value")),
+    "memref.alloc": lambda r, op: [_new(r, op, segments(op)[0])],
+    "memref.alloca": lambda r, op: [_new(r, op, segments(op)[0])],
+    "memref.alloca_scope": lambda r, op: inline(r, op.regions[0], r.b),
+    "memref.assume_alignment": lambda r, op: r.each(op.operands[: len(op.results)]),
+    "memref.atomic_rmw": _atomic,
+    "memref.copy": _copy,
+    "memref.dealloc": lambda r, op: [],
+    "memref.get_global": _global,
+    "memref.load": _load,
+    "memref.store": _store,
+    "memref.subview": _extract_slice,
+    "tensor.concat": _concat,
+    "tensor.empty": lambda r, op: [_new(r, op, op.operands)],
+    "tensor.extract": _load,
+    "tensor.extract_slice": _extract_slice,
+    "tensor.from_elements": lambda r, op: _from_elements(r, op, r.each(op.operands)),
+    "tensor.insert": _store,
+    "tensor.insert_slice": _insert_slice,
+    "tensor.pad": _pad,
+    "tensor.splat": lambda r, op: _fill(r, _new(r, op, op.operands[1:]), r(op.operands[0])),
+}

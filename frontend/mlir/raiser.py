@@ -1,0 +1,127 @@
+"""The state of raising one function: where ops go, and what each old value has become."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeAlias, cast
+
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import FileLineColLoc, IntegerType, MemRefType, TensorType, i8, i64
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ...dialects.builder import Builder
+from ...dialects.types import memref_type, static_extents
+from ...errors import CompileError, Span, quote
+from .generic import name_of
+
+Values: TypeAlias = Sequence[SSAValue]
+Rule: TypeAlias = Callable[["Raiser", Operation], Values]
+"""Builds what stands for an op, and returns what stands for its results."""
+
+_FLOATS = (builtin.f16, builtin.bf16, builtin.f32, builtin.f64)
+_TERMINATORS = (".yield", ".return", ".condition", "scf.reduce", ".in_parallel")
+
+
+def is_tensor(value: SSAValue) -> bool:
+    return isinstance(value.type, TensorType)
+
+
+def is_array(value: SSAValue) -> bool:
+    return isinstance(value.type, TensorType | MemRefType)
+
+
+def refuse(op: Operation, problem: str) -> NoReturn:
+    place = ""
+    if isinstance(at := op.location, FileLineColLoc):
+        column = at.column.data - 1
+        place = "\n" + quote(Span(at.filename.data, at.line.data, column, column + 1))
+    raise CompileError(f"cannot import `{name_of(op)}`: {problem}{place}")
+
+
+@dataclass
+class Raiser:
+    b: Builder
+    op: Operation
+    """The one in hand."""
+    rule_for: Callable[[str], Rule | None]
+    symbols: Mapping[str, Operation]
+    relaxed: bool
+    values: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+    borrowed: set[SSAValue] = field(default_factory=set[SSAValue])
+    """Old tensors whose memory nothing may change."""
+    constants: dict[Attribute, SSAValue] = field(default_factory=dict[Attribute, SSAValue])
+    """Large ones, and the parameters that hold them."""
+    callers: list[Operation] = field(default_factory=list[Operation])
+    counters: Values = ()
+    """Of the innermost linalg op."""
+
+    def __call__(self, value: SSAValue | int) -> SSAValue:
+        return self.b.const(value) if isinstance(value, int) else self.values[value]
+
+    def each(self, values: Iterable[SSAValue | int]) -> list[SSAValue]:
+        return list(map(self, values))
+
+    def refuse(self, problem: str) -> NoReturn:
+        refuse(self.op, problem)
+
+    @contextmanager
+    def building(self, b: Builder) -> Generator[None]:
+        outer, self.b = self.b, b
+        yield
+        self.b = outer
+
+    def block(self, block: Block, arguments: Values) -> Operation | None:
+        """Raises its ops here, but for its terminator, which is returned if it has one."""
+        self.values.update(zip(block.args, arguments, strict=True))
+        outer, location = self.op, self.b.location
+        for op in block.ops:
+            if op is block.last_op and name_of(op).endswith(_TERMINATORS):
+                break
+            self.op, self.b.location = op, op.location
+            self._raise(op)
+        else:
+            op = None
+        self.op, self.b.location = outer, location
+        return op
+
+    def _raise(self, op: Operation) -> None:
+        if (rule := self.rule_for(name_of(op))) is None:
+            self.refuse("this op is not supported")
+        try:
+            results = list(zip(op.results, rule(self, op), strict=True))
+        except (LookupError, ValueError, AttributeError) as error:  # xDSL could not verify it
+            if not isinstance(op, builtin.UnregisteredOp):
+                raise
+            refuse(op, f"it is malformed ({error!r})")
+        for old, new in results:
+            if not is_array(old) and new.type != self.scalar(old.type):
+                self.refuse(f"it gives {new.type}, not {old.type}")
+            self.values[old] = new
+            new.name_hint = new.name_hint or old.name_hint
+
+    def scalar(self, type: Attribute) -> Attribute:
+        if isinstance(type, builtin.IndexType):
+            return i64
+        if isinstance(type, IntegerType) and (bits := cast(Any, type).bitwidth) in (
+            1,
+            8,
+            16,
+            32,
+            64,
+        ):
+            return i64 if bits == 64 else IntegerType(bits)
+        return type if type in _FLOATS else self.refuse(f"the type {type} is not supported")
+
+    def element(self, array: Attribute) -> Attribute:
+        """In memory, where an i1 is a byte."""
+        type = self.scalar(cast(MemRefType, array).element_type)
+        return i8 if type == builtin.i1 else type
+
+    def parameter(self, type: Attribute) -> Attribute:
+        """An array may have any strides, whatever layout it declares."""
+        if not isinstance(type, TensorType | MemRefType):
+            return self.scalar(type)
+        extents = static_extents(cast(Attribute, type))
+        return memref_type(self.element(cast(Attribute, type)), extents, [None] * len(extents))

@@ -1,0 +1,167 @@
+"""`arith` and `math`. Most of their ops are Treadle's own, and only their types change."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, cast
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import MemRefType, f64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ...dialects.builder import RELAXED, Builder
+from ...dialects.types import bits_of, is_float
+from ..fmod import fmod
+from . import buffers
+from .generic import field, name_of
+from .raiser import Raiser, Values, is_tensor
+
+_KINDS = {kind.name: kind for dialect in (arith.Arith, math.Math) for kind in dialect.operations}
+
+_ATOMIC_KINDS = (
+    *("addf", "addi", "assign", "maximumf", "maxs", "maxu", "minimumf", "mins", "minu", "mulf"),
+    *("muli", "ori", "andi", "maxnumf", "minnumf"),
+)
+"""In the order of MLIR 21's enumeration, which the generic syntax gives by number."""
+
+
+def is_scalar_op(name: str) -> bool:
+    return name in _KINDS or name in _EXPANSIONS
+
+
+def elementwise(r: Raiser, op: Operation) -> Values:
+    name, properties = name_of(op), op.properties
+    if not is_tensor(op.results[0]):
+        return compute(
+            r, name, r.each(op.operands), list(map(r.scalar, op.result_types)), properties
+        )
+    shapes = [buffers.shape_of(r.b, r(value)) for value in op.operands if is_tensor(value)]
+    for pair in (pair for shape in shapes[1:] for pair in zip(shape, shapes[0])):
+        buffers.require_equal(r.b, *pair, name)
+    results = [r.b.alloc(r.element(type), shapes[0]) for type in op.result_types]
+    types = [r.scalar(cast(MemRefType, type).element_type) for type in op.result_types]
+
+    def element(at: Values) -> None:
+        operands = [buffers.load(r, v, at) if is_tensor(v) else r(v) for v in op.operands]
+        for value, array in zip(compute(r, name, operands, types, properties), results):
+            buffers.store(r.b, value, array, at)
+
+    buffers.nest(r, shapes[0], element)
+    return results
+
+
+def compute(
+    r: Raiser,
+    name: str,
+    operands: Values,
+    types: Sequence[Attribute],
+    properties: Mapping[str, Attribute] = {},
+) -> Values:
+    if name in _EXPANSIONS:
+        return [_EXPANSIONS[name](r, *operands, types[0])]
+    if name not in _KINDS:
+        r.refuse(f"`{name}` is not supported")
+    if name.endswith(("divsi", "divui", "remsi", "remui")):
+        operands = [operands[0], _divisor(r.b, *operands, signed=name.endswith("si"))]
+    kind, kept = _KINDS[name], {k: v for k, v in properties.items() if k != "overflowFlags"}
+    if r.relaxed and _has_fastmath(kind):
+        kept["fastmath"] = RELAXED
+    return r.b.create(kind, operands, types, (), **kept).results
+
+
+def apply(r: Raiser, name: str, *operands: SSAValue) -> SSAValue:
+    """An op whose result has the type of its first operand."""
+    return compute(r, name, operands, [operands[0].type])[0]
+
+
+@cache
+def _has_fastmath(kind: Any) -> bool:
+    return "fastmath" in kind.get_irdl_definition().properties
+
+
+def _divisor(b: Builder, dividend: SSAValue, divisor: SSAValue, *, signed: bool) -> SSAValue:
+    """Checked, and harmless even if the division is moved ahead of the checks."""
+    fine = b.cmp("ne", divisor, 0)
+    b.check(fine, "ZeroDivisionError", "integer division or modulo by zero")
+    if signed:
+        least = -(1 << (bits_of(divisor.type) - 1))
+        fits = b.or_(b.cmp("ne", divisor, -1), b.cmp("ne", dividend, least))
+        b.check(fits, "OverflowError", "the quotient does not fit in its type")
+        fine = b.and_(fine, fits)
+    return b.select(fine, divisor, 1)
+
+
+def convert(b: Builder, value: SSAValue, to: Attribute, *, signed: bool = True) -> SSAValue:
+    if value.type == to:
+        return value
+    wider = bits_of(to) > bits_of(value.type)
+    if is_float(value.type) and is_float(to):
+        value = convert(b, value, f64) if bits_of(to) == bits_of(value.type) else value
+        return b.apply(arith.ExtFOp if wider else arith.TruncFOp, value, to=to)
+    if is_float(value.type):
+        return b.apply(arith.FPToSIOp if signed else arith.FPToUIOp, value, to=to)
+    if is_float(to):
+        return b.apply(arith.SIToFPOp if signed else arith.UIToFPOp, value, to=to)
+    extend = arith.ExtSIOp if signed else arith.ExtUIOp
+    return b.apply(extend if wider else arith.TruncIOp, value, to=to)
+
+
+def combine(r: Raiser, kind: Attribute, a: SSAValue, c: SSAValue) -> SSAValue:
+    """As `memref.atomic_rmw` and `affine.parallel` name their ops."""
+    name = kind_name(kind)
+    return c if name == "assign" else apply(r, f"arith.{name}{'i' * (name[-1] in 'su')}", a, c)
+
+
+def kind_name(kind: Any) -> str:
+    return kind.data if kind.name == "string" else _ATOMIC_KINDS[int(kind.value.data)]
+
+
+def _integer_power(r: Raiser, base: SSAValue, exponent: SSAValue, type: Attribute) -> SSAValue:
+    def square(b: Builder, state: Values) -> Values:
+        left, factor, power = state
+        odd = b.cmp("ne", b.and_(left, 1), 0)
+        halved = b.apply(arith.ShRUIOp, left, 1)
+        return halved, b.mul(factor, factor), b.select(odd, b.mul(power, factor), power)
+
+    b, first = r.b, [exponent, base, r.b.const(1, type)]
+    power = b.repeat(first, lambda b, state: (b.cmp("ne", state[0], 0), state), square)[2]
+    unit = b.or_(b.cmp("eq", base, 1), b.cmp("eq", base, -1))
+    return b.select(b.or_(b.cmp("sge", exponent, 0), unit), power, 0)
+
+
+def _rsqrt(r: Raiser, x: SSAValue, type: Attribute) -> SSAValue:
+    return apply(r, "arith.divf", r.b.const(1, type), apply(r, "math.sqrt", x))
+
+
+def _float_power(r: Raiser, x: SSAValue, exponent: SSAValue, type: Attribute) -> SSAValue:
+    power = apply(r, "math.powf", convert(r.b, x, f64), convert(r.b, exponent, f64))
+    return convert(r.b, power, type)
+
+
+def _index_cast(signed: bool) -> Callable[..., SSAValue]:
+    def cast(r: Raiser, value: SSAValue, type: Attribute) -> SSAValue:
+        return convert(r.b, value, type, signed=signed)
+
+    return cast
+
+
+def _remainder(r: Raiser, x: SSAValue, y: SSAValue, _: Attribute) -> SSAValue:
+    return fmod(r.b, x, y)
+
+
+_EXPANSIONS: dict[str, Callable[..., SSAValue]] = {
+    "arith.index_cast": _index_cast(signed=True),
+    "arith.index_castui": _index_cast(signed=False),
+    "arith.remf": _remainder,
+    "math.fpowi": _float_power,
+    "math.ipowi": _integer_power,
+    "math.rsqrt": _rsqrt,
+}
+
+
+def assertion(r: Raiser, op: Operation) -> Values:
+    message = field(op, "msg").data
+    text = message.decode(errors="replace") if isinstance(message, bytes) else message
+    r.b.check(r(op.operands[0]), "AssertionError", text.replace("{", "{{").replace("}", "}}"))
+    return []

@@ -1,0 +1,346 @@
+"""The custom syntax of upstream ops, where xDSL has none or reads only some of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar, cast
+
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AffineMapAttr,
+    ArrayAttr,
+    DenseArrayBase,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    TensorType,
+    UnitAttr,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.parser import Parser
+from xdsl.parser.affine_parser import AffineParser
+
+from ...dialects.syntax import next_is, parse_operands, parse_value
+from .generic import SEGMENTS
+from .named import named_op
+from .raiser import is_tensor
+
+_T = TypeVar("_T")
+_INDEX = IndexType()
+_BARE, _PAREN, _SQUARE = Parser.Delimiter.NONE, Parser.Delimiter.PAREN, Parser.Delimiter.SQUARE
+
+
+class Parsed(NamedTuple):
+    operands: Sequence[SSAValue] = ()
+    result_types: Sequence[Attribute] = ()
+    properties: Mapping[str, Attribute] = {}
+    regions: Sequence[Region] = ()
+
+
+def syntax_of(name: str) -> Callable[[Parser], Parsed] | None:
+    return _SYNTAX.get(name) or (_linalg if named_op(name) else None)
+
+
+# Pieces.
+
+
+def _array(numbers: Sequence[int]) -> Attribute:
+    return DenseArrayBase.from_list(i64, numbers)
+
+
+def _segmented(*groups: Sequence[SSAValue]) -> tuple[list[SSAValue], dict[str, Attribute]]:
+    sizes = DenseArrayBase.from_list(i32, [len(group) for group in groups])
+    return [value for group in groups for value in group], {SEGMENTS: sizes}
+
+
+def _after(p: Parser, word: str, parse: Callable[[], _T]) -> _T:
+    p.parse_characters(word)
+    return parse()
+
+
+def _types(p: Parser) -> list[Attribute]:
+    """An optional attribute dictionary, which is dropped, then the types after a colon."""
+    p.parse_optional_attr_dict()
+    return _after(p, ":", lambda: p.parse_comma_separated_list(_BARE, p.parse_type))
+
+
+def _results(p: Parser) -> Sequence[Attribute]:
+    if not p.parse_optional_punctuation("->"):
+        return []
+    return p.parse_optional_comma_separated_list(_PAREN, p.parse_type) or (
+        [] if next_is(p, "{") else [p.parse_type()]
+    )
+
+
+def _typed_values(p: Parser) -> list[SSAValue]:
+    if not next_is(p, "%"):
+        return []
+    values = parse_operands(p, _BARE)
+    if _types(p) != [value.type for value in values]:
+        p.raise_error("these are not the types of the values")
+    return values
+
+
+def _counters(p: Parser) -> list[Parser.Argument]:
+    names = p.parse_comma_separated_list(_PAREN, lambda: p.parse_argument(expect_type=False))
+    return [name.resolve(_INDEX) for name in names]
+
+
+def _body(p: Parser, arguments: Sequence[Parser.Argument] | None = None) -> Region:
+    region = p.parse_region(arguments)
+    p.parse_optional_attr_dict()
+    return region if region.blocks else Region(Block())
+
+
+def _applied(p: Parser) -> list[SSAValue]:
+    """The dimensions and symbols that follow a map or a set."""
+    return parse_operands(p) + (parse_operands(p, _SQUARE) if next_is(p, "[") else [])
+
+
+class _Expressions:
+    """Affine expressions with values in them, each of which becomes a symbol."""
+
+    def __init__(self, p: Parser) -> None:
+        self._p, self.values = p, list[SSAValue]()
+
+    def parse(self) -> AffineExpr:
+        affine = AffineParser(self._p._parser_state)  # pyright: ignore[reportPrivateUsage]
+        return affine._parse_affine_expr(self._value)  # pyright: ignore[reportPrivateUsage]
+
+    def _value(self) -> AffineExpr | None:
+        if self._p.parse_optional_keyword("symbol"):
+            self.values += parse_operands(self._p)[:1]
+        elif next_is(self._p, "%"):
+            self.values.append(parse_value(self._p))
+        else:
+            return None
+        return AffineExpr.symbol(len(self.values) - 1)
+
+    def map(self, results: Sequence[AffineExpr]) -> Attribute:
+        return AffineMapAttr(AffineMap(0, len(self.values), tuple(results)))
+
+
+def _memref(p: Parser, value: SSAValue) -> MemRefType:
+    if not isinstance(type := value.type, MemRefType):
+        p.raise_error("expected a memref")
+    return cast(MemRefType, type)
+
+
+# affine
+
+
+def _affine_load(p: Parser) -> Parsed:
+    array, inside = parse_value(p), _Expressions(p)
+    map = inside.map(p.parse_comma_separated_list(_SQUARE, inside.parse))
+    _types(p)
+    return Parsed([array, *inside.values], [_memref(p, array).element_type], {"map": map})
+
+
+def _affine_store(p: Parser) -> Parsed:
+    value, place = parse_value(p), _after(p, ",", lambda: _affine_load(p))
+    return Parsed([value, *place.operands], (), place.properties)
+
+
+def _affine_extreme(p: Parser) -> Parsed:
+    map = p.parse_attribute()
+    return Parsed(_applied(p), [_INDEX], {"map": map})
+
+
+def _affine_if(p: Parser) -> Parsed:
+    condition, operands, types, then = p.parse_attribute(), _applied(p), _results(p), _body(p)
+    otherwise = _body(p) if p.parse_optional_keyword("else") else Region()
+    return Parsed(operands, types, {"condition": condition}, [then, otherwise])
+
+
+def _affine_parallel(p: Parser) -> Parsed:
+    counters, operands, properties = _counters(p), list[SSAValue](), dict[str, Attribute]()
+    for word, side, extreme in (("=", "lower", "max"), ("to", "upper", "min")):
+        inside = _Expressions(p)
+        bounds = _after(p, word, partial(_affine_bounds, p, inside, extreme))
+        properties[f"{side}BoundsMap"] = inside.map([e for group in bounds for e in group])
+        properties[f"{side}BoundsGroups"] = _array([len(group) for group in bounds])
+        operands += inside.values
+    steps, kinds = [1] * len(counters), list[str]()
+    if p.parse_optional_keyword("step"):
+        steps = p.parse_comma_separated_list(_PAREN, p.parse_integer)
+    if p.parse_optional_keyword("reduce"):
+        kinds = p.parse_comma_separated_list(_PAREN, p.parse_str_literal)
+    properties |= {"steps": _array(steps), "reductions": ArrayAttr(map(StringAttr, kinds))}
+    return Parsed(operands, _results(p), properties, [_body(p, counters)])
+
+
+def _affine_bounds(p: Parser, inside: _Expressions, extreme: str) -> list[list[AffineExpr]]:
+    def bound() -> list[AffineExpr]:
+        several = p.parse_optional_keyword(extreme)
+        return p.parse_comma_separated_list(_PAREN, inside.parse) if several else [inside.parse()]
+
+    return p.parse_comma_separated_list(_PAREN, bound)
+
+
+# scf
+
+
+def _scf_parallel(p: Parser) -> Parsed:
+    counters = _counters(p)
+    bounds = [_after(p, word, lambda: parse_operands(p)) for word in ("=", "to", "step")]
+    first = parse_operands(p) if p.parse_optional_keyword("init") else []
+    operands, properties = _segmented(*bounds, first)
+    return Parsed(operands, _results(p), properties, [_body(p, counters)])
+
+
+def _scf_reduce(p: Parser) -> Parsed:
+    if not p.parse_optional_punctuation("("):
+        return Parsed()
+    values = _typed_values(p)
+    p.parse_punctuation(")")
+    return Parsed(values, regions=p.parse_comma_separated_list(_BARE, lambda: _body(p)))
+
+
+def _scf_forall(p: Parser) -> Parsed:
+    def numbers() -> list[SSAValue | int]:
+        return p.parse_comma_separated_list(
+            _PAREN, lambda: parse_value(p) if next_is(p, "%") else p.parse_integer()
+        )
+
+    counters = _counters(p)
+    bounds: list[Sequence[SSAValue | int]]
+    if p.parse_optional_keyword("in"):
+        bounds = [[0] * len(counters), numbers(), [1] * len(counters)]
+    else:
+        bounds = [_after(p, word, numbers) for word in ("=", "to", "step")]
+    if p.parse_optional_keyword("shared_outs"):
+        p.raise_error("cannot import `scf.forall` on tensors")
+    operands, properties = _segmented(
+        *([v for v in b if not isinstance(v, int)] for b in bounds), []
+    )
+    for name, bound in zip(("LowerBound", "UpperBound", "Step"), bounds):
+        properties[f"static{name}"] = _array(
+            [n if isinstance(n, int) else DYNAMIC_INDEX for n in bound]
+        )
+    return Parsed(operands, (), properties, [_body(p, counters)])
+
+
+# memref, arith and math
+
+
+def _conversion(p: Parser, results: int = 1) -> Parsed:
+    operands = parse_operands(p, _BARE)
+    _types(p)
+    return Parsed(operands, [_after(p, "to", p.parse_type)][:results])
+
+
+def _elementwise(p: Parser) -> Parsed:
+    operands = parse_operands(p, _BARE)
+    if p.parse_optional_keyword("fastmath"):
+        p.parse_comma_separated_list(p.Delimiter.ANGLE, p.parse_identifier)
+    return Parsed(operands, _types(p))
+
+
+def _atomic(p: Parser) -> Parsed:
+    kind = StringAttr(p.parse_identifier())
+    value, array = parse_value(p), _after(p, ",", lambda: parse_value(p))
+    subscripts = parse_operands(p, _SQUARE)
+    _types(p)
+    return Parsed([value, array, *subscripts], [value.type], {"kind": kind})
+
+
+def _global(p: Parser) -> Parsed:
+    p.parse_optional_str_literal()
+    properties: dict[str, Attribute] = {}
+    if p.parse_optional_keyword("constant"):
+        properties["constant"] = UnitAttr()
+    properties["sym_name"] = p.parse_symbol_name()
+    type = properties["type"] = _types(p)[0]
+    if p.parse_optional_punctuation("=") and not p.parse_optional_keyword("uninitialized"):
+        if not isinstance(type, MemRefType):
+            p.raise_error("expected a memref")
+        memref = cast(MemRefType, type)
+        p.parse_keyword("dense")
+        elements = TensorType(memref.element_type, memref.shape)
+        properties["initial_value"] = p.parse_dense_int_or_fp_elements_attr(elements)  # pyright: ignore
+    p.parse_optional_attr_dict()
+    return Parsed(properties=properties)
+
+
+# linalg
+
+
+def _linalg(p: Parser) -> Parsed:
+    """Every structured op: each has some of these clauses."""
+    properties: dict[str, Attribute] = {}
+    given: dict[str, list[SSAValue]] = {"ins": [], "outs": []}
+    regions: list[Region] = []
+    types: Sequence[Attribute] = []
+    while True:
+        if word := p.parse_optional_keyword_in(("ins", "outs")):
+            with p.in_parens():
+                given[word] = _typed_values(p)
+        elif word := p.parse_optional_keyword_in(_CLAUSES):
+            properties[word] = _after(p, "=", p.parse_attribute)
+        elif next_is(p, "->"):
+            types = _results(p)
+        elif given["outs"] and next_is(p, "("):
+            regions.append(p.parse_region(p.parse_comma_separated_list(_PAREN, p.parse_argument)))
+        elif given["outs"] and not regions and "iterator_types" in properties and next_is(p, "{"):
+            regions.append(p.parse_region())
+        elif next_is(p, "{"):
+            properties |= _linalg_braces(p)
+        else:
+            break
+    operands, sizes = _segmented(*given.values())
+    tensors = [value.type for value in given["outs"] if is_tensor(value)]
+    return Parsed(operands, types or tensors, properties | sizes, regions)
+
+
+_CLAUSES = ("attrs", "dimensions", "indexing_maps", "permutation")
+
+
+def _linalg_braces(p: Parser) -> Mapping[str, Attribute]:
+    """Attributes, or the name of an op that stands for a region: `{ arith.addf }`."""
+    start = p.pos
+    p.parse_punctuation("{")
+    if not (name := p.parse_optional_identifier() or "").startswith(("arith.", "math.")):
+        p._resume_from(start)  # pyright: ignore[reportPrivateUsage]
+        return p.parse_optional_attr_dict()
+    p.parse_optional_attr_dict()
+    p.parse_punctuation("}")
+    return {"payload": StringAttr(name)}
+
+
+def _linalg_index(p: Parser) -> Parsed:
+    axis = IntegerAttr(p.parse_integer(), i64)
+    return Parsed((), _types(p), {"dim": axis})
+
+
+def _yield(p: Parser) -> Parsed:
+    return Parsed(_typed_values(p))
+
+
+_SYNTAX: dict[str, Callable[[Parser], Parsed]] = {
+    "affine.if": _affine_if,
+    "affine.load": _affine_load,
+    "affine.max": _affine_extreme,
+    "affine.min": _affine_extreme,
+    "affine.parallel": _affine_parallel,
+    "affine.store": _affine_store,
+    "arith.index_castui": _conversion,
+    "arith.remf": _elementwise,
+    "linalg.index": _linalg_index,
+    "linalg.yield": _yield,
+    "memref.atomic_rmw": _atomic,
+    "memref.cast": _conversion,
+    "memref.copy": partial(_conversion, results=0),
+    "memref.global": _global,
+    "scf.forall": _scf_forall,
+    "scf.parallel": _scf_parallel,
+    "scf.reduce": _scf_reduce,
+    "scf.reduce.return": _yield,
+    **{
+        f"linalg.{name}": _linalg for name in ("broadcast", "generic", "map", "reduce", "transpose")
+    },
+}
