@@ -11,7 +11,15 @@ from xdsl.ir import SSAValue
 
 from ..analysis.divergence import varying_values
 from ..analysis.ranges import linear
-from ..analysis.structure import ancestors, counted_by, inner_ops, is_pure, producer, statement_in
+from ..analysis.structure import (
+    accesses,
+    ancestors,
+    counted_by,
+    inner_ops,
+    is_pure,
+    producer,
+    statement_in,
+)
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import AllocOp, ForOp, LoadOp, enclosing_loops
@@ -93,11 +101,20 @@ def _is_reused(reader: LoadOp, source: Producer) -> bool:
     )
 
 
+def _sharers(nest: ForOp) -> set[object]:
+    """The statements of its block that use a temporary array which `nest` uses."""
+    block, arrays = nest.parent, {access.array for access in accesses(nest)}
+    uses = (use for array in arrays if isinstance(array.owner, AllocOp) for use in array.uses)
+    return {block and statement_in(block, use.operation) for use in uses}
+
+
 def _feeders(draft: Draft, consumer: ForOp) -> list[Producer]:
     """The nests, latest first, whose arrays only `consumer` and others of them read."""
     found: list[Producer] = []
-    op = consumer
+    op, candidates = consumer, _sharers(consumer)
     while op := op.prev_op:
+        if op not in candidates:
+            continue
         source = _producer(draft, op.label) if isinstance(op, ForOp) and op.label else None
         joined = {consumer, *(later.loop for later in found)}
         if (
@@ -106,6 +123,7 @@ def _feeders(draft: Draft, consumer: ForOp) -> list[Producer]:
             and all(statement_in(op.parent, r) in joined for r in source.readers)
         ):
             found.append(source)
+            candidates |= _sharers(source.loop)
     return found
 
 
@@ -218,7 +236,7 @@ def _join(draft: Draft, name: str) -> None:
 
 def join_pipelines(draft: Draft) -> None:
     for name in draft.nest.names[::-1]:
-        source = _producer(draft, name) if name in draft.nest.names else None
+        source = _producer(draft, name) if name in draft.nest else None
         if source and _inlining_pays(source, draft):
             draft.attempt(Inline(name))
     for name in draft.nest.names[::-1]:
