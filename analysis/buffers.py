@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from enum import IntFlag
 
 from xdsl.dialects import arith
-from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import IsTerminator
 
 from ..dialects import loop, place
 from ..dialects.types import is_memref
-from .aliasing import may_ever_alias
+from .aliasing import may_ever_alias, origins
 from .structure import (
     Structured,
     ancestors,
@@ -75,18 +76,20 @@ class Family:
     """Buffers that may go by one name, as when a loop swaps them, with all of their names."""
 
     names: list[SSAValue] = field(default_factory=list[SSAValue])
-    in_parts: bool = False
-    """Whether a loop or a branch passes on a part of a buffer that has other names too."""
+    parted: set[SSAValue] = field(default_factory=set[SSAValue])
+    """The buffers of which a loop or a branch passes on a part."""
 
-    @property
-    def buffers(self) -> list[SSAValue]:
-        return [name for name in self.names if not inputs(name)]
+    def wholes(self, array: SSAValue) -> list[SSAValue]:
+        """The names through which to copy all of whichever buffer `array` lies in."""
+        possible = origins(array) if self.parted else {base(array)}
+        direct = [name for name in self.names if name in possible & self.parted]
+        return direct if possible <= self.parted else [*direct, base(array)]
 
     @property
     def can_be_copied(self) -> bool:
-        """Buffers are copied whole, so wherever a part is used its buffer must be in sight."""
-        return not self.in_parts or all(
-            _encloses(home(buffer), home(name)) for buffer in self.buffers for name in self.names
+        """Wherever a part is used, its buffer must be in sight."""
+        return not self.parted or all(
+            _encloses(home(whole), home(name)) for name in self.names for whole in self.wholes(name)
         )
 
 
@@ -119,7 +122,7 @@ def families(function: FuncOp) -> dict[SSAValue, Family]:
                 kept.names += merged.names
                 found.update(dict.fromkeys(merged.names, kept))
     for part in (part for op in ops for part in _passed_parts(op)):
-        found[part].in_parts = True
+        found[part].parted |= origins(part)
     return found
 
 
@@ -156,8 +159,8 @@ def touches(op: Operation) -> list[Touch]:
 
 
 def _only_names(op: Operation) -> bool:
-    known = View | ShapeQuery | Structured | arith.SelectOp | place.DiscardOp | ReturnOp
-    return isinstance(op, known) or op.next_op is None
+    known = View | ShapeQuery | Structured | arith.SelectOp | place.DiscardOp | place.CarveOp
+    return isinstance(op, known) or op.has_trait(IsTerminator)
 
 
 def conflict(a: Operation, b: Operation) -> bool:

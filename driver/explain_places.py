@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import DictionaryAttr, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.dialects.func import FuncOp
+from xdsl.utils.hints import isa
 
 from .explain_loops import Note, named_loops
 
 
 def places(unscheduled: FuncOp) -> Iterator[Note]:
     """From what `tr-place` has recorded, under the names that the loops had then."""
-    decisions = unscheduled.attributes.get("tr_place.decisions")
-    for loop in named_loops(unscheduled) if isinstance(decisions, DictionaryAttr) else ():
-        if isinstance(decision := decisions.data.get(loop.label), StringAttr):
-            yield Note(loop, f"`{loop.label}`", [f"runs {decision.data}"])
+    recorded = unscheduled.attributes.get("tr_place.decisions")
+    pairs = recorded.data if isa(recorded, ArrayAttr[ArrayAttr[StringAttr]]) else ()
+    decisions = {pair.data[0].data: pair.data[-1].data for pair in pairs}
+    for loop in named_loops(unscheduled):
+        if loop.label in decisions:
+            yield Note(loop, f"`{loop.label}`", [f"runs {decisions[loop.label]}"])

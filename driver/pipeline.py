@@ -17,7 +17,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr
@@ -27,6 +27,7 @@ from xdsl.utils.exceptions import PassFailedException, VerifyException
 
 from ..analysis.structure import inner_ops
 from ..dialects.signature import DEVICE
+from ..dialects.types import is_memref
 from ..errors import InternalError
 from ..lowering.cpu import lower
 from ..search.planner import plan
@@ -208,7 +209,7 @@ def _uses(module: ModuleOp, prefix: str) -> bool:
 def _has_host_program(module: ModuleOp) -> bool:
     """Whether anything is of `tr_place`, or lives on a GPU."""
     for function in functions(module):
-        spaces = (v.type.memory_space for v in function.args if isinstance(v.type, MemRefType))
+        spaces = (cast(MemRefType, v.type).memory_space for v in function.args if is_memref(v))
         notes = (name for note in function.arg_attrs or () for name in note.data)
         if any(space != NoneAttr() for space in spaces) or "tr_place.home" in notes:
             return True

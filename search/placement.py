@@ -8,7 +8,7 @@ A loop is asked to run where the innermost `with treadle.on` says, or else on th
 One that cannot run on a GPU stays on the host, and the loops in it are nests in their turn. Loops
 with no name, such as the checked copy that `tr-bounds` makes, stay too.
 
-The attribute `tr_place.decisions` keeps a sentence on each nest, for `explain`.
+The attribute `tr_place.decisions` pairs each nest's name with a sentence, for `explain`.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
@@ -143,8 +143,8 @@ def place(function: FuncOp, target: Target, placement: Placement) -> None:
     for loop, device in chosen.items():
         _enclose(loop, device)
     if decisions:
-        sentences = {name: StringAttr(text) for name, text in decisions.items()}
-        function.attributes[DECISIONS] = DictionaryAttr(sentences)
+        pairs = (ArrayAttr(map(StringAttr, pair)) for pair in decisions.items())
+        function.attributes[DECISIONS] = ArrayAttr(pairs)
 
 
 @dataclass(frozen=True)

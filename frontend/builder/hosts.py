@@ -23,6 +23,8 @@ from .context import Context, Level, current, fail
 from .mistakes import opens_block
 from .values import as_index, as_value, scalar, unpacked
 
+_WRITTEN: dict[type[Operation], Sequence[int]] = {StoreOp: [0], place.CopyOp: [1]}
+
 
 def _in_function() -> Context:
     context = current()
@@ -172,7 +174,7 @@ def _arrays(op: Operation, kernels: dict[str, KernelOp]) -> tuple[set[object], s
     """Those that it touches, and those that it writes. Parameters may overlap, so are all one."""
     touched, written = set[object](), set[object]()
     for inner in (inner for inner in op.walk() if not isinstance(inner, DimOp)):
-        positions: Sequence[int] = {StoreOp: [0], place.CopyOp: [1]}.get(type(inner), ())
+        positions = _WRITTEN.get(type(inner), ())
         if isinstance(inner, place.LaunchOp):
             positions = kernels[inner.callee.string_value()].mutable
         for position, value in enumerate(inner.operands):

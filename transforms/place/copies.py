@@ -12,7 +12,7 @@ never touches is not made there.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -74,7 +74,7 @@ class _Copier:
             conditions += [b.not_(touch.unless)] if touch.unless is not False else []
             ends = [self._twins.on(end, array) for end in (side.other, side)]
             _when(b, conditions, lambda b: b.create(CopyOp, ends))
-        if flagged and any(after(touch, frozenset([case])) != {case} for case in state):
+        if flagged and any(case not in after(touch, frozenset([case])) for case in state):
             flag, now = self._flags[array], b.const(int(side), i8)
             b.store(now if touch.writes else b.or_(b.load(flag, ()), now), flag, ())
 
@@ -140,10 +140,11 @@ def _move_in(function: FuncOp, parameter: SSAValue, twin: SSAValue, gpu: str) ->
     block.erase_arg(next(argument for argument in block.args if argument is twin))
 
 
-def _drop_unused(function: FuncOp, doubled: set[Operation | None]) -> None:
+def _drop_unused(function: FuncOp, alone: Collection[Operation]) -> None:
+    """An allocation that has a twin need not stay for the errors that it may raise."""
     remove_dead_code(function)
     for op in inner_ops(function):
-        if isinstance(op, AllocOp) and op in doubled and op.result.first_use is None:
+        if isinstance(op, AllocOp) and op not in alone and op.result.first_use is None:
             erase(op)
 
 
@@ -174,11 +175,10 @@ def insert_copies(function: FuncOp) -> None:
     end.operands = [twins.on(results[v], v) if v in results else v for v in end.operands]
 
     _ask_twins_for_shapes(function, twins, homes)
-    old = set(inner_ops(function)).difference(map(producer, twins.made))
     for array in moving:
         _move_in(function, array, twins[array], gpu)
     function.function_type = FunctionType.from_lists(body.arg_types, end.operand_types)
-    _drop_unused(function, set(inner_ops(function)) - old)
+    _drop_unused(function, set(ops).difference(map(producer, twins.made)))
 
 
 @dataclass(frozen=True)

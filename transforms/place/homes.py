@@ -33,8 +33,7 @@ def set_homes(function: FuncOp, homes: Sequence[str | None]) -> None:
 
 def _devices(function: FuncOp) -> Iterator[tuple[SSAValue, str]]:
     for array in filter(is_memref, function.args):
-        attributes = function.arg_attrs.data[array.index].data if function.arg_attrs else {}
-        home = attributes.get(HOME)
+        home = function.arg_attrs.data[array.index].data.get(HOME) if function.arg_attrs else None
         yield array, home.data if isinstance(home, StringAttr) else device_of(array)
 
 

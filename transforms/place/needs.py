@@ -33,7 +33,7 @@ from ...analysis.structure import (
 )
 from ...dialects.facts import is_noalias
 from ...dialects.loop import Access, AllocOp, StoreOp
-from ...dialects.place import AsyncOp, DiscardOp
+from ...dialects.place import AsyncOp, CarveOp, DiscardOp
 from ...dialects.types import lanes_of, static_extents
 
 _FEW = 1024
@@ -98,26 +98,18 @@ class Needs:
     def _add(self, op: Operation, wanted: Iterable[Touch]) -> None:
         """Touches that need the old values go first, as another may be of the same buffer."""
         for touch in sorted(wanted, key=lambda touch: (touch.unless is not False, touch.writes)):
-            if self._families[touch.array].in_parts:
-                names, touch = self._buffers(touch.array), replace(touch, element=None)
-            else:
-                names = [base(touch.array)]
-            if names != [base(touch.array)] or not is_whole(touch.array):
-                touch = replace(touch, unless=False)
-            self.before[op] += [replace(touch, array=name) for name in names]
-
-    def _buffers(self, array: SSAValue) -> list[SSAValue]:
-        possible = origins(array)
-        return [buffer for buffer in self._families[array].buffers if buffer in possible]
+            family, name = self._families[touch.array], base(touch.array)
+            names = [name] if touch.element else family.wholes(name)
+            unless = names == [name] and is_whole(touch.array) and touch.unless
+            self.before[op] += [replace(touch, array=name, unless=unless) for name in names]
 
     def _visit(self, block: Block) -> None:
         for op in block.ops:
-            if isinstance(op, AllocOp):
+            if isinstance(op, AllocOp | CarveOp):
                 self.fresh[op.result] = Side.BOTH
             elif isinstance(op, DiscardOp):
                 side = Side.GPU if uses_gpu(_next_statement(op)) else Side.HOST
-                if is_whole(op.array) and not self._families[op.array].in_parts:
-                    self._add(op, [Touch(op.array, side, unless=op.condition or True)])
+                self._add(op, [Touch(op.array, side, unless=op.condition or True)])
             elif isinstance(op, scf.IfOp) or (isinstance(op, Loop) and uses_gpu(op)):
                 for inner in blocks(op):
                     self._visit(inner)
@@ -140,8 +132,7 @@ class Needs:
         """The accesses of a host's loop to arrays that overlap on a GPU, if it writes any."""
         away = {array for array in self._overlapping if self._homes[array] is Side.GPU}
         found = [a for a in accesses(op) if not away.isdisjoint(origins(a.array))] if away else []
-        whole = not any(self._families[access.array].in_parts for access in found)
-        return found if whole and any(isinstance(a, StoreOp) for a in found) and op.regions else []
+        return found if any(isinstance(a, StoreOp) for a in found) and op.regions else []
 
     def _by_elements(self, op: Operation, crossing: Sequence[Access]) -> None:
         """Copies on the host would not overlap, so each access goes to the GPU's memory."""
@@ -156,7 +147,7 @@ class Needs:
         """For an op whose regions work on one side only."""
         side, written = Side.GPU if uses_gpu(op) else Side.HOST, dict[tuple[SSAValue, Side], bool]()
         for inner in inner_ops(op):
-            if isinstance(inner, AllocOp):
+            if isinstance(inner, AllocOp | CarveOp):
                 self.fresh[inner.result] = side
             for touch in touches(inner) if inner not in but else ():
                 for key in ((array, touch.side) for array in _entering(touch.array, op)):

@@ -43,9 +43,9 @@ def note_wishes(function: FuncOp) -> None:
 def take_wishes(function: FuncOp) -> dict[str, str]:
     """The device that was asked for each loop, by name. The note is removed."""
     note_wishes(function)
-    note = function.attributes.pop(WISHES, None)
-    wishes = note.data if isinstance(note, DictionaryAttr) else {}
-    return {name: wish.data for name, wish in wishes.items() if isinstance(wish, StringAttr)}
+    if not isinstance(note := function.attributes.pop(WISHES, None), DictionaryAttr):
+        return {}
+    return {name: wish.data for name, wish in note.data.items() if isinstance(wish, StringAttr)}
 
 
 @dataclass(frozen=True)
