@@ -17,7 +17,8 @@ from .collector import paused_collector
 
 _Method = Callable[..., Any]
 _PACKAGES = ("treadle", "xdsl")
-_make_method: Callable[..., _Method] | None = vars(dataclasses).get("_create_fn")
+_DATACLASSES: Any = dataclasses
+_make_method: Callable[..., _Method] | None = getattr(dataclasses, "_create_fn", None)
 
 
 def _deferred(name: str, make: Callable[[], _Method]) -> _Method:
@@ -39,7 +40,8 @@ def _deferred(name: str, make: Callable[[], _Method]) -> _Method:
 def _make_when_needed(
     make: Callable[..., _Method], name: str, *args: Any, **kwargs: Any
 ) -> _Method:
-    module: str = (kwargs.get("globals") or {}).get("__name__", "")
+    scope: dict[str, Any] = kwargs.get("globals") or {}
+    module: str = scope.get("__name__", "")
     if name == "__init__" or module.partition(".")[0] not in _PACKAGES:
         return make(name, *args, **kwargs)  # a signature must be there to be inspected
     return _deferred(name, partial(make, name, *args, **kwargs))
@@ -50,11 +52,11 @@ def _deferring_methods() -> Generator[None]:
     if _make_method is None:
         yield
         return
-    vars(dataclasses)["_create_fn"] = partial(_make_when_needed, _make_method)
+    _DATACLASSES._create_fn = partial(_make_when_needed, _make_method)
     try:
         yield
     finally:
-        vars(dataclasses)["_create_fn"] = _make_method
+        _DATACLASSES._create_fn = _make_method
 
 
 @contextmanager
