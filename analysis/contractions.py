@@ -15,16 +15,18 @@ from functools import cached_property
 from itertools import pairwise
 
 from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import f32, f64, i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, ForOp, LoadOp, Mapping
+from ..dialects.loop import Access, ForOp, LoadOp, Mapping, StoreOp
 from ..dialects.types import is_memref, lanes_of, static_strides
 from . import dependences
-from .aliasing import may_alias
+from .aliasing import has_distinct_elements, may_alias, same_place
 from .dependences import Conflict
 from .ranges import is_speculatable, linear, trips
+from .reductions import may_reorder
 from .structure import (
     accesses,
     blocks,
@@ -59,7 +61,7 @@ def inputs_of(value: SSAValue) -> Sequence[SSAValue]:
     """What `value` is computed from, if both arms of a branch are run and one is selected."""
     op = producer(value)
     if isinstance(op, scf.IfOp):
-        position = list(op.results).index(value)
+        position = list[SSAValue](op.results).index(value)
         return [op.cond, *(terminator(arm).operands[position] for arm in blocks(op))]
     return () if op is None or op.regions else op.operands
 
@@ -135,8 +137,15 @@ class Contraction:
 
     @cached_property
     def ragged(self) -> list[ForOp]:
-        """The loops whose bounds follow other loops, as in a triangle."""
-        return [loop for loop in self.loops if self.holds(loop.start) or self.holds(loop.stop)]
+        """The loops whose bounds follow others, as in a triangle, but for terms within a batch."""
+        followed = {loop: self.follows(loop.start) | self.follows(loop.stop) for loop in self.loops}
+        steady = {loop for loop in self.batch if not followed[loop]}
+        return [
+            loop
+            for loop in self.loops
+            if (self.holds(loop.start) or self.holds(loop.stop))
+            and not (loop in self.terms and followed[loop] <= steady)
+        ]
 
     def may_stray(self, load: LoadOp) -> bool:
         """Whether running every loop over its widest range may take `load` out of its array."""
@@ -206,11 +215,30 @@ class Contraction:
         along = adjacent(widest) if widest else Linear()
         return Operand(value, side, not any(along[loop.counter] for loop in self.sides[side]))
 
+    @cached_property
+    def addend(self) -> SSAValue | None:
+        """If batches add into one another's outputs, and do no more: what each adds, atomically."""
+        match self.epilogue:
+            case [StoreOp(mask=None) as store] if store.value.type in (i32, i64, f32, f64):
+                update = producer(store.value)
+            case _:
+                return None
+        if not isinstance(update, arith.AddiOp | arith.AddfOp) or not may_reorder(update):
+            return None
+        match [a for a in accesses(self.top) if a is not store and may_alias(a.array, store.array)]:
+            case [LoadOp() as old] if same_place(old, store) and old.result.has_one_use():
+                others = [value for value in update.operands if value is not old.result]
+            case _:
+                return None
+        is_fresh = old.parent is store.parent and has_distinct_elements(store.array)
+        meets = len(others) == 1 and is_fresh and any(map(dependences.carried, self.parallel))
+        return others[0] if meets else None
+
     def fault(self) -> Conflict | None:
         """Why the outputs cannot be computed a tile at a time, in any order."""
         for op, reason in self._misfits():
             return Conflict([op], lambda reason=reason: reason)
-        conflicts = map(dependences.carried, self.parallel)
+        conflicts = map(dependences.carried, self.parallel if self.addend is None else ())
         return next(filter(None, conflicts), None) or dependences.competing_errors(self.top)
 
     def _misfits(self) -> Iterator[tuple[Operation, str]]:
@@ -228,7 +256,7 @@ class Contraction:
             if not all(value.has_one_use() for value in outer.carried):
                 yield outer, f"`{inner.label}` reads a total from before it started"
         for loop, inner in zip(self.loops, [*self.loops[1:], None]):
-            after = _after(inner) if inner is self.terms[0] else []
+            after = _after(self.terms[0]) if inner is self.terms[0] else []
             for op in statements(loop.block):
                 if op is not inner and op not in after and not is_repeatable(op):
                     yield op, "only the code after the accumulation may store, raise or loop"
@@ -246,10 +274,11 @@ class Contraction:
         for load in self.loads(self.updates):
             if len(self.sides_of(load.result)) == 2:
                 yield load, "this load is shared by neither a row of outputs nor a column"
+        written = {store.array for store in stores(self.top)}
         for load in (op for op in inner_ops(self.top) if isinstance(op, LoadOp)):
             moves = not defined_in(load.result, self.parallel[-1])
             strays = defined_in(load.result, self.terms[0]) and self.may_stray(load)
-            if (moves or strays) and any(may_alias(load.array, s.array) for s in stores(self.top)):
+            if (moves or strays) and any(may_alias(load.array, array) for array in written):
                 yield load, "a tile would read more of an array that the nest writes"
 
 

@@ -42,7 +42,8 @@ class Tiling:
 
 def tiling_of(loop: Operation) -> Tiling | None:
     for tensor, name in _NAMES.items():
-        if isinstance(found := loop.attributes.get(name), DenseArrayBase) and len(found) == 6:
-            numbers = tuple(map(int, found.get_values()))
+        found = loop.attributes.get(name)
+        numbers = tuple(map(int, found.get_values())) if isinstance(found, DenseArrayBase) else ()
+        if len(numbers) == 6:
             return Tiling(numbers[:3], numbers[3:5], numbers[5], tensor)
     return None

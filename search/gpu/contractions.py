@@ -10,10 +10,14 @@ from contextlib import suppress
 from itertools import permutations, product
 from math import ceil, prod
 
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import f32, f64, i32, i64
+
 from ...analysis.aliasing import same_place
 from ...analysis.contractions import LONG, Contraction, adjacent, is_repeatable
 from ...analysis.products import product_of
 from ...analysis.ranges import linear, remembering, trips
+from ...analysis.reductions import reductions
 from ...analysis.structure import accesses, ancestors, loops_in, statements, stores
 from ...dialects.kernel import WARP
 from ...dialects.loop import Access, ForOp, LoadOp, enclosing_loops
@@ -26,6 +30,7 @@ from ...transforms.steps.base import Refusal
 from ...transforms.steps.contract import ShareTiles, Tensorize
 from ...transforms.steps.distribute import Distribute
 from ...transforms.steps.interchange import Reorder
+from ...transforms.steps.split_reduction import SplitReduction
 from ..draft import Draft
 from ..sizes import Sizes
 
@@ -48,6 +53,9 @@ _ROW_BYTES = 64
 _MOST_TOTAL_BYTES, _MOST_OPS = 256, 800
 """For one thread: of its accumulators, and in its unrolled loop."""
 _LEAST_SHARING = 8
+
+_GOOD_SIDE, _LEAST_PART, _LEAST_PARTS = 64, 512, 8
+_SUMS = ([arith.AddfOp], [arith.AddiOp])
 
 
 def _follows(access: Access, loop: ForOp) -> bool:
@@ -183,14 +191,31 @@ def ranked_tilings(loop: ForOp, gpu: Gpu) -> list[tuple[float, Tiling]]:
         return sorted(((prices.seconds(d), d.tiling) for d in designs), key=lambda pair: pair[0])
 
 
+def _split_terms(draft: Draft, top: ForOp) -> ForOp:
+    """Makes a batch of parts of a long sum, if the outputs are too few to keep the GPU busy."""
+    nest = Contraction(top)
+    if nest.fault() or [value.type for value in nest.updates] not in ([f32], [f64], [i32], [i64]):
+        return top
+    prices, first = _Prices(nest, draft.nest.gpu), nest.terms[0]
+    tiles = prices.batches * prod(ceil(extent / _GOOD_SIDE) for extent in prices.extents[:2])
+    parts = min(2 * _PROCESSORS / tiles, prices.turns * prices.extents[2] / _LEAST_PART)
+    if parts < _LEAST_PARTS or [r.operator for r in reductions(first)] not in _SUMS:
+        return top
+    size = 1 << (ceil(Sizes().trips(first) / parts) - 1).bit_length()
+    order = draft.nest.fresh(f"{first.label}.outer"), *(loop.label for loop in nest.parallel)
+    is_split = draft.decide([True, False])[0] and draft.attempt(
+        SplitReduction(first.label, size), Reorder(order)
+    )
+    return draft.nest[order[not is_split]]
+
+
 def tile_contractions(draft: Draft, name: str) -> bool:
     """Tiles the first contraction that starts at that loop. Tells whether any step was taken."""
     taken = len(draft.steps)
     if roles := next(filter(None, map(_roles, _chains(draft.nest[name]))), None):
-        top = _gather(draft, *roles)
-        for _, tiling in (
-            draft.decide(ranked) if (ranked := ranked_tilings(top, draft.nest.gpu)) else ()
-        ):
+        top = _split_terms(draft, _gather(draft, *roles))
+        ranked = ranked_tilings(top, draft.nest.gpu)
+        for _, tiling in draft.decide(ranked) if ranked else ():
             step = Tensorize if tiling.tensor else ShareTiles
             if draft.attempt(step(top.label, tiling.tile, tiling.each, tiling.stages)):
                 break

@@ -46,10 +46,12 @@ class Axis:
     extent: SSAValue
 
     @staticmethod
-    def of(b: Builder, nest: Contraction, loops: Sequence[ForOp]) -> Axis:
+    def of(
+        b: Builder, nest: Contraction, loops: Sequence[ForOp], batch: Values | None = None
+    ) -> Axis:
         def bound(loop: ForOp, value: SSAValue, upper: bool) -> SSAValue:
-            if not nest.holds(value):
-                return value
+            if loop not in nest.ragged or not nest.holds(value):
+                return Point(b, nest, batch or {})[value]
             form = extreme(b, Linear.of(value), nest.top, upper)
             if form is None or not fits(form):
                 refuse(f"the bounds of `{loop.label}` are not known before the nest starts", loop)
@@ -131,7 +133,7 @@ class Point:
             self.b.cmp(order, self[loop.counter], self[bound])
             for loop in loops
             for order, bound in (("sge", loop.start), ("slt", loop.stop))
-            if self.nest.holds(bound)
+            if loop in self.nest.ragged and self.nest.holds(bound)
         ]
 
 

@@ -8,15 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Protocol
+from typing import Protocol, cast
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...analysis.contractions import COLUMNS, ROWS
 from ...analysis.structure import free_values
 from ...dialects.builder import Builder
+from ...dialects.kernel import AtomicOp
+from ...dialects.loop import StoreOp
 from ..regions import copy
-from .axes import Point, all_of
+from .axes import Point, Values, all_of
 from .group import Cell, Group, as_stored, barrier, load_run, shared_array, when
 
 _AT_ONCE = 4
@@ -98,6 +101,17 @@ class Outputs:
             totals = [load_run(b, p, cell, 1, type)[0] for p, type in zip(self.patches, self.types)]
             point.known |= zip(nest.terms[0].results, self.holder.results(point, totals))
         needed = free_values(nest.epilogue)
+        if nest.addend is not None:
+            needed = [nest.addend, *cast(StoreOp, nest.epilogue[0]).symbols]
         for point, values in [(point, {v: point[v] for v in needed}) for point in points]:
             assert point.mask is not None
-            when(b, point.mask, partial(copy, nest.epilogue, values=values))
+            when(b, point.mask, partial(self._epilogue, values))
+
+    def _epilogue(self, values: Values, b: Builder) -> None:
+        nest = self.group.nest
+        if nest.addend is None:
+            copy(nest.epilogue, b, values)
+            return
+        store, addend = cast(StoreOp, nest.epilogue[0]), values[nest.addend]
+        at = [b.linear(subscript.substitute(values.__getitem__)) for subscript in store.subscripts]
+        b.create(AtomicOp, [store.array, *at, addend], [addend.type], kind=StringAttr("add"))

@@ -15,9 +15,10 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from ...analysis.contractions import Operand, adjacent
+from ...analysis.ranges import modular
 from ...analysis.structure import producer
 from ...dialects import kernel
-from ...dialects.builder import Builder, Subscript, integer_of
+from ...dialects.builder import Builder, Subscript
 from ...dialects.linear import Linear
 from ...dialects.loop import LoadOp
 from ...dialects.loop.tiling import Tiling
@@ -83,8 +84,8 @@ class Pipeline:
         self.group, self.tiling = group, group.tiling
         self.layouts = [Layout(operand, self.tiling) for operand in operands]
         self.rings = [shared_array(b, t.operand.value.type, *t.ring) for t in self.layouts]
-        self.depth = Axis.of(b, nest, nest.depth)
-        self.around = Axis.of(b, nest, nest.terms[: -len(nest.depth)])
+        self.depth = Axis.of(b, nest, nest.depth, group.fixed)
+        self.around = Axis.of(b, nest, nest.terms[: -len(nest.depth)], group.fixed)
         self.blocks = blocks_in(b, self.depth.extent, self.tiling.tile[2])
         self.steps = b.mul(self.blocks, self.around.extent)
 
@@ -144,15 +145,14 @@ class _Transfer:
 
     def _is_in_chunks(self, load: LoadOp, count: int) -> bool:
         """Whether a row of the tile is a run of memory, from a multiple of `count` in its row."""
-        counter, start = self.along.loops[-1].counter, integer_of(self.along.starts[-1])
+        counter, start = self.along.loops[-1].counter, modular(self.along.starts[-1])
         offset = (adjacent(load) - counter).constant
         follows, strides = self.pipeline.group.nest.follows, static_strides(load.array.type)
         others = [v for s, stride in zip(load.subscripts, strides) if stride != 1 for v in s.terms]
         return (
             len(self.along.loops) == 1
-            and start is not None
             and offset is not None
-            and (start + offset) % count == 0
+            and all(n % count == 0 for n in (start.offset + offset, *start.terms.values()))
             and not any(self.along.loops[0] in follows(value) for value in others)
             and strides.count(1) == 1
         )
