@@ -93,13 +93,14 @@ def _unrollable(
 
 
 def _unroll(
-    sketch: Sketch, layout: Layout, limits: tuple[tuple[int, int], ...], floor: float
+    sketch: Sketch, layout: Layout, limits: tuple[tuple[int, int], ...], floor: float, thrift: float
 ) -> Plan:
     choices = _unrollings(len(sketch.loops), limits, max(1, int(_MOST_OPS / sketch.size)))
     compute = Compute(sketch, layout, choices)
     cycles = compute.cycles()
     size = 1 + _CODE_SIZE * choices.prod(axis=1)
-    best = int((slowest([cycles, np.full_like(cycles, floor)]) * size).argmin())
+    bulk = size + _CODE_SIZE * (thrift - 1) * choices.prod(axis=1)
+    best = int((slowest([cycles, np.full_like(cycles, floor)]) * bulk).argmin())
     unrolled = {loop: int(factor) for loop, factor in enumerate(choices[best]) if factor > 1}
 
     def model(tiles: Mapping[int, int], outside: int | None) -> float:
@@ -115,4 +116,6 @@ def unrolled_layouts(sketch: Sketch, freedom: Freedom, floor: float) -> Iterator
     """
     for layout in _layouts(sketch, freedom):
         ways = (_unrollable(sketch, layout, freedom, cut) for cut in (False, freedom.tile))
-        yield from (_unroll(sketch, layout, limits, floor) for limits in dict.fromkeys(ways))
+        yield from (
+            _unroll(sketch, layout, limits, floor, freedom.thrift) for limits in dict.fromkeys(ways)
+        )

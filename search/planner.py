@@ -47,6 +47,8 @@ from .threads import thread
 from .time_steps import skew_time_loops
 
 _WIDEST_JAM = 8
+_SHORT_FUNCTION = 24  # loops. Beyond that, code must gain more and more to be worth compiling
+_MOST_THRIFT = 30
 
 
 def _nests_below(spine: Sequence[ForOp]) -> list[ForOp]:
@@ -59,6 +61,7 @@ class Planner(Draft):
         self._made = set[str]()
         """Loops that a plan made, for copies or what is left over. They are not tiled again."""
         self._partitioned = set[str]()
+        self._thrift = min(max(1, len(nest.names) / _SHORT_FUNCTION) ** 2, _MOST_THRIFT)
 
     def run(self) -> Schedule:
         unroll_short_loops(self)
@@ -96,11 +99,13 @@ class Planner(Draft):
             n in sketch.triangular or not ragged or names[n] in self._made
             for n, ragged in enumerate(sketch.ragged)
         )
+        jammed = long if self._thrift == 1 or self._made.isdisjoint(names) else []
         return Freedom(
             vector=[n for n in long if n in summed or self.allows(Vectorize(names[n]))],
-            jam=[n for n in long if self.allows(UnrollAndJam(names[n], _WIDEST_JAM))],
+            jam=[n for n in jammed if self.allows(UnrollAndJam(names[n], _WIDEST_JAM))],
             reorder=reorder,
             tile=reorder and self._made.isdisjoint(names),
+            thrift=self._thrift,
         )
 
     def _plans(self, loop: ForOp) -> tuple[Sketch, list[Plan]]:
@@ -123,7 +128,7 @@ class Planner(Draft):
         for plan in (*self.decide(ranked), ranked[-1]):
             if (loops := self._carry_out(plan, sketch, names)) is not None:
                 self.done.update(loops)
-                thread(self, loops, plan.cycles)
+                thread(self, loops, plan.cycles, self._thrift)
                 self._made.update(set(self.nest.names) - known)
                 return
 

@@ -41,6 +41,8 @@ class Freedom:
     jam: Sequence[int]
     reorder: bool
     tile: bool
+    thrift: float = 1
+    """How many times its usual price code has, since it takes time to compile."""
 
 
 def reusing_loop(sketch: Sketch, order: Sequence[int], stream: Stream) -> int | None:

@@ -22,6 +22,7 @@ _TASK_CYCLES = 30_000  # enough to repay waking a thread, for which the caller d
 _REPEATED_TASK_CYCLES = 12_000  # within a loop, the threads are awake
 _INWARD = 1.06  # each loop that is left outside leaves some work on one thread
 _MERGE_CYCLES = 4  # to clear and add up an element of a private copy
+_COPIES_CYCLES = 200_000  # to repay, in a long function, the further loops that such copies take
 
 Option = tuple[float, Sequence[Step]]
 
@@ -40,7 +41,7 @@ def _part(shares: float, threads: int) -> float:
     return min(1, max(math.ceil(shares / threads), shares / threads + 0.5) / shares)
 
 
-def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Option]:
+def _options(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -> Iterator[Option]:
     threads = draft.nest.target.threads
     sizes, forks = Sizes(threads), 1.0
     for depth, name in enumerate(names):
@@ -59,7 +60,7 @@ def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Opti
             both = cycles * part * _INWARD ** (depth + 0.5) + overhead
             if draft.allows(collapse := Collapse(name, inner)):
                 yield both, [collapse, Parallel(name, grain)]
-        if arrays := reduced_arrays(loop):
+        if cycles > (thrift - 1) * _COPIES_CYCLES and (arrays := reduced_arrays(loop)):
             axes = [(a, range(len(static_extents(a.type)))) for a in arrays]
             elements = sum(math.prod(sizes.extent(a, n) for n in ns) for a, ns in axes)
             merging = forks * elements * threads * _MERGE_CYCLES
@@ -70,13 +71,13 @@ def _options(draft: Draft, names: Sequence[str], cycles: float) -> Iterator[Opti
         forks *= shares
 
 
-def thread(draft: Draft, names: Sequence[str], cycles: float) -> None:
+def thread(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -> None:
     """Threads the loop with which a nest of about `cycles` should finish soonest, if any gains."""
     if draft.nest.target.threads == 1 or not names:
         return
     if any(outer.mapping.grain for outer in enclosing_loops(draft.nest[names[0]])):
         return
-    options = sorted(_options(draft, names, cycles), key=lambda option: option[0])
+    options = sorted(_options(draft, names, cycles, thrift), key=lambda option: option[0])
     gainful = [steps for time, steps in options if time < 0.8 * cycles]
     for steps in draft.decide([*gainful, []]) if gainful else ():
         if draft.attempt(*steps):
