@@ -22,6 +22,8 @@ def _whole(array: SSAValue) -> SSAValue:
 
 def origins(array: SSAValue) -> set[SSAValue]:
     """The parameters and allocations that `array` may be, or values that cannot be followed."""
+    if _is_traced(whole := _whole(array)):
+        return {whole}
     found, seen, work = set[SSAValue](), set[SSAValue](), [array]
     while work:
         new = sources_of_array(_whole(work.pop())) - seen

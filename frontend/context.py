@@ -58,9 +58,12 @@ class Context:
         self.widens = False
         """Whether a Python int that meets a narrow NumPy integer makes an int64; see joins.py."""
         self.has_narrowed = False
-        self.has_tensors = self.has_filled = False
-        self.fills_by_tensors = False
-        """Whether fills and copies are `tr_array` ops, which fuse with others, and not loops."""
+        self.expects_tensors = False
+        """Whether arrays are made and filled in the way that fuses best with `tr_array` ops.
+
+        A first translation takes it that there are none. If that proves wrong, there is a second.
+        """
+        self.has_tensors = self.has_assumed_none = False
         self.places = False
         """Whether there is a `with treadle.on`."""
         self.shared: dict[Hashable, SSAValue] = {}

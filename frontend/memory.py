@@ -176,7 +176,7 @@ def require_writeable(cx: Context, array: Array, what: str = "assignment destina
 def fill(cx: Context, array: Array, element: Callable[[list[SSAValue]], Number]) -> None:
     """Stores `element(positions)` everywhere, in the order of memory."""
     b, order, stops = cx.builder, array.order, extents(cx, array)
-    cx.has_filled |= bool(stops)
+    cx.has_assumed_none |= bool(stops)
 
     def nest(counters: list[SSAValue]) -> None:
         if len(counters) == array.ndim:

@@ -205,7 +205,7 @@ def store_number(cx: Context, view: Array, value: Value) -> None:
 
 
 def _spread_over(cx: Context, view: Array, element: Number) -> None:
-    if not (cx.fills_by_tensors and view.ndim):
+    if not (cx.expects_tensors and view.ndim):
         return memory.fill(cx, view, lambda _: element)
     from .arrays import tensors
 

@@ -47,10 +47,10 @@ def translate(function: Callable[..., Any], parameters: Parameters, *, relaxed: 
     cx = Context(text, definition, relaxed)
     try:
         program = _translate(cx, function, parameters)
-        if cx.has_narrowed or (cx.has_tensors and cx.has_filled):
+        if cx.has_narrowed or (cx.has_tensors and cx.has_assumed_none):
             first, cx = cx, Context(text, definition, relaxed)
             cx.loop_kinds, cx.widens = first.loop_kinds, True
-            cx.fills_by_tensors = first.has_tensors
+            cx.expects_tensors = first.has_tensors
             program = _translate(cx, function, parameters)
     except RecursionError:
         program = None

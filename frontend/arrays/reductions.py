@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ...abi import Scalar
 from ...dialects.array import build
@@ -120,27 +120,27 @@ def _extreme_value(dtype: DType, is_greatest: bool) -> Constant:
     return Constant(math.inf if is_greatest else -math.inf)
 
 
-_FLOAT_EXTREMES = {np.maximum: arith.MaximumfOp, np.minimum: arith.MinimumfOp}
-_LOGICAL = {
+_FLOAT_EXTREMES: dict[np.ufunc, type[Operation]] = {
+    np.maximum: arith.MaximumfOp,
+    np.minimum: arith.MinimumfOp,
+}
+_LOGICAL: dict[np.ufunc, np.ufunc] = {
     np.logical_and: np.bitwise_and,
     np.logical_or: np.bitwise_or,
     np.logical_xor: np.bitwise_xor,
 }
 
 
-def _step(
-    cx: Context, ufunc: np.ufunc, total: Sequence[Number], x: Sequence[Number]
-) -> list[Number]:
-    kind = total[0].kind
+def _join(cx: Context, ufunc: np.ufunc, total: Number, x: Number) -> Number:
+    kind = total.kind
     if ufunc in _FLOAT_EXTREMES and category(kind.dtype) == "f":
-        real = Real(cx.builder, total[0].parts[0], relaxed=True)  # any order gives the same
-        return [
-            Number(
-                kind,
-                (real.apply(_FLOAT_EXTREMES[ufunc], replace(real, value=x[0].parts[0])).value,),
-            )
-        ]
-    return [compute(cx, _LOGICAL.get(ufunc, ufunc), [total[0], x[0]], kind.dtype, kind)]
+        a, b = (Real(cx.builder, n.parts[0], relaxed=True) for n in (total, x))  # in any order
+        return Number(kind, (a.apply(_FLOAT_EXTREMES[ufunc], b).value,))
+    return compute(cx, _LOGICAL.get(ufunc, ufunc), [total, x], kind.dtype, kind)
+
+
+def _step(cx: Context, ufunc: np.ufunc) -> Step:
+    return lambda states, elements: [_join(cx, ufunc, states[0], elements[0])]
 
 
 def total(
@@ -151,11 +151,11 @@ def total(
     if ufunc.identity is None and initial == NONE:
         message = f"zero-size array to reduction operation {ufunc.__name__} which has no identity"
         cx.check(cx.negate(sizes.equal(cx, _count(cx, x, axes), 0)), ValueError, message)
-    step, start = partial(_step, cx, ufunc), cast(cx, first, Scalar(wide))
+    step, start = _step(cx, ufunc), cast(cx, first, Scalar(wide))
     (result,) = fold(cx, step, [convert(cx, x, wide)], [start], axes)
     if initial != NONE:
         extra = cast(cx, coerce(cx, number(cx, initial), Scalar(x.dtype)), Scalar(wide))
-        result = combine(cx, lambda y: step([extra], [y])[0], result)
+        result = combine(cx, partial(_join, cx, ufunc, extra), result)
     return convert(cx, result, x.dtype)
 
 
@@ -239,7 +239,7 @@ def _accumulate(
     is_sum = ufunc is np.add and category(element) in "fc"  # a first -0.0 must stay
     first = Constant(-complex(0, 0)) if is_sum else _identity(cx, ufunc, element)
     start = cast(cx, first, Scalar(x.dtype))
-    (result,) = fold(cx, partial(_step, cx, ufunc), [x], [start], [along], running=True)
+    (result,) = fold(cx, _step(cx, ufunc), [x], [start], [along], running=True)
     return tensors.deliver_exactly(cx, convert(cx, result, element), target)
 
 

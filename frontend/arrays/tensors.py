@@ -11,10 +11,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import DenseArrayBase, i64
 from xdsl.ir import Block, Region, SSAValue
 
 from ...abi import Scalar
@@ -116,9 +117,9 @@ def _encoded(cx: Context, tensor: Tensor, dtype: DType) -> SSAValue:
     if dtype.kind != "c":
         return parts[0]
     pieces = [build.reshape(b, part, [*extents, sizes.value_of(cx, 1)]) for part in parts]
-    both = build.concatenate(b, pieces, tensor.ndim)
-    both.owner.operands[tensor.ndim] = sizes.value_of(cx, 2)
-    return both
+    shape = [*extents, sizes.value_of(cx, 2)]  # a constant, which a sum of the pieces' is not
+    along = DenseArrayBase.from_list(i64, [tensor.ndim])
+    return b.create(ops.ConcatenateOp, [*shape, *pieces], [pieces[0].type], axes=along).results[0]
 
 
 def store(
@@ -183,7 +184,7 @@ def convert(cx: Context, tensor: Tensor, dtype: DType) -> Tensor:
     """As `astype`."""
     if tensor.dtype == (dtype := native(dtype)):
         return tensor
-    return combine(cx, lambda x: cast(cx, x, Scalar(dtype)), tensor)
+    return combine(cx, partial(cast, cx, to=Scalar(dtype)), tensor)
 
 
 def generate(cx: Context, shape: Shape, formula: Callable[[Sequence[SSAValue]], Value]) -> Tensor:

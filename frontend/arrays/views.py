@@ -8,7 +8,7 @@ from functools import partial, reduce
 
 from .. import memory, sizes
 from ..context import Context
-from ..creation import new_shape
+from ..creation import shape_from
 from ..operands import items_of, make_tuple
 from ..sizes import ONE
 from ..values import NONE, Array, Constant, Value
@@ -92,9 +92,10 @@ def _squeeze(cx: Context, a: Value, axis: Value = NONE) -> Array:
 
 
 def _broadcast_to(cx: Context, array: Value, shape: Value) -> Array:
-    source, wanted = as_array(cx, array), new_shape(cx, shape)
+    source, wanted = as_array(cx, array), shape_from(cx, shape)
     for extent in wanted:
         shapes.require(cx, sizes.is_modest(cx, extent), "cannot broadcast to shape {}", wanted)
+    wanted = [sizes.count(cx, extent) for extent in wanted]
     old, added = memory.shape_of(cx, source), len(wanted) - source.ndim
     fits = shapes.fits_into(cx, old, wanted)
     shapes.require(cx, fits, "could not broadcast shape {} to shape {}", old, wanted)
