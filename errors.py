@@ -39,6 +39,12 @@ class CompileError(Exception):
     __module__ = "treadle"
 
 
+class ValuesNeeded(CompileError):
+    """It would compile if the values of these arguments were known, as an axis must be."""
+
+    names = frozenset[str]()
+
+
 class ScheduleError(Exception):
     """A schedule is malformed, or a step of it would change the program's answer."""
 

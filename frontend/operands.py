@@ -6,8 +6,9 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
+from ..errors import CompileError, ValuesNeeded
 from .casts import Numeric, assign, coerce
 from .context import Context
 from .memory import load
@@ -89,6 +90,34 @@ def known(cx: Context, value: Value, what: str) -> Any:
     if not isinstance(value, Constant):
         cx.refuse(f"{what} must be known at compile time", "use a literal or a global")
     return value.value
+
+
+def pinned(cx: Context, value: Value, what: str) -> Any:
+    """As `known`. If it follows from integer arguments, the driver is asked to compile them in."""
+    try:
+        return known(cx, value, what)
+    except CompileError as error:
+        if not isinstance(value, Number) or not (names := _arguments_behind(cx, value.parts[0])):
+            raise
+        need = ValuesNeeded(*error.args)
+    need.names = names
+    raise need
+
+
+def _arguments_behind(cx: Context, value: SSAValue) -> frozenset[str] | None:
+    """None unless it is plain arithmetic on arguments."""
+
+    def holds(argument: Value) -> bool:
+        if isinstance(argument, Tuple):
+            return any(map(holds, argument.items))
+        return isinstance(argument, Number) and value in argument.parts
+
+    if not isinstance(op := value.owner, Operation):
+        return frozenset(name for name, given in cx.arguments.items() if holds(given)) or None
+    found = [_arguments_behind(cx, operand) for operand in op.operands]
+    if not op.name.startswith("arith.") or None in found:
+        return None
+    return frozenset[str]().union(*filter(None, found))
 
 
 def items_of(cx: Context, value: Value) -> list[Value] | None:

@@ -50,7 +50,7 @@ CASES = [
     ("return math.exp(x)", "math.exp(x)", "use a NumPy function"),
     ("t = [n]; t += [1]", "t += [1]", "in place"),
     ("return x.sum(where=x)", "x.sum(where=x)", "unexpected keyword argument 'where'"),
-    ("return x.sum(n)", "x.sum(n)", "an axis must be known"),
+    ("return x.sum(len(x))", "x.sum(len(x))", "an axis must be known"),
     ("return x.tobytes()", "x.tobytes", "`.tobytes`"),
     ("return x.squeeze()", "x.squeeze()", "give `squeeze` an axis"),
     ("return np.exp(x, where=x > 0)", "np.exp(x, where=x > 0)", "without `out=`"),

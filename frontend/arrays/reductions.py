@@ -21,7 +21,7 @@ from ..casts import Numeric, cast, coerce, limits, quietly
 from ..context import Context
 from ..creation import dtype_of
 from ..integers import Integers
-from ..operands import known, number
+from ..operands import number, pinned
 from ..operators import operate
 from ..reals import Real, is_nan
 from ..sizes import ONE
@@ -83,7 +83,7 @@ def fold(
 
 def keep_axes(cx: Context, result: Tensor, axes: Sequence[int], keepdims: Value = TRUE) -> Tensor:
     """Puts folded axes back, with extent 1."""
-    if not known(cx, keepdims, "`keepdims`"):
+    if not pinned(cx, keepdims, "`keepdims`"):
         return result
     shape, depths = list(result.shape), list(result.depths)
     for axis in sorted(axes):

@@ -14,7 +14,7 @@ from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from .. import sizes
 from ..context import Context, Truth, escaped
-from ..operands import items_of, known, whole_number
+from ..operands import items_of, pinned, whole_number
 from ..sizes import ONE
 from ..values import NONE, Value
 
@@ -94,7 +94,7 @@ def same(cx: Context, x: Shape, y: Shape) -> Truth:
 
 
 def _constant(cx: Context, axis: Value) -> int:
-    return known(cx, whole_number(cx, axis), "an axis")
+    return pinned(cx, whole_number(cx, axis), "an axis")
 
 
 def axis_of(cx: Context, axis: Value, rank: int) -> int:
