@@ -71,4 +71,5 @@ def test_each_step_is_soon_accepted(word):
 
 def test_every_step_is_drawn():
     methods = {name for name in vars(Schedule) if not name.startswith("_")}
-    assert methods - {"parse", "steps"} == set(schedules.STEPS)
+    for_gpus = {"bind", "share_tiles", "tensorize"}  # these have tests of their own
+    assert methods - {"parse", "steps"} - for_gpus == set(schedules.STEPS)

@@ -138,6 +138,11 @@ def _try(word, draw, steps):
         step = getattr(Schedule(), word)(*STEPS[word].arguments(draw))
     except IndexError:
         return False
+    return _take(step, draw, steps)
+
+
+def _take(step, draw, steps):
+    word = step.steps[0].word
     DRAWN[word] += 1
     steps += step.steps
     if accepted := _accepts(draw.nest, step):
@@ -156,5 +161,26 @@ def schedule_at_random(random, nest, favourite, steps):
         words.sort(key=lambda word: STEPS[word].stage)
     for word in words:
         any(_try(word, Draw(random, nest), steps) for _ in range(4 if word == favourite else 2))
+    mark_scheduled(nest, steps)
+    return Schedule(tuple(steps))
+
+
+def bind_at_random(random, nest, steps):
+    """Reshapes the nests a little, binds whichever loops it can, and then widens some."""
+    draw, start = Draw(random, nest), Schedule()
+    for word in random.choices(["interchange", "split", "tile", "stage"], k=draw.any(0, 0, 1, 2)):
+        _try(word, draw, steps)
+    x = draw.any(2, 4, 8, 32, 32, 64)
+    threads = {"x": x, "y": draw.any(2, 4, max(64 // x, 2)), "z": 2}
+    for name in nest.names:
+        if random.random() < 0.6:
+            groups = f"groups.{draw.any(*'xyz')}"
+            _take(start.bind(name, groups, draw.any(None, None, 1, 3)), draw, steps)
+    for name in draw.shuffled(nest.names):
+        for axis in draw.any("xy", "xy", "yx", "xyz", "zx", ""):
+            if _take(start.bind(name, f"threads.{axis}", threads[axis]), draw, steps):
+                break
+    for word in random.choices(["vectorize", "unroll_and_jam", "unroll"], k=random.randint(0, 3)):
+        _try(word, draw, steps)
     mark_scheduled(nest, steps)
     return Schedule(tuple(steps))

@@ -17,7 +17,7 @@ from treadle.search.planner import plan
 from .arrays import arguments, layouts
 from .compare import outcome
 from .programs import SHAPES, program
-from .schedules import STEPS, schedule_at_random
+from .schedules import STEPS, bind_at_random, schedule_at_random
 
 CALLS, PLANNED = Counter(), Counter()
 
@@ -34,11 +34,12 @@ class Trial:
     sizes: tuple[tuple[int, int], ...]
     """The n and m of each call. The first is the one that is compiled for."""
     schedule: str
-    """Steps, or else `random <step>`, `planned`, or `planned for small caches`."""
+    """Steps, or else `random <step>`, `bound`, `planned`, or `planned for small caches`."""
     math: str = "relaxed"
     arch: str | None = None
     any_size: bool = False
     """Whether to compile the variant that knows nothing of the extents."""
+    device: str | None = None
 
 
 def draw(random, favourite=None):
@@ -104,8 +105,14 @@ def _compile(trial, function, values, steps):
     def at_random(nest):
         return schedule_at_random(Random(trial.seed), nest, trial.schedule.split()[1], steps)
 
-    chooser = {"random": at_random, "planned": planned}.get(trial.schedule.partition(" ")[0])
+    def bound(nest):
+        return bind_at_random(Random(trial.seed), nest, steps)
+
+    chooser = {"random": at_random, "planned": planned, "bound": bound}.get(
+        trial.schedule.partition(" ")[0]
+    )
     options = {"math": trial.math, "arch": trial.arch, "threads": 2 + trial.seed % 2}
+    options["device"] = trial.device
     with ExitStack() as stack:
         if trial.any_size:
             stack.enter_context(patch.object(classes, "_SIZED_VARIANTS", 0))

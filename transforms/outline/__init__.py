@@ -64,10 +64,10 @@ def _outline(root: ForOp, device: str, reducers: Reducers, *, first: bool = True
     root, later = finish_later(launch, root, reducers)
     return_results(launch, root)
     privatize_atomics(launch, root)
-    for op, scope in barriers(list(launch.body.ops), launch.group).items():
+    for op, scope in barriers(statements(launch.body), launch.group).items():
         launch.barrier(Builder.before(op), scope)
     give_storage(launch)
-    _leave_to_leaders(launch, list(launch.body.ops))
+    _leave_to_leaders(launch, statements(launch.body))
     expand_loops(launch, reducers)
     launch.close()
     if later:
@@ -78,7 +78,7 @@ def _outline_tiles(nest: ForOp, device: str, gpu: Gpu) -> None:
     groups, threads = launch_shape(nest, Builder.before(nest))
     launch = Launch(nest, device, Group({"x": threads, "y": 1, "z": 1}))
     launch.grid["x"] = groups
-    write_kernel(nest, Builder(launch.body, None, nest.location), gpu)
+    write_kernel(nest, launch.end, gpu)
     erase(nest)
     launch.close()
 

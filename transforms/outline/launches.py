@@ -18,10 +18,12 @@ from ...analysis.structure import ancestors, defined_in, free_values, inner_ops,
 from ...dialects import kernel
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
-from ...dialects.loop import DimOp, ForOp, StoreOp
+from ...dialects.loop import DimOp, ForOp, StoreOp, YieldOp
 from ...dialects.place import LaunchOp
 from ...dialects.types import is_memref
+from ..dead_code import remove_dead_code
 from ..normalize import fresh_name
+from ..patterns import erase
 from ..regions import move
 from ..simplify import simplify
 from ..steps.bindings import most_trips
@@ -46,6 +48,7 @@ class Launch:
         threads = kernel.integers(list(group.extents.values()))
         self.op = Builder.before(nest).create(kernel.KernelOp, (), (), regions, threads=threads)
         self.body = self.op.body.block
+        self._end = Builder(self.body).create(YieldOp)  # until it is closed, as rewrites expect one
         self.grid: dict[str, SSAValue] = {}
         """The groups along each axis that has several."""
         self.seats: dict[SSAValue, Seat] = {}
@@ -56,7 +59,7 @@ class Launch:
     @staticmethod
     def around(root: ForOp, device: str) -> Launch:
         launch = Launch(root, device, Group.of(root))
-        move([root], Builder(launch.body))
+        move([root], launch.end)
         for loop in reversed(bound_loops(root)):
             launch._seat(loop)
         return launch
@@ -89,6 +92,10 @@ class Launch:
     def entry(self) -> Builder:
         return Builder(self.body, self.body.first_op, self.op.location)
 
+    @property
+    def end(self) -> Builder:
+        return Builder(self.body, self._end, self.op.location)
+
     def most_trips(self, loop: ForOp) -> SSAValue:
         return cast(SSAValue, most_trips(self.host, loop, self.op))
 
@@ -116,9 +123,11 @@ class Launch:
         """Gives the kernel its parameters, moves it to the module, and leaves a launch."""
         b = Builder(self.op.host.block, None, self.op.location)
         b.create(kernel.GridOp, [self.grid.get(axis) or b.const(1) for axis in kernel.AXES])
-        parameters = _Parameters(self.op, self.host)
+        remove_dead_code(self.op)
+        if self.body.first_op is self._end:
+            return erase(self.op)
+        arguments = _Parameters(self.op, self.host).arguments
         written = {array for op in inner_ops(self.op) for array in _written(op)}
-        arguments = parameters.arguments
         self.op.mutable_attr = kernel.integers(
             [n for n, parameter in enumerate(self.body.args) if parameter in written]
         )
@@ -131,6 +140,7 @@ class Launch:
         self.host.place(LaunchOp.of(name, self.device, arguments, scratch))
         move([self.op], Builder.before(function))
         simplify(self.op)
+        return erase(self._end)
 
 
 def _written(op: Operation) -> Sequence[SSAValue]:

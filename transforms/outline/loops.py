@@ -3,8 +3,6 @@
 for i in range(n) <groups, threads = x:256,      i = 1024 * group + 4 * thread
                    lanes = 4>:             ->    if i < n - n % 4: body on a vector from i
     body                                         for i in this thread's share of the rest: body
-
-Where threads meet inside a loop, those that have no iteration go through it too, idle.
 """
 
 from __future__ import annotations
@@ -15,35 +13,33 @@ from typing import TypeAlias
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i32, i64
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, SSAValue
 
 from ...analysis.barriers import repeats
 from ...analysis.dependences import competing_errors
 from ...analysis.grids import bound_loops, takes_one_block, thread_axis, thread_count
-from ...analysis.ranges import is_speculatable, trips
+from ...analysis.ranges import trips
 from ...analysis.structure import (
     accesses,
     ancestors,
-    blocks,
     defined_in,
-    inner_ops,
-    producer,
     statements,
 )
 from ...dialects.builder import Builder
-from ...dialects.kernel import BarrierOp, RankOp, Scope, ShuffleOp
+from ...dialects.kernel import RankOp
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, Mapping
 from ...dialects.types import static_strides
 from ..accumulators import Accumulators
 from ..lockstep import Jam, Lockstep, chunks, flat
 from ..patterns import replace
-from ..regions import instantiate, move, step_of, trip_count
+from ..regions import instantiate, step_of, trip_count
 from ..steps.bindings import keeps_in_step
 from ..strips import expand_mapped
 from ..vectorizer import Vectorizer
 from .exchanges import combine_across
 from .launches import NARROW, Launch
+from .predicates import meetings_in, predicate
 from .stages import Reducers, iteration
 
 _Body: TypeAlias = Callable[[Builder, SSAValue, Sequence[SSAValue]], Sequence[SSAValue]]
@@ -61,40 +57,6 @@ class _Interleaved(Jam):
                     b.insert(op.clone(meaning))
             else:
                 self.once(b, op)
-
-
-def _meetings(op: Operation) -> list[Scope]:
-    return [o.together for o in (op, *inner_ops(op)) if isinstance(o, BarrierOp | ShuffleOp)]
-
-
-def _only_if(active: SSAValue, ops: Sequence[Operation]) -> None:
-    inside = {inner for op in ops for inner in (op, *inner_ops(op))}
-    uses = {v: [u for u in v.uses if u.operation not in inside] for op in ops for v in op.results}
-    needed = [value for value in uses if uses[value]]
-    results = Builder.after(ops[-1]).branch(
-        active,
-        lambda b: move(ops, b) or needed,
-        lambda b: [b.const(0, value.type) for value in needed],
-    )
-    for value, result in zip(needed, results):
-        for use in uses[value]:
-            use.operation.operands[use.index] = result
-
-
-def _predicate(active: SSAValue, ops: Sequence[Operation]) -> None:
-    """Leaves all threads the meetings and the way to them, and the rest to the active ones."""
-    runs: list[Operation] = []
-    for op in ops:
-        if _meetings(op):
-            if runs:
-                _only_if(active, runs)
-            runs = []
-            for block in blocks(op):
-                _predicate(active, statements(block))
-        elif not is_speculatable(op) or any(producer(value) in runs for value in op.operands):
-            runs.append(op)
-    if runs:
-        _only_if(active, runs)
 
 
 class _Share:
@@ -155,7 +117,7 @@ class _Share:
         before = set(b.block.ops)
         onward = [b.select(active, *pair) for pair in zip(self._one(b, at, carried), carried)]
         made = [op for op in b.block.ops if op not in before]
-        _predicate(active, made[: len(made) - len(onward)])
+        predicate(active, made[: len(made) - len(onward)])
         return onward
 
     def run(self, aligned: SSAValue) -> Sequence[SSAValue]:
@@ -168,7 +130,7 @@ class _Share:
             whole = b.mul(b.div(self.count, unit), unit)
             whole = b.select(aligned, whole, 0) if mapping.lanes > 1 else whole
             values, first = self._in_lockstep(values, whole), first + whole
-        if keeps_in_step(loop, self.launch.group, _meetings(loop)):
+        if keeps_in_step(loop, self.launch.group, meetings_in(loop)):
             values = self._sweep(first, self.count, self.threads, values, self._in_step)
         else:
             values = self._sweep(first + self.thread, self.count, self.threads, values, self._one)

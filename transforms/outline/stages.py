@@ -91,6 +91,7 @@ def finish_later(launch: Launch, root: ForOp, reducers: Reducers) -> tuple[ForOp
     root = loop
     while bound_around(root):
         root = _cut_after(root)
+        del reducers[root.counter]
     starts = reducers[loop.counter].start(Builder.before(loop), loop.inits)
     loop.operands = [*loop.operands[:3], *starts]
     b = Builder.after(loop)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import pairwise
 
-from xdsl.dialects import arith
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import f32, f64, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -156,6 +156,8 @@ def _check_meetings(root: ForOp, group: Group) -> None:
     for op in found:
         around = list(ancestors(op))
         for outer in around[: around.index(root)] if op is not root else ():
+            if isinstance(outer, scf.IfOp) and any(loop in in_step for loop in ancestors(outer)):
+                continue  # every thread goes through both arms
             if not all(_is_agreed(value, root, in_step) for value in controls(outer)):
                 refuse("threads must meet in a loop or branch on which they may disagree", outer)
     for loop in (root, *loops_in(root)):
