@@ -11,10 +11,11 @@ from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.parser import Parser
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
 from ..errors import CompileError
+from ..frontend.mlir import raise_module
+from ..frontend.mlir.parser import MlirParser
 from .contracts import AnyFunction
 from .functions import LoadedFunction
 from .options import Options
@@ -32,6 +33,7 @@ def load(
     device: str | None = None,
     arch: str | None = None,
     threads: int | None = None,
+    math: str = "relaxed",
     schedule: Any = None,
 ) -> Any:
     """An object with a callable for each kernel and public function of a file, text or a module.
@@ -39,14 +41,15 @@ def load(
     device    "cpu", "sim", "cuda", "cuda:N", "auto", or None to follow the arguments
     arch      "sm_75" to "sm_90", or a CPU of `treadle.jit`, in place of the device's own
 
-    The other options are those of `treadle.jit`.
+    The other options are those of `treadle.jit`. `math` is for functions in upstream's dialects.
     """
-    options = Options(device, arch, threads, schedule=schedule)
+    options = Options(device, arch, threads, math, schedule)
     try:
-        module = source.clone() if isinstance(source, ModuleOp) else _parse(source)
+        module = source.clone() if isinstance(source, ModuleOp) else parse(source)
         module.verify()
     except (ParseError, DiagnosticException) as error:
         raise CompileError(f"cannot load the IR:\n{error}") from None
+    raise_module(module, relaxed=math == "relaxed")
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
     loaded: dict[str, Any] = {
         f.sym_name.data: LoadedFunction(module, f, options) for f in functions
@@ -65,12 +68,14 @@ def _is_public(function: AnyFunction) -> bool:
     return bool(function.body.blocks) and function.linkage.linkage.data == "external"
 
 
-def _parse(source: str | os.PathLike[str]) -> ModuleOp:
+def parse(source: str | os.PathLike[str]) -> ModuleOp:
     if not isinstance(cast(object, source), str | os.PathLike):
         raise TypeError(f"treadle.load takes a path, IR text or a module, not {source!r}")
     context = Context()
     for name, dialect in (get_all_dialects() | UNIVERSE.all_dialects).items():
         context.register_dialect(name, dialect)
     if isinstance(source, str) and ("{" in source or "\n" in source):
-        return Parser(context, source, "<text>").parse_module()
-    return Parser(context, Path(source).read_text("utf-8-sig"), os.fspath(source)).parse_module()
+        return MlirParser(context, source, "<text>").parse_module()
+    return MlirParser(
+        context, Path(source).read_text("utf-8-sig"), os.fspath(source)
+    ).parse_module()
