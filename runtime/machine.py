@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import cache
 from typing import Any
 
@@ -50,7 +51,8 @@ def _features(target: Target) -> str:
 
 
 def _parse(text: str, target: Target) -> Any:
-    module = llvm.parse_assembly(text, llvm.create_context())
+    module = llvm.parse_assembly(text, context := llvm.create_context())
+    weakref.finalize(module, id, context)  # a cycle, as in a traceback, might free it first
     module.triple = target.triple
     module.data_layout = str(target_machine(target, 2).target_data)
     module.verify()  # LLVM ends the process on what it would refuse here
