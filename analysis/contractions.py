@@ -21,7 +21,7 @@ from xdsl.ir import Operation, SSAValue
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, ForOp, LoadOp, Mapping, StoreOp
-from ..dialects.types import is_memref, lanes_of, static_strides
+from ..dialects.types import bits_of, is_memref, lanes_of, static_strides
 from . import dependences
 from .aliasing import has_distinct_elements, may_alias, same_place
 from .dependences import Conflict
@@ -274,6 +274,9 @@ class Contraction:
         for load in self.loads(self.updates):
             if len(self.sides_of(load.result)) == 2:
                 yield load, "this load is shared by neither a row of outputs nor a column"
+        for value in (*self.shared, *self.updates):
+            if bits_of(value.type) > 64:
+                yield self.terms[-1], f"shared memory cannot hold an {value.type}"
         written = {store.array for store in stores(self.top)}
         for load in (op for op in inner_ops(self.top) if isinstance(op, LoadOp)):
             moves = not defined_in(load.result, self.parallel[-1])

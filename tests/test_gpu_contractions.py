@@ -302,7 +302,7 @@ WIDEST = Schedule().share_tiles("i", (128, 128, 16), (8, 8), 3)
             (matmul, f16, f32, {}, LARGEST),
             (matmul, f16, f16, {"arch": "sm_75"}, "tensorize(i, [64, 32, 32], [32, 16])"),
             (widened, i8, i32, {}, LARGEST),
-            (widened, i8, i32, {"arch": "sm_75"}, LARGEST),
+            (widened, i8, i32, {"arch": "sm_75"}, "tensorize(i, [32, 64, 64], [16, 32])"),
             (matmul, f32, f32, {"math": "tf32"}, "tensorize(i, [128, 64, 16], [64, 32])"),
             (matmul, f32, f32, {}, WIDEST),
             (matmul, f64, f64, {}, "share_tiles(i, [64, 64, 8], [4, 8])"),

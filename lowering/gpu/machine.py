@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from functools import cache
 from typing import Any
 
@@ -40,7 +41,8 @@ def assemble(text: str, target: Gpu, version: int) -> str:
     """`version` is that of the PTX language, such as 78 for 7.8."""
     machine = _machine(target, f"+ptx{version}")
     try:
-        module = _llvm.parse_assembly(text, _llvm.create_context())
+        module = _llvm.parse_assembly(text, context := _llvm.create_context())
+        weakref.finalize(module, id, context)  # a cycle, as in a traceback, might free it first
         module.verify()  # LLVM ends the process on what it would refuse here
     except RuntimeError as error:
         raise LoweringError(f"LLVM refuses the kernel: {error}") from None
