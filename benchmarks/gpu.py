@@ -1,4 +1,4 @@
-"""Times the example kernels on a GPU, beside CuPy and cuBLAS. Prints Markdown.
+"""Times the example kernels and some plain loops on a GPU, beside CuPy and cuBLAS. Prints Markdown.
 
 Each contender's answer is first compared with NumPy's. They then take turns, each timed by CUDA's
 events round a run of launches on arrays that are already on the GPU. The median turn is shown.
@@ -21,12 +21,57 @@ from treadle.runtime.devices.cuda import import_cupy
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 f16, f32 = np.float16, np.float32
+OF_A_COPY, OF_CUBLAS = 0.85, 0.55
+"""The targets, which were set for an H100 and a side of 4096."""
+
+
+def add(out, x, y):
+    for i in range(len(out)):
+        out[i] = x[i] + y[i]
+
+
+def add_up(total, x):
+    s = 0.0
+    for i in range(len(x)):
+        s += x[i]
+    total[0] = s
+
+
+def row_sums(out, a):
+    for i in range(a.shape[0]):
+        s = 0.0
+        for j in range(a.shape[1]):
+            s += a[i, j]
+        out[i] = s
+
+
+def column_sums(out, a):
+    for j in range(a.shape[1]):
+        s = 0.0
+        for i in range(a.shape[0]):
+            s += a[i, j]
+        out[j] = s
+
+
+def transpose(out, a):
+    for i in range(a.shape[0]):
+        for j in range(a.shape[1]):
+            out[j, i] = a[i, j]
+
+
+def matmul(c, a, b):
+    for i in range(c.shape[0]):
+        for j in range(c.shape[1]):
+            s = 0.0
+            for k in range(a.shape[1]):
+                s += a[i, k] * b[k, j]
+            c[i, j] = s
 
 
 @dataclass(frozen=True)
 class Case:
-    example: str
-    kernel: str
+    name: str
+    function: Callable
     arguments: tuple
     """NumPy arrays and numbers. The first is the one written."""
     expected: np.ndarray
@@ -36,6 +81,17 @@ class Case:
     moved: int = 0
     """The bytes that must be read and written."""
     operations: int = 0
+    target: float = 0
+    """The share of a copy's bandwidth, or else of the rival's speed, that it should reach."""
+
+
+def example(name, kernel):
+    module = runpy.run_path(str(EXAMPLES / f"{name}.py"))[kernel]
+    return name, getattr(treadle.load(module, device="cuda"), kernel)
+
+
+def loops(function):
+    return f"{function.__name__}, as loops", treadle.jit(function, device="cuda")
 
 
 def cases(cp, side):
@@ -49,49 +105,53 @@ def cases(cp, side):
         return random.integers(-1, 2, shape, np.int8).astype(dtype)
 
     x, y = numbers(f32, 2, 8 * side * side)
+    out, moved = np.zeros_like(x), 3 * x.nbytes
 
-    def add(out, _, x, y):
-        cp.add(x, y, out=out)
+    def cupy_add(out, *inputs):
+        cp.add(*inputs[-2:], out=out)
 
-    yield Case("elementwise", "axpy", (np.zeros_like(x), 1.0, x, y), x + y, add, moved=3 * x.nbytes)
+    yield Case(*example("elementwise", "axpy"), (out, 1.0, x, y), x + y, cupy_add, moved=moved)
+    yield Case(*loops(add), (out, x, y), x + y, cupy_add, moved=moved, target=OF_A_COPY)
 
-    def add_up(total, x):
-        cp.sum(x, out=total, keepdims=True)
+    def summing(code, a, axis, target=OF_A_COPY):
+        def cupy_sum(out, a):
+            cp.sum(a, axis=axis, out=out, keepdims=axis is None)
 
-    yield Case(
-        "reduction", "add_up", (np.zeros(1, f32), x), x.sum(keepdims=True), add_up, moved=x.nbytes
-    )
+        sums = a.sum(axis, keepdims=axis is None)
+        return Case(*code, (np.zeros_like(sums), a), sums, cupy_sum, moved=a.nbytes, target=target)
 
     a = x.reshape(2 * side, 4 * side)
-    out = np.zeros(a.shape[::-1], f32)
-    yield Case(
-        "transpose",
-        "transpose",
-        (out, a),
-        a.T,
-        lambda out, a: cp.copyto(out, a.T),
-        moved=2 * a.nbytes,
-    )
+    yield summing(example("reduction", "add_up"), x, None, target=0)
+    yield summing(loops(add_up), x, None)
+    yield summing(loops(row_sums), a, 1)
+    yield summing(loops(column_sums), a, 0)
+
+    out, moved = np.zeros(a.shape[::-1], f32), 2 * a.nbytes
+    for code in (example("transpose", "transpose"), loops(transpose)):
+        yield Case(*code, (out, a), a.T, lambda out, a: cp.copyto(out, a.T), moved=moved)
 
     def cumsum(out, a):
         cp.cumsum(a, axis=1, dtype=np.int32, out=out)
 
     a = a.astype(np.int32)
-    yield Case(
-        "scan", "cumsum", (np.zeros_like(a), a), a.cumsum(1, np.int32), cumsum, moved=2 * a.nbytes
-    )
+    sums = a.cumsum(1, np.int32)
+    yield Case(*example("scan", "cumsum"), (np.zeros_like(a), a), sums, cumsum, moved=moved)
 
     a, b = numbers(f16, 2, side, side)
     product, spare = a.astype(f32) @ b.astype(f32), cp.asarray(np.zeros_like(a))
 
-    def matmul(c, a, b):
+    def cublas(c, a, b):
         """CuPy asks cuBLAS for float16 results only."""
         cp.matmul(a, b, out=spare)
         return spare
 
-    for example, dtype in (("matmul", f32), ("matmul_pipelined", f16)):
-        arguments = np.zeros(product.shape, dtype), a, b
-        yield Case(example, "matmul", arguments, product, matmul, "cuBLAS", operations=2 * side**3)
+    for code, dtype, target in (
+        (example("matmul", "matmul"), f32, 0),
+        (example("matmul_pipelined", "matmul"), f16, 0),
+        (loops(matmul), f16, OF_CUBLAS),
+    ):
+        arguments, work = (np.zeros(product.shape, dtype), a, b), 2 * side**3
+        yield Case(*code, arguments, product, cublas, "cuBLAS", operations=work, target=target)
 
 
 def race(device, calls, options):
@@ -114,7 +174,7 @@ def checked(cp, case, who, function):
     result = function(*arguments)
     found = (arguments[0] if result is None else result).get()
     if not np.array_equal(found, case.expected):
-        raise AssertionError(f"{who}'s {case.example} does not agree with NumPy")
+        raise AssertionError(f"{who}'s {case.name} does not agree with NumPy")
     return lambda: function(*arguments)
 
 
@@ -123,15 +183,17 @@ def row(*cells):
 
 
 def report(cp, device, case, bandwidth, options):
-    module = runpy.run_path(str(EXAMPLES / f"{case.example}.py"))[case.kernel]
-    kernel = getattr(treadle.load(module, device="cuda"), case.kernel)
-    calls = [checked(cp, case, "Treadle", kernel), checked(cp, case, case.rival_name, case.rival)]
+    contenders = ("Treadle", case.function), (case.rival_name, case.rival)
+    calls = [checked(cp, case, *contender) for contender in contenders]
     (ours, host), (theirs, _) = race(device, calls, options)
-    rate = f"{case.operations / ours / 1e12:.1f} TFLOP/s"
+    share, rate = theirs / ours, f"{case.operations / ours / 1e12:.1f} TFLOP/s"
     if case.moved:
-        rate = f"{case.moved / ours / 1e9:.0f} GB/s, {case.moved / ours / bandwidth:.0%} of a copy"
+        share = case.moved / ours / bandwidth
+        rate = f"{case.moved / ours / 1e9:.0f} GB/s, {share:.0%} of a copy"
     times = (f"{1e6 * seconds:.0f}" for seconds in (ours, host, theirs))
-    row(case.example, rate, *times, f"{theirs / ours:.0%} of {case.rival_name}")
+    verdict = f"{case.target:.0%}: {'met' if share >= case.target else 'missed'}"
+    speed = f"{theirs / ours:.0%} of {case.rival_name}"
+    row(case.name, rate, *times, speed, verdict if case.target else "")
 
 
 def copy_bandwidth(device, size, options):
@@ -157,8 +219,8 @@ def main(arguments=None):
     print(f"{model}, code for {arch}, side {options.side}. ", end="")
     print(f"A copy on the GPU reads and writes {bandwidth / 1e9:.0f} GB/s in all.")
     print("Where the host's time is near the GPU's, the row measures the host.\n")
-    row("Example", "Rate", "GPU, µs", "Host, µs", "Rival on the GPU, µs", "Speed")
-    print("|---|" + "--:|" * 5)
+    row("Code", "Rate", "GPU, µs", "Host, µs", "Rival on the GPU, µs", "Speed", "Target")
+    print("|---|" + "--:|" * 6)
     for case in cases(cp, options.side):
         report(cp, device, case, bandwidth, options)
 

@@ -1,4 +1,4 @@
-"""What `make gpu-check` runs: the kernel tests on a real GPU, then the benchmarks.
+"""What `make gpu-check` runs: the tests of GPU code on a real GPU, then the benchmarks.
 
 It needs only the standard library. It installs into an environment of its own, which also sees the
 packages of the Python that runs this, so that a CuPy and a NumPy that work here are kept.
@@ -18,7 +18,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / "build" / f"gpu-{sys.implementation.cache_tag}"
 PYTHON = ENVIRONMENT / "bin" / "python"
-TESTS = ("test_kernel_*.py", "test_builder.py", "test_cuda.py")
+TESTS = (
+    "test_kernel_*.py",
+    "test_builder.py",
+    "test_cuda.py",
+    "test_gpu_*.py",
+    "test_host*.py",
+    "test_*placement.py",
+    "test_device_memory.py",
+)
 TEST_SECONDS, ALL_SECONDS = 300, 470
 MOST_WORKERS = 8
 
