@@ -32,8 +32,15 @@ from .regions import move
 _ROUNDS = 4
 
 
-_Seen = list[tuple[Operation, Block]]
-"""The last op of its kind, if any, with the block that it was in."""
+@dataclass(eq=False)
+class _Scope:
+    """One visit to a block. What an earlier visit met may lie ahead of this one."""
+
+    block: Block
+
+
+_Seen = list[tuple[Operation, _Scope]]
+"""The last op of its kind, if any, and where it was met."""
 
 
 def _key(op: Operation) -> Hashable:
@@ -67,12 +74,12 @@ class _Numbering:
 
     def __init__(self, settled: Container[Operation]) -> None:
         self.settled = settled
-        self.scopes: list[Block] = []
+        self.scopes: list[_Scope] = []
         """The open blocks, outermost first."""
         self.seen: dict[Hashable, _Seen] = {}
 
     def visit(self, block: Block) -> None:
-        self.scopes.append(block)
+        self.scopes.append(_Scope(block))
         op = block.first_op
         while op is not None:
             settled = op in self.settled
@@ -94,14 +101,14 @@ class _Numbering:
 
     def _share(self, op: Operation) -> None:
         seen = self.seen.setdefault(_key(op), [])
-        for earlier, block in seen:
-            if earlier.parent is block and block in self.scopes:
+        for earlier, scope in seen:
+            if earlier.parent is scope.block and scope in self.scopes:
                 if earlier is not op:
                     replace(op, earlier.results)
                 return
         level = self._level(op)
         if level < len(self.scopes) - 1:
-            holder = self.scopes[level + 1].parent_op()
+            holder = self.scopes[level + 1].block.parent_op()
             assert holder is not None
             move([op], Builder.before(holder))
         seen[:] = [(op, self.scopes[level])]
@@ -110,10 +117,10 @@ class _Numbering:
         """The open block where `op` belongs: outside every loop that it does not depend on."""
         level = len(self.scopes) - 1
         needed = {home(value) for value in op.operands}
-        if self.scopes[level] in needed or not is_speculatable(op):
+        if self.scopes[level].block in needed or not is_speculatable(op):
             return level
         for depth in range(level, 0, -1):
-            block = self.scopes[depth]
+            block = self.scopes[depth].block
             if block in needed:
                 break
             if isinstance(block.parent_op(), Loop) or _is_free(op):

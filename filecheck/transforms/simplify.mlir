@@ -101,3 +101,23 @@ func.func @feeds_only_itself(%n: i64) {
   }
   func.return
 }
+
+// Once the outer loop is gone, two ops are equal. The earlier one stays.
+// CHECK-LABEL: @equal_on_a_second_visit
+// CHECK:      %first = arith.xori
+// CHECK-NEXT: tr_loop.store %first, %a[%j]
+// CHECK-NEXT: tr_loop.store %first, %a[%j + 1]
+func.func @equal_on_a_second_visit(%a: memref<?xi64>, %n: i64) {
+  %one = arith.constant 1 : i64
+  %five = arith.constant 5 : i64
+  %six = arith.constant 6 : i64
+  tr_loop.for %i = %five to %six step %one {
+    tr_loop.for %j = %one to %n step %one {
+      %first = arith.xori %j, %i : i64
+      tr_loop.store %first, %a[%j]
+      %second = arith.xori %j, %five : i64
+      tr_loop.store %second, %a[%j + 1]
+    }
+  }
+  func.return
+}
