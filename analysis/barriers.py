@@ -31,7 +31,7 @@ class _Touch:
 
     def is_leaders(self, axis: str) -> bool:
         """Whether only the first thread along the axis does it."""
-        alone = isinstance(self.op, Access) and any(map(is_solo, (self.op, *ancestors(self.op))))
+        alone = any(map(is_solo, (self.op, *ancestors(self.op))))
         return alone and self.shared_by(axis) is None
 
 

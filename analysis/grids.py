@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from math import prod
 
 from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from ..dialects.kernel import AXES, WARP, AtomicOp, Scope
 from ..dialects.kernel.definition import is_ordinary
@@ -20,6 +20,8 @@ from ..dialects.loop import Access, AllocOp, DimOp, ForOp, StoreOp, enclosing_lo
 from ..dialects.types import element_of, is_memref
 from .ranges import trips
 from .structure import defined_in, inner_ops
+
+_WIDE = IntegerType(128)
 
 
 def bound_loops(op: Operation) -> list[ForOp]:
@@ -85,17 +87,21 @@ class Group:
         return Scope.WARP if near and self.size >= WARP else Scope.GROUP
 
 
-def _is_fit(value: SSAValue, user: Operation, nest: ForOp) -> bool:
-    if is_memref(value):
-        return isinstance(user, Access | DimOp | AllocOp) and element_of(value.type) in SCALARS[1:]
-    wide = value.type == IntegerType(128) and defined_in(value, nest)
-    return wide or element_of(value.type) in SCALARS
+def is_fit(op: Operation) -> bool:
+    """Whether a kernel can hold `op`. Arrays neither pass through loops there nor have views."""
+    if not (is_ordinary(op) or isinstance(op, Access | AllocOp)):
+        return False
+    return all(
+        isinstance(op, Access | DimOp | AllocOp) and element_of(value.type) in SCALARS[1:]
+        if is_memref(value)
+        else element_of(value.type) in SCALARS or value.type == _WIDE
+        for value in (*op.operands, *op.results)
+    )
 
 
 def unfit_op(nest: ForOp) -> Operation | None:
-    """An op of the nest that no kernel can hold."""
+    """An op of the nest that no kernel can hold, or whose operand none can be passed."""
     for op in (nest, *inner_ops(nest)):
-        known = is_ordinary(op) or isinstance(op, Access | AllocOp)
-        if not known or not all(_is_fit(v, op, nest) for v in (*op.operands, *op.results)):
+        if not is_fit(op) or any(v.type == _WIDE and not defined_in(v, nest) for v in op.operands):
             return op
     return None

@@ -11,7 +11,7 @@ spell of the machine falls on both. So the search may be stopped at any moment.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 from typing import Generic, Protocol, TypeVar
 
@@ -93,7 +93,7 @@ class Tuner(Generic[C]):
         """Each departs at one decision from the plan that has done best."""
 
         def planned(choices: tuple[int, ...]) -> tuple[Schedule, list[int]]:
-            planner = Planner(Nest(nest.function.clone(), nest.target), choices)
+            planner = Planner(replace(nest, function=nest.function.clone()), choices)
             return planner.run(), planner.options
 
         choices: tuple[int, ...] = ()

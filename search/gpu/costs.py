@@ -26,6 +26,7 @@ _LATENCY = 600  # cycles, for global memory
 _OVERLAPPED = 4  # iterations whose loads are in flight together, if it only loads
 _DEPENDENT = 4  # cycles from one instruction of a thread to its next
 _SHUFFLE, _BARRIER = 30, 80  # cycles
+_DISPATCH = 1  # cycles from the start of one group to the next, on the whole GPU
 _PROLOGUE = 20  # instructions
 _RESIDENT_GROUPS = 32
 
@@ -107,6 +108,7 @@ def cost_of(shape: Shape, mappings: Mappings, gpu: Gpu) -> Cost:
     cycles = (
         e.groups * e.warps * e.issued / (busy * min(_ISSUES, e.groups * e.warps / busy)),
         e.groups * e.warps * e.sectors / (busy * _SECTORS),
+        e.groups * _DISPATCH,
         e.chain * max(e.groups / (PROCESSORS * resident), 1),
     )
     times = [n / _HERTZ for n in cycles]

@@ -1,33 +1,40 @@
 """Choose a schedule for the nests that are placed on a GPU.
 
 Loops whose iterations are independent are moved outwards. The nest is then bound by the cheapest
-plan that passes its checks. A loop that must run in order stays on the host, around launches.
+plan that passes its checks. A loop that must run in order stays on the host, around launches,
+and so does one with too few iterations to fill the GPU, unless it can be distributed.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf, prod
 
 from ...analysis import dependences
+from ...analysis.aliasing import may_alias
 from ...analysis.ranges import remembering
-from ...analysis.structure import ancestors, loops_in
-from ...dialects.loop.control import ForOp, Spread
+from ...analysis.structure import accesses, ancestors, loops_in
+from ...dialects.loop import ForOp, Mapping, Spread, StoreOp, enclosing_loops
 from ...dialects.loop.tiling import tiling_of
 from ...dialects.place import OnOp
 from ...target import Gpu
 from ...transforms.steps.base import Refusal
 from ...transforms.steps.bindings import check_binding
+from ...transforms.steps.distribute import Distribute
 from ...transforms.steps.interchange import Reorder
 from ..draft import Draft
 from ..sizes import Sizes
 from ..sketch import inner_loops, spine_of
 from .contractions import ranked_tilings, tile_contractions
+from .costs import PROCESSORS, cost_of
 from .plans import ranked_plans
 from .shapes import Shape
 from .transposes import carry_out, transpose_of
 
-_WASTEFUL = 1.5  # bytes fetched for each that is used
+_A_THREAD_EACH = Mapping(groups=Spread("x"), threads=Spread("x", 32))
+_MUCH_FASTER = 0.5
+_WASTEFUL = 1.25  # bytes fetched for each that is used
 
 
 def _refusal(loop: ForOp) -> Refusal | None:
@@ -54,36 +61,67 @@ def _parallel_first(spine: Sequence[ForOp]) -> list[ForOp]:
     return first + passed
 
 
+def _promoted(loop: ForOp) -> ForOp | None:
+    """An inner loop that could be shared out, once it has been moved outside this one."""
+    outermost = _parallel_first(spine_of(loop))[0]
+    return outermost if outermost is not loop and not _refusal(outermost) else None
+
+
 def why_not_on_gpu(loop: ForOp) -> str | None:
     """What keeps a GPU from sharing out the iterations of a nest, in any order of its loops."""
     with remembering():
-        if (refusal := _refusal(loop)) is None:
-            return None
-        outermost = _parallel_first(spine_of(loop))[0]
-        if outermost is not loop and _refusal(outermost) is None:
-            return None
-        return refusal.conflict.describe()
+        refusal = _refusal(loop)
+        return refusal.conflict.describe() if refusal and not _promoted(loop) else None
 
 
 def gpu_seconds(loop: ForOp, gpu: Gpu) -> float:
-    """With launches, but without transfers."""
+    """With launches, but without transfers. Infinite if part of the work cannot be shared out."""
     with remembering():
         if tilings := ranked_tilings(loop, gpu):
             return tilings[0][0]
-        if _refusal(loop) is None:
+        if not _refusal(loop):
             return ranked_plans(Shape(loop), gpu)[0].cost.seconds
-        inner = (op for op in inner_loops(loop) if isinstance(op, ForOp))
-        return Sizes().trips(loop) * sum(gpu_seconds(nest, gpu) for nest in inner)
+        if promoted := _promoted(loop):
+            return cost_of(Shape(loop), {promoted: _A_THREAD_EACH}, gpu).seconds
+        inner = [op for op in inner_loops(loop) if isinstance(op, ForOp)]
+        return Sizes().trips(loop) * sum(gpu_seconds(nest, gpu) for nest in inner) if inner else inf
+
+
+def _in_turn(shape: Shape, gpu: Gpu) -> float:
+    """The seconds if the host runs the loops that could go to groups, and launches those below."""
+    below = shape.levels[len(shape.band) :][:1]
+    turns = prod(shape.trips[loop] for loop in shape.band)
+    if not below or turns > PROCESSORS:
+        return inf
+    return turns * sum(gpu_seconds(loop, gpu) for loop in below[0])
+
+
+def _would_need_transfers(loop: ForOp) -> bool:
+    """Whether, on the host, each iteration would change or read what its kernels use or change."""
+    own = [access for access in accesses(loop) if enclosing_loops(access)[-1] is loop]
+    return any(
+        may_alias(a.array, b.array) and StoreOp in (type(a), type(b))
+        for a in own
+        for b in accesses(loop)
+        if b not in own
+    )
 
 
 def _bind(draft: Draft, name: str) -> str | None:
     """Returns the name of the kernel's outermost loop, if it has made one."""
+    gpu = draft.nest.gpu
     with remembering():
         if _refusal(draft.nest[name]):
             return None
         shape = Shape(draft.nest[name])
-        ranked = ranked_plans(shape, draft.nest.gpu)
+        ranked, band = ranked_plans(shape, gpu), [loop.label for loop in shape.band]
+        too_narrow = _in_turn(shape, gpu) < _MUCH_FASTER * ranked[0].cost.seconds
         transpose = transpose_of(shape) if ranked[0].cost.waste > _WASTEFUL else None
+    if too_narrow and draft.decide([True, False])[0]:
+        if draft.attempt(*map(Distribute, band[::-1])):
+            return _bind(draft, name)
+        if not _would_need_transfers(draft.nest[name]):
+            return None
     if transpose and draft.decide([True, False])[0] and (root := carry_out(draft, transpose)):
         return root
     chosen = draft.decide(ranked)

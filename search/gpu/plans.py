@@ -14,7 +14,7 @@ from math import ceil, prod
 from ...analysis.divergence import diverges, varying_values
 from ...analysis.structure import Loop, inner_ops
 from ...dialects.kernel import AXES, WARP
-from ...dialects.loop.control import ForOp, Mapping, Spread
+from ...dialects.loop import ForOp, Mapping, Spread
 from ...target import Gpu
 from ...transforms.steps.base import Step
 from ...transforms.steps.bind import Bind

@@ -4,7 +4,7 @@ tr_place.on "cuda" {                              tr_kernel.kernel @f.i(mut %y, 
   for i <groups = x, threads = x:256>:      ->      i = 256 * group + thread
     y[i] = x[i]                                     if i < n: y[i] = x[i]
 }                                                 }
-                                                  tr_place.on "cuda" { tr_place.launch @f.i ... }
+                                                  tr_place.launch @f.i on "cuda" (%y, %x, ...)
 
 A reduction across groups takes a second kernel, and its result comes back in a small array. Loops
 that are not bound stay where they are, as the host's.
@@ -16,13 +16,13 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ...analysis.barriers import barriers
 from ...analysis.grids import Group, bound_around, bound_loops, is_solo
 from ...analysis.reductions import reductions
-from ...analysis.structure import ancestors, blocks, loops_in, statements
+from ...analysis.structure import accesses, ancestors, blocks, inner_ops, loops_in, statements
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp
 from ...dialects.loop.tiling import tiling_of
@@ -31,8 +31,8 @@ from ...errors import ScheduleError
 from ...target import Gpu, Target
 from ..accumulators import Accumulators
 from ..contractions import launch_shape, write_kernel
-from ..patterns import erase
-from ..regions import move
+from ..patterns import erase, replace
+from ..regions import inline, move
 from ..schedule import explain
 from ..simplify import functions, simplify
 from ..steps.base import Nest, Refusal, refuse
@@ -56,54 +56,71 @@ def _leave_to_leaders(launch: Launch, ops: list[Operation]) -> None:
                 _leave_to_leaders(launch, statements(block))
 
 
-def _outline(root: ForOp, device: str, reducers: Reducers, *, first: bool = True) -> None:
-    launch = Launch.around(root, device)
-    if first:
+@dataclass
+class _Outliner:
+    gpu: Gpu
+    resident: set[SSAValue]
+    """The arrays that kernels use."""
+
+    def outline(self, root: ForOp, device: str) -> None:
+        if tiling_of(root):
+            return self._tiles(root, device)
+        reducers = {loop.counter: Accumulators(reductions(loop)) for loop in bound_loops(root)}
         rank_errors(root)
         make_atomic(root)
-    root, later = finish_later(launch, root, reducers)
-    return_results(launch, root)
-    privatize_atomics(launch, root)
-    for op, scope in barriers(statements(launch.body), launch.group).items():
-        launch.barrier(Builder.before(op), scope)
-    give_storage(launch)
-    _leave_to_leaders(launch, statements(launch.body))
-    expand_loops(launch, reducers)
-    launch.close()
-    if later:
-        _outline(later, device, reducers, first=False)
+        stage: ForOp | None = root
+        while stage:
+            stage = self._stage(stage, device, reducers)
+        return None
+
+    def _stage(self, root: ForOp, device: str, reducers: Reducers) -> ForOp | None:
+        """Returns the nest that finishes its reductions, if it leaves any."""
+        launch = Launch.around(root, device)
+        root, later = finish_later(launch, root, reducers)
+        return_results(launch, root)
+        privatize_atomics(launch, root)
+        for op, scope in barriers(statements(launch.body), launch.group).items():
+            launch.barrier(Builder.before(op), scope)
+        give_storage(launch)
+        _leave_to_leaders(launch, statements(launch.body))
+        expand_loops(launch, reducers)
+        launch.close(self.resident)
+        return later
+
+    def _tiles(self, nest: ForOp, device: str) -> None:
+        groups, threads = launch_shape(nest, Builder.before(nest))
+        launch = Launch(nest, device, Group({"x": threads, "y": 1, "z": 1}))
+        launch.grid["x"] = groups
+        write_kernel(nest, launch.end, self.gpu)
+        erase(nest)
+        launch.close(self.resident)
 
 
-def _outline_tiles(nest: ForOp, device: str, gpu: Gpu) -> None:
-    groups, threads = launch_shape(nest, Builder.before(nest))
-    launch = Launch(nest, device, Group({"x": threads, "y": 1, "z": 1}))
-    launch.grid["x"] = groups
-    write_kernel(nest, launch.end, gpu)
-    erase(nest)
-    launch.close()
-
-
-def _make_kernels(root: ForOp, nest: Nest) -> None:
-    region = next((op for op in ancestors(root) if isinstance(op, OnOp)), None)
-    if region is None:
-        refuse("it is not placed on a GPU", root)
-    if tiling := tiling_of(root):
-        check_tiling(root, tiling, nest)
-        return _outline_tiles(root, region.device, nest.gpu)
-    check_kernel(root)
-    reducers = {loop.counter: Accumulators(reductions(loop)) for loop in bound_loops(root)}
-    return _outline(root, region.device, reducers)
+def _checked_device(root: ForOp, nest: Nest) -> str:
+    try:
+        if (region := next((op for op in ancestors(root) if isinstance(op, OnOp)), None)) is None:
+            refuse("it is not placed on a GPU", root)
+        if tiling := tiling_of(root):
+            check_tiling(root, tiling, nest)
+        else:
+            check_kernel(root)
+    except Refusal as refusal:
+        goal = f"make a kernel of loop `{root.label}`"
+        raise ScheduleError(explain(goal, refusal.conflict)) from None
+    return region.device
 
 
 def outline_kernels(module: ModuleOp, gpu: Gpu) -> None:
     for function in functions(module):
+        nest = Nest(function, Target.named("host"), gpu)
         mapped = (loop for loop in loops_in(function) if loop.mapping.is_bound or tiling_of(loop))
-        for root in [loop for loop in mapped if not bound_around(loop)]:
-            try:
-                _make_kernels(root, Nest(function, Target.named("host"), gpu))
-            except Refusal as refusal:
-                goal = f"make a kernel of loop `{root.label}`"
-                raise ScheduleError(explain(goal, refusal.conflict)) from None
+        devices = {loop: _checked_device(loop, nest) for loop in mapped if not bound_around(loop)}
+        regions = [op for op in inner_ops(function) if isinstance(op, OnOp)]
+        outliner = _Outliner(gpu, {access.array for op in regions for access in accesses(op)})
+        for op in regions:
+            replace(op, inline(op.block, (), Builder.before(op)))
+        for root, device in devices.items():
+            outliner.outline(root, device)
         simplify(function)
 
 

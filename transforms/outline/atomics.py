@@ -77,7 +77,9 @@ def _adds_up_narrowly(updates: Sequence[AtomicOp], root: ForOp) -> bool:
         counted = loops[loops.index(root) :]
         if any(o.name == "scf.while" for o in inner_ops(root)) or op.kind.data != "add":
             return False
-        turns = prod(trips(loop).high for loop in counted[1:]) * (trips(root).high // groups + 1024)
+        turns = prod(trips(loop).high for loop in counted[1:]) * (
+            trips(root).high // groups + root.mapping.block
+        )
         total += turns * max(map(abs, interval(op.values[0])))
     return Interval.of_width(32).holds(total)
 

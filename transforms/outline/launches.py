@@ -27,6 +27,7 @@ from ..patterns import erase
 from ..regions import move
 from ..simplify import simplify
 from ..steps.bindings import most_trips
+from .sinking import sink_loads
 
 NARROW = Interval.of_width(32)
 
@@ -119,8 +120,13 @@ class Launch:
     def barrier(self, b: Builder, scope: kernel.Scope) -> None:
         b.create(kernel.BarrierOp, scope=StringAttr(scope.name.lower()))
 
-    def close(self) -> None:
-        """Gives the kernel its parameters, moves it to the module, and leaves a launch."""
+    def close(self, resident: set[SSAValue]) -> None:
+        """Gives the kernel its parameters, moves it to the module, and leaves a launch.
+
+        `resident` has the arrays that the device needs anyway, and gets this kernel's scratch.
+        """
+        sink_loads(self.op, resident)
+        resident |= self.scratch
         b = Builder(self.op.host.block, None, self.op.location)
         b.create(kernel.GridOp, [self.grid.get(axis) or b.const(1) for axis in kernel.AXES])
         remove_dead_code(self.op)
@@ -149,6 +155,11 @@ def _written(op: Operation) -> Sequence[SSAValue]:
     return op.written if isinstance(op, kernel.BodyOp) else ()
 
 
+def _narrowed(b: Builder, value: SSAValue, meaning: SSAValue) -> SSAValue:
+    fits = meaning.type == i64 and interval(meaning).within(NARROW)
+    return b.apply(arith.TruncIOp, value, to=i32) if fits else value
+
+
 class _Parameters:
     """Passes in what a kernel uses of its host. An integer that fits goes in 32 bits."""
 
@@ -169,10 +180,7 @@ class _Parameters:
     def _position(self, value: SSAValue) -> int:
         if value not in self._positions:
             self._positions[value] = len(self.arguments)
-            narrow = value.type == i64 and interval(value).within(NARROW)
-            self.arguments.append(
-                self.host.apply(arith.TruncIOp, value, to=i32) if narrow else value
-            )
+            self.arguments.append(_narrowed(self.host, value, value))
             for block in (self.op.host.block, self.op.body.block):
                 parameter = block.insert_arg(self.arguments[-1].type, len(block.args))
                 parameter.name_hint = value.name_hint
@@ -182,12 +190,12 @@ class _Parameters:
         maker = producer(value)
         if isinstance(maker, arith.ConstantOp):
             return b.insert(maker.clone()).result
-        wide = value.type == i64 and not interval(value).within(NARROW)
-        if isinstance(maker, DimOp) and maker.array in self._positions and wide:
-            return b.dim(b.block.args[self._positions[maker.array]], maker.axis.data)
-        position = self._position(value)
-        parameter = b.block.args[position]
-        if parameter.type == value.type:
-            return parameter
-        kind = arith.ExtSIOp if interval(value).low < 0 else arith.ExtUIOp
-        return b.apply(kind, parameter, to=i64)
+        if isinstance(maker, DimOp) and maker.array in self._positions:
+            array = b.block.args[self._positions[maker.array]]
+            passed = _narrowed(b, b.dim(array, maker.axis.data), value)
+        else:
+            position = self._position(value)
+            passed = b.block.args[position]
+        if passed.type == value.type:
+            return passed
+        return b.apply(arith.ExtSIOp if interval(value).low < 0 else arith.ExtUIOp, passed, to=i64)

@@ -17,7 +17,7 @@ from ...analysis.grids import bound_around, bound_loops, thread_axis
 from ...analysis.structure import counted_by, statements
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
-from ...dialects.loop.control import ForOp, Mapping, Spread
+from ...dialects.loop import ForOp, Mapping, Spread
 from ..accumulators import Accumulators
 from ..patterns import erase, replace
 from ..regions import step_of, with_results

@@ -19,8 +19,7 @@ from ...analysis.structure import counted_by, inner_ops
 from ...dialects.builder import Builder
 from ...dialects.kernel import REGISTER, SHARED, AtomicOp
 from ...dialects.linear import Linear
-from ...dialects.loop import Access, AllocOp, DimOp
-from ...dialects.loop.control import Mapping, Spread
+from ...dialects.loop import Access, AllocOp, DimOp, Mapping, Spread
 from ...dialects.types import bits_of, element_of
 from ..patterns import erase, replace
 from ..steps.bindings import upper_bound

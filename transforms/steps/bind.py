@@ -13,7 +13,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ...analysis.structure import ancestors
-from ...dialects.loop.control import Mapping, Spread
+from ...dialects.loop import Mapping, Spread
 from .base import Nest, Step, refuse
 from .mappings import check_mapping
 
