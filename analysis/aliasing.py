@@ -10,7 +10,7 @@ from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, ReshapeOp, RowsOp, ViewOp
 from ..dialects.types import lanes_of
 from .ranges import greatest, interval, least, linear
-from .structure import home, owner, producer, sources, sources_of_array
+from .structure import home, owner, producer, sources, sources_of_array, statement_in
 
 
 def _whole(array: SSAValue) -> SSAValue:
@@ -50,12 +50,19 @@ def may_ever_alias(a: SSAValue, b: SSAValue) -> bool:
     )
 
 
+def _is_newer(new: SSAValue, old: SSAValue) -> bool:
+    """Whether `new` was allocated when `old` already stood for some array."""
+    alloc, block, maker = producer(new), home(old), producer(old)
+    holder = statement_in(block, alloc) if block and isinstance(alloc, AllocOp) else None
+    return holder is not None and (maker is None or maker.is_before_in_block(holder))
+
+
 def may_alias(a: SSAValue, b: SSAValue) -> bool:
     """Whether writing to one array may change the other. Two that are swapped stay apart."""
     seen, work = set[tuple[SSAValue, SSAValue]](), [(a, b)]
     while work:
         x, y = map(_whole, work.pop())
-        if (x, y) not in seen and may_ever_alias(x, y):
+        if (x, y) not in seen and may_ever_alias(x, y) and not (_is_newer(x, y) or _is_newer(y, x)):
             side_by_side = x is not y and owner(x) is owner(y) and home(x) is home(y)
             if not side_by_side or not sources(x):
                 return True

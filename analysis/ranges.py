@@ -18,6 +18,7 @@ from ..dialects.linear import Linear
 from ..dialects.loop import DimOp, ForOp, IndexOp
 from ..dialects.simd import StepOp, kind_of
 from ..dialects.types import bits_of, element_of, lanes_of, static_extents
+from .extents import extent_sources
 from .structure import DIVISIONS, ancestors, counted_by, home, is_pure, producer, sources_of_array
 
 _DEPTH = 24  # how far to follow operands
@@ -115,7 +116,8 @@ class _Ranges:
 
     def interval(self, value: SSAValue, depth: int = _DEPTH) -> Interval:
         if value not in self._known:
-            full = Interval.of_width(bits_of(value.type))
+            # Noted at once, since the extent of an array that a loop carries may depend on itself.
+            full = self._known[value] = Interval.of_width(bits_of(value.type))
             found = self._unwrapped(value, depth - 1) if depth else None
             self._known[value] = found if found and found.within(full) else full
         return self._known[value]
@@ -149,13 +151,25 @@ class _Ranges:
             return Interval.around(*(n for v in op.operands[1:] for n in self.interval(v, depth)))
         match op:
             case DimOp():
-                return extent_interval(op.array, op.axis.data)
+                return self.extent(op.array, op.axis.data, depth)
             case IndexOp():
                 return Interval(0, max(0, self.interval(op.extent, depth).high - 1))
             case StepOp():
                 return Interval(0, lanes_of(value.type) - 1)
             case _:
                 return None
+
+    def extent(self, array: SSAValue, axis: int, depth: int = _DEPTH) -> Interval:
+        if (known := static_extents(array.type)[axis]) is not None:
+            return Interval.around(known)
+        if sources_of_array(array) == {array}:
+            promised = promised_bounds(array)
+            return Interval(*promised[axis]) if axis < len(promised) else Interval(0, MODEST - 1)
+        found = [
+            self.extent(*source) if isinstance(source, tuple) else self.interval(source, depth)
+            for source in extent_sources(array, axis)
+        ]
+        return Interval.around(*(max(0, min(end, MODEST - 1)) for ends in found for end in ends))
 
     def linear(self, value: SSAValue, exact: bool, depth: int = _DEPTH) -> Linear:
         if (value, exact) not in self._forms:
@@ -266,12 +280,7 @@ def interval(value: SSAValue) -> Interval:
 
 
 def extent_interval(array: SSAValue, axis: int) -> Interval:
-    if (extent := static_extents(array.type)[axis]) is not None:
-        return Interval.around(extent)
-    if (found := sources_of_array(array)) != {array}:
-        return Interval.around(*(end for origin in found for end in extent_interval(origin, axis)))
-    promised = promised_bounds(array)
-    return Interval(*promised[axis]) if axis < len(promised) else Interval(0, MODEST - 1)
+    return _ranges().extent(array, axis)
 
 
 def linear(value: SSAValue) -> Linear:

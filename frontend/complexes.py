@@ -136,6 +136,51 @@ def _cos(z: Complex) -> Complex:
     return _cosh(Complex(-z.im, z.re))
 
 
+def _tanh(z: Complex) -> Complex:
+    """Kahan's formula. Past 20, the real part is 1 to all digits, and sinh would soon overflow."""
+    is_far = abs(z.re) > 20.0
+    s, t = z.re.where(is_far, 20.0).apply(ops.SinhOp), z.im.apply(ops.TanOp)
+    beta = t * t + 1.0
+    bottom = beta * s * s + 1.0
+    re = (beta * (s * s + 1.0).apply(ops.SqrtOp) * s / bottom).apply(ops.CopySignOp, z.re)
+    return Complex(
+        re, (t / bottom).where(is_far, t / beta * 4.0 * (abs(z.re) * -2.0).apply(ops.ExpOp))
+    )
+
+
+def _tan(z: Complex) -> Complex:
+    turned = _tanh(Complex(-z.im, z.re))
+    return Complex(turned.im, -turned.re)
+
+
+def _scaled(z: Complex, factor: float) -> Complex:
+    return Complex(z.re * factor, z.im * factor)
+
+
+def _log_to(base: float) -> Callable[[Complex], Complex]:
+    return lambda z: _scaled(_log(z), 1 / math.log(base))
+
+
+def _exp2(z: Complex) -> Complex:
+    return from_polar(z.re.apply(ops.Exp2Op), z.im * math.log(2))
+
+
+def _sign(z: Complex) -> Complex:
+    length = abs(z)
+    return Complex(z.re / length, z.im / length).where(z.is_zero(), z.like(0))
+
+
+def _rint(z: Complex) -> Complex:
+    return Complex(z.re.apply(ops.RoundEvenOp), z.im.apply(ops.RoundEvenOp))
+
+
+def _extreme(x: Complex, y: Complex, order: str, keeps_nan: bool) -> Complex:
+    has_nan = _in_either_part(is_nan)
+    if_nan = (x, y) if keeps_nan else (y, x)
+    best = y.where(_ordered(x, y, f"{order}t", f"{order}e"), x)
+    return best.where(has_nan(y), if_nan[1]).where(has_nan(x), if_nan[0])
+
+
 def _equal(x: Complex, y: Complex) -> SSAValue:
     return x.re.b.and_(x.re.test("oeq", y.re), x.im.test("oeq", y.im))
 
@@ -177,6 +222,17 @@ COMPLEX_UFUNCS: dict[np.ufunc, Callable[..., Complex | Real | SSAValue]] = {
     np.cos: _cos,
     np.sinh: _sinh,
     np.cosh: _cosh,
+    np.tan: _tan,
+    np.tanh: _tanh,
+    np.exp2: _exp2,
+    np.log2: _log_to(2),
+    np.log10: _log_to(10),
+    np.sign: _sign,
+    np.rint: _rint,
+    np.minimum: partial(_extreme, order="ol", keeps_nan=True),
+    np.maximum: partial(_extreme, order="og", keeps_nan=True),
+    np.fmin: partial(_extreme, order="ol", keeps_nan=False),
+    np.fmax: partial(_extreme, order="og", keeps_nan=False),
     np.equal: _equal,
     np.not_equal: _not_equal,
     np.less: partial(_ordered, strictly="olt", on_tie="olt"),

@@ -82,7 +82,8 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     function = IN_PYTHON[ufunc]
     if ufunc not in (np.equal, np.not_equal):
         operands = tuple(definite(cx, x) if isinstance(x, Union) else x for x in operands)
-    if any(map(has_axes, operands)):
+    is_product = ufunc is np.matmul and any(isinstance(x, Array) for x in operands)
+    if is_product or any(map(has_axes, operands)):
         from .arrays.elementwise import operator as on_arrays
 
         return on_arrays(cx, ufunc, operands)

@@ -93,7 +93,7 @@ def test_views_see_later_writes_and_pass_through_loops_branches_and_helpers():
             total += seen[-1]
         grid = a
         for _ in range(n):
-            grid = grid.T[1:]
+            grid = grid.T[1::2]
         return total, line, grid, seen
 
     compiled = treadle.jit(walk)

@@ -88,7 +88,7 @@ CASES = [
     ("return np.zeros(n, object)", "np.zeros(n, object)", "the dtype object"),
     ("return np.zeros(n, order='A')", "np.zeros(n, order='A')", "the order 'A'"),
     ("return np.zeros_like(n)", "np.zeros_like(n)", "expected an array"),
-    ("return np.tan(n * 1j)", "np.tan(n * 1j)", "`tan` of complex128"),
+    ("return np.arctan(n * 1j)", "np.arctan(n * 1j)", "`arctan` of complex128"),
     ("return complex(1j, n)", "complex(1j, n)", "a + 1j * b"),
     ("return round(n, -1)", "round(n, -1)", "to -1 digits"),
     ("raise", "raise", "bare `raise`"),

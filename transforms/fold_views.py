@@ -13,8 +13,9 @@ from itertools import pairwise
 
 from xdsl.ir import Attribute, SSAValue
 
+from ..analysis.extents import extent_sources
 from ..analysis.ranges import Interval, extent_interval, interval, least, linear, modular
-from ..analysis.structure import producer, uncast
+from ..analysis.structure import home, producer, sources, uncast
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import (
     Access,
@@ -58,6 +59,19 @@ def access_through_view(op: Access, b: Builder) -> Replacement:
 def extent_of_view(op: DimOp, _: Builder) -> Replacement:
     view = producer(op.array)
     return view.extents[op.axis.data] if isinstance(view, ViewOp | ReshapeOp) else None
+
+
+@FOLDS.on(DimOp)
+def extent_that_never_changes(op: DimOp, b: Builder) -> Replacement:
+    """Of an array that a loop or a branch passes on, as in `x = x * y`."""
+    if not sources(op.array):
+        return None
+    may_be_one = extent_interval(op.array, op.axis.data).holds(1)
+    only, *others = extent_sources(op.array, op.axis.data, may_be_one=may_be_one)
+    block = home(only[0] if isinstance(only, tuple) else only)
+    if others or block is None or not block.is_ancestor(op):
+        return None
+    return b.dim(*only) if isinstance(only, tuple) else only
 
 
 @FOLDS.on(ViewOp)

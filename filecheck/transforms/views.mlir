@@ -37,3 +37,27 @@ func.func @reshapes(%a: memref<?x3xf64>, %n: i64) -> (i1, !line) {
   %flat = tr_loop.reshape %a to (%n) : memref<?x3xf64> to !line
   func.return %ok, %flat : i1, !line
 }
+
+// Neither extent can be 1, so that of `x` never changes and nothing is broadcast.
+// CHECK-LABEL: @carried
+// CHECK: %[[N:.*]] = tr_loop.dim %a[0]
+// CHECK: tr_loop.for
+// CHECK-NOT: tr_loop.stretch
+// CHECK: tr_loop.alloc (%[[N]])
+func.func @carried(%a: memref<?xf64> {tr_loop.bounds = array<i64: 9, 16>},
+                   %b: memref<?xf64> {tr_loop.bounds = array<i64: 9, 16>}, %t: i64) -> memref<?xf64> {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %m = tr_loop.dim %b[0]
+  %r = tr_loop.for "t" %i = %zero to %t step %one carry(%x = %a) {
+    %n = tr_loop.dim %x[0]
+    %unit = arith.cmpi eq, %n, %one : i64
+    %both = arith.select %unit, %m, %n : i64
+    %p = tr_loop.stretch %i in %n
+    %v = tr_loop.load %x[%p] : f64
+    %new = tr_loop.alloc (%both) : memref<?xf64>
+    tr_loop.store %v, %new[%p]
+    tr_loop.yield (%new)
+  }
+  func.return %r : memref<?xf64>
+}

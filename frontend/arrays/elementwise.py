@@ -45,6 +45,8 @@ def operator(
     """A Python operator, one of whose operands is an array."""
     if ufunc is np.matmul:
         return products.matmul(cx, *operands) if out is None else products.update(cx, *operands)
+    if ufunc in (np.equal, np.not_equal) and NONE in operands:
+        return finish(cx, combine(cx, lambda *_: Constant(ufunc is np.not_equal), *operands))
     if ufunc is np.power and isinstance(base := operands[0], Array):
         exponent = operands[1] if isinstance(operands[1], Constant) else NONE
         if exponent == Constant(2):

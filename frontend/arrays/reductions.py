@@ -117,7 +117,8 @@ def _result_type(cx: Context, function: Callable[..., Any], x: Tensor, dtype: Va
 def _extreme_value(dtype: DType, is_greatest: bool) -> Constant:
     if dtype.kind in "biu":
         return Constant(dtype.type(limits(dtype)[is_greatest]))
-    return Constant(math.inf if is_greatest else -math.inf)
+    far = math.inf if is_greatest else -math.inf
+    return Constant(complex(far, far) if dtype.kind == "c" else far)
 
 
 _FLOAT_EXTREMES: dict[np.ufunc, type[Operation]] = {
@@ -329,7 +330,10 @@ def _position(
     """`argmin` or `argmax`. The first NaN wins, so its position is a further minimum."""
     x, target, b = read(cx, a), tensors.output(cx, out), cx.builder
     if x.dtype.kind == "c":
-        cx.refuse("cannot compile the extremes of complex numbers", "take `abs` or `.real` first")
+        cx.refuse(
+            "cannot compile the position of an extreme of complex numbers",
+            "take `abs` or `.real` first",
+        )
     axes = _axes(cx, axis, x) if axis == NONE or not x.ndim else [shapes.axis_of(cx, axis, x.ndim)]
     is_empty = sizes.equal(cx, _count(cx, x, axes), 0)
     cx.check(cx.negate(is_empty), ValueError, "attempt to get the extreme of an empty sequence")
