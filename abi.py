@@ -30,6 +30,10 @@ Compiled code may call these functions of the runtime:
     i64  @treadle.worker(ptr %call)                             this thread's number in a fork
     i64  @treadle.threads(ptr %call)                            how many threads a fork may use
     i32  @treadle.fork(ptr %call, ptr %task, ptr %captures, i64 %count)
+    i32  @treadle.pause(ptr %call)                              0, or a status to return at once
+
+Code that may run for long takes its work off the count at `PATIENCE_OFFSET`, and pauses when that
+is negative. Python's signal handlers may then run, and if one raises, the status is `RAISED`.
 
 A fork runs `i32 %task(ptr %captures, i64 %index, ptr %call)` for each index below `%count`. It
 returns the status of the lowest failing index, whose error values it copies to the caller's slots.
@@ -50,6 +54,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 ERROR_VALUES = 8
+
+PATIENCE, PATIENCE_OFFSET = 1 << 23, 8 * (ERROR_VALUES + 2)
+"""About how many ops run between pauses, and where in `%call` they are counted down."""
 
 RAISED = -1
 

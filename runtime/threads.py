@@ -1,0 +1,65 @@
+"""What the native thread pool asks of Python: how many threads may run, and about signals."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import threading
+from functools import cache
+
+from ..target import usable_threads
+
+_limit = ctypes.c_int64(0)
+"""The most threads that run one fork, or 0 until that is first needed or set."""
+_is_chosen = False
+_main_thread = ctypes.c_ulong(threading.main_thread().ident or 0)
+
+
+def limit() -> int:
+    """It changes who runs a fork's tasks, but not the tasks, and so not a result's bits."""
+    if not _limit.value:
+        _limit.value = 1 if _is_worker() else usable_threads()
+    return _limit.value
+
+
+def set_limit(threads: int) -> None:
+    global _is_chosen
+    _is_chosen, _limit.value = True, max(1, min(threads, usable_threads()))
+
+
+def _is_worker() -> bool:
+    """Of `multiprocessing`, and so of Dask or joblib, which has siblings on the other cores."""
+    processes = sys.modules.get("multiprocessing.process")
+    told = os.environ.get("TREADLE_NUM_THREADS", "").strip()
+    return not told and processes is not None and processes.parent_process() is not None
+
+
+def _processors() -> int:
+    limit()
+    return usable_threads()
+
+
+def _after_fork() -> None:
+    _main_thread.value = threading.get_ident()
+    _limit.value *= _is_chosen
+
+
+os.register_at_fork(after_in_child=_after_fork)
+
+
+@cache
+def pool_imports() -> dict[str, int]:
+    """The addresses of what `pool.ll` declares. They last as long as the process."""
+    python, processors = ctypes.pythonapi, ctypes.CFUNCTYPE(ctypes.c_int64)(_processors)
+    variables = {"limit": _limit, "main_thread": _main_thread}
+    functions = {
+        "processors": processors,
+        "enter_python": python.PyGILState_Ensure,
+        "leave_python": python.PyGILState_Release,
+        "handle_signals": python.PyErr_CheckSignals,
+    }
+    python.Py_IncRef(ctypes.py_object((variables, functions)))
+    addresses = {name: ctypes.addressof(variable) for name, variable in variables.items()}
+    addresses |= {k: ctypes.cast(f, ctypes.c_void_p).value or 0 for k, f in functions.items()}
+    return {f"treadle.{name}": address for name, address in addresses.items()}
