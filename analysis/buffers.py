@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntFlag
+from math import prod
 
 from xdsl.dialects import arith
 from xdsl.dialects.func import FuncOp
@@ -12,8 +13,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ..dialects import loop, place
-from ..dialects.types import is_memref
+from ..dialects.types import is_memref, static_extents
 from .aliasing import may_ever_alias, origins
+from .ranges import extent_interval, interval
 from .structure import (
     Structured,
     ancestors,
@@ -23,6 +25,7 @@ from .structure import (
     own_values,
     producer,
     sources,
+    uncast,
 )
 
 WholeView = loop.CastOp | loop.CollapseOp | loop.ReshapeOp
@@ -65,6 +68,13 @@ def inputs(array: SSAValue) -> Sequence[SSAValue]:
     if isinstance(op := producer(array), View):
         return [op.array]
     return op.operands[1:] if isinstance(op, arith.SelectOp) else sources(array)
+
+
+def most_elements(array: SSAValue) -> int:
+    if isinstance(maker := producer(uncast(array)), loop.AllocOp):
+        return prod(max(interval(extent).high, 0) for extent in maker.extents)
+    axes = range(len(static_extents(array.type)))
+    return prod(extent_interval(array, axis).high for axis in axes)
 
 
 def uses_gpu(op: Operation) -> bool:
@@ -165,11 +175,11 @@ def _only_names(op: Operation) -> bool:
 
 def conflict(a: Operation, b: Operation) -> bool:
     """Whether one op, with its regions, may write memory that the other touches."""
-    first, second = ({(t.array, t.writes) for t in _all_touches(op)} for op in (a, b))
+    first, second = ({(t.array, t.writes) for t in all_touches(op)} for op in (a, b))
     return any((x or y) and may_ever_alias(u, v) for u, x in first for v, y in second)
 
 
-def _all_touches(op: Operation) -> list[Touch]:
+def all_touches(op: Operation) -> list[Touch]:
     """An await stands for its task."""
     op = op.task if isinstance(op, place.AwaitOp) else op
     return [touch for inner in (op, *inner_ops(op)) for touch in touches(inner)]

@@ -10,16 +10,25 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import prod
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ...analysis.aliasing import origins
-from ...analysis.buffers import Family, Side, Touch, base, inputs, is_whole, touches, uses_gpu
+from ...analysis.buffers import (
+    Family,
+    Side,
+    Touch,
+    all_touches,
+    base,
+    inputs,
+    is_whole,
+    most_elements,
+    touches,
+    uses_gpu,
+)
 from ...analysis.overwriting import is_overwritten
-from ...analysis.ranges import extent_interval
 from ...analysis.structure import (
     Loop,
     accesses,
@@ -34,15 +43,10 @@ from ...analysis.structure import (
 from ...dialects.facts import is_noalias
 from ...dialects.loop import Access, AllocOp, StoreOp
 from ...dialects.place import AsyncOp, CarveOp, DiscardOp
-from ...dialects.types import lanes_of, static_extents
+from ...dialects.types import lanes_of
 
 _FEW = 1024
 """So many elements cross the bus in about the time that one does."""
-
-
-def _is_small(array: SSAValue) -> bool:
-    axes = range(len(static_extents(array.type)))
-    return prod(extent_interval(array, axis).high for axis in axes) <= _FEW
 
 
 def _entering(array: SSAValue, op: Operation) -> list[SSAValue]:
@@ -60,11 +64,14 @@ def _at_first(array: SSAValue, loop: Operation) -> SSAValue:
     return array
 
 
-def _next_statement(op: Operation) -> Operation:
-    while isinstance(op, DiscardOp) or is_pure(op):
-        assert op.next_op is not None
-        op = op.next_op
-    return op
+def _next_side(discard: DiscardOp) -> Side:
+    """Where its array is touched next. The result would be right on either."""
+    op = discard
+    while (op := op.next_op) is not None:
+        for touch in all_touches(op):
+            if base(touch.array) is base(discard.array):
+                return touch.side
+    return Side.of(discard.array)
 
 
 class Needs:
@@ -108,8 +115,7 @@ class Needs:
             if isinstance(op, AllocOp | CarveOp):
                 self.fresh[op.result] = Side.BOTH
             elif isinstance(op, DiscardOp):
-                side = Side.GPU if uses_gpu(_next_statement(op)) else Side.HOST
-                self._add(op, [Touch(op.array, side, unless=op.condition or True)])
+                self._add(op, [Touch(op.array, _next_side(op), unless=op.condition or True)])
             elif isinstance(op, scf.IfOp) or (isinstance(op, Loop) and uses_gpu(op)):
                 for inner in blocks(op):
                     self._visit(inner)
@@ -124,7 +130,7 @@ class Needs:
         found = touches(op)
         if isinstance(op, Access) and lanes_of(op.value.type) == 1:
             array = base(op.array)
-            if not _is_small(array) and origins(array).isdisjoint(self._overlapping):
+            if most_elements(array) > _FEW and origins(array).isdisjoint(self._overlapping):
                 return [replace(found[0], element=op)]
         return found
 

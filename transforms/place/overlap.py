@@ -18,7 +18,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
-from math import prod
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
@@ -26,8 +25,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
-from ...analysis.buffers import conflict, uses_gpu
-from ...analysis.ranges import extent_interval, is_speculatable, trips
+from ...analysis.buffers import conflict, most_elements, uses_gpu
+from ...analysis.ranges import is_speculatable, trips
 from ...analysis.structure import (
     Loop,
     blocks,
@@ -40,7 +39,7 @@ from ...analysis.structure import (
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp
 from ...dialects.place import AsyncOp, AwaitOp, CopyOp, ForkOp, LaunchOp, TokenType, YieldOp
-from ...dialects.types import bits_of, static_extents
+from ...dialects.types import bits_of
 from ..regions import move
 from ..simplify import functions
 
@@ -61,11 +60,9 @@ def _neighbours(op: Operation, *, later: bool) -> Iterator[Operation]:
 
 
 def _is_long(copy: Operation) -> bool:
-    if not isinstance(copy, CopyOp):
-        return False
-    axes = range(len(static_extents(copy.source.type)))
-    elements = prod(extent_interval(copy.source, axis).high for axis in axes)
-    return elements * bits_of(copy.source.type) >= 8 * _LONG_COPY
+    return isinstance(copy, CopyOp) and (
+        min(map(most_elements, copy.operands)) * bits_of(copy.source.type) >= 8 * _LONG_COPY
+    )
 
 
 def _only_queues(op: Operation) -> bool:
@@ -119,7 +116,7 @@ def _start(op: CopyOp | LaunchOp, beside: list[Operation]) -> None:
 
 
 def _is_long_and_serial(op: Operation) -> bool:
-    if not isinstance(op, ForOp) or uses_gpu(op) or any(result.uses for result in op.results):
+    if not (isinstance(op, ForOp) and op.label) or uses_gpu(op) or any(r.uses for r in op.results):
         return False
     loops = [op, *loops_in(op)]
     longest = max(trips(loop).low for loop in loops[1:] or [op])
