@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arguments import DEEPEST_TUPLE, class_of
 
-_FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, type)
+_FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, str, type)
 _ON_HOST = (1, 3)
 _ON_CUDA = (2, 13)
 """DLPack's device types: plain and pinned memory, then device and managed memory."""
@@ -32,11 +32,20 @@ def is_foreign(value: Any, depth: int = 0) -> bool:
         return any(is_foreign(item, depth + 1) for item in value)
     if issubclass(class_of(value), _FAMILIAR):
         return False
-    return is_on_cuda(value) or _dlpack_type(value) in _ON_HOST
+    return is_on_cuda(value) or _dlpack_type(value) in _ON_HOST or _buffer_of(value) is not None
 
 
 def on_host(value: Any) -> Any:
     """A NumPy view of another library's array in the host's memory. Other values stay."""
     if isinstance(value, _FAMILIAR):
         return value
-    return np.from_dlpack(value) if _dlpack_type(value) in _ON_HOST else value
+    if _dlpack_type(value) in _ON_HOST:
+        return np.from_dlpack(value)
+    return value if (buffer := _buffer_of(value)) is None else np.asarray(buffer)
+
+
+def _buffer_of(value: Any) -> memoryview | None:
+    try:
+        return memoryview(value)
+    except TypeError:
+        return None
