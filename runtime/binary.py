@@ -32,6 +32,7 @@ _PART_WITH = {
     "sweep": "arrays",
     "threads": "pool",
     "fork": "pool",
+    "pause": "pool",
     "request": "requests",
     "ask": "requests",
 }

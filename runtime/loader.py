@@ -20,15 +20,17 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from ..abi import ERROR_VALUES
-from ..target import Target, usable_threads
+from ..abi import ERROR_VALUES, PATIENCE, RAISED
+from ..target import Target
 from . import layout
 from .link import NEXT, OBJECTS
 from .machine import llvm, support_object
+from .threads import pool_imports
 
 TYPES = f"""
 ; 0 an error's values    1 the newest live block    2 how many threads a fork may use
-%Call = type {{[{ERROR_VALUES} x i64], ptr, i64}}
+; 3 work left before the next pause    4 in a task, the state of the fork's caller    5 interrupted
+%Call = type {{[{ERROR_VALUES} x i64], ptr, i64, i64, ptr, i64}}
 ; 0 the next block    1 what points to this one    2 what malloc gave    3 capacity    4 its array
 ; 5 the runner's stock that owns it, or null    6 that stock's list for it
 %Block = type {{ptr, ptr, ptr, i64, ptr, ptr, ptr}}
@@ -59,6 +61,8 @@ _SETTINGS = {
     "SPINS": 8192,
     "STACK_BYTES": 8 << 20,
     "ERROR_VALUES": ERROR_VALUES,
+    "PATIENCE": PATIENCE,
+    "RAISED": RAISED,
 }
 _RELAX = {
     "x86_64": "call void @llvm.x86.sse2.pause()",
@@ -155,9 +159,7 @@ def _arrays() -> Any:
 
 @cache
 def _pool() -> Any:
-    processors = immortal(ctypes.CFUNCTYPE(ctypes.c_int64)(usable_threads))
-    imports = {"treadle.processors": layout.peek(ctypes.addressof(processors))}
-    library = _part("pool", "forget", [_memory()], imports)
+    library = _part("pool", "forget", [_memory()], pool_imports())
     os.register_at_fork(after_in_child=ctypes.PYFUNCTYPE(None)(library["forget"]))
     return library
 
