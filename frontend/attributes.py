@@ -91,6 +91,6 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
 
 def _of_object(cx: Context, owner: Value, known: Any, name: str) -> Value:
     try:
-        return cx.lift(getattr(known, name))
+        return cx.lift(cx.reads.attribute(known, name))
     except AttributeError as error:
         cx.throw(AttributeError(f"{error}{cx.blame(owner)}"))

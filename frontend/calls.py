@@ -44,6 +44,8 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     name = getattr(function, "__name__", function.__class__.__name__)
     translation, folds = look_up(function) or (None, _is_of_math(function))
     values = [*args, *named.values()]
+    if _is_numpy(function):
+        cx.reads.hand_over(value.value for value in values if isinstance(value, Constant))
     if _needs_table(cx, function, args, named):
         from .arrays import table
 

@@ -15,6 +15,8 @@ from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
 from . import prelude
+from .reads import Reads
+from .recipes import Applied, Known, afresh
 from .source import Node, Source
 from .values import (
     NONE,
@@ -42,11 +44,13 @@ def escaped(text: str) -> str:
 
 
 class Context:
-    def __init__(self, source: Source, node: Node, relaxed: bool) -> None:
+    def __init__(self, source: Source, node: Node, relaxed: bool, reads: Reads) -> None:
         self.entry = Block()
         self.builder = Builder(self.entry, None, source.location(node))
         self.open_blocks = [self.entry]
         self.relaxed = relaxed
+        self.reads = reads
+        """The only way to globals, closures, modules and the attributes of constants."""
         self.place = source, node
         self.callers: list[tuple[Source, Node]] = []
         self.arguments: dict[str, Value] = {}
@@ -140,7 +144,7 @@ class Context:
         kind = type(error)
         if vars(builtins).get(kind.__name__) is kind and error.args == (str(error),):
             self._raise(kind.__name__, escaped(str(error)))
-        self.throw_built(kind, escaped(str(error)), lambda: error.with_traceback(None))
+        self.throw_built(kind, escaped(str(error)), Applied(afresh, [Known(error)], {}))
 
     def throw_built(
         self, kind: type, template: str, build: Callable[..., BaseException], *values: SSAValue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -78,14 +78,8 @@ class Frame:
         return without(self.cx, frame.variables.get(name, UNBOUND), UNBOUND, NameError(message))
 
     def _outside(self, name: str) -> object:
-        host = self.function.host
-        cells = dict(zip(host.__code__.co_freevars, host.__closure__ or ()))
-        try:
-            if name in cells:
-                return cells[name].cell_contents
-            return (host.__globals__ if name in host.__globals__ else host.__builtins__)[name]
-        except (KeyError, ValueError):
-            pass
+        with suppress(NameError):
+            return self.cx.reads.variable(self.function.host, name)
         self.cx.refuse(f"name `{name}` is not defined", "define it before the function is called")
 
     def bind(self, name: str, value: Value) -> None:

@@ -16,13 +16,15 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ..abi import ERROR_VALUES, Scalar
+from ..abi import ERROR_VALUES
 from .casts import cast
 from .context import escaped
 from .expressions import callee_of, evaluate, finish_call
+from .fingerprints import is_data
 from .frame import Frame
 from .operands import definite
 from .operators import IN_PYTHON, OPERATORS, operate
+from .recipes import Applied, Handed, Known, Recipe, gather, join
 from .values import (
     COMPLEX,
     FLOAT,
@@ -41,17 +43,13 @@ from .values import (
 class _Later:
     """An object that is made when the exception is, from the numbers handed over."""
 
-    make: Callable[[Sequence[Any]], Any]
+    make: Recipe
     template: str | None = None
     """Its text, for `str.format` of those numbers, if that is easily said."""
 
 
 _Part: TypeAlias = Value | _Later
 _CONVERSIONS: dict[int, Callable[[Any], Any]] = {ord("s"): str, ord("r"): repr, ord("a"): ascii}
-
-
-def _join(*texts: str) -> str:
-    return "".join(texts)
 
 
 def _template(function: Callable[..., Any], given: Sequence[str | None]) -> str | None:
@@ -61,27 +59,21 @@ def _template(function: Callable[..., Any], given: Sequence[str | None]) -> str 
     if function is format and texts[1]:
         return f"{texts[0][:-1]}:{texts[1]}}}" if re.fullmatch(r"{\d}", texts[0]) else None
     is_plain = len(texts) < 2 and (function is str or _is_error(function))
-    return "".join(texts) if is_plain or function in (_join, format, operator.add) else None
-
-
-def _revive(kind: Scalar, *parts: Any) -> Any:
-    plain: Any = complex(*parts) if len(parts) == 2 else parts[0]
-    return python_type(kind)(parts[0] % 2**64 if kind.dtype == np.uint64 else plain)
+    return "".join(texts) if is_plain or function in (join, format, operator.add) else None
 
 
 @dataclass
 class _Recipe:
     frame: Frame
     values: list[SSAValue] = field(default_factory=list[SSAValue])
+    is_fixed: bool = True
+    """It mentions no object whose text might change."""
 
     def apply(self, function: Callable[..., Any], /, *args: _Part, **named: _Part) -> _Later:
         later = [self._defer(arg) for arg in args]
         keyed = {key: self._defer(arg) for key, arg in named.items()}
         return _Later(
-            lambda values: function(
-                *(arg.make(values) for arg in later),
-                **{key: arg.make(values) for key, arg in keyed.items()},
-            ),
+            Applied(function, [arg.make for arg in later], {k: v.make for k, v in keyed.items()}),
             None if keyed else _template(function, [arg.template for arg in later]),
         )
 
@@ -91,18 +83,18 @@ class _Recipe:
             case _Later() as later:
                 return later
             case Constant(known):
-                return _Later(lambda _: known, escaped(known) if isinstance(known, str) else None)
+                self.is_fixed &= is_data(known)
+                return _Later(Known(known), escaped(known) if isinstance(known, str) else None)
             case Number(kind) as number:
                 wide = {"f": FLOAT, "c": COMPLEX}.get(category(kind.dtype), INT)
                 start = len(self.values)
                 self.values += cast(cx, number, wide).parts
-                place = slice(start, len(self.values))
+                handed = Handed(python_type(kind), start, len(self.values), kind.dtype == np.uint64)
                 template = None if wide == COMPLEX else f"{{{start}}}"
-                return _Later(lambda values: _revive(kind, *values[place]), template)
+                return _Later(handed, template)
             case Tuple(items, type):
-                parts = [self._defer(item) for item in items]
-                gather = getattr(type, "_make", type)
-                return _Later(lambda values: gather([part.make(values) for part in parts]))
+                parts = [self._defer(item).make for item in items]
+                return _Later(Applied(gather, [Known(type), *parts], {}))
             case other:
                 cx.refuse(f"an exception cannot hold {describe(other)}", "mention numbers only")
 
@@ -111,7 +103,7 @@ class _Recipe:
         with self.frame.at(node):
             match node:
                 case ast.JoinedStr(pieces):
-                    return self.apply(_join, *map(self.part, pieces))
+                    return self.apply(join, *map(self.part, pieces))
                 case ast.FormattedValue(value, conversion, spec):
                     shown = self.part(value)
                     if conversion in _CONVERSIONS:
@@ -146,14 +138,14 @@ class _Recipe:
         cx = self.frame.cx
         if len(self.values) > ERROR_VALUES:
             cx.refuse(f"an exception can hold {ERROR_VALUES} numbers at most", "mention fewer")
-        if not self.values and kind.__module__ == "builtins":
+        if self.is_fixed and not self.values and kind.__module__ == "builtins":
             try:
-                made = error.make(())
+                made = error.make()
             except (LookupError, TypeError, ValueError) as failure:
                 made = failure
             cx.throw(made)
         template = escaped(ast.unparse(node)) if error.template is None else error.template
-        cx.throw_built(kind, template, lambda *values: error.make(values), *self.values)
+        cx.throw_built(kind, template, error.make, *self.values)
 
 
 def _is_error(kind: object) -> bool:

@@ -133,14 +133,14 @@ def _define(frame: Frame, node: ast.FunctionDef) -> None:
 
 def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
     """Happens at compile time."""
-    names = frame.function.host.__globals__
+    imported = partial(frame.cx.reads.module, frame.function.host)
     try:
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
-                module = __import__(node.module or "", names, None, [alias.name], node.level)
+                module = imported(node.module or "", [alias.name], node.level)
                 value = get_attribute(frame.cx, Constant(module), alias.name)
             else:
-                value = Constant(__import__(alias.name, names, None, ["_"] if alias.asname else []))
+                value = Constant(imported(alias.name, ["_"] if alias.asname else []))
             frame.bind(alias.asname or alias.name.partition(".")[0], value)
     except ImportError as error:
         frame.cx.throw(error)

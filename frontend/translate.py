@@ -21,6 +21,7 @@ from .context import Context, Unreachable
 from .frame import Frame
 from .joins import flatten, kind_of
 from .liveness import parameters_of, scope_of
+from .reads import Reads
 from .statements import run_function
 from .values import NONE
 
@@ -37,18 +38,24 @@ class Program:
     """Global and closure arrays. They are the last parameters, after those of the signature."""
 
 
-def translate(function: Callable[..., Any], parameters: Parameters, *, relaxed: bool) -> Program:
+def translate(
+    function: Callable[..., Any],
+    parameters: Parameters,
+    *,
+    relaxed: bool,
+    reads: Reads | None = None,
+) -> Program:
     function = inspect.unwrap(function, stop=inspect.isfunction)
     if not isinstance(function, FunctionType):
         raise CompileError(
             f"cannot compile {function!r}\n  give a function made by `def` or `lambda`"
         )
     text, definition = source.find(function)
-    cx = Context(text, definition, relaxed)
+    cx = Context(text, definition, relaxed, reads or Reads())
     try:
         program = _translate(cx, function, parameters)
         if cx.has_narrowed or (cx.has_tensors and cx.has_assumed_none):
-            first, cx = cx, Context(text, definition, relaxed)
+            first, cx = cx, Context(text, definition, relaxed, cx.reads)
             cx.loop_kinds, cx.widens = first.loop_kinds, True
             cx.expects_tensors = first.has_tensors
             program = _translate(cx, function, parameters)
