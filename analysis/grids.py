@@ -19,7 +19,7 @@ from ..dialects.kernel.threads import SCALARS
 from ..dialects.loop import Access, AllocOp, DimOp, ForOp, StoreOp, enclosing_loops
 from ..dialects.types import element_of, is_memref
 from .ranges import trips
-from .structure import defined_in, inner_ops
+from .structure import inner_ops
 
 _WIDE = IntegerType(128)
 
@@ -100,8 +100,4 @@ def is_fit(op: Operation) -> bool:
 
 
 def unfit_op(nest: ForOp) -> Operation | None:
-    """An op of the nest that no kernel can hold, or whose operand none can be passed."""
-    for op in (nest, *inner_ops(nest)):
-        if not is_fit(op) or any(v.type == _WIDE and not defined_in(v, nest) for v in op.operands):
-            return op
-    return None
+    return next((op for op in (nest, *inner_ops(nest)) if not is_fit(op)), None)

@@ -24,7 +24,7 @@ from xdsl.passes import ModulePass
 from ...analysis.source import span_of
 from ...analysis.structure import producer
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, IdOp, InlinePtxOp, KernelOp
+from ...dialects.kernel import AXES, IdOp, InlinePtxOp, KernelOp, RankOp
 from ...dialects.loop import ForOp
 from ...errors import quote
 from ...transforms.patterns import erase, replace
@@ -39,10 +39,11 @@ from .vectors import vectors_to_scalars
 
 def _refuse_ptx(kernel: KernelOp) -> None:
     for op in ops_in(kernel):
-        if isinstance(op, InlinePtxOp):
+        if isinstance(op, InlinePtxOp | RankOp):
+            what = "ranked errors" if isinstance(op, RankOp) else "inline PTX"
             where = f"\n{quote(span)}" if (span := span_of(op)) else ""
             raise LoweringError(
-                f"kernel `{kernel.sym_name.data}` has inline PTX, which the CPU cannot run: "
+                f"kernel `{kernel.sym_name.data}` has {what}, which the CPU cannot run: "
                 f'use device="cuda" or device="sim"{where}'
             )
 

@@ -59,9 +59,11 @@ class _Estimate:
             self.turns[loop] = ceil(blocks / groups) + left_over / m.jam
         self.warps = ceil(prod(self.extents.values()) / WARP)
         self.issued, self.chain, self.sectors = float(_PROLOGUE), float(_LATENCY), 0.0
-        self.fetched = self.used = 0.0
+        self.fetched = self.used = self.held = 0.0
         for stretch in shape.stretches:
             self._add(stretch)
+            at_once = prod(mappings.get(loop, _SERIAL).block for loop in stretch.loops)
+            self.held += at_once * shape.held[stretch.loops[-1]]
 
     def _add(self, stretch: Stretch) -> None:
         around = [self.mappings.get(loop, _SERIAL) for loop in stretch.loops]
@@ -96,7 +98,7 @@ class _Estimate:
                     else:
                         pieces *= count
         sectors, times = pieces * ceil(span / _SECTOR), turns * prod(m.jam for m, _ in moving)
-        self.sectors += times * sectors
+        self.sectors += times * (sectors + pieces - 1)  # each further line takes a turn too
         self.fetched += times * sectors * _SECTOR
         self.used += times * min(max(used, _SECTOR), sectors * _SECTOR)
 
@@ -105,6 +107,7 @@ def cost_of(shape: Shape, mappings: Mappings, gpu: Gpu) -> Cost:
     e = _Estimate(shape, mappings)
     busy = min(e.groups, PROCESSORS)
     resident = min(gpu.resident_threads // (e.warps * WARP), _RESIDENT_GROUPS)
+    resident = min(resident, gpu.shared_bytes / e.held) if e.held else resident
     cycles = (
         e.groups * e.warps * e.issued / (busy * min(_ISSUES, e.groups * e.warps / busy)),
         e.groups * e.warps * e.sectors / (busy * _SECTORS),

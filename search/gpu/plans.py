@@ -29,6 +29,7 @@ _TALL_GROUP = 1024
 _JAM = 4
 _MOST_JAMMED = 150  # instructions in a body that is worth copying
 _FILLING = 8 * PROCESSORS  # groups
+_WAVES = 4
 
 
 @dataclass(frozen=True)
@@ -105,7 +106,9 @@ class _Search:
             return ceil(self.shape.trips[loop] / mappings[loop].block)
 
         limited = [loop for loop in band if loop.carried or loop in self.shape.atomic]
-        room = _FILLING / prod(blocks(loop) for loop in band if loop not in limited)
+        # Several waves of groups end more evenly than one, if a wide kernel takes their parts.
+        waves = _WAVES if len(band) == 1 and not self.shape.atomic else 1
+        room = waves * _FILLING / prod(blocks(loop) for loop in band if loop not in limited)
         most: dict[ForOp, int] = {}
         for loop in limited:
             most[loop] = _covering(max(room, 1))

@@ -152,13 +152,34 @@ class Shape:
         touched: dict[tuple[SSAValue, bool], float] = {}
         for walk in (walk for stretch in self.stretches for walk in stretch.walks):
             array = walk.access.array
-            whole = prod(
-                self.sizes.extent(array, n) for n in range(len(static_extents(array.type)))
-            )
             visited = prod(self.trips[loop] for loop, pace in walk.paces.items() if pace)
             key = array, isinstance(walk.access, StoreOp)
-            touched[key] = max(touched.get(key, 0), walk.size * min(whole, visited))
+            touched[key] = max(touched.get(key, 0), walk.size * min(self._elements(array), visited))
         return sum(touched.values())
+
+    @cached_property
+    def held(self) -> dict[ForOp, float]:
+        """The bytes that an iteration keeps near: its own arrays, and rows that it walks again."""
+        held = dict.fromkeys(self.trips, 0.0)
+        walked: set[tuple[ForOp, SSAValue]] = set()
+        again: dict[tuple[ForOp, SSAValue], float] = {}
+        for stretch in self.stretches:
+            *outer, loop = stretch.loops
+            own = (op.result for op in loop.block.ops if isinstance(op, AllocOp))
+            held[loop] += sum(self._elements(array) * bits_of(array.type) / 8 for array in own)
+            rows = {
+                (outer[-1], walk.access.array): walk.size * self.trips[loop]
+                for walk in stretch.walks
+                if outer and walk.paces[loop] and walk.paces[outer[-1]]
+            }
+            again |= {key: rows[key] for key in rows.keys() & walked}
+            walked |= rows.keys()
+        for (loop, _), size in again.items():
+            held[loop] += size
+        return held
+
+    def _elements(self, array: SSAValue) -> float:
+        return prod(self.sizes.extent(array, n) for n in range(len(static_extents(array.type))))
 
     def may_run_in_lockstep(self, loop: ForOp) -> bool:
         allocates = any(isinstance(op, AllocOp) for op in inner_ops(loop))

@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ...analysis.dependences import name_of
-from ...analysis.structure import loops_in, stores
 from ...dialects.kernel import AXES, WARP
 from ...dialects.loop import ForOp, LoadOp
 from ...transforms.steps.base import Step
@@ -73,11 +72,15 @@ def transpose_of(shape: Shape) -> Transpose | None:
     return None
 
 
-def _deal(across: str, down: str, in_order: bool) -> list[Step]:
-    binds: list[Step] = [Bind(across, "threads.x", WARP)]
-    if in_order:
-        return binds
-    return [*binds, Bind(down, "threads.y", _ROWS), UnrollAndJam(down, WARP // _ROWS)]
+def _dealt(first: ForOp, t: Transpose) -> list[Step]:
+    """The bindings of a copy into a tile, or of the nest that then reads the tiles."""
+    rows, *inner = (loop.label for loop in spine_of(first))
+    is_copy = rows != t.rows
+    if not inner or (t.in_order and not is_copy):
+        return [Bind(rows, "threads.x", WARP)]
+    across, down = (rows, inner[0]) if is_copy and t.reads_along == t.rows else (inner[0], rows)
+    beside = [Bind(down, "threads.y", _ROWS), UnrollAndJam(down, WARP // _ROWS)]
+    return [Bind(across, "threads.x", WARP), *([] if t.in_order else beside)]
 
 
 def carry_out(draft: Draft, t: Transpose) -> str | None:
@@ -93,14 +96,6 @@ def carry_out(draft: Draft, t: Transpose) -> str | None:
     grid = [*t.others, *outer[: 1 if t.in_order else 2]]
     axes = dict(zip(grid[::-1], AXES))
     binds: list[Step] = [Bind(name, f"groups.{axes.get(name, 'z')}") for name in grid]
-    for first in (o for o in loops_in(nest[outer[0]]) if o.label not in outer):
-        if first.parent_op() not in (nest[name] for name in outer):
-            continue
-        loops = [loop.label for loop in spine_of(first)]
-        is_copy = all(s.array.owner in nest[outer[1]].block.ops for s in stores(first))
-        if len(loops) == 1 or (t.in_order and not is_copy):
-            binds.append(Bind(loops[0], "threads.x", WARP))
-        else:
-            turned = is_copy and t.reads_along == t.rows
-            binds += _deal(*(loops if turned else loops[::-1]), t.in_order)
+    for first in (op for name in outer for op in nest[name].block.ops if isinstance(op, ForOp)):
+        binds += _dealt(first, t) if first.label not in outer else []
     return grid[0] if draft.attempt(*binds) else None

@@ -65,7 +65,9 @@ class _Outliner:
     def outline(self, root: ForOp, device: str) -> None:
         if tiling_of(root):
             return self._tiles(root, device)
-        reducers = {loop.counter: Accumulators(reductions(loop)) for loop in bound_loops(root)}
+        reducers: Reducers = {
+            loop.counter: Accumulators(reductions(loop)) for loop in bound_loops(root)
+        }
         rank_errors(root)
         make_atomic(root)
         stage: ForOp | None = root

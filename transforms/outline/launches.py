@@ -134,7 +134,7 @@ class Launch:
             return erase(self.op)
         arguments = _Parameters(self.op, self.host).arguments
         written = {array for op in inner_ops(self.op) for array in _written(op)}
-        self.op.mutable_attr = kernel.integers(
+        self.op.properties["mutable"] = kernel.integers(
             [n for n, parameter in enumerate(self.body.args) if parameter in written]
         )
         function = next(op for op in ancestors(self.op) if isinstance(op, FuncOp))

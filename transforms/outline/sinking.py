@@ -53,8 +53,8 @@ def sink_loads(kernel: KernelOp, resident: Collection[SSAValue]) -> None:
                 wanted = op.array in resident and _still_holds(op, op.parent, kernel)
             else:
                 wanted = is_speculatable(op)
-            passable = all(bits_of(v.type) <= 64 for v in op.operands) and is_fit(op)
-            if wanted and passable and (sum(map(sink, op.operands)) or isinstance(op, LoadOp)):
+            needed = isinstance(op, LoadOp) or bits_of(value.type) > 64  # no parameter is wider
+            if wanted and is_fit(op) and (sum(map(sink, op.operands)) or needed):
                 b.insert(op.clone(sunk))
         return value in sunk
 

@@ -13,9 +13,10 @@ from typing import TypeAlias, cast
 
 from xdsl.ir import SSAValue
 
-from ...analysis.grids import bound_around, bound_loops, thread_axis
+from ...analysis.grids import bound_around, bound_loops, thread_axis, thread_count
 from ...analysis.structure import counted_by, statements
 from ...dialects.builder import Builder
+from ...dialects.kernel.definition import MOST_THREADS
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, Mapping, Spread
 from ..accumulators import Accumulators
@@ -55,11 +56,21 @@ def _place(b: Builder, loop: ForOp, part: SSAValue) -> list[Linear]:
     return list(map(Linear.of, [*outer, part] if thread_axis(loop) == "x" else [part, *outer]))
 
 
+def _finishers(loop: ForOp) -> Spread | None:
+    """The threads that take a loop's parts. A column of parts gets all that its group can spare."""
+    if not (around := bound_around(loop)):
+        return _FINISHERS
+    others = [other for other in bound_loops(around[0]) if other is not loop]
+    if thread_axis(loop) == "y" and all(thread_axis(other) in ("", "x") for other in others):
+        return Spread("y", min(MOST_THREADS // max(map(thread_count, others)), _FINISHERS.count))
+    return loop.mapping.threads
+
+
 def _combine(loop: ForOp, parts: list[Cells], count: SSAValue, reducers: Reducers) -> ForOp:
     """Replaces a loop by one over the parts that its groups have left."""
     b = Builder.before(loop)
     over = b.loop(0, count, 1, loop.inits, f"{loop.label}.part")
-    over.mapping = Mapping(threads=loop.mapping.threads if bound_around(loop) else _FINISHERS)
+    over.mapping = Mapping(threads=_finishers(loop))
     reducers[over.counter] = sums = reducers[loop.counter]
     b = b.inside(over.block)
     at = _place(b, loop, over.counter)

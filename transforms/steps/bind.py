@@ -41,9 +41,9 @@ class Bind(Step):
         loop = nest[self.loop]
         if self.to not in _PLACES:
             refuse(f"a loop is bound to one of {', '.join(_PLACES)}")
+        check_mapping(loop, self._mapping(nest))
         if not any(op.name == "tr_place.on" for op in ancestors(loop)):
             refuse("it is not placed on a GPU; see `device=` and `treadle.on`", loop)
-        check_mapping(loop, self._mapping(nest))
 
     def rewrite(self, nest: Nest) -> None:
         nest[self.loop].mapping = self._mapping(nest)

@@ -10,7 +10,7 @@ The loop over the parts then carries no dependence, and may run in parallel.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias, same_place
+from ...analysis.ranges import trips
 from ...analysis.reductions import Reduction, may_reorder, operator_of
 from ...analysis.structure import accesses, defined_in, inner_ops, is_opaque, producer, stores
 from ...dialects.builder import Builder
@@ -31,6 +32,8 @@ from ..regions import move, step_of, trip_count
 from .base import Nest, Step, refuse, require_counted
 
 _GAP_BITS = 8 * 4096  # between copies: a prefetcher takes lines from anywhere in a page
+_RUNS_A_THREAD = 4
+_MOST_TRIPS = 2**20  # a class that goes beyond this has no useful upper end
 
 
 def update_of(store: StoreOp) -> tuple[type[Operation], LoadOp] | None:
@@ -80,24 +83,33 @@ def _over_elements(
     return b, counters
 
 
-def _split_among_threads(loop: ForOp, name: str) -> ForOp:
-    """Wraps `loop` in one over the threads, which each take a run of its iterations."""
+def _split_among_threads(loop: ForOp, name: str, size: int | None = None) -> ForOp:
+    """Wraps `loop` in one over runs of its iterations: one for each thread, or of a fixed size."""
     b, step = Builder.before(loop), step_of(loop)
     count = trip_count(b, loop.start, loop.stop, step)
     threads = b.create(ThreadsOp, (), [i64]).result
     share, extra = b.div(count, threads), b.apply(arith.RemUIOp, count, threads)
-    parts = b.loop(0, threads, 1, loop.inits, name)
+    parts = b.loop(0, b.div(b.add(count, size - 1), size) if size else threads, 1, loop.inits, name)
     for old, new in zip(loop.results, parts.results):
         old.replace_all_uses_with(new)
     b = b.inside(parts.block)
-    bounds = [
-        b.add(loop.start, b.mul(b.add(b.mul(n, share), b.min(n, extra)), step))
-        for n in (parts.counter, b.add(parts.counter, 1))
-    ]
+
+    def first(n: SSAValue) -> SSAValue:
+        done = b.min(b.mul(n, size), count) if size else b.add(b.mul(n, share), b.min(n, extra))
+        return b.add(loop.start, b.mul(done, step))
+
+    bounds = first(parts.counter), first(b.add(parts.counter, 1))
     loop.operands = [*bounds, loop.step, *parts.carried]
     move([loop], b)
     b.end(loop.results)
     return parts
+
+
+def _run_length(loop: ForOp, arrays: Collection[SSAValue], threads: int) -> int | None:
+    """Writes to other arrays can be told apart only if the runs have a constant length."""
+    others = any(s.array not in arrays and not defined_in(s.array, loop) for s in stores(loop))
+    most = trips(loop).high
+    return most // (_RUNS_A_THREAD * threads) + 1 if others and most <= _MOST_TRIPS else None
 
 
 def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operation]) -> None:
@@ -142,6 +154,7 @@ class Privatize(Step):
     def rewrite(self, nest: Nest) -> None:
         loop = nest[self.loop]
         arrays = reduced_arrays(loop)
-        parts = _split_among_threads(loop, nest.fresh(f"{self.loop}.part"))
+        size = _run_length(loop, arrays, nest.target.threads)
+        parts = _split_among_threads(loop, nest.fresh(f"{self.loop}.part"), size)
         for array, operator in arrays.items():
             _privatize(nest, parts, array, operator)
