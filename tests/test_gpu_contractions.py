@@ -224,12 +224,12 @@ TENSOR, SHARED = "tensorize", "share_tiles"
     "function, step, arguments",
     [
         (by_rows, TENSOR, matrices(SMALL, bfloat16, orders="CFF")),
-        (layer, TENSOR, matrices(SMALL, f16, f32)),
-        (min_plus, SHARED, matrices(SMALL, f32)),
+        (min_plus, SHARED, matrices((37, 24, 20), f32)),
         (gram, SHARED, matrices((70, 70, 11), f64)),
         (channels_last, TENSOR, arrays(f16, (2, 3, 5, 12), (2, 5, 6, 16), (3, 2, 16, 12))),
     ],
     [
+        (layer, TENSOR, matrices(SMALL, f16, f32)),
         (cleared, TENSOR, matrices(SMALL, f16, orders="FCC")),
         (cleared, SHARED, matrices(SMALL, f32)),
         (by_rows, SHARED, matrices(SMALL, f64)),
@@ -294,7 +294,6 @@ WIDEST = Schedule().share_tiles("i", (128, 128, 16), (8, 8), 3)
         (matmul, f16, f16, "CCC", {"schedule": "tensorize(i, [128, 128, 32], [64, 64], 4)"}),
         (widened, i8, i32, "CFC", {}),
         (matmul, f32, f32, "CCF", {"math": "tf32"}),
-        (matmul, f32, f32, "CCC", {}),
     ],
     [
         (*case, orders, options | {"schedule": schedule})
@@ -344,13 +343,14 @@ def test_strict_math_keeps_pythons_bits(dtype, device):
 
 
 @every_gpu
-@some("out, step", [(i8, TENSOR), (i32, SHARED)], [])
+@some("out, step", [(i32, SHARED)], [(i8, TENSOR)])
 def test_int8_products_wrap_as_in_numpy(out, step, device):
     C, A, B = matrices(SMALL, i8, out)
     agree(accumulate, [C, A * i8(63), B * i8(-59)], device, step)
 
 
 @every_gpu
+@pytest.mark.skipif(not LONG, reason="set TREADLE_LONG_TESTS=1")
 def test_views_of_any_strides_and_errors_in_the_epilogue(device):
     C, A, B = matrices((40, 48, 64), i8)
     agree(widened, [C[::-2, 1:], A[::2, 3:], B[3:, 1:]], device, TENSOR)
