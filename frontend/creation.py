@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,11 +16,12 @@ from . import memory, sizes
 from .casts import assign, cast, coerce
 from .context import Context
 from .operands import definite, index_value, items_of, known, number, whole_number
-from .operators import range_length, truth
+from .operators import holds, operate, range_length, truth
 from .subscripts import store_number
-from .ufuncs import kind_of, sample
+from .ufuncs import as_numpy, kind_of, sample
 from .values import (
     BOOL,
+    FLOAT,
     INT,
     NONE,
     Array,
@@ -29,6 +31,7 @@ from .values import (
     Range,
     Value,
     describe,
+    has_axes,
     integer,
     is_supported,
     native,
@@ -66,8 +69,11 @@ def shape_from(cx: Context, shape: Value) -> list[Linear]:
 
 
 def new_shape(cx: Context, shape: Value) -> list[Linear]:
-    """Each extent is checked, and is then written so that it is plainly not negative."""
+    """For tensors, which check nothing, each extent is checked and made plainly not negative."""
     extents = shape_from(cx, shape)
+    if not cx.expects_tensors:
+        cx.has_assumed_none = True
+        return extents
     for extent in extents:
         holds = cx.negate(sizes.is_negative(cx, extent))
         cx.check(holds, ValueError, "negative dimensions are not allowed")
@@ -118,7 +124,7 @@ def _new_like(
 
 
 def _computed(cx: Context, plan: _Plan, element: Callable[[Sequence[SSAValue]], Number]) -> Array:
-    if cx.fills_by_tensors:
+    if cx.expects_tensors:
         from .arrays import tensors
 
         return tensors.store(cx, tensors.generate(cx, plan.shape, element), plan.order, plan.dtype)
@@ -128,6 +134,11 @@ def _computed(cx: Context, plan: _Plan, element: Callable[[Sequence[SSAValue]], 
 
 def _filled(cx: Context, plan: _Plan, value: Value) -> Array:
     """As `np.full`, which refuses only a Python int that does not fit."""
+    if has_axes(value) or items_of(cx, value) is not None:
+        from .arrays.tensors import assign_to
+
+        assign_to(cx, array := memory.allocate(cx, *plan), value)
+        return array
     given = number(cx, value)
     element = (coerce if scalar_of(given) == INT else cast)(cx, given, Scalar(native(plan.dtype)))
     return _computed(cx, plan, lambda _: element)
@@ -136,7 +147,10 @@ def _filled(cx: Context, plan: _Plan, value: Value) -> Array:
 def _full(
     cx: Context, shape: Value, fill_value: Value, dtype: Value = NONE, order: Value = _C
 ) -> Array:
-    element = dtype_of(cx, dtype, kind_of(number(cx, fill_value)).dtype)
+    if items_of(cx, fill_value) is not None:
+        fill_value = from_items(cx, fill_value)
+    like = fill_value if isinstance(fill_value, Array) else kind_of(number(cx, fill_value))
+    element = dtype_of(cx, dtype, like.dtype)
     return _filled(cx, _plan(cx, shape, Constant(element), order), fill_value)
 
 
@@ -161,27 +175,68 @@ def _ones_like(
     return _full_like(cx, a, Constant(1), dtype, order, shape)
 
 
+@contextmanager
+def exactly(cx: Context) -> Generator[None]:
+    """Within this, each operation on floats is rounded by itself."""
+    outer, cx.relaxed = cx.relaxed, False
+    try:
+        yield
+    finally:
+        cx.relaxed = outer
+
+
 def _arange(
-    cx: Context, first: Value, stop: Value | None = None, step: Value = _ONE, /, dtype: Value = NONE
+    cx: Context, start: Value = NONE, stop: Value = NONE, step: Value = NONE, dtype: Value = NONE
 ) -> Array:
-    bounds = [
-        number(cx, n) for n in ((_ZERO, first, step) if stop is None else (first, stop, step))
-    ]
+    ends = (_ZERO, start) if stop == NONE else (_ZERO if start == NONE else start, stop)
+    bounds = [number(cx, n) for n in (*ends, _ONE if step == NONE else step)]
     model = np.result_type(np.int64, *(kind_of(n).dtype for n in bounds))
-    if (element := dtype_of(cx, dtype, model)).kind == "b" or model != np.int64:
-        cx.refuse("`np.arange` compiles only for a range of integers", "fill an array in a loop")
+    if (element := dtype_of(cx, dtype, model)).kind == "b" or model.kind == "c":
+        cx.refuse("cannot compile `np.arange` of bools or complex numbers", "convert the result")
+    if model != np.int64:
+        with exactly(cx):
+            return _real_range(cx, *bounds, element=element)
     steps = Range(*(whole_number(cx, n) for n in bounds))
     cx.check(truth(cx, steps.step), ZeroDivisionError, "division by zero")
     plan, b = _plan(cx, range_length(cx, steps), Constant(element), _C), cx.builder
-    start, by = index_value(cx, steps.start), index_value(cx, steps.step)
+    first, by = index_value(cx, steps.start), index_value(cx, steps.step)
     kind = Scalar(native(element))
-    return _computed(cx, plan, lambda at: cast(cx, integer(b.add(start, b.mul(at[0], by))), kind))
+    return _computed(cx, plan, lambda at: cast(cx, integer(b.add(first, b.mul(at[0], by))), kind))
+
+
+def _real_range(cx: Context, start: Value, stop: Value, step: Value, element: DType) -> Array:
+    """As NumPy does, this goes on in steps of the gap between the first two elements."""
+    span = operate(cx, np.subtract, stop, start)
+    steps = cast(cx, number(cx, operate(cx, np.divide, span, step)), FLOAT)
+    is_modest = holds(cx, np.less, operate(cx, np.absolute, steps), Constant(2.0**63))
+    cx.check(is_modest, ValueError, "arange: cannot compute length")
+    b, kind = cx.builder, Scalar(native(element))
+    has_one = cx.both(truth(cx, span), holds(cx, np.greater_equal, steps, _ZERO))
+    has_one = cx.both(has_one, cx.negate(truth(cx, as_numpy(cx, np.signbit, steps))))
+    count = cast(cx, as_numpy(cx, np.ceil, steps), INT).parts[0]
+    count = b.max(count, b.select(cx.bit(has_one), b.const(1), 0))  # `steps` may have underflowed
+    wide = Scalar(np.dtype(np.float32)) if element == np.float16 else kind
+    first, second = (
+        cast(cx, cast(cx, number(cx, x), kind), wide)
+        for x in (start, operate(cx, np.add, start, step))
+    )
+    gap = as_numpy(cx, np.subtract, second, first)
+
+    def formula(at: Sequence[SSAValue]) -> Number:
+        ahead = as_numpy(cx, np.multiply, cast(cx, integer(at[0]), wide), gap)
+        value = cast(cx, as_numpy(cx, np.add, first, ahead), wide)
+        for n, given in enumerate((first, second)):
+            pairs = zip(given.parts, value.parts)
+            value = Number(wide, tuple(b.select(b.cmp("eq", at[0], n), *pair) for pair in pairs))
+        return cast(cx, value, kind)
+
+    return _computed(cx, _plan(cx, integer(count), Constant(element), _C), formula)
 
 
 def copy(cx: Context, a: Value, order: Value = _C) -> Array:
     source = _array(cx, a)
     plan = _plan_like(cx, source, NONE, order, NONE)
-    if cx.fills_by_tensors:
+    if cx.expects_tensors:
         from .arrays import tensors
 
         return tensors.store(cx, tensors.read(cx, source), plan.order, plan.dtype)
@@ -195,8 +250,16 @@ def fill(cx: Context, a: Value, value: Value, /) -> Value:
     return NONE
 
 
+def _holds_axes(cx: Context, value: Value) -> bool:
+    return any(has_axes(item) or _holds_axes(cx, item) for item in items_of(cx, value) or ())
+
+
 def from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
     """`np.array` of nested tuples or lists."""
+    if _holds_axes(cx, object):
+        from .arrays.joining import from_rows
+
+        return from_rows(cx, object, dtype)
     cells: list[tuple[list[int], Any]] = []
 
     def samples(value: Value, positions: list[int]) -> Any:
