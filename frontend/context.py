@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeAlias, cast
@@ -14,7 +15,6 @@ from xdsl.ir import Block, SSAValue
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
-from . import prelude
 from .reads import Reads
 from .recipes import Applied, Known, afresh
 from .source import Node, Source
@@ -32,6 +32,9 @@ from .values import (
 
 Truth: TypeAlias = bool | SSAValue
 """A condition: an i1, unless it is known at compile time."""
+
+_LIBRARY = os.path.dirname(__file__) + os.sep
+"""What is inlined from here has its errors and loops placed at the user's call."""
 
 
 class Unreachable(Exception):
@@ -80,7 +83,7 @@ class Context:
     @contextmanager
     def at(self, source: Source, node: Node) -> Generator[None]:
         outer = self.place, self.builder.location
-        if source.file != prelude.__file__:
+        if not source.file.startswith(_LIBRARY):
             self.place, self.builder.location = (source, node), source.location(node)
         try:
             yield

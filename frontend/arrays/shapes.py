@@ -21,8 +21,14 @@ from ..values import NONE, Value
 Shape: TypeAlias = Sequence[Linear]
 
 
-def require(cx: Context, holds: Truth, message: str, *shown: Shape | Linear) -> None:
-    """Raises ValueError, with the source line, unless `holds`. A `{}` shows a shape or a size."""
+def require(
+    cx: Context,
+    holds: Truth,
+    message: str,
+    *shown: Shape | Linear,
+    error: type[Exception] = ValueError,
+) -> None:
+    """Raises `error`, with the source line, unless `holds`. A `{}` shows a shape or a size."""
     if holds is True:
         return
     fields: dict[Linear, str] = {}
@@ -37,7 +43,7 @@ def require(cx: Context, holds: Truth, message: str, *shown: Shape | Linear) -> 
     source, node = cx.place
     line = f"\n  {source.file}:{node.lineno}\n    {source.lines[node.lineno - 1].strip()}"
     template = message.format(*map(text, shown)) + escaped(line)
-    cx.check(holds, ValueError, template, *sizes.values_of(cx, fields))
+    cx.check(holds, error, template, *sizes.values_of(cx, fields))
 
 
 def _sources(cx: Context, extent: Linear) -> frozenset[Linear]:
@@ -68,7 +74,11 @@ def _meet(cx: Context, x: Linear, y: Linear) -> tuple[Linear, Truth]:
 
 
 def broadcast(
-    cx: Context, shapes: Sequence[Shape], shown: Sequence[Shape] | None = None
+    cx: Context,
+    shapes: Sequence[Shape],
+    shown: Sequence[Shape] | None = None,
+    *,
+    error: type[Exception] = ValueError,
 ) -> tuple[Linear, ...]:
     """The shape that all broadcast to. An error names them, or else `shown`."""
     rank = max(map(len, shapes), default=0)
@@ -79,7 +89,7 @@ def broadcast(
             holds.append(fits)
     shown = shapes if shown is None else shown
     message = "operands could not be broadcast together with shapes" + " {}" * len(shown)
-    require(cx, reduce(cx.both, holds, True), message, *shown)
+    require(cx, reduce(cx.both, holds, True), message, *shown, error=error)
     return tuple(result)
 
 
