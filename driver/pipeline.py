@@ -51,6 +51,7 @@ from ..transforms.vectors.selection import select_integer_forms
 from ..transforms.vectors.widths import narrow_integers
 from ..transforms.zeroing import skip_zeroing
 from .contracts import is_settled, record_contract
+from .trace import traced
 
 STAGES = ("array", "loop", "scheduled", "placed", "gpu", "llvm")
 _ON_THE_HOST = Placement()
@@ -90,7 +91,8 @@ def to_scheduled(
         run(each(discard_overwritten), module)
     nests = [Nest(function, target, _gpu(placement)) for function in functions(module)]
     schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
-    applied = [plan(nest) if schedule is None else apply_schedule(schedule, nest) for nest in nests]
+    with traced("schedule", module):
+        applied = [plan(n) if schedule is None else apply_schedule(schedule, n) for n in nests]
     verify(module, "scheduling")
     return applied[0]
 
@@ -150,7 +152,8 @@ def run(
     **kwargs: _P.kwargs,
 ) -> _R:
     """Runs one pass. With `TREADLE_VERIFY=1`, as in the tests, its output is verified."""
-    result = step(module, *args, **kwargs)
+    with traced(step.__name__, module):
+        result = step(module, *args, **kwargs)
     verify(module, step.__name__)
     return result
 

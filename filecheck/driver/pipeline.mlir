@@ -26,4 +26,4 @@ func.func @double(%a: memref<8xf64> {tr_loop.noalias}) {
 
 // AARCH64: fadd v{{[0-9]+}}.2d
 
-// STAGE: `until` must be one of loop, scheduled, llvm
+// STAGE: `until` must be one of array, loop, scheduled, placed, gpu, llvm
