@@ -15,6 +15,7 @@ from .tilings import tilings
 
 _RESTRUCTURING = 1.03  # what reordering, or tiling and staging, must gain
 _STAGING_CYCLES = 400  # to find memory for the copy
+_ACROSS_ROWS = 1.03  # for lanes that each walk a row of their own, even when memory is the limit
 _MEETING = 0.06
 _ALWAYS_TILED = 3  # of the layouts that are best in the core
 _UNHIDDEN = (0.2, 0.05, 0.15, 0.15)
@@ -64,6 +65,11 @@ def _imbalance(sketch: Sketch, plan: Plan) -> float:
     return 1 + sum(min((threads - 1) / count, _MEETING) for count in shares)
 
 
+def _is_across_rows(stream: Stream, plan: Plan) -> bool:
+    vector, staged = plan.layout.vector, plan.layout.staged
+    return vector is not None and stream is not staged and stream.spacing(vector) is Spacing.STRIDED
+
+
 def _priced(sketch: Sketch, plan: Plan) -> Plan:
     layout, (cells, summing) = plan.layout, _accumulators(sketch, plan)
     compute = plan.model(plan.tiles, plan.outside) + summing + _staging(sketch, plan)
@@ -75,6 +81,8 @@ def _priced(sketch: Sketch, plan: Plan) -> Plan:
     times = [compute, *Traffic(streams, _levels(sketch, plan), layout.staged).cycles(sketch.target)]
     cycles = float(slowest(times)) + sum(share * time for share, time in zip(_UNHIDDEN, times))
     changes = bool(plan.tiles or layout.staged) + (list(layout.order) != sorted(layout.order))
+    large = [stream for stream in streams if stream.array_bytes > sketch.target.caches[1]]
+    cycles *= _ACROSS_ROWS ** any(_is_across_rows(stream, plan) for stream in large)
     return replace(plan, cycles=cycles * _imbalance(sketch, plan) * _RESTRUCTURING**changes)
 
 

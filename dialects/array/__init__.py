@@ -7,7 +7,16 @@ not passed through branches, loops or calls: memrefs are. No op checks shapes.
 from xdsl.ir import Dialect
 
 from .base import ArrayOp, YieldOp, element_type, is_tensor, rank_of, shape_of
-from .compute import ConcatenateOp, ContractOp, GatherOp, MapOp, ReduceOp, ScanOp, ScatterOp
+from .compute import (
+    ConcatenateOp,
+    ContractOp,
+    GatherOp,
+    MapOp,
+    NonzeroOp,
+    ReduceOp,
+    ScanOp,
+    ScatterOp,
+)
 from .crossing import BufferOp, ExtractOp, ReadOp, WriteOp
 from .indexing import BroadcastOp, FlipOp, IndexingOp, PadOp, PermuteOp, ReshapeOp, SliceOp
 
@@ -23,6 +32,7 @@ __all__ = [
     "GatherOp",
     "IndexingOp",
     "MapOp",
+    "NonzeroOp",
     "PadOp",
     "PermuteOp",
     "ReadOp",
@@ -58,6 +68,7 @@ ARRAY = Dialect(
         ContractOp,
         GatherOp,
         ScatterOp,
+        NonzeroOp,
         ConcatenateOp,
         YieldOp,
     ],

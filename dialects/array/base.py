@@ -20,6 +20,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
+from ..loop import Access
 from ..syntax import next_is, parse_operands, print_operands, require
 
 
@@ -106,6 +107,8 @@ class ArrayOp(IRDLOperation):
     def expect_region(self, takes: Sequence[Attribute]) -> None:
         end = self.block.last_op
         require(list(self.block.arg_types) == list(takes), "the region takes the wrong types")
+        touching = (op for op in self.block.walk() if isinstance(op, Access))
+        require(next(touching, None) is None, "the region cannot touch memrefs")
         require(
             isinstance(end, YieldOp)
             and list(end.operand_types) == [element_type(v) for v in self.results],

@@ -11,7 +11,16 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from ..builder import Builder, integer_of
 from ..types import dense_strides, memref_type
 from .base import ArrayOp, YieldOp, element_type, rank_of, shape_of, tensor_type
-from .compute import ConcatenateOp, ContractOp, GatherOp, MapOp, ReduceOp, ScanOp, ScatterOp
+from .compute import (
+    ConcatenateOp,
+    ContractOp,
+    GatherOp,
+    MapOp,
+    NonzeroOp,
+    ReduceOp,
+    ScanOp,
+    ScatterOp,
+)
 from .crossing import BufferOp, ExtractOp, ReadOp, WriteOp
 from .indexing import BroadcastOp, FlipOp, PadOp, PermuteOp, ReshapeOp, SliceOp
 
@@ -137,6 +146,10 @@ def scatter(
     arguments, groups = [base, updates, *positions], ([element_type(base)], [updates])
     body = body or (lambda _, old, new: new)
     return _with_region(b, ScatterOp, arguments, shape_of(base), groups, body)[0]
+
+
+def nonzero(b: Builder, mask: SSAValue, count: SSAValue) -> Values:
+    return b.create(NonzeroOp, [count, mask], [tensor_type(i64, 1)] * rank_of(mask)).results
 
 
 def concatenate(b: Builder, tensors: Values, axis: int) -> SSAValue:

@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import islice
 
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import i1, i64
 from xdsl.irdl import irdl_op_definition, region_def, traits_def
 from xdsl.traits import Pure, RecursiveMemoryEffect
 
 from ..syntax import require
-from .base import ArrayOp, element_type, rank_of
+from .base import ArrayOp, element_type, rank_of, tensor_type
 
 
 @irdl_op_definition
@@ -175,6 +175,26 @@ class ScatterOp(ArrayOp):
             "positions must be i64, of the updates' rank",
         )
         self.expect_region([element_type(base), element_type(updates)])
+
+
+@irdl_op_definition
+class NonzeroOp(ArrayOp):
+    """Where a mask is true, in C order, with a result for each axis. The extent is how often it is.
+
+    %i, %j = tr_array.nonzero (%mask) to (%count) : tensor<?xi64>, tensor<?xi64>
+    """
+
+    name = "tr_array.nonzero"
+    traits = traits_def(Pure())
+
+    def verify_(self) -> None:
+        self.expect(tensors=1, several=True)
+        (mask,) = self.tensors
+        require(
+            element_type(mask) == i1
+            and list(self.result_types) == [tensor_type(i64, 1)] * rank_of(mask),
+            "takes a tensor of i1, and gives a vector of i64 for each of its axes",
+        )
 
 
 @irdl_op_definition

@@ -175,8 +175,8 @@ class Tensor(Operand):
     def reshape(self, *shape: Any) -> Tensor:
         new = [Value(extent, INT) for extent in _extents(unpacked(shape))]
         for dtype in (FLOAT, INT):  # the first cannot wrap, and the second is exact
-            sizes = (math.prod(n.astype(dtype) for n in s) for s in (self.shape, new))
-            require(np.equal(*sizes), "a reshape must keep the size")
+            before, after = (math.prod(n.astype(dtype) for n in s) for s in (self.shape, new))
+            require(before == after, "a reshape must keep the size")
         return self.like(build.reshape(_builder(), self.ssa, _indices(new)))
 
     def broadcast(self, *shape: Any) -> Tensor:

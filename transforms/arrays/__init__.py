@@ -20,6 +20,7 @@ from ...analysis.structure import inner_ops
 from ...dialects.array import ArrayOp
 from ...target import Target
 from ..simplify import functions, simplify
+from .columns import sweep_columns
 from .expansion import expand
 from .forwarding import allocate_buffers, drop_if_unused, forward_buffers
 from .nests import Nests
@@ -42,6 +43,8 @@ def fuse_arrays(function: FuncOp, target: Target | None) -> None:
         expand(function)
         nests = Nests(function, target)
     simplify(function)
+    if target:
+        sweep_columns(function, nests.made, target)
     fuse_rows(function, nests.made, target)
     simplify(function)
 

@@ -65,12 +65,6 @@ class Link:
     def raises(self) -> bool:
         return may_raise(self.loop)
 
-    @cached_property
-    def is_unseen(self) -> bool:
-        """Whether a caller could tell, after an error, that it has not run."""
-        written = (producer(touch.array) for touch in self.touches if touch.writes)
-        return not self.raises and all(isinstance(op, AllocOp) for op in written)
-
 
 class Equalities:
     """The extents that the checks so far have found equal."""
@@ -120,8 +114,8 @@ class _Chain:
         """Whether `op`, which needs none of the chain's results, may run before it."""
         if isinstance(op, AllocOp) and users_of(op) is not None:
             return True
-        if isinstance(op, CheckOp | IndexOp | AllocOp):
-            return all(link.is_unseen for link in self.links)
+        if isinstance(op, CheckOp | IndexOp | AllocOp):  # an error may leave arrays partly written
+            return not any(link.raises for link in self.links)
         if isinstance(op, LoadOp | ForOp):
             quiet = not may_raise(op) and not any(link.raises for link in self.links)
             return quiet and not any(self._meets({Touch.of(a) for a in accesses(op)}))
@@ -132,13 +126,8 @@ class _Chain:
             equal.hold(self.links[0].loop.stop, link.loop.stop)
             and sum(other.size for other in (*self.links, link)) <= _MOST_OPS
             and all(a.keeps_step(b) for a, b in self._meets(link.touches))
-            and (not link.raises or self._may_raise_with(link))
+            and (not link.raises or not competing_errors(link.loop, *(k.loop for k in self.links)))
         )
-
-    def _may_raise_with(self, link: Link) -> bool:
-        loops = [other.loop for other in (*self.links, link)]
-        seen = any(not other.is_unseen and not other.raises for other in self.links)
-        return not seen and not competing_errors(*loops)
 
     def shares_data(self, link: Link) -> bool:
         walked = {t.array for other in self.links for t in other.touches if t.rows}

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from ...analysis.ranges import modular
-from ...analysis.structure import inner_ops, statements, terminator
+from ...analysis.ranges import least, linear, modular
+from ...analysis.structure import inner_ops, producer, statements, terminator
 from ...dialects import array
 from ...dialects.array import ArrayOp, shape_of
 from ...dialects.array.build import Values
-from ...dialects.builder import Builder
+from ...dialects.builder import Builder, integer_of
 from ...dialects.linear import Linear
-from ...dialects.loop import StoreOp
+from ...dialects.loop import StoreOp, StretchOp
 from ..patterns import replace
-from .places import Index, beneath, few, is_one
+from .places import Index, are_equal, beneath, few, is_one
 
 Step: TypeAlias = Callable[[Builder, Index, Values], Values]
 """Builds the body of a nest at an index, and takes the carried values to their next."""
@@ -29,9 +29,10 @@ class Elements:
     """The memref of each stored tensor, or the element of one that has no axes."""
     made: set[Block]
     """The bodies of the loops that are built."""
-    _known: dict[tuple[Block, Operation, Index], Values] = field(
-        default_factory=dict[tuple[Block, Operation, Index], Values]
-    )
+
+    def __post_init__(self) -> None:
+        self._known: dict[tuple[Block, Operation, Index], Values] = {}
+        self._stretched: dict[tuple[Block, SSAValue, SSAValue], SSAValue] = {}
 
     def loops(
         self, b: Builder, axes: Sequence[tuple[str, SSAValue]], step: Step, first: Values = ()
@@ -109,12 +110,26 @@ class Elements:
             if isinstance(inner, array.ExtractOp):
                 position = [values.get(value, value) for value in inner.operands[1:]]
                 values[inner.results[0]] = self.extract(b, inner.operands[0], position)
+            elif isinstance(inner, StretchOp) and inner.subscript in op.block.args:
+                wanted = op.shape[op.block.args.index(inner.subscript)]
+                at = values[inner.subscript]
+                values[inner.result] = self._stretch(b, at, inner.extent, wanted)
             else:
                 for nested in inner_ops(b.insert(inner.clone(values))):
                     if isinstance(nested, array.ExtractOp):
                         tensor, *position = nested.operands
                         replace(nested, self.extract(Builder.before(nested), tensor, position))
         return [values.get(value, value) for value in terminator(op.block).operands]
+
+    def _stretch(self, b: Builder, i: SSAValue, extent: SSAValue, wanted: SSAValue) -> SSAValue:
+        """A broadcast of a broadcast is one broadcast, and perhaps none."""
+        if isinstance(earlier := producer(i), StretchOp) and are_equal(earlier.extent, wanted):
+            i = earlier.subscript
+        if integer_of(i) == 0 or least(linear(extent) - linear(i)) > 0:
+            return i
+        if (b.block, i, extent) not in self._stretched:
+            self._stretched[b.block, i, extent] = b.apply(StretchOp, i, extent)
+        return self._stretched[b.block, i, extent]
 
     def extract(self, b: Builder, tensor: SSAValue, position: Values) -> SSAValue:
         return self.at(b, tensor, tuple(map(modular, position)))

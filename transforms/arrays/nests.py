@@ -71,6 +71,19 @@ def _scatter(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> Non
     elements.loops(b, axes_of(shape_of(updates)), step)
 
 
+def _nonzero(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> None:
+    (mask,) = op.tensors
+
+    def step(b: Builder, index: Index, found: Values) -> Values:
+        def note(b: Builder) -> Values:
+            _store(b, list(map(b.linear, index)), arrays, (Linear.of(found[0]),))
+            return [b.add(found[0], 1)]
+
+        return b.branch(elements.at(b, mask, index), note, lambda _: found)
+
+    elements.loops(b, axes_of(shape_of(mask)), step, [b.const(0)])
+
+
 def _concatenate(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> None:
     (axis,), start = op.axes, Linear()
     for piece in op.tensors:
@@ -88,6 +101,7 @@ def _concatenate(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) ->
 _FILLS: dict[type[Operation], Callable[[Elements, Builder, ArrayOp, Values], None]] = {
     array.ScanOp: _scan,
     array.ScatterOp: _scatter,
+    array.NonzeroOp: _nonzero,
     array.ConcatenateOp: _concatenate,
 }
 

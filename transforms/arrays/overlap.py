@@ -96,7 +96,7 @@ def write(
     loops = [loop for loop in enclosing_loops(stores[0]) if b.block.is_ancestor(loop)]
     loads = [a for loop in loops[:1] for a in accesses(loop) if isinstance(a, LoadOp)]
     loads = [load for load in loads if may_alias(load.array, stores[0].array)]
-    last = dict[Access, int].fromkeys(stores, 1)
+    last: dict[Access, int] = dict.fromkeys(stores, 1)
     if not loads or not any(reversed_by_distributing(loop, last) for loop in loops):
         return
     reach = _reach(loops[0], stores[0], loads) if len(loops) > 1 and not is_one(shape[0]) else None

@@ -18,7 +18,7 @@ from ...analysis.reductions import recurrences
 from ...analysis.structure import accesses, blocks, counted_by, defined_in, loops_in, stores
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, enclosing_loops
-from ...dialects.types import static_strides
+from ...dialects.types import bits_of, static_strides
 from ...target import Target
 from ..patterns import replace
 from ..regions import inline, move
@@ -27,7 +27,9 @@ from .chains import Equalities, chains
 from .places import guess
 from .temporaries import allocations, fix_size, private_rows, to_registers
 
-_SMALL_MATRIX = 64  # elements, which may as well be read again for each row
+_SMALL_MATRIX = 512  # bytes, which may as well be read again for each row
+_FEW_LAUNCHES = 8
+_WORTH_REPACKING = 8  # times larger than the matrices, which each block reads and packs again
 _LEAST_BLOCK = 64  # rows, to repay packing the other operand of a product
 
 
@@ -36,15 +38,32 @@ def _inner_loops(access: Access, loop: ForOp) -> list[ForOp]:
     return [inner for inner in counted if inner and inner is not loop]
 
 
-def _is_product(loop: ForOp) -> bool:
-    """Whether each iteration reads the same matrix."""
-    return any(
-        loop.counter not in access.symbols
-        and not defined_in(access.array, loop)
-        and len(inner := _inner_loops(access, loop)) > 1
-        and guess(*(each.stop for each in inner)) > _SMALL_MATRIX
-        for access in accesses(loop)
+def _matrix_bytes(loop: ForOp) -> int:
+    """Of the largest matrix that each iteration reads again."""
+    return max(
+        (
+            guess(*(each.stop for each in inner)) * bits_of(access.array.type) // 8
+            for access in accesses(loop)
+            if loop.counter not in access.symbols and not defined_in(access.array, loop)
+            if len(inner := _inner_loops(access, loop)) > 1
+        ),
+        default=0,
     )
+
+
+def _is_product(loop: ForOp) -> bool:
+    return _matrix_bytes(loop) > _SMALL_MATRIX
+
+
+def _block_rows(loops: Sequence[ForOp], row: int, target: Target) -> int | None:
+    """How many rows of temporaries, of `row` bytes each, to keep at once. None for all."""
+    rows, matrix, cache = guess(loops[0].stop), max(map(_matrix_bytes, loops)), target.caches[1]
+    if not _SMALL_MATRIX < matrix <= rows * row / _WORTH_REPACKING or rows * row <= 2 * cache:
+        return None
+    shares = 1 if enclosing_loops(loops[0]) else 4 * target.threads
+    fitting = min(2 * cache // row, rows // shares)
+    count = 1 << max(fitting, _LEAST_BLOCK * (2 if matrix > cache else 1)).bit_length() - 1
+    return count if 2 * count <= rows else None
 
 
 def _has_rows(loop: ForOp) -> bool:
@@ -78,7 +97,7 @@ class _Fusion:
 
     def visit(self, block: Block, outer: Equalities) -> None:
         equal = Equalities(outer)
-        for loops in chains(block, self.made, lambda n: _has_rows(n) and not _is_product(n), equal):
+        for loops in chains(block, self.made, self._goes_by_rows, equal):
             if len(loops) > 1:
                 self._row_by_row(loops)
         known = Equalities(outer)
@@ -86,6 +105,12 @@ class _Fusion:
             for loops in chains(block, self.made, lambda n: not n.inits and _has_rows(n), known):
                 self._block_by_block(loops, self.target)
         self._descend(block, outer)
+
+    def _goes_by_rows(self, loop: ForOp) -> bool:
+        """A GPU takes a batch of products at once, unless each is large enough to fill it."""
+        spread = not self.target and guess(loop.stop) > _FEW_LAUNCHES
+        products = map(_is_product, (loop, *loops_in(loop)) if spread else (loop,))
+        return _has_rows(loop) and not any(products)
 
     def _descend(self, block: Block, outer: Equalities) -> None:
         equal = Equalities(outer)
@@ -106,11 +131,7 @@ class _Fusion:
 
     def _block_by_block(self, loops: Sequence[ForOp], target: Target) -> None:
         temporaries, stop = list(private_rows(*loops)), loops[0].stop
-        row, room = sum(rows.bytes for rows in temporaries), 2 * target.caches[1]
-        if not row or not any(map(_is_product, loops)):
-            return
-        count = max(_LEAST_BLOCK, 1 << (room // row or 1).bit_length() - 1)
-        if guess(stop) < 4 * count:
+        if not (count := _block_rows(loops, sum(rows.bytes for rows in temporaries), target)):
             return
         b = Builder.before(loops[0])
         outer = b.loop(0, stop, count, label="block")

@@ -20,7 +20,7 @@ from ...dialects.builder import Builder
 from ...dialects.loop import CheckOp, IndexOp, StoreOp, ViewOp
 from ..regions import move
 
-Piecewise = array.ScanOp | array.ScatterOp | array.ConcatenateOp
+Piecewise = array.ScanOp | array.ScatterOp | array.NonzeroOp | array.ConcatenateOp
 """These fill an array in an order of their own."""
 
 
@@ -92,7 +92,9 @@ def snapshots(block: Block) -> set[Operation]:
             fills = isinstance(op, Piecewise) and destination(op) is not None
             kept = updates_in_place(op) and sum(_uses(op, maker)) == 1 and maker is needed[0]
             elsewhere = not isinstance(op, ArrayOp)
-            if elsewhere or good_until[maker] < n + 2 * (fills and not kept):
+            # A mask must agree with its count, which it might not if it were computed twice.
+            counted = isinstance(op, array.NonzeroOp) and not isinstance(maker, array.ReadOp)
+            if elsewhere or counted or good_until[maker] < n + 2 * (fills and not kept):
                 stored.add(maker)
         if not makes_tensors(op):
             continue

@@ -35,7 +35,7 @@ _LINEAR = arith.AddiOp | arith.SubiOp | arith.MuliOp
 
 
 class _Demand(NamedTuple):
-    count: int
+    times: int
     depth: int
 
 
@@ -137,7 +137,7 @@ class Storage:
         weight, size = self._weight[op], guess(*op.shape)
         if len(demands) > 1 and (len(demands) - 1) * weight > _MOST_COPIED:
             return True
-        count = sum(demand.count for demand in demands.values())
+        count = sum(demand.times for demand in demands.values())
         round_trip = _ROUND_TRIP if self.target else _GPU_ROUND_TRIP
         return count > 1.25 * size and count * (weight - 1) > size * (weight + round_trip)
 
@@ -152,7 +152,7 @@ class Storage:
         self._demands[tensor.owner].setdefault((nest, index), demand)
 
     def _pass_on(self, op: ArrayOp, nest: Operation, index: Index, demand: _Demand) -> None:
-        count = demand.count
+        count = demand.times
         if isinstance(op, array.ReduceOp):
             self._folds[nest].append(op)
             kept, extents = iter(index), _domain(op)

@@ -1,0 +1,156 @@
+"""Fused array code gives NumPy's answers, and does without the temporaries."""
+
+import os
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from test_scheduling_manual import run_python
+
+import treadle
+from benchmarks import arrays
+from benchmarks.workload import agree, outcome
+
+LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
+WORKLOADS = {workload.name: workload for workload in arrays.WORKLOADS}
+ROWWISE = ["layer_norm", "corners", "nearest_centre"]
+rng = np.random.default_rng(0)
+
+
+def check(function, *arguments, **options):
+    compiled = treadle.jit(function, **options)
+    assert agree(outcome(compiled, arguments), outcome(function, arguments))
+    return compiled.compile(*arguments)
+
+
+VIEWS = ["{}", "{}", "{}", "{}.T", "{}[::-1]", "{}[:, ::-1]"]
+SPREAD = ["{}[1]", "{}[:, 2:3]", "{}.sum(axis=0)", "{}.max(axis=1, keepdims=True)", "{}[0, 1]"]
+FORMULAS = ["{} + {}", "{} * {}", "np.tanh({}) - {}", "np.maximum({}, {})"]
+WINDOWS = [("1:", ":-1"), (":-1", "1:"), (":", ":"), (":", "::-1"), ("2:", ":-2"), (":2", "-2:")]
+
+
+def random_program(seed):
+    """Square arrays that are read, viewed, overwritten and kept, in an order that matters."""
+    pick, names = random.Random(seed).choice, ["a", "b", "c"]
+
+    def whole():
+        return pick(VIEWS).format(pick(names))
+
+    def formula():
+        other = pick([whole, whole, lambda: pick(SPREAD).format(whole())])()
+        return pick(FORMULAS).format(whole(), other)
+
+    def window():
+        (r, s), (t, u), operator = pick(WINDOWS), pick(WINDOWS), pick(["=", "+="])
+        return f"{pick(names)}[{r}, {t}] {operator} {whole()}[{s}, {u}] * 0.5"
+
+    lines = ["def f(a, b, c):"]
+    for n in range(10):
+        new = pick([formula, formula, whole, lambda: f"{whole()}.copy()", None, None, None])
+        new = pick(
+            [new] * 8 + [lambda: f"{whole()} @ {whole()} / 9", lambda: f"{whole()}.cumsum(1)"]
+        )
+        if new:
+            lines.append(f"t{n} = {new()}")
+            names.append(f"t{n}")
+        else:
+            write = pick([window, window, lambda: f"{pick(names)}[:] = {formula()}"])()
+            element = f"{pick(names)}[1, 0] = {pick(names)}[0, 1]"
+            lines.append(pick([write, write, write, f"for _ in range(2): {write}", element]))
+    return "\n    ".join([*lines, f"return {formula()}, {pick(names)} * 2.0\n"])
+
+
+@pytest.mark.parametrize("seed", range(300 if LONG else 3))
+def test_random_programs(seed, tmp_path):
+    (path := tmp_path / "program.py").write_text(source := random_program(seed))
+    exec(compile(source, str(path), "exec"), scope := {"np": np})
+    n = (9, 12, 3)[seed % 3]
+    check(scope["f"], *(rng.random((n, n)) for _ in range(3)), schedule="")
+
+
+def allocations(kernel):
+    """The static shape of each array of floats that is allocated."""
+    text = kernel.ir("loop")
+    return re.findall(r"tr_loop\.alloc.*memref<(\S*?)x?f\d\d", text)
+
+
+def test_a_stencil_in_place_keeps_only_a_few_rows():
+    def smooth(u):
+        u[2:-2, 1:] = u[:-4, 1:] + u[3:-1, :-1] - u[2:-2, 1:]
+
+    compiled = treadle.jit(smooth, threads=2)
+    for rows in (513, 517, 519, 1024):
+        u = rng.random((rows, 300))
+        assert agree(outcome(compiled, [u]), outcome(smooth, [u]))
+    assert allocations(compiled.compile(u)) == ["?x6x?"]
+
+
+def test_slices_in_loops_need_no_allocation():
+    def factorise(A):
+        for i in range(A.shape[0]):
+            for j in range(i):
+                A[i, j] = (A[i, j] - A[i, :j] @ A[:j, j]) / A[j, j]
+            A[i, i:] -= A[i, :i] @ A[:i, i:]
+
+    assert not allocations(check(factorise, rng.random((20, 20)) + 20 * np.eye(20), schedule=""))
+
+
+def test_a_broadcast_may_be_known_only_at_run_time():
+    def spread(a, b, m, n):
+        return a[:m] * b[:n] + a[:m].sum()
+
+    compiled, (a, b) = treadle.jit(spread), rng.random((2, 20))
+    for m, n in ((20, 20), (1, 20), (20, 1), (1, 1), (0, 1), (1, 0)):
+        assert_allclose(compiled(a, b, m, n), spread(a, b, m, n), strict=True)
+
+
+@pytest.mark.parametrize("math", ["relaxed", "strict"])
+def test_float32_sums_are_as_accurate_as_pairwise_ones(math):
+    def sums(x):
+        return x.sum(), x.sum(axis=0), x.T.sum(axis=1)
+
+    x = np.full((300_000, 9), 0.1, np.float32)
+    for got, want in zip(treadle.jit(sums, math=math)(x), sums(x.astype(np.float64))):
+        assert got.dtype == np.float32
+        assert_allclose(got, want, rtol=2e-7)
+
+
+@pytest.mark.parametrize("name", ["softmax", "attention", *ROWWISE * LONG])
+def test_scratch_is_small_at_full_size(name):
+    workload = WORKLOADS[name]
+    arguments, compiled = workload.arguments(), treadle.jit(workload.function, threads=2)
+    with treadle.profile() as profile:
+        result = compiled(*arguments)
+    assert_allclose(result, workload.function(*arguments), rtol=1e-4, atol=1e-4)
+    assert sum(a.nbytes for a in profile.allocations) - result.nbytes < 2 * 2**21
+
+
+def test_a_large_matrix_is_read_once_for_two_products():
+    def both(A, p, r):
+        return r @ A, np.tanh(A @ p)
+
+    arguments = rng.random((2100, 2100)), *rng.random((2, 2100)) / 1000
+    check(both, *arguments)
+    kernel = treadle.jit(both, arch="avx2", schedule="").compile(*arguments)
+    assert kernel.ir("loop").count("tr_loop.load %A[") == 1
+
+
+@pytest.mark.parametrize("name", WORKLOADS if LONG else ["softmax", "layer_norm"])
+def test_on_the_simulator(name):
+    workload = WORKLOADS[name].reduced()
+    with treadle.profile() as profile:
+        check(workload.function, *workload.arguments(), device="sim")
+    assert len(profile.launches) == 1 or name in ("attention", "perceptron", "diffuse")
+
+
+def test_the_manual(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    page, names = (Path(__file__).parent.parent / "docs" / "arrays.md").read_text("utf-8"), {}
+    examples = re.findall(r"^```python\n(.*?)^```\s*```text\n(.*?)^```", page, re.S | re.M)
+    assert len(examples) == page.count("```python")
+    for code, printed in examples:
+        run_python(code, names)
+        assert capsys.readouterr().out == printed
