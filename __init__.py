@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from .driver.jit import jit
 from .errors import CompileError, DeviceError, InternalError, ScheduleError
+from .runtime import threadpools as _threadpools
 
 if TYPE_CHECKING:
     from . import builder
@@ -35,6 +36,8 @@ _LAZY = {
     "Schedule": ".transforms.schedule",
     "simulate": ".runtime.simulator",
 }
+
+_threadpools.introduce()
 
 
 def __getattr__(name: str) -> Any:

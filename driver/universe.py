@@ -37,6 +37,7 @@ PASSES = {
     "tr-group-accesses": "transforms.vectors.grouping:GroupAccessesPass",
     "tr-hoist": "transforms.hoist:HoistPass",
     "tr-insert-copies": "transforms.place.copies:InsertCopiesPass",
+    "tr-insert-pauses": "lowering.pauses:InsertPausesPass",
     "tr-kernel-to-loops": "lowering.kernel_to_loops:KernelToLoops",
     "tr-kernels-to-gpu": "lowering.gpu.kernels:KernelsToGpu",
     "tr-launches-to-gpu": "lowering.host.launches:LaunchesToGpu",

@@ -1,15 +1,22 @@
-; The thread pool.
+; The thread pool, and the pauses in which long work can be interrupted.
 ;
 ; One fork at a time has the pool; any other runs its tasks on its own thread. The tasks are dealt
 ; into one contiguous share for each seat, and the caller has seat 0. A thread takes its own share
 ; from the front, then steals from the back of the others. The caller waits only for workers that
 ; have come in, so one that is slow to wake delays nobody.
 
+@treadle.limit = external global i64
+@treadle.main_thread = external global i64
 declare i64 @treadle.processors()
+declare i32 @treadle.enter_python()
+declare void @treadle.leave_python(i32)
+declare i32 @treadle.handle_signals()
 declare void @treadle.release_all(ptr)
 declare ptr @treadle.stock()
 declare void @treadle.use_stock(ptr)
 declare void @treadle.become_worker(ptr)
+declare i32 @clock_gettime(i32, ptr)
+declare i64 @pthread_self()
 declare i32 @sched_yield()
 declare i32 @usleep(i32)
 declare i32 @pthread_attr_init(ptr)
@@ -42,6 +49,7 @@ declare i32 @pthread_cond_signal(ptr)
 @filled = internal global i64 1
 @status = internal global i32 0
 @status.lock = internal global i64 0
+@heeded = internal global i64 0             ; when signals were last handled, in eighths of a second
 
 ; The child of os.fork has none of the workers.
 define void @forget() nounwind {
@@ -58,6 +66,51 @@ define i64 @treadle.threads(ptr %call) nounwind {
   %at = getelementptr %Call, ptr %call, i32 0, i32 2
   %threads = load i64, ptr %at
   ret i64 %threads
+}
+
+; Only the main thread handles signals, and seldom, since it must take the GIL. If a handler raises,
+; the tasks of its call stop at their next pause.
+define i32 @treadle.pause(ptr %call) nounwind {
+start:
+  %time = alloca {i64, i64}
+  %caller.at = getelementptr %Call, ptr %call, i32 0, i32 4
+  %caller = load ptr, ptr %caller.at
+  %is.root = icmp eq ptr %caller, null
+  %root = select i1 %is.root, ptr %call, ptr %caller
+  %interrupted.at = getelementptr %Call, ptr %root, i32 0, i32 5
+  %interrupted = load atomic i64, ptr %interrupted.at monotonic, align 8
+  %fine = icmp eq i64 %interrupted, 0
+  br i1 %fine, label %who, label %stop
+who:
+  %self = call i64 @pthread_self()
+  %main = load i64, ptr @treadle.main_thread
+  %is.main = icmp eq i64 %self, %main
+  br i1 %is.main, label %when, label %resume
+when:
+  call i32 @clock_gettime(i32 $CLOCK, ptr %time)
+  %parts = load <2 x i64>, ptr %time, align 8
+  %seconds = extractelement <2 x i64> %parts, i64 0
+  %nanoseconds = extractelement <2 x i64> %parts, i64 1
+  %whole = shl i64 %seconds, 3
+  %part = lshr i64 %nanoseconds, 27
+  %now = or i64 %whole, %part
+  %then = load i64, ptr @heeded
+  %due = icmp ne i64 %now, %then
+  br i1 %due, label %heed, label %resume
+heed:
+  store i64 %now, ptr @heeded
+  %state = call i32 @treadle.enter_python()
+  %outcome = call i32 @treadle.handle_signals()
+  call void @treadle.leave_python(i32 %state)
+  %calm = icmp eq i32 %outcome, 0
+  br i1 %calm, label %resume, label %stop
+resume:
+  %patience.at = getelementptr %Call, ptr %call, i32 0, i32 3
+  store i64 $PATIENCE, ptr %patience.at
+  ret i32 0
+stop:
+  store atomic i64 1, ptr %interrupted.at monotonic, align 8
+  ret i32 $RAISED
 }
 
 ; Whether `*word == value` comes to be `wanted` within a brief spin.
@@ -127,8 +180,11 @@ start:
   %call = alloca %Call
   %caller = load ptr, ptr getelementptr (%Job, ptr @job, i32 0, i32 2)
   %threads = call i64 @treadle.threads(ptr %caller)
-  %blocks.at = getelementptr %Call, ptr %call, i32 0, i32 1
-  store ptr null, ptr %blocks.at
+  store %Call zeroinitializer, ptr %call
+  %patience.at = getelementptr %Call, ptr %call, i32 0, i32 3
+  store i64 $PATIENCE, ptr %patience.at
+  %caller.at = getelementptr %Call, ptr %call, i32 0, i32 4
+  store ptr %caller, ptr %caller.at
   %threads.at = getelementptr %Call, ptr %call, i32 0, i32 2
   store i64 %threads, ptr %threads.at
   %seats = load i64, ptr getelementptr (%Job, ptr @job, i32 0, i32 3)
@@ -227,7 +283,9 @@ count:
   br label %test
 test:
   %capacity = load i64, ptr @capacity
-  %goal = call i64 @llvm.smin.i64(i64 %wanted, i64 %capacity)
+  %limit = load atomic i64, ptr @treadle.limit monotonic, align 8
+  %allowed = call i64 @llvm.smin.i64(i64 %limit, i64 %capacity)
+  %goal = call i64 @llvm.smin.i64(i64 %wanted, i64 %allowed)
   %filled = load i64, ptr @filled
   %short = icmp slt i64 %filled, %goal
   br i1 %short, label %spawn, label %done
@@ -342,11 +400,16 @@ wait:
   br i1 %all.left, label %joined, label %nap
 nap:
   call i32 @usleep(i32 50)
+  call i32 @treadle.pause(ptr %call)
   %inside = load atomic i64, ptr @inside seq_cst, align 8
   %nobody = icmp eq i64 %inside, 0
   br i1 %nobody, label %joined, label %nap
 joined:
-  %status = load i32, ptr @status
+  %failure = load i32, ptr @status
+  %interrupted.at = getelementptr %Call, ptr %call, i32 0, i32 5
+  %interrupted = load i64, ptr %interrupted.at
+  %calm = icmp eq i64 %interrupted, 0
+  %status = select i1 %calm, i32 %failure, i32 $RAISED
   store atomic i64 0, ptr @busy release, align 8
   ret i32 %status
 alone:

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..abi import ERROR_VALUES, RAISED, Facts, Signature
+from ..abi import ERROR_VALUES, PATIENCE, RAISED, Facts, Signature
 from .link import NEXT
 from .loader import TYPES
 from .stub_arguments import Unpacked, View, unpack
@@ -80,7 +80,7 @@ def write_stub(
     result = w.branch(
         w.cmp("eq", status, 0, "i32"),
         lambda: Boxer(w, returnable).box(contract.signature.result, 0),
-        lambda: (_raise_unless_raised if offloads else _raise)(w, status),
+        lambda: _raise_unless_raised(w, status),
         "ptr",
     )
     if allocates:
@@ -121,10 +121,15 @@ def _unpack_all(w: Writer, contract: Contract) -> list[Unpacked]:
     return leaves
 
 
+def start_call(w: Writer, call: str, threads: int | str) -> None:
+    fields = ("ptr null", f"i64 {threads}", f"i64 {PATIENCE}", "ptr null", "i64 0")
+    for n, field in enumerate(fields, 1):
+        w.do(f"store {field}, ptr {w.let(f'getelementptr %Call, ptr {call}, i32 0, i32 {n}')}")
+
+
 def _run(w: Writer, symbol: str, leaves: Sequence[Unpacked], threads: int, brief: bool) -> str:
     w.do("%call = getelementptr i8, ptr %failure, i64 8")
-    w.do(f"store ptr null, ptr {w.let('getelementptr %Call, ptr %call, i32 0, i32 1')}")
-    w.do(f"store i64 {threads}, ptr {w.let('getelementptr %Call, ptr %call, i32 0, i32 2')}")
+    start_call(w, "%call", threads)
     parameters = [parameter for leaf in leaves for parameter in leaf.as_parameters()]
     call = f"call i32 @{symbol}({', '.join([*parameters, 'ptr %results', 'ptr %call'])})"
     if brief:

@@ -147,7 +147,8 @@ def test_the_pool_sleeps_survives_fork_follows_affinity_and_exits():
 @linux_only
 def test_more_workers_than_this_machine_would_get():
     printed = run_script("""
-        treadle.runtime.loader.usable_threads = lambda: 4
+        import treadle.runtime.threads
+        treadle.runtime.threads.usable_threads = lambda: 4
         print(started())
         rng = np.random.default_rng(0)
         for tasks in rng.integers(2, 17, 3000):

@@ -16,6 +16,7 @@ from numpy.lib.array_utils import byte_bounds
 from ...abi import MODEST, Array, ErrorSite, Scalar
 from ...runtime.arguments import Leaf
 from ...runtime.loader import TYPES
+from ...runtime.stub import start_call
 from ...runtime.stub_arguments import Number, Unpacked, View, type_of
 from ...runtime.stub_guards import guard
 from ...runtime.stub_results import slots_of
@@ -76,9 +77,8 @@ class Entry:
             size = w.let(f"ptrtoint ptr {w.let('getelementptr %Call, ptr null, i64 1')} to i64")
             call = w.let(f"call ptr @calloc(i64 1, i64 {size})")
             self._fail_if(w, w.cmp("eq", call, "null", "ptr"), "MemoryError")
-        w.do(f"store %Call zeroinitializer, ptr {call}")
         threads = w.let(f"call i64 @treadle.share(i64 {w.load('i64', '%state', _THREADS)})")
-        w.do(f"store i64 {threads}, ptr {w.let(f'getelementptr %Call, ptr {call}, i32 0, i32 2')}")
+        start_call(w, call, threads)
         arguments = ", ".join([*self._parameters(), f"ptr {call}", "ptr %message"])
         status = w.let(f"call i32 @treadle.attempt0({arguments})")
         if keeps:

@@ -6,6 +6,20 @@ declare i32 @pthread_atfork(ptr, ptr, ptr)
 declare void @forget()
 
 @processors = internal global i64 0
+@treadle.limit = constant i64 $MOST_THREADS
+@treadle.main_thread = constant i64 0  ; which no thread is, so that none handles signals
+
+define i32 @treadle.enter_python() nounwind {
+  ret i32 0
+}
+
+define i32 @treadle.handle_signals() nounwind {
+  ret i32 0
+}
+
+define void @treadle.leave_python(i32 %state) nounwind {
+  ret void
+}
 
 ; Those that this process may run on. The first call also prepares the pool for a fork.
 define i64 @treadle.processors() nounwind {

@@ -1,0 +1,31 @@
+// RUN: xdsl-opt %s -p tr-insert-pauses | filecheck %s
+
+// Work is spent before each row, and the row's own loop is left alone.
+// CHECK-LABEL: @rows
+// CHECK:         tr_loop.for "i"
+// CHECK:           treadle.pause
+// CHECK:           tr_loop.for "j"
+// CHECK-NEXT:        tr_loop.store
+// CHECK-NEXT:      }
+func.func @rows(%a: memref<?x?xi64>, %m: i64, %n: i64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  tr_loop.for "i" %i = %zero to %m step %one {
+    tr_loop.for "j" %j = %zero to %n step %one {
+      tr_loop.store %j, %a[%i, %j]
+    }
+  }
+  func.return
+}
+
+// CHECK-LABEL: @prompt
+// CHECK-NOT:     treadle.pause
+func.func @prompt(%a: memref<100000xi64>) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %n = tr_loop.dim %a[0]
+  tr_loop.for "i" %i = %zero to %n step %one {
+    tr_loop.store %i, %a[%i]
+  }
+  func.return
+}
