@@ -1,6 +1,7 @@
 """Prints the hardware and the benchmarks' tables, in Markdown."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def positive(text):
 
 def main():
     options = parse_options()
+    os.environ["TREADLE_CACHE_MB"] = "0"  # compile times are those of a real compilation
     names, complete = set(options.names), True
     tables.hardware()
     if "limits" in names:

@@ -40,6 +40,7 @@ def first_result(script, cache):
     """Seconds, in a process of its own."""
     settings = {
         "TREADLE_CACHE_DIR": cache,
+        "TREADLE_CACHE_MB": "",
         "NUMBA_CACHE_DIR": cache,
         "PYTHONPYCACHEPREFIX": str(script.parent / "bytecode"),
         "PYTHONDONTWRITEBYTECODE": "",

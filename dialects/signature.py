@@ -6,7 +6,8 @@
 
 `bool`, `int`, `float` and `complex` are Python's own, and NumPy's boolean is `bool_`. An array may
 be `readonly`, `fortran`, `swapped` or a `view`, and may name its GPU, as in `int8[:, 'cuda']`. A
-constant is `None`, a string, `dtype(float32)`, `type(float32)` or `named('math.sin')`.
+constant is `None`, a string, `exactly(-1)`, `dtype(float32)`, `type(float32)` or
+`named('math.sin')`.
 
 `tr_loop.facts` keeps each parameter's `abi.Facts` once lowering has taken the parameters apart:
 
@@ -99,6 +100,8 @@ def _dtype_name(dtype: np.dtype[Any]) -> str:
 def _format_constant(value: Any) -> str:
     if value is None or isinstance(value, str):
         return repr(value if value is None else str.__str__(value))
+    if isinstance(value, int | np.integer | np.bool_):
+        return f"exactly({cast(Any, np.asarray(value)).item()})"
     if isinstance(value, np.dtype):
         dtype = cast("np.dtype[Any]", value)
         return f"dtype({_dtype_name(dtype)}{'' if dtype.isnative else ', swapped'})"
@@ -143,6 +146,8 @@ def _kind(node: ast.expr | None) -> Kind:
             return Either((*earlier, _kind(right)))
         case ast.Constant(None | str() as value):
             return Constant(value)
+        case ast.Call(ast.Name("exactly"), [number]):
+            return Constant(ast.literal_eval(number))
         case ast.Call(ast.Name("dtype"), [ast.Name(name), *swapped]):
             return Constant(_dtype(name, bool(swapped)))
         case ast.Call(ast.Name("type"), [ast.Name(name)]):

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from keyword import iskeyword
 from typing import TypeAlias
 
-import numpy as np
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr
 from xdsl.ir import Attribute, BlockArgument
 
-from ..abi import MODEST, Array, Constant, Either, Facts, Kind, Scalar, Signature, Tuple
+from ..abi import MODEST, Array, Facts, Scalar, Signature
 from ..dialects.facts import is_noalias, promised_bounds
 from ..dialects.signature import (
     FACTS,
@@ -32,6 +30,7 @@ from ..runtime.devices import NAMES
 from ..runtime.stub_results import slots_of
 from ..transforms.specialize import fixed_strides
 from .effects import written_and_returned
+from .kinds import leaves_in, parameter_leaves, rehomed
 
 AnyFunction: TypeAlias = func.FuncOp | llvm.FuncOp
 
@@ -68,21 +67,6 @@ def _home(type: Attribute) -> str | None:
     )
 
 
-def homes_of(leaves: Iterable[Scalar | Array]) -> tuple[str | None, ...]:
-    return tuple(leaf.device if isinstance(leaf, Array) else None for leaf in leaves)
-
-
-def rehomed(kind: Kind, homes: Iterator[str | None]) -> Kind:
-    """Takes one of `homes` for each leaf."""
-    if isinstance(kind, Tuple):
-        return replace(kind, items=tuple(rehomed(item, homes) for item in kind.items))
-    if isinstance(kind, Either):
-        next(homes)
-        return Either(tuple(rehomed(option, homes) for option in kind.options))
-    taken = [next(homes) for _ in leaves_in(kind)]
-    return replace(kind, device=taken[0]) if isinstance(kind, Array) else kind
-
-
 def _derived_text(function: AnyFunction) -> str:
     if isinstance(function, llvm.FuncOp):
         raise ValueError(f"it has no {SIGNATURE}")
@@ -104,20 +88,6 @@ def _kind_text(type: Attribute) -> str:
     if name := _SCALARS.get(str(type)):
         return name
     raise ValueError(f"no Python value has the type {type}")
-
-
-def leaves_in(kind: Kind) -> Iterator[Scalar | Array]:
-    if isinstance(kind, Scalar | Array):
-        yield from [kind] * (parts_of(kind) if isinstance(kind, Scalar) else 1)
-    elif isinstance(kind, Either):
-        yield from leaves_in(Tuple((Scalar(np.dtype(np.int64)), *kind.options)))
-    elif not isinstance(kind, Constant):
-        for item in kind.items:
-            yield from leaves_in(item)
-
-
-def parameter_leaves(signature: Signature) -> list[Scalar | Array]:
-    return [leaf for _, kind in signature.parameters for leaf in leaves_in(kind)]
 
 
 def _check(function: AnyFunction, signature: Signature) -> None:

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..abi import Array
-from ..runtime.arguments import Leaf, kind_of
+from ..runtime.arguments import Leaf, exact_kind_of, kind_of
 from ..runtime.devices.foreign import is_foreign
 from ..runtime.guards import LARGE, is_large
 from ..runtime.link import Link
@@ -185,12 +185,14 @@ class Kernel(Dispatcher):
         return True
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
-        from ..dialects.signature import format_kind
         from .variants import require
 
         source = self.variant.source
         for (name, wanted), value in zip(source.signature.parameters, arguments):
-            if (kind := kind_of(name, value)) not in {wanted}:  # `==` equates a dtype and None
+            kind = kind_of(name, value)
+            if wanted not in {kind, exact_kind_of(name, value)}:  # `==` equates a dtype and None
+                from ..dialects.signature import format_kind
+
                 raise TypeError(
                     f"for this code of `{self.__name__}`, argument `{name}` must be "
                     f"{format_kind(wanted)}, not {format_kind(kind)}"

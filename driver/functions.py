@@ -15,6 +15,7 @@ from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
 from ..dialects.signature import SIGNATURE, format_kind
 from ..lowering.stage import ops_in
 from ..runtime.arguments import kind_of
+from .compiling import devices_in
 from .contracts import AnyFunction, is_settled, needs_of, signature_of
 from .defaults import defaults_of
 from .dispatch import Compiler
@@ -69,7 +70,9 @@ class LoadedFunction(Compiler):
                 options.target(),
                 options.schedule,
             )
-            source = Source(*parts, {}, placement=placement_of(module, signature, options))
+            source = Source(
+                *parts, {}, placement=placement_of(devices_in(module), signature, options)
+            )
             self._by_kinds[signature] = Variants(source)
         return self._by_kinds[signature].serving(arguments)
 

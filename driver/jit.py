@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import inspect
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial, update_wrapper
-from operator import attrgetter
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, overload
 
 from ..abi import Kind
-from ..runtime.arguments import kind_of
+from ..errors import ValuesNeeded
+from ..runtime.arguments import exact_kind_of, kind_of
+from . import versions as versions  # it notes when Treadle was imported
+from .collector import paused_collector
 from .dispatch import Compiler
-from .imports import importing_quickly
 from .options import Options
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 class Function(Compiler):
     """A Python function that is compiled for each new class of calls."""
 
-    __wrapped__: Callable[..., Any]
+    __wrapped__: FunctionType
 
     def __init__(self, function: FunctionType, options: Options) -> None:
         parameters = inspect.signature(function, follow_wrapped=False)
@@ -33,27 +32,47 @@ class Function(Compiler):
         update_wrapper(self, function, updated=())
         self.options = options
         self._by_kinds: dict[tuple[tuple[str, Kind], ...], Variants] = {}
+        self._exact = set[str]()
+        """The parameters whose values are compiled in, such as one that names an axis."""
 
     def __repr__(self) -> str:
         return f"<treadle.jit of {self.__wrapped__!r}>"
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        """It is pickled by name, as a function is, or else as the recipe for making it."""
-        with suppress(KeyError, AttributeError):
-            if attrgetter(self.__qualname__)(sys.modules[self.__module__]) is self:
-                return self.__qualname__
-        return _decorate, (self.options, self.__wrapped__)
+        from .pickling import reduced
+
+        return reduced(self)
+
+    def __copy__(self) -> Function:
+        return self
+
+    def __deepcopy__(self, _: object) -> Function:
+        return self
 
     def _variant(self, arguments: Sequence[Any]) -> Variant:
-        parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
+        parameters = tuple(
+            (name, (exact_kind_of if name in self._exact else kind_of)(name, value))
+            for name, value in zip(self._names, arguments)
+        )
         variants = self._by_kinds.get(parameters)
         if variants is None or _has_stale_captures(variants):
-            with importing_quickly():
-                from .python import variants_of
-
-            variants = variants_of(self.__wrapped__, parameters, self.options)
-            self._by_kinds[parameters] = variants
+            try:
+                variants = self._by_kinds[parameters] = self._variants(parameters)
+            except ValuesNeeded as need:
+                if need.names <= self._exact:
+                    raise
+                self._exact |= need.names
+                return self._variant(arguments)
         return variants.serving(arguments)
+
+    def _variants(self, parameters: tuple[tuple[str, Kind], ...]) -> Variants:
+        with paused_collector():
+            from .translations import source_of
+            from .variants import Variants
+
+        declared = self.__signature__.parameters.values()
+        defaults = {p.name: p.default for p in declared if p.default is not p.empty}
+        return Variants(source_of(self.__wrapped__, parameters, defaults, self.options))
 
 
 def _has_stale_captures(variants: Variants) -> bool:
@@ -74,6 +93,7 @@ def jit(
     math: str = "relaxed",
     schedule: Schedule | str | None = None,
     tune: bool | float = False,
+    cache: bool = True,
 ) -> Function: ...
 
 
@@ -86,6 +106,7 @@ def jit(
     math: str = "relaxed",
     schedule: Schedule | str | None = None,
     tune: bool | float = False,
+    cache: bool = True,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 
 
@@ -99,6 +120,7 @@ def jit(
     math: str = "relaxed",
     schedule: Schedule | str | None = None,
     tune: bool | float = False,
+    cache: bool = True,
 ) -> Function | Callable[[Callable[..., Any]], Function]:
     """Compiles a function, when it is called, to code that gives Python's answer.
 
@@ -111,8 +133,9 @@ def jit(
               "tf32" is "relaxed", and lets tensor cores multiply float32 with 10-bit fractions
     schedule  a `treadle.Schedule` or its text, in place of the one the cost model would choose
     tune      True, or a number of seconds: time other schedules, and keep the fastest on disk
+    cache     whether compiled code is kept on disk, and looked for there
     """
-    decorate = partial(_decorate, Options(device, arch, threads, math, schedule, tune))
+    decorate = partial(_decorate, Options(device, arch, threads, math, schedule, tune, cache))
     return decorate if function is None else decorate(function)
 
 

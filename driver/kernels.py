@@ -26,12 +26,13 @@ from ..runtime.devices.foreign import is_on_cuda, on_host
 from ..runtime.devices.layouts import plan
 from ..runtime.devices.staging import staged
 from ..target import GPUS
+from .compiling import function_in
 from .dispatch import COMPILER, Kernel, binder_of
 from .functions import LoadedFunction, python_signature
 from .kernel_hosts import Host
 from .kernel_variants import GpuVariant, GpuVariants
 from .options import Options
-from .variants import blaming_treadle, function_in
+from .variants import blaming_treadle
 
 
 def kernels_of(module: ModuleOp, options: Options) -> dict[str, LoadedKernel]:

@@ -52,6 +52,7 @@ class Options:
     math: str = "relaxed"
     schedule: Any = None
     tune: bool | float = False
+    cache: bool = True
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -65,6 +66,8 @@ class Options:
             raise ValueError(f"`threads` must be from 1 to {MOST_THREADS}, not {threads!r}")
         _check_schedule(self.schedule)
         _check_tune(self.tune)
+        if self.cache not in (True, False):
+            raise TypeError(f"`cache` must be True or False, not {self.cache!r}")
 
     @property
     def budget(self) -> float:

@@ -1,55 +1,56 @@
-"""From a Python function and the kinds of its arguments to the IR that its variants share."""
+"""Runs the front end on a Python function, and records in the IR how it is called."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
+from io import StringIO
 from itertools import repeat
 from typing import Any, cast
 
-from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
+from xdsl.printer import Printer
 
 from ..abi import Signature
 from ..dialects.signature import SIGNATURE, TF32, format_signature
+from ..frontend.reads import Reads
 from ..frontend.translate import Parameters, translate
 from ..runtime.arguments import kind_of
-from .contracts import needs_of, rehomed
-from .options import Options
+from .compiling import devices_in
+from .contracts import needs_of
+from .kinds import rehomed
 from .pipeline import verify
-from .placements import placement_of
-from .variants import Source, Variants, blaming_treadle
+from .translations import Translation
+from .variants import blaming_treadle
 
 
-def variants_of(function: Callable[..., Any], parameters: Parameters, options: Options) -> Variants:
-    target = options.target()
+def translation_of(
+    function: Callable[..., Any], parameters: Parameters, math: str, reads: Reads, *, printed: bool
+) -> tuple[ModuleOp, Translation]:
     anywhere = tuple((name, rehomed(kind, repeat(None))) for name, kind in parameters)
     with blaming_treadle(function.__name__):
-        program = translate(function, anywhere, relaxed=options.math != "strict")
-        verify(program.module, translate.__name__)
-        op = cast(FuncOp, program.module.body.block.first_op)
+        program = translate(function, anywhere, relaxed=math != "strict", reads=reads)
+        module = program.module
+        verify(module, translate.__name__)
+        op = cast(FuncOp, module.body.block.first_op)
         captured = {f"__global{n}": array for n, array in enumerate(program.captures)}
         parameters += tuple((name, kind_of(name, array)) for name, array in captured.items())
         signature = Signature(parameters, program.signature.result)
         op.attributes[SIGNATURE] = StringAttr(format_signature(signature))
-        if options.math == "tf32":
+        if math == "tf32":
             op.attributes[TF32] = UnitAttr()
-        source = Source(
-            module=program.module,
+        return module, Translation(
             name=op.sym_name.data,
             signature=signature,
             needs=needs_of(op, signature, settled=False),
-            target=target,
-            schedule=options.schedule,
             exceptions=program.exceptions,
             captures=program.captures,
-            budget=options.budget,
-            placement=placement_of(program.module, signature, options),
-            defaults=_defaults_of(function) | captured,
+            devices=devices_in(module),
+            text=_in_full(module) if printed else "",
         )
-    return Variants(source)
 
 
-def _defaults_of(function: Callable[..., Any]) -> dict[str, Any]:
-    parameters = inspect.signature(function, follow_wrapped=False).parameters.values()
-    return {p.name: p.default for p in parameters if p.default is not p.empty}
+def _in_full(module: ModuleOp) -> str:
+    """Text that leaves nothing out."""
+    Printer(text := StringIO(), print_generic_format=True, print_debuginfo=True).print_op(module)
+    return text.getvalue()

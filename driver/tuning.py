@@ -7,21 +7,21 @@ import warnings
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from time import perf_counter as clock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..dialects.signature import format_facts
 from ..errors import DeviceError, InternalError, ScheduleError
 from ..runtime.devices import device_named
-from ..runtime.store import Entry
-from ..search.tuner import Tuner
+from ..runtime.store import TUNINGS, Entry
 from ..target import Placement, Target, usable_threads
-from ..transforms.schedule import Schedule
-from ..transforms.simplify import functions
-from ..transforms.steps.base import Nest
 from .classes import CallClass
-from .tuning_trials import Bench, Raised, Trial
+from .imports import importing_quickly
 from .variants import Source, Variant
+
+if TYPE_CHECKING:
+    from ..transforms.schedule import Schedule
+    from .tuning_trials import Bench, Trial
 
 _BAR = 20
 
@@ -34,15 +34,31 @@ def _gpu_model(placement: Placement) -> str | None:
     return None
 
 
+def _parsed(text: str) -> Schedule:
+    with importing_quickly():
+        from ..transforms.schedule import Schedule
+
+    return Schedule.parse(text)
+
+
+def _problem(source: Source, calls: CallClass) -> str:
+    """A digest that outlasts edits which change no IR. The rules for floats are in the IR too."""
+    slot = source.slot("problem", calls, source.schedule)
+    if digest := slot and slot.load():
+        return digest
+    start = None if source.schedule is None else _parsed(str(source.schedule))
+    problem = str(source.specialized(calls)), calls.facts, start
+    digest = sha256(ascii(problem).encode()).hexdigest()
+    if slot:
+        slot.save(digest)
+    return digest
+
+
 def _entry(source: Source, calls: CallClass) -> Entry:
-    """Sizes, layouts and the rules for floats are all in the specialised IR."""
-    start = source.schedule
-    start = Schedule.parse(start) if isinstance(start, str) else start
     targets = (source.target, replace(Target.named("host"), threads=usable_threads()))
     machine = [{**vars(target), "features": sorted(target.features)} for target in targets]
     place = repr((source.placement, _gpu_model(source.placement)))
-    ir = str(source.specialized(calls))
-    return Entry.of("schedules", ir, format_facts(calls.facts), repr(start), repr(machine), place)
+    return Entry.of(TUNINGS, _problem(source, calls), repr(machine), place)
 
 
 @contextmanager
@@ -84,15 +100,20 @@ class Tuning:
             return None
         try:
             budget, _, text = contents.decode().partition("\n")
-            schedule = Schedule.parse(text)
             if float(budget) >= self.source.budget:
-                return Variant(self.source, self.calls, schedule)
-            self._earlier.append(schedule)
+                return Variant(self.source, self.calls, text.removesuffix("\n"))
+            self._earlier.append(_parsed(text))
         except (ValueError, ScheduleError) as error:
             self._entry.reject(f"its schedule does not suit `{self.source.name}`: {error}")
         return None
 
     def search(self, arguments: Sequence[Any]) -> None:
+        with importing_quickly():
+            from ..search.tuner import Tuner
+            from ..transforms.simplify import functions
+            from ..transforms.steps.base import Nest
+            from .tuning_trials import Bench, Raised
+
         if not self.source.target.runs_here:
             return self._give_up("this machine cannot run its code")
         try:
@@ -118,8 +139,10 @@ class Tuning:
         return self._keep(tuner.best)
 
     def _trial(self, bench: Bench, schedule: Schedule) -> Trial | None:
+        from .tuning_trials import Trial
+
         try:
-            return Trial(bench, Variant(self.source, self.calls, schedule))
+            return Trial(bench, Variant(self.source, self.calls, schedule, is_trial=True))
         except ScheduleError:
             return None
         except InternalError as error:
@@ -129,7 +152,7 @@ class Tuning:
 
     def _keep(self, best: Trial) -> None:
         self.variant = best.variant
-        self.variant.tuned, self.variant.provisional = best.schedule, False
+        self.variant.win()
         self._entry.write(f"{self.source.budget}\n{best.schedule}\n".encode())
 
     def _give_up(self, reason: str) -> None:

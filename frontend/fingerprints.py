@@ -57,7 +57,7 @@ def _package(module: object) -> str:
 
 
 def is_ours(function: FunctionType) -> bool:
-    return _package(function.__globals__.get("__name__")) == "treadle"
+    return str(function.__globals__.get("__name__")).startswith("treadle.frontend.")
 
 
 @cache
@@ -75,7 +75,7 @@ def library_name(value: Any) -> str | None:
         return f"numpy.{_numpy_names()[id(value)][0]}"
     if isinstance(value, FunctionType):
         module = value.__globals__.get("__name__")
-        if _package(module) not in ("numpy", "treadle"):
+        if _package(module) != "numpy" and not is_ours(value):
             return None
     elif isinstance(value, type) or _package(type(value).__module__) == "numpy":
         module = getattr(value, "__module__", None)
@@ -177,7 +177,10 @@ class Fingerprints:
         if array.dtype.hasobject:
             raise Opaque
         flags, kind = array.flags, self._each(type(array), array.dtype)
-        return f"{kind} {array.ndim} {flags.writeable} {flags.c_contiguous} {flags.f_contiguous}"
+        leans = array.ndim > 1 and abs(array.strides[0]) < abs(array.strides[-1])
+        return (
+            f"{kind} {array.ndim, flags.writeable, flags.c_contiguous, flags.f_contiguous, leans}"
+        )
 
     def _contents(self, value: Any) -> str:
         kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
@@ -281,6 +284,7 @@ def _members(items: Any) -> list[object]:
 _PARTS: dict[type, Callable[[Any], Iterable[object]]] = {
     tuple: iter,
     list: iter,
+    type(sys.float_info): iter,
     dict: _pairs,
     set: _members,
     frozenset: _members,

@@ -79,6 +79,15 @@ def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
     )
 
 
+def exact_kind_of(name: str, value: Any) -> Kind:
+    """As `kind_of`, but integers and booleans are compiled in."""
+    kind = kind_of(name, value)
+    if isinstance(kind, Tuple):
+        return Tuple(tuple(exact_kind_of(name, item) for item in value))
+    is_whole = isinstance(kind, Scalar) and kind.dtype.kind in "biu"
+    return Constant(value) if is_whole else kind
+
+
 def class_of(value: object) -> type:
     """The true one, which `__class__` may hide."""
     return type(value)

@@ -89,6 +89,8 @@ def _parts_called(text: str) -> frozenset[str]:
 class Executable:
     binary: Binary
     exceptions: Exceptions
+    is_cached: bool = False
+    """Whether the parts of the runtime that it calls may be kept on disk."""
 
     @cached_property
     def _loaded(self) -> tuple[int, object]:
@@ -98,6 +100,8 @@ class Executable:
                 f"`{binary.name}` is compiled for {binary.target.machine} ({binary.target.cpu}), "
                 "which this machine cannot run: its `compile` method still gives the code"
             )
+        if self.is_cached:
+            loader.fetch(binary.parts)
         return loader.link([binary.kernel, binary.stub], ENTRY, binary.parts)
 
     def classes(self, arguments: Sequence[Any]) -> tuple[object, ...]:

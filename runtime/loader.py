@@ -22,7 +22,7 @@ from typing import Any
 
 from ..abi import ERROR_VALUES, PATIENCE, RAISED
 from ..target import Target
-from . import layout
+from . import layout, store
 from .link import NEXT, OBJECTS
 from .machine import llvm, support_object
 from .threads import pool_imports
@@ -73,6 +73,8 @@ _NUMPY_API = {"PyArray_Type": 2, "PyArray_NewFromDescr": 94}
 TABLE: ContextVar[tuple[Any, ...]] = ContextVar("table")
 """A function for each of `abi.REQUESTS`, and then one that makes a result on the GPU."""
 
+_objects: dict[str, bytes] = {}
+_fetched: set[str] = set()
 _serial_numbers = itertools.count()
 _LOADING = threading.RLock()
 """A part has state, so there must be just one of each."""
@@ -127,9 +129,28 @@ def text_of_part(name: str, machine: str) -> str:
     return TYPES + source.substitute(vars(layout) | _SETTINGS, RELAX=_RELAX[machine])
 
 
+def fetch(parts: Iterable[str]) -> None:
+    """Takes their object code from the disk cache, or else puts it there."""
+    host = Target.named("host")
+    machine = llvm.llvm_version_info, host.triple, host.cpu, sorted(host.features)
+    with _LOADING:
+        for name in {name for each in parts for name in (each, "memory")} - _fetched:
+            entry = store.Entry.of(store.CODE, text_of_part(name, host.machine), repr(machine))
+            if code := entry.read():
+                _objects.setdefault(name, code)
+            else:
+                entry.write(_object_of(name))
+            _fetched.add(name)
+
+
+def _object_of(name: str) -> bytes:
+    if name not in _objects:
+        _objects[name] = support_object(text_of_part(name, Target.named("host").machine), 0)
+    return _objects[name]
+
+
 def _part(name: str, exports: str, libraries: Iterable[Any], imports: Mapping[str, int]) -> Any:
-    code = support_object(text_of_part(name, Target.named("host").machine), 0)
-    return immortal(_link([code], exports.split(), libraries, imports))
+    return immortal(_link([_object_of(name)], exports.split(), libraries, imports))
 
 
 @cache

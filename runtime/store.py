@@ -24,7 +24,9 @@ SECTIONS = {CODE: "compiled code", TUNINGS: "tuning results"}
 
 _NAMES = re.compile(r"[0-9a-f]{40}|\.[0-9a-f]{16}")
 
-_unwritable: set[Path] = set()
+_MEGABYTES = 256
+
+_troubled: set[Path] = set()
 
 
 def cache_folder() -> Path:
@@ -34,6 +36,14 @@ def cache_folder() -> Path:
         return Path(os.path.expanduser("~/Library/Caches/treadle"))
     base = os.environ.get("XDG_CACHE_HOME", "")
     return Path(base if os.path.isabs(base) else os.path.expanduser("~/.cache"), "treadle")
+
+
+def capacity() -> int:
+    """The most bytes of compiled code that are kept."""
+    given = os.environ.get("TREADLE_CACHE_MB", "").strip() or str(_MEGABYTES)
+    if not given.isdecimal():
+        raise ValueError(f"TREADLE_CACHE_MB must be a whole number, from 0 up, not {given!r}")
+    return int(given) << 20
 
 
 @dataclass(frozen=True)
@@ -52,16 +62,20 @@ class Entry:
 
     def read(self) -> bytes | None:
         """What was written, or None if that is absent or cannot be trusted."""
-        if not os.path.exists(self.path):
+        if not os.path.exists(self.path) or not _is_private(self.path.parent):
             return None
         try:
             with self.path.open("rb") as file:
-                if os.fstat(file.fileno()).st_uid != os.geteuid():
-                    return self.reject("it belongs to another user")
+                if fault := _exposure(os.fstat(file.fileno())):
+                    return self.reject(f"it {fault}")
                 header, _, contents = file.read().partition(b"\n")
+        except FileNotFoundError:  # another process has just evicted it
+            return None
         except OSError as error:
             return self.reject(f"it cannot be read ({error.strerror})")
         if header == self._header(contents):
+            with suppress(OSError):
+                os.utime(self.path)
             return contents
         match header.split():
             case [b"treadle", version, _, *_] if version != b"%d" % FORMAT:
@@ -76,16 +90,56 @@ class Entry:
         folder = self.path.parent
         try:
             folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if not _is_private(folder):
+                return
             folder.mkdir(0o700, exist_ok=True)
             replace_file(self.path, self._header(contents) + b"\n" + contents, 0o600)
+            if folder.name == CODE:
+                _trim(len(contents))
         except OSError as error:
-            if folder.parent not in _unwritable:
-                _unwritable.add(folder.parent)
-                message = (
-                    f"Treadle cannot write to {folder} ({error.strerror}), so its work will not "
-                    "outlast this process: set TREADLE_CACHE_DIR to a folder that it can write to"
-                )
-                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            problem = f"cannot write to {folder} ({error.strerror})"
+            _give_up(folder.parent, problem, "a folder that it can write to")
+
+
+def _exposure(status: os.stat_result) -> str | None:
+    if status.st_uid != os.geteuid():
+        return "belongs to another user"
+    return "can be changed by other users" if status.st_mode & 0o022 else None
+
+
+def _is_private(section: Path) -> bool:
+    """Entries are run, so whoever can write them can act as this user."""
+    for folder in (section.parent, section):
+        with suppress(FileNotFoundError):
+            if fault := _exposure(folder.stat()):
+                problem = f"does not trust {folder}, which {fault}"
+                _give_up(section.parent, problem, "a folder of your own, with mode 700")
+                return False
+    return True
+
+
+def _give_up(folder: Path, problem: str, better: str) -> None:
+    if folder not in _troubled:
+        _troubled.add(folder)
+        message = (
+            f"Treadle {problem}, so its work will not outlast this process: "
+            f"set TREADLE_CACHE_DIR to {better}"
+        )
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
+def _trim(added: int) -> None:
+    """Evicts the least recently used code, down to 7/8 of the capacity.
+
+    Listing the folder is slow, so it is done by chance, about each time that 1/256 has been added.
+    """
+    room = capacity()
+    if int.from_bytes(os.urandom(2)) * room >= 256 * added << 16:
+        return
+    room -= room // 8
+    for path, status in sorted(_files(CODE), key=lambda file: -file[1].st_mtime_ns):
+        if (room := room - status.st_size) < 0:
+            path.unlink(missing_ok=True)
 
 
 def replace_file(path: Path, data: bytes, mode: int) -> None:
