@@ -30,6 +30,7 @@ from ..dialects.signature import DEVICE
 from ..dialects.types import is_memref
 from ..errors import InternalError
 from ..lowering.cpu import lower
+from ..lowering.pauses import insert_pauses
 from ..search.planner import plan
 from ..target import GPUS, Gpu, Placement, Target
 from ..transforms.bounds import remove_bounds_checks
@@ -129,6 +130,7 @@ def to_llvm(module: ModuleOp, target: Target) -> None:
     run(expand_narrow_floats, module, target)
     run(each(group_accesses), module, target)
     run(each(plan_memory), module)
+    run(each(insert_pauses), module)
     run(lower, module, target)
 
 
