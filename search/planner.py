@@ -49,17 +49,30 @@ from .time_steps import skew_time_loops
 _WIDEST_JAM = 8
 _SHORT_FUNCTION = 24  # loops. Beyond that, code must gain more and more to be worth compiling
 _MOST_THRIFT = 30
+_LIGHT_BODY = 40  # instructions
 
 
 def _nests_below(spine: Sequence[ForOp]) -> list[ForOp]:
     return [inner for inner in inner_loops(spine[-1]) if isinstance(inner, ForOp)]
 
 
+def _streams_along(sketch: Sketch) -> bool:
+    """Whether the nest is one light pass along memory, for which only vectors matter much."""
+    last, near = len(sketch.spine) - 1, (Spacing.SAME, Spacing.ADJACENT, Spacing.REVERSED)
+    return (
+        len(sketch.loops) == len(sketch.spine)
+        and not sketch.recurrences
+        and sketch.trips[last] > 2 * SHORT
+        and sketch.size < _LIGHT_BODY
+        and all(stream.spacing(last) in near for stream in sketch.streams)
+    )
+
+
 class Planner(Draft):
     def __init__(self, nest: Nest, choices: Sequence[int] = ()) -> None:
         super().__init__(nest, choices)
-        self._made = set[str]()
-        """Loops that a plan made, for copies or what is left over. They are not tiled again."""
+        self._given = set[str]()
+        """The loops that no plan made. Those for copies or leftovers are not tiled again."""
         self._partitioned = set[str]()
         self._thrift = min(max(1, len(nest.names) / _SHORT_FUNCTION) ** 2, _MOST_THRIFT)
 
@@ -71,6 +84,7 @@ class Planner(Draft):
             map_nests(self)
         join_pipelines(self)
         skew_time_loops(self)
+        self._given.update(self.nest.names)
         while loop := next((n for n in loops_in(self.nest.function) if self._is_waiting(n)), None):
             self._schedule(loop.label)
         for step in hints(self.nest):
@@ -93,18 +107,22 @@ class Planner(Draft):
     def _freedom(self, sketch: Sketch) -> Freedom:
         names = [loop.label for loop in sketch.spine]
         long = [n for n in range(len(names)) if sketch.trips[n] >= 2]
+        if self._thrift == _MOST_THRIFT and _streams_along(sketch):
+            vector = [n for n in long[-1:] if self.allows(Vectorize(names[n]))]
+            if vector:
+                return Freedom(vector, jam=[], reorder=False, tile=False, thrift=self._thrift)
         # A sum in memory can be vectorised once another order has brought it into a register.
         summed = {n for r in sketch.recurrences if producer(r.value) for n in r.loops}
         reorder = len(sketch.loops) == len(names) and all(
-            n in sketch.triangular or not ragged or names[n] in self._made
+            n in sketch.triangular or not ragged or names[n] not in self._given
             for n, ragged in enumerate(sketch.ragged)
         )
-        jammed = long if self._thrift == 1 or self._made.isdisjoint(names) else []
+        jammed = long if self._thrift == 1 or self._given.issuperset(names) else []
         return Freedom(
             vector=[n for n in long if n in summed or self.allows(Vectorize(names[n]))],
             jam=[n for n in jammed if self.allows(UnrollAndJam(names[n], _WIDEST_JAM))],
             reorder=reorder,
-            tile=reorder and self._made.isdisjoint(names),
+            tile=reorder and self._given.issuperset(names),
             thrift=self._thrift,
         )
 
@@ -121,15 +139,14 @@ class Planner(Draft):
     def _schedule(self, name: str) -> None:
         if self._distribute(spine_of(self.nest[name])) or self._partition(name):
             return
-        for rows in spine_of(self.nest[name])[-2:-1]:
+        for rows in spine_of(self.nest[name])[-2:-1] if self._thrift < _MOST_THRIFT else ():
             self.attempt(Regroup(rows.label))
         sketch, ranked = self._plans(self.nest[name])
-        names, known = [loop.label for loop in sketch.spine], set(self.nest.names)
+        names = [loop.label for loop in sketch.spine]
         for plan in (*self.decide(ranked), ranked[-1]):
             if (loops := self._carry_out(plan, sketch, names)) is not None:
                 self.done.update(loops)
                 thread(self, loops, plan.cycles, self._thrift)
-                self._made.update(set(self.nest.names) - known)
                 return
 
     def _distribute(self, spine: Sequence[ForOp]) -> bool:
@@ -145,20 +162,28 @@ class Planner(Draft):
 
         streams = Sketch([loop], self.nest.target).streams
         matrices = [s for s in streams if sum(bool(axis.factors) for axis in s.axes) > 1]
-        return any(map(gains, matrices)) and self.attempt(Distribute(loop.label))
+        return any(map(gains, matrices)) and self._cut(Distribute(loop.label)) is not None
+
+    def _cut(self, step: Step) -> set[str] | None:
+        """Takes a step whose new loops are as good as the given ones, and returns those."""
+        known = set(self.nest.names)
+        if not self.attempt(step):
+            return None
+        self._given |= (new := set(self.nest.names) - known)
+        return new
 
     def _partition(self, name: str) -> bool:
         """Frees the innermost long loop of the tests that only its borders need."""
-        spine, sizes, known = spine_of(self.nest[name]), Sizes(), set(self.nest.names)
+        spine, sizes = spine_of(self.nest[name]), Sizes()
         long = [loop for loop in spine if sizes.trips(loop) > 2 * SHORT]
-        if not long or name in self._made or _nests_below(spine):
+        if not long or name not in self._given or _nests_below(spine):
             return False
         if (name := long[-1].label) in self._partitioned:
             return False
         self._partitioned.add(name)
-        if not has_borders(long[-1]) or not self.attempt(Partition(name)):
+        if not has_borders(long[-1]) or (borders := self._cut(Partition(name))) is None:
             return False
-        sizes, borders = Sizes(), set(self.nest.names) - known
+        sizes = Sizes()
         self._partitioned |= borders
         for border in (self.nest[new] for new in borders):
             if border.parent is self.nest[name].parent and sizes.trips(border) <= 4 * SHORT:
