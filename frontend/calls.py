@@ -29,8 +29,11 @@ from .values import UNBOUND, Array, Constant, Tuple, Union, Value, describe, has
 _LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result in"
 _ADVICE: dict[str, str] = {
     "print": "return the value, or store it in an array",
-    **dict.fromkeys(("enumerate", "zip", "reversed"), "use it directly in a `for` statement"),
-    **dict.fromkeys(("ndindex", "ndenumerate", "nditer", "product"), "write a loop for each axis"),
+    **dict.fromkeys(
+        ("enumerate", "zip", "reversed", "ndindex", "ndenumerate"),
+        "use it directly in a `for` statement",
+    ),
+    **dict.fromkeys(("nditer", "product"), "write a loop for each axis"),
 }
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 
 from . import memory
 from .context import Context
-from .expressions import callee_of, evaluate, evaluate_keywords, finish_call
+from .expressions import callee_of, evaluate, evaluate_all, evaluate_keywords, finish_call
 from .frame import Frame
 from .joins import kind_of, variable
 from .library import LIBRARY
@@ -32,6 +32,8 @@ class Iteration:
     """Each item should get a copy of the body, if their number is known."""
     length: Value | None = None
     """Given if the counters are the positions 0, 1, 2 and so on."""
+    inner: Callable[[Value], Iteration] | None = None
+    """For a nest, the next loop inside at each counter. Only the innermost has items."""
 
 
 def _positions(length: Value, item: Callable[[Value], Value], unrolls: bool = False) -> Iteration:
@@ -87,6 +89,8 @@ def _add(cx: Context, a: Value, b: Value) -> Value:
 
 def _by_position(cx: Context, inner: Iteration) -> Iteration:
     """The same items, counted from 0."""
+    if inner.inner:
+        cx.refuse("cannot compile this over several axes", "use it directly in a `for` statement")
     if inner.length is not None:
         return inner
     start, step = inner.counters.start, inner.counters.step
@@ -148,8 +152,46 @@ def _reversed(frame: Frame, node: ast.Call) -> Iteration:
     return Iteration(Range(last, before, Constant(-1)), inner.item, inner.unrolls)
 
 
+def _nest(
+    extents: Sequence[Value], item: Callable[[Sequence[Value]], Value], outer: Sequence[Value] = ()
+) -> Iteration:
+    """Over each position in a shape, in C order."""
+    if not extents:
+        return _positions(_ONE, lambda _: item(()), unrolls=True)
+    level = _positions(extents[len(outer)], lambda n: item([*outer, n]))
+    if len(outer) + 1 == len(extents):
+        return level
+    return replace(level, inner=lambda n: _nest(extents, item, [*outer, n]))
+
+
+def _ndindex(frame: Frame, node: ast.Call) -> Iteration:
+    cx, given = frame.cx, evaluate_all(frame, node.args)
+    if node.keywords:
+        cx.throw(TypeError("ndindex() takes no keyword arguments"))
+    shape = items_of(cx, given[0]) if len(given) == 1 else None
+    extents = [whole_number(cx, n) for n in (given if shape is None else shape)]
+    for extent in extents:
+        is_natural = holds(cx, np.greater_equal, extent, _ZERO)
+        cx.check(is_natural, ValueError, "negative dimensions are not allowed")
+    return _nest(extents, make_tuple)
+
+
+def _ndenumerate(frame: Frame, node: ast.Call) -> Iteration:
+    cx, given = frame.cx, evaluate_all(frame, node.args)
+    if node.keywords or len(given) != 1 or not isinstance(array := definite(cx, given[0]), Array):
+        cx.refuse("cannot compile this `ndenumerate`", "write `np.ndenumerate(array)`")
+
+    def item(position: Sequence[Value]) -> Value:
+        cell = memory.narrow(array, [index_value(cx, n) for n in position])
+        return make_tuple([make_tuple(position), memory.load(cx, cell)])
+
+    return _nest(list(map(integer, memory.extents(cx, array))), item)
+
+
 _ADAPTERS: dict[object, Callable[[Frame, ast.Call], Iteration]] = {
     enumerate: _enumerate,
     zip: _zip,
     reversed: _reversed,
+    np.ndindex: _ndindex,
+    np.ndenumerate: _ndenumerate,
 }

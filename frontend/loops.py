@@ -15,6 +15,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeAlias
 
 from xdsl.dialects import scf
@@ -145,7 +146,7 @@ def for_loop(frame: Frame, node: ast.For, run: Run) -> None:
         if len(known) == 3 and (iteration.unrolls or not range(*known)):
             _unrolled(frame, node, iteration, range(*known), run)
         else:
-            _counted(frame, node, iteration, [index_value(frame.cx, n) for n in bounds], run)
+            _counted(frame, node, iteration, run)
     _leave(frame, node, run)
 
 
@@ -165,17 +166,23 @@ def _unrolled(frame: Frame, node: ast.For, iteration: Iteration, counters: range
         unless(frame, STOP, lambda counter=counter: body(counter), live)
 
 
-def _counted(
-    frame: Frame, node: ast.For, iteration: Iteration, bounds: list[SSAValue], run: Run
-) -> None:
-    cx, b = frame.cx, frame.cx.builder
-    carried = _Carried(frame, node, (RETURNED, STOP) if node.orelse else (RETURNED,))
+def _counted(frame: Frame, node: ast.For, iteration: Iteration, run: Run, depth: int = 0) -> None:
+    """One statement may be a nest. A `break` then leaves all of its loops."""
+    cx, b, counters, path = frame.cx, frame.cx.builder, iteration.counters, frame.path
+    bounds = [index_value(cx, n) for n in (counters.start, counters.stop, counters.step)]
+    carried = _Carried(frame, node, (RETURNED, STOP) if node.orelse or depth else (RETURNED,))
 
     def body() -> None:
         carried.head.unpack(block.args[1:])
         frame.resume()
-        assign(frame, node.target, iteration.item(integer(block.args[0])))
-        run(frame, node.body)
+        if iteration.inner is None:
+            assign(frame, node.target, iteration.item(integer(block.args[0])))
+            return run(frame, node.body)
+        frame.path = (*path, node)
+        try:
+            _counted(frame, node, iteration.inner(integer(block.args[0])), run, depth + 1)
+        finally:
+            frame.path = path
 
     while True:
         block = Block(arg_types=[i64, *carried.head.types])
@@ -186,7 +193,7 @@ def _counted(
         b.end(carried.head.pack(ending), None if stops is False else cx.bit(stops))
     operands = [*bounds, *carried.head.pack(carried.entry)]
     op = b.create(loop.ForOp, operands, carried.head.types, [Region(block)])
-    op.label = next(iter(assigned(node.target)), "")
+    op.label = next(islice(assigned(node.target), depth, None), "")
     carried.head.unpack(op.results)
 
 

@@ -138,10 +138,6 @@ def _each(cx: Context, function: object, *operands: Operand) -> Tensor:
     return combine(cx, partial(LIBRARY[function], cx), *operands)
 
 
-def _where(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:
-    return finish(cx, _each(cx, np.where, condition, x, y))
-
-
 def _clip(
     cx: Context,
     a: Value,
@@ -225,7 +221,6 @@ UFUNCS: dict[str, Callable[..., Value]] = {
     "ufunc.outer": _outer,
 }
 ROWS: dict[str, Callable[..., Value]] = {
-    "where": _where,
     "clip .clip": _clip,
     "round around .round": _round,
     "angle": _angle,

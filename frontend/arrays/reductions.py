@@ -187,7 +187,7 @@ def _reduce(
     return tensors.deliver_exactly(cx, result, target)
 
 
-def _arithmetic(
+def arithmetic(
     ufunc: np.ufunc,
     cx: Context,
     a: Value,
@@ -371,8 +371,8 @@ def _position(
 
 
 ROWS: dict[str, Callable[..., Value]] = {
-    "sum .sum": partial(_arithmetic, np.add),
-    "prod .prod": partial(_arithmetic, np.multiply),
+    "sum .sum": partial(arithmetic, np.add),
+    "prod .prod": partial(arithmetic, np.multiply),
     "min amin .min": partial(_extreme, np.minimum),
     "max amax .max": partial(_extreme, np.maximum),
     "any .any": partial(_logical, np.logical_or),

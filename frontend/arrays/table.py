@@ -2,6 +2,7 @@
 
 A row gives names, apart by spaces, and their translation: a function of a context and values, whose
 other parameters are named as NumPy names them. Any argument that it does not name is refused.
+`recipe` makes a translation of a function that is written in NumPy.
 
     sum  linalg.norm     functions of `numpy`
     .sum                 a method, which gets its array first
@@ -24,7 +25,22 @@ from ..creation import CREATORS
 from ..library import METHODS
 from ..prelude import PRELUDE
 from ..values import Value
-from . import elementwise, products, reductions, reshapes, views
+from . import (
+    diagonals,
+    einsum,
+    elementwise,
+    grids,
+    joining,
+    linalg,
+    picking,
+    products,
+    rearranging,
+    reductions,
+    reshapes,
+    searching,
+    statistics,
+    views,
+)
 
 Translation: TypeAlias = Callable[..., Value]
 
@@ -32,8 +48,13 @@ TABLE: dict[str, Mapping[str, Translation]] = {
     "Ufuncs": elementwise.UFUNCS,
     "Elementwise": elementwise.ROWS,
     "Reductions": reductions.ROWS,
-    "Products": products.ROWS,
+    "Products": products.ROWS | einsum.ROWS | linalg.ROWS,
+    "Statistics": statistics.ROWS,
     "Views": views.ROWS | reshapes.ROWS,
+    "Joining and rearranging": joining.ROWS | rearranging.ROWS,
+    "Diagonals": diagonals.ROWS,
+    "Picking and searching": picking.ROWS | searching.ROWS,
+    "New arrays": grids.ROWS,
 }
 """Rows, under their headings in the manual."""
 
@@ -65,9 +86,7 @@ def manual() -> str:
     names = {heading: " ".join(rows).split() for heading, rows in TABLE.items()}
     inlined = [f for f in PRELUDE if getattr(np, getattr(f, "__name__", ""), None) is f]
     names["Elementwise"] += [getattr(f, "__name__", "") for f in inlined]
-    names["New arrays"] = [getattr(f, "__name__", "") for f in CREATORS] + names.get(
-        "New arrays", []
-    )
+    names["New arrays"] = [getattr(f, "__name__", "") for f in CREATORS] + names["New arrays"]
     names["Attributes and other methods"] = [f".{name}" for name in (*OF_ARRAYS, *METHODS)]
     lines = [
         f"| {k} | {' '.join(f'`{n}`' for n in dict.fromkeys(row))} |" for k, row in names.items()
