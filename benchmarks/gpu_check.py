@@ -18,15 +18,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / "build" / f"gpu-{sys.implementation.cache_tag}"
 PYTHON = ENVIRONMENT / "bin" / "python"
-TESTS = (
-    "test_kernel_*.py",
-    "test_builder.py",
-    "test_cuda.py",
-    "test_gpu_*.py",
-    "test_host*.py",
-    "test_*placement.py",
-    "test_device_memory.py",
-)
+BY_DEVICE = ("test_kernel_*.py", "test_builder.py", "test_gpu_*.py")
+"""Of these, the tests that have "cuda" in their names run."""
+WHOLE = ("test_cuda.py", "test_host.py", "test_host_calls.py", "test_random_placement.py")
 TEST_SECONDS, ALL_SECONDS = 300, 470
 MOST_WORKERS = 8
 
@@ -73,9 +67,10 @@ def main():
     if (cuda := cuda_version()) is None:
         sys.exit("No GPU was found: this check needs an NVIDIA GPU that `nvidia-smi` lists.")
     install(cuda, options.wheels)
-    files = [path for pattern in TESTS for path in sorted((ROOT / "tests").glob(pattern))]
+    files = [path for name in BY_DEVICE + WHOLE for path in sorted((ROOT / "tests").glob(name))]
+    chosen = " or ".join(("cuda", *WHOLE))
     workers = f"--numprocesses={min(MOST_WORKERS, len(os.sched_getaffinity(0)))}"
-    tested = passes(TEST_SECONDS, "-m", "pytest", "--quiet", workers, "-k", "cuda", *files)
+    tested = passes(TEST_SECONDS, "-m", "pytest", "--quiet", workers, "-k", chosen, *files)
     left = max(ALL_SECONDS - (time.monotonic() - began), 60)
     timed = passes(left, "-m", "benchmarks.gpu")  # even if a test failed: GPU time is scarce
     if failed := [name for name, ok in (("tests", tested), ("benchmarks", timed)) if not ok]:
