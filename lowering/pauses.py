@@ -1,11 +1,12 @@
 """Let code that may run for long be interrupted, while keeping the tests out of its inner loops.
 
-    for i in range(n):                  for i in range(n):
-        for j in range(m):      ->          spend(m * work of body)
-            body                            for j in range(m): body
+for i in range(a, b):           while True:
+    body                ->          for i in range(a, min(b, a + length)): body
+                                    if b <= a + length: break
+                                    spend(length * work of body); a += length
 
-`spend` counts work down, and calls `treadle.pause` when the count runs out. A loop of cheap
-iterations that nothing bounds is cut into stretches, or else counts its own trips.
+`spend` counts work down, and calls `treadle.pause` when the count runs out. A loop that may end
+early counts its trips instead, and one with long iterations spends in each.
 """
 
 from __future__ import annotations
@@ -21,20 +22,22 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ..abi import PATIENCE, PATIENCE_OFFSET
-from ..analysis.ranges import remembering, trips
-from ..analysis.structure import accesses, blocks, terminator
+from ..abi import MODEST, PATIENCE_OFFSET
+from ..analysis.ranges import linear, remembering, trips
+from ..analysis.structure import accesses, blocks, defined_in, holds_loop, producer, terminator
 from ..dialects.builder import Builder, integer_of
-from ..dialects.loop import ForkOp, ForOp, enclosing_loops
-from ..transforms.regions import carry_more, move, trip_count, with_results
+from ..dialects.loop import ForkOp, ForOp, IndexOp, LoadOp, enclosing_loops
+from ..transforms.patterns import replace
+from ..transforms.regions import carry_more, with_results
 from ..transforms.simplify import functions
 from . import instructions as ll
 
 _PROMPT = 1 << 30
 """A function that runs no more ops than this is never interrupted."""
-_STRETCH = 1 << 14
-"""Work that is too little to be worth a `spend`."""
-_SPEND = 8
+_BRIEF = 1 << 17
+"""Work that is left for the loops around it to spend, and beside which a `spend` costs nothing."""
+_STRETCH_WORK, _STRETCH_TRIPS = 1 << 14, 64
+"""A stretch has at least so much of each. The last is not spent, but counts as an eighth of one."""
 _TASKS = 64
 
 
@@ -48,22 +51,23 @@ def insert_pauses(function: FuncOp) -> None:
 
     def visit(op: Operation) -> int:
         """Returns the most work that the op leaves for the loops around it to spend."""
-        if work(op) <= _STRETCH:
+        if work(op) <= _BRIEF:
             return work(op)
         each = 1 + sum([visit(inner) for block in blocks(op) for inner in block.ops])
+        length = max(_STRETCH_WORK // each, _STRETCH_TRIPS)
         if not isinstance(op, ForOp | scf.WhileOp):
             return each
-        if each >= _STRETCH // 16:
+        if each >= _BRIEF:
             _spend(Builder.before(terminator(blocks(op)[0])), each)
-        elif not isinstance(op, ForOp) or op.end.until is not None or not integer_of(op.step):
-            _count_trips(op, _STRETCH // each)
-            return _STRETCH
-        elif most[op] * each <= PATIENCE or _is_bounded_by_memory(op):
-            b = Builder.before(op)
-            _spend(b, b.mul(trip_count(b, op.start, op.stop, integer_of(op.step) or 1), each))
+            return 1
+        if most[op] <= length:
+            return most[op] * each
+        step = (integer_of(op.step) or 0) if isinstance(op, ForOp) else 0
+        if isinstance(op, ForOp) and op.end.until is None and 0 < abs(step) < MODEST // length:
+            _cut(op, length * step, length * each)
         else:
-            _cut(op, _STRETCH * 16 // each, each)
-        return _SPEND
+            _count_trips(op, length, length * each)
+        return length * each // 8
 
     if work(function) > _PROMPT:
         visit(function)
@@ -71,16 +75,28 @@ def insert_pauses(function: FuncOp) -> None:
 
 def _most_trips(op: Operation) -> int:
     if isinstance(op, ForOp):
-        return trips(op).high
+        return min(trips(op).high, _STRETCH_TRIPS) if _is_ragged_row(op) else trips(op).high
     return _TASKS if isinstance(op, ForkOp) else _PROMPT if isinstance(op, scf.WhileOp) else 1
 
 
-def _is_bounded_by_memory(loop: ForOp) -> bool:
-    """Whether it walks along a row of an array, which is then one of many."""
-    return bool(enclosing_loops(loop)) and any(loop.counter in a.symbols for a in accesses(loop))
+def _is_ragged_row(loop: ForOp) -> bool:
+    """Such rows are mostly too short to pay for a test, and together no longer than their array."""
+
+    @cache
+    def comes_from_data(value: SSAValue) -> bool:
+        if (op := producer(value)) is None or op.regions or not defined_in(value, around[-1]):
+            return False
+        return isinstance(op, LoadOp) or any(map(comes_from_data, op.operands))
+
+    if not (around := enclosing_loops(loop)) or holds_loop(loop):
+        return False
+    checked = [op.subscript for op in loop.block.ops if isinstance(op, IndexOp)]
+    subscripts = [*checked, *(symbol for access in accesses(loop) for symbol in access.symbols)]
+    walks = any(loop.counter in linear(subscript).terms for subscript in subscripts)
+    return walks and comes_from_data(loop.start) and comes_from_data(loop.stop)
 
 
-def _spend(b: Builder, work: SSAValue | int) -> None:
+def _spend(b: Builder, work: int) -> None:
     def pause(b: Builder) -> Sequence[SSAValue]:
         (status,) = ll.call_runtime(b, "pause", (), i32)
         return ll.expect(b, b.cmp("eq", status, 0), ll.nothing, lambda b: ll.leave(b, status))
@@ -91,26 +107,34 @@ def _spend(b: Builder, work: SSAValue | int) -> None:
     ll.expect(b, b.cmp("sge", left, 0), ll.nothing, pause)
 
 
-def _cut(loop: ForOp, length: int, each: int) -> None:
-    """Into stretches of `length` iterations."""
-    b, step, start = Builder.before(loop), integer_of(loop.step) or 1, loop.start
-    count = trip_count(b, start, loop.stop, step)
-    stretches = b.add(b.div(count, length), 1)  # the count is unsigned, and the last may be empty
-    outer = b.loop(0, stretches, 1, loop.inits)
-    for old, new in zip(loop.results, outer.results):
-        old.replace_all_uses_with(new)
-    b = b.inside(outer.block)
-    done = b.mul(outer.counter, length)
-    is_last = b.cmp("ule", b.sub(count, done), length)
-    first = b.select(b.cmp("ult", done, count), b.add(start, b.mul(done, step)), loop.stop)
-    stop = b.select(is_last, loop.stop, b.add(first, length * step))
-    _spend(b, b.mul(b.select(is_last, b.sub(count, done), length), each))
-    move([loop], b)
-    loop.operands = [first, stop, loop.step, *outer.carried]
-    b.end(loop.results)
+def _cut(loop: ForOp, distance: int, work: int) -> None:
+    """Into stretches, over each of which the counter moves that far."""
+
+    def stretch(b: Builder, state: Sequence[SSAValue]) -> tuple[SSAValue, Sequence[SSAValue]]:
+        first, *carried = state
+        low, high = (first, stop) if distance > 0 else (stop, first)
+        goes_on = b.and_(b.cmp("slt", low, high), b.cmp("ugt", b.sub(high, low), abs(distance)))
+        end = b.select(goes_on, b.add(first, distance), stop)
+        b.insert(inner)
+        inner.operands = [first, end, loop.step, *carried]
+        return goes_on, [end, *inner.results]
+
+    def between(b: Builder, state: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        _spend(b, work)
+        return state
+
+    stop, body = loop.stop, loop.detach_region(loop.body)
+    inner = ForOp.create(
+        result_types=loop.result_types,
+        properties=loop.properties,
+        attributes=loop.attributes,
+        regions=[body],
+        location=loop.location,
+    )
+    replace(loop, Builder.before(loop).repeat([loop.start, *loop.inits], stretch, between)[1:])
 
 
-def _count_trips(loop: ForOp | scf.WhileOp, period: int) -> None:
+def _count_trips(loop: ForOp | scf.WhileOp, period: int, work: int) -> None:
     first = Builder.before(loop).const(period)
     if isinstance(loop, ForOp):
         loop = carry_more(loop, first)
@@ -125,7 +149,7 @@ def _count_trips(loop: ForOp | scf.WhileOp, period: int) -> None:
         with_results(loop, range(len(loop.results)), [first])
 
     def renew(b: Builder) -> Sequence[SSAValue]:
-        _spend(b, _STRETCH)
+        _spend(b, work)
         return [first]
 
     b = Builder.before(end)

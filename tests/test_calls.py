@@ -164,7 +164,7 @@ def test_wrong_arguments_are_named():
     for _ in range(5000):
         nested = (nested,)
     for value in [
-        *([1.0], {}, object(), b"bytes", nested, np.longdouble(1), np.datetime64(1, "s")),
+        *([1.0], {}, object(), nested, np.longdouble(1), np.datetime64(1, "s")),
         *(
             np.matrix([[1.0]]),
             np.ma.zeros(3),

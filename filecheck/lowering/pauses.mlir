@@ -1,12 +1,15 @@
 // RUN: xdsl-opt %s -p tr-insert-pauses | filecheck %s
 
-// Work is spent before each row, and the row's own loop is left alone.
+// Each loop pauses between its stretches, and the innermost body is left alone.
 // CHECK-LABEL: @rows
-// CHECK:         tr_loop.for "i"
-// CHECK:           treadle.pause
-// CHECK:           tr_loop.for "j"
-// CHECK-NEXT:        tr_loop.store
-// CHECK-NEXT:      }
+// CHECK:         scf.while
+// CHECK:           tr_loop.for "i"
+// CHECK:             scf.while
+// CHECK:               tr_loop.for "j"
+// CHECK-NEXT:            tr_loop.store
+// CHECK-NEXT:          }
+// CHECK:             treadle.pause
+// CHECK:         treadle.pause
 func.func @rows(%a: memref<?x?xi64>, %m: i64, %n: i64) {
   %zero = arith.constant 0 : i64
   %one = arith.constant 1 : i64

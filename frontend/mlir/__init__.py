@@ -14,14 +14,13 @@ from importlib import import_module
 from xdsl.context import Context
 from xdsl.dialects.builtin import IndexType, ModuleOp, TensorType
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
 from ...errors import CompileError
 
-_OURS = ("func.func", "func.return", "scf.if", "scf.while", "scf.yield", "scf.condition")
-_SHARED = ("arith.", "math.", "vector.", "llvm.")
+_OURS = ("tr_", "vector.", "llvm.", "gpu.")
+_SHARED = ("arith.", "math.", "scf.if", "scf.while", "scf.yield", "scf.condition")
 
 
 def raise_module(module: ModuleOp, *, relaxed: bool) -> None:
@@ -33,18 +32,17 @@ def raise_module(module: ModuleOp, *, relaxed: bool) -> None:
 
 
 def _is_foreign(function: FuncOp) -> bool:
-    """With none of Treadle's ops or attributes, or with an op that only other tools make."""
+    """Whether it has what only other tools make, or computes with none of Treadle's ops."""
     if any(name.startswith("tr_") for name in function.attributes) or function.is_declaration:
         return False
-    ops = [op for op in function.walk() if not op.name.startswith("tr_")]
-    if len(ops) == sum(1 for _ in function.walk()):
-        return not any(op.name.startswith(("vector.", "llvm.")) for op in ops)
-    return any(map(_needs_raising, ops))
-
-
-def _needs_raising(op: Operation) -> bool:
-    foreign_type = any(isinstance(type, IndexType | TensorType) for type in op.result_types)
-    return foreign_type or not (op.name in _OURS or op.name.startswith(_SHARED))
+    ops = list(function.body.walk())
+    types = [*function.function_type.inputs, *(type for op in ops for type in op.result_types)]
+    names = {op.name for op in ops} - {"func.return"}
+    return (
+        any(isinstance(type, IndexType | TensorType) for type in types)
+        or not all(name.startswith((*_SHARED, *_OURS)) for name in names)
+        or (bool(names) and all(name.startswith(_SHARED) for name in names))
+    )
 
 
 def teach_xdsl_opt() -> None:
