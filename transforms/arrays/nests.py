@@ -126,13 +126,15 @@ class Nests:
                     self._lower(inner)
             else:
                 self._emit(Elements(self._homes, self.made), Builder.before(op), op, op in stored)
-        for op in reversed(ops):
+        for op in reversed(ops):  # only now, since what is known of integers names these results
+            if isinstance(op, array.ExtractOp):
+                op.results[0].replace_all_uses_with(self._homes[op.results[0]])
             erase(op)
 
     def _emit(self, elements: Elements, b: Builder, op: ArrayOp, stored: bool) -> None:
         if isinstance(op, array.ExtractOp):
             tensor, *position = op.operands
-            op.results[0].replace_all_uses_with(elements.extract(b, tensor, position))
+            self._homes[op.results[0]] = elements.extract(b, tensor, position)
         elif isinstance(op, array.WriteOp):
             if op.operands[0].owner not in self._filled:
                 write(elements, b, op.operands[0], op.array, self._target)

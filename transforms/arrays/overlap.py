@@ -34,14 +34,16 @@ from .places import guess, is_one
 _EDGE_SHARE = 16  # a block has at least this many rows for each that it reaches
 
 
-def _reach(loop: ForOp, store: StoreOp, loads: Sequence[Access]) -> int | None:
-    """How many iterations of `loop` may lie between the write of an element and a read of it."""
-    axis = next((n for n, s in enumerate(store.subscripts) if abs(s[loop.counter]) == 1), None)
-    alike = all(load.array is store.array for load in loads) and has_distinct_elements(store.array)
-    if axis is None or not alike:
+def _reach(loops: Sequence[ForOp], store: StoreOp, loads: Sequence[Access]) -> int | None:
+    """How many outer iterations may lie between the write of an element and a read of it."""
+    if any(load.array is not store.array for load in loads):
         return None
-    gaps = [(load.subscripts[axis] - store.subscripts[axis]).constant for load in loads]
-    return None if None in gaps else max(abs(gap or 0) for gap in gaps)
+    for axis, subscript in enumerate(store.subscripts):
+        outer, *inner = (subscript[loop.counter] for loop in loops)
+        gaps = [(load.subscripts[axis] - subscript).constant for load in loads]
+        if abs(outer) == 1 and not any(inner) and None not in gaps:
+            return max(abs(gap or 0) for gap in gaps)
+    return None
 
 
 def _row(b: Builder, array: SSAValue, at: Values, shape: Values) -> SSAValue:
@@ -99,7 +101,8 @@ def write(
     last: dict[Access, int] = dict.fromkeys(stores, 1)
     if not loads or not any(reversed_by_distributing(loop, last) for loop in loops):
         return
-    reach = _reach(loops[0], stores[0], loads) if len(loops) > 1 and not is_one(shape[0]) else None
+    has_rows = len(loops) > 1 and not is_one(shape[0]) and has_distinct_elements(array)
+    reach = _reach(loops, stores[0], loads) if has_rows else None
     erase(loops[0])
     if target and reach and guess(*shape) * bits_of(array.type) > 8 * target.caches[1]:
         size = max(guess(shape[0]) // (2 * target.threads), _EDGE_SHARE * reach)

@@ -68,7 +68,7 @@ def _block_rows(loops: Sequence[ForOp], row: int, target: Target) -> int | None:
 
 def _has_rows(loop: ForOp) -> bool:
     """Whether the loop is where it should be: not along memory, unless it is innermost."""
-    if recurrences(loop, interleaved=True) and not loops_in(loop):
+    if recurrences(loop, interleaved=not loops_in(loop)):
         return False
     return not any(
         stride == 1 and subscript[loop.counter] and _inner_loops(access, loop)
