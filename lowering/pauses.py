@@ -88,7 +88,7 @@ def _is_ragged_row(loop: ForOp) -> bool:
             return False
         return isinstance(op, LoadOp) or any(map(comes_from_data, op.operands))
 
-    if not (around := enclosing_loops(loop)) or holds_loop(loop):
+    if not (around := enclosing_loops(loop)) or any(map(holds_loop, loop.block.ops)):
         return False
     checked = [op.subscript for op in loop.block.ops if isinstance(op, IndexOp)]
     subscripts = [*checked, *(symbol for access in accesses(loop) for symbol in access.symbols)]
