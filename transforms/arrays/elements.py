@@ -11,13 +11,13 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from ...analysis.ranges import least, linear, modular
 from ...analysis.structure import inner_ops, producer, statements, terminator
 from ...dialects import array
-from ...dialects.array import ArrayOp, shape_of
+from ...dialects.array import ArrayOp, element_type, shape_of
 from ...dialects.array.build import Values
 from ...dialects.builder import Builder, integer_of
 from ...dialects.linear import Linear
 from ...dialects.loop import StoreOp, StretchOp
 from ..patterns import replace
-from .places import Index, are_equal, beneath, few, is_one
+from .places import Index, are_equal, beneath, few, is_one, load, store
 
 Step: TypeAlias = Callable[[Builder, Index, Values], Values]
 """Builds the body of a nest at an index, and takes the carried values to their next."""
@@ -66,7 +66,7 @@ class Elements:
         def step(b: Builder, outer: Index, _: Values) -> Values:
             indices = [(*outer, *field) for field in fields] or [outer]
             for index, values in [(index, compute(b, index)) for index in indices]:
-                made.extend(b.store(v, *beneath(a, index)) for v, a in zip(values, arrays))
+                made.extend(store(b, v, a, index) for v, a in zip(values, arrays))
             return ()
 
         self.loops(b, axes_of(shape[:-1] if fields else shape), step)
@@ -77,7 +77,7 @@ class Elements:
 
     def at(self, b: Builder, tensor: SSAValue, index: Index) -> SSAValue:
         if (home := self.homes.get(tensor)) is not None:
-            return b.load(home, index) if index else home
+            return load(b, home, index, element_type(tensor)) if index else home
         assert isinstance(tensor, OpResult) and isinstance(tensor.op, ArrayOp)
         return self.of(b, tensor.op, index)[tensor.index]
 

@@ -21,14 +21,14 @@ from ...target import Target
 from ..patterns import erase
 from .elements import Elements, axes_of
 from .overlap import write
-from .places import Index, beneath
+from .places import Index, load, store, temporary
 from .snapshots import Piecewise, destination, updates_in_place
 from .storage import Storage
 
 
 def _store(b: Builder, values: Values, arrays: Values, index: Index) -> Values:
     for value, target in zip(values, arrays, strict=True):
-        b.store(value, *beneath(target, index))
+        store(b, value, target, index)
     return ()
 
 
@@ -63,7 +63,7 @@ def _scatter(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> Non
         place = tuple(map(Linear.of, at))
 
         def update(b: Builder) -> Values:
-            pair = b.load(*beneath(arrays[0], place)), elements.at(b, updates, index)
+            pair = load(b, arrays[0], place, element_type(base)), elements.at(b, updates, index)
             return _store(b, elements.run(b, op, pair), arrays, place)
 
         return b.branch(b.cmp("sge", at[0], 0), update, lambda _: ())
@@ -144,6 +144,6 @@ class Nests:
             _FILLS[type(op)](elements, b, op, [user.array])
             self._filled.add(op)
         elif stored:
-            arrays = [b.alloc(element_type(result), op.shape) for result in op.results]
+            arrays = [temporary(b, element_type(result), op.shape) for result in op.results]
             _FILLS.get(type(op), _pointwise)(elements, b, op, arrays)
             self._homes.update(zip(op.results, arrays))

@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeAlias
 
-from xdsl.ir import SSAValue
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i1, i8
+from xdsl.ir import Attribute, SSAValue
 
 from ...analysis.ranges import interval, linear, modular
 from ...analysis.structure import producer, uncast
+from ...dialects.builder import Builder
 from ...dialects.linear import Linear
-from ...dialects.loop import ViewOp
+from ...dialects.loop import StoreOp, ViewOp
+from ...dialects.types import element_of
 
 Index: TypeAlias = tuple[Linear, ...]
 
@@ -26,6 +30,21 @@ def beneath(array: SSAValue, index: Sequence[Linear]) -> tuple[SSAValue, Index]:
     while isinstance(view := producer(array := uncast(array)), ViewOp) and not view.times:
         array, index = view.array, view.subscripts(index)
     return array, tuple(subscript.substitute(modular) for subscript in index)
+
+
+def temporary(b: Builder, element: Attribute, shape: Sequence[SSAValue]) -> SSAValue:
+    """Flags are kept as bytes, since a vector of i1 is not laid out as its lanes are."""
+    return b.alloc(i8 if element == i1 else element, shape)
+
+
+def load(b: Builder, array: SSAValue, index: Sequence[Linear], type: Attribute) -> SSAValue:
+    value = b.load(*beneath(array, index))
+    return value if value.type == type else b.cmp("ne", value, 0)
+
+
+def store(b: Builder, value: SSAValue, array: SSAValue, index: Sequence[Linear]) -> StoreOp:
+    fits = value.type == element_of(array.type)
+    return b.store(value if fits else b.apply(arith.ExtUIOp, value, to=i8), *beneath(array, index))
 
 
 def is_one(extent: SSAValue) -> bool:

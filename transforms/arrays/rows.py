@@ -20,11 +20,12 @@ from ...dialects.builder import Builder
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, enclosing_loops
 from ...dialects.types import bits_of, static_strides
 from ...target import Target
-from ..patterns import replace
+from ..patterns import erase, replace
 from ..regions import inline, move
 from ..simplify import simplify
 from .chains import Equalities, chains
 from .places import guess
+from .snapshots import may_raise
 from .temporaries import allocations, fix_size, private_rows, to_registers
 
 _SMALL_MATRIX = 512  # bytes, which may as well be read again for each row
@@ -150,15 +151,21 @@ class _Fusion:
         simplify(outer)
 
 
+def _drop_idle_loops(function: Operation, made: set[Block]) -> None:
+    for loop in reversed(loops_in(function)):
+        is_idle = loop.block in made and not any(result.first_use for result in loop.results)
+        if is_idle and not stores(loop) and not may_raise(loop):
+            erase(loop)
+
+
 def fuse_rows(function: Operation, made: set[Block], target: Target | None) -> None:
     """`made` has the bodies of the loops that may be fused. They count from 0 in steps of 1."""
     for alloc in allocations(function):
         to_registers(alloc)
+    _drop_idle_loops(function, made)
     for block in blocks(function):
         _Fusion(made, target).visit(block, Equalities())
     for alloc in allocations(function):
         if enclosing_loops(alloc):
             fix_size(alloc)
-    for loop in loops_in(function):
-        if loop.block in made and not stores(loop) and not any(v.first_use for v in loop.results):
-            loop.label = ""  # so that it may be found dead
+    _drop_idle_loops(function, made)
