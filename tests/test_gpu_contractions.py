@@ -224,12 +224,12 @@ TENSOR, SHARED = "tensorize", "share_tiles"
     "function, step, arguments",
     [
         (by_rows, TENSOR, matrices(SMALL, bfloat16, orders="CFF")),
-        (min_plus, SHARED, matrices((37, 24, 20), f32)),
         (gram, SHARED, matrices((70, 70, 11), f64)),
-        (channels_last, TENSOR, arrays(f16, (2, 3, 5, 12), (2, 5, 6, 16), (3, 2, 16, 12))),
     ],
     [
         (layer, TENSOR, matrices(SMALL, f16, f32)),
+        (channels_last, TENSOR, arrays(f16, (2, 3, 5, 12), (2, 5, 6, 16), (3, 2, 16, 12))),
+        (min_plus, SHARED, matrices((37, 24, 20), f32)),
         (cleared, TENSOR, matrices(SMALL, f16, orders="FCC")),
         (cleared, SHARED, matrices(SMALL, f32)),
         (by_rows, SHARED, matrices(SMALL, f64)),
