@@ -1,7 +1,7 @@
 """The disk cache of compiled code. It has two levels, and a hit in both imports no compiler.
 
-    a function, kinds, and what translation read    ->  IR, as text       translations.py
-    that text, a class of calls, target, schedule   ->  machine code      variants.py
+    a function, kinds, and what translation read    ->  IR                translations.py
+    that IR, a class of calls, target, schedule     ->  machine code      variants.py
 
 So a function whose inputs cannot be described is translated afresh, but its code is still found.
 """

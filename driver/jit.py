@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from functools import partial, update_wrapper
 from types import FunctionType
@@ -31,6 +32,8 @@ class Function(Compiler):
         super().__init__(function.__qualname__, parameters, options.device)
         update_wrapper(self, function, updated=())
         self.options = options
+        self.identity = os.urandom(16)
+        """Shared only with its twins in forked processes."""
         self._by_kinds: dict[tuple[tuple[str, Kind], ...], Variants] = {}
         self._exact = set[str]()
         """The parameters whose values are compiled in, such as one that names an axis."""

@@ -14,7 +14,7 @@ import linecache
 import marshal
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
@@ -36,7 +36,16 @@ def reduced(function: Function) -> str | tuple[Any, ...]:
         return function.__qualname__
     sender = _Sender(file := io.BytesIO())
     sender.dump(function)
-    return _receive, (_PYTHON, file.getvalue(), tuple(sender.others), tuple(sender.texts.items()))
+    name = function.__module__, function.__qualname__, function.identity
+    methods = _reached_from(sender.others)
+    texts = {_mark(f): (f.__code__.co_filename, sender.source(f)) for f in methods}
+    return _receive, (name, _PYTHON, file.getvalue(), tuple(sender.others), texts)
+
+
+def _named(module: str, name: str) -> object:
+    with suppress(KeyError, AttributeError):
+        return attrgetter(name)(sys.modules[module])
+    return None
 
 
 def _is_importable(value: Any) -> bool:
@@ -46,17 +55,13 @@ def _is_importable(value: Any) -> bool:
     local += cloudpickle.list_registry_pickle_by_value() if cloudpickle else ()
     if any(f"{module}.".startswith(f"{name}.") for name in local):
         return False
-    with suppress(KeyError, AttributeError):
-        return attrgetter(value.__qualname__)(sys.modules[module]) is value
-    return False
+    return _named(module, value.__qualname__) is value
 
 
 class _Sender(pickle.Pickler):
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self.others: list[object] = []
-        self.texts: dict[str, str] = {}
-        """The source of the methods of those classes, by file."""
         self._positions: dict[int, int] = {}
         self._sources: dict[str, str] = {}
 
@@ -67,8 +72,6 @@ class _Sender(pickle.Pickler):
         if id(other) not in self._positions:
             self._positions[id(other)] = len(self.others)
             self.others.append(other)
-            for method in _methods(other):
-                self.texts[method.__code__.co_filename] = self._source(method)
         return self._positions[id(other)]
 
     def reducer_override(self, obj: Any) -> Any:
@@ -88,24 +91,41 @@ class _Sender(pickle.Pickler):
             "__defaults__",
             "__kwdefaults__",
         )
-        shell = code, self._source(obj), {name: getattr(obj, name) for name in names}
+        shell = code, self.source(obj), {name: getattr(obj, name) for name in names}
         return _shell, shell, _surroundings(obj), None, None, _fill
 
-    def _source(self, function: FunctionType) -> str:
+    def source(self, function: FunctionType) -> str:
         file = function.__code__.co_filename
         text = "".join(linecache.getlines(file, function.__globals__))
         return self._sources.setdefault(file, text)  # one object is pickled once
 
 
-def _methods(other: Any) -> Iterator[FunctionType]:
-    for kind in other.__mro__ if isinstance(other, type) else ():
-        for member in () if _is_importable(kind) else vars(kind).values():
-            method = getattr(member, "__wrapped__", getattr(member, "__func__", member))
-            if isinstance(method, FunctionType):
-                yield method
+def _reached_from(classes: Iterable[object]) -> list[FunctionType]:
+    """The methods of those that cannot be imported, and what these may call that cannot either."""
+    pending: list[Any] = list(classes)
+    found: dict[int, Any] = {}
+    while pending:
+        value = pending.pop()
+        if isinstance(value, classmethod | staticmethod):
+            value = attrgetter("__func__")(value)
+        if isinstance(value, type | FunctionType) and id(value) not in found:
+            found[id(value)] = value
+            if isinstance(value, FunctionType):
+                variables, cells, *_ = _surroundings(value)
+                named = [*variables.values(), *cells.values()]
+                pending += [
+                    v for v in named if isinstance(v, type | FunctionType) and not _is_importable(v)
+                ]
+            elif not _is_importable(value):
+                pending += [*value.__bases__, *vars(value).values()]
+    return [value for value in found.values() if isinstance(value, FunctionType)]
 
 
-def _surroundings(function: FunctionType) -> tuple[object, ...]:
+def _mark(function: FunctionType) -> bytes:
+    return sha256(marshal.dumps(_moved(function.__code__, ""), 2)).digest()
+
+
+def _surroundings(function: FunctionType) -> tuple[Any, ...]:
     """The globals and closure values that it names, and the submodules that it may reach."""
     codes, scope = list(codes_in(function.__code__)), function.__globals__
     instructions = (each for code in codes for each in dis.get_instructions(code))
@@ -126,13 +146,19 @@ def _surroundings(function: FunctionType) -> tuple[object, ...]:
 
 def _shell(marshalled: bytes, text: str, attributes: dict[str, Any]) -> FunctionType:
     code: CodeType = marshal.loads(marshalled)
-    if not _provide(file := code.co_filename, text):
-        _provide(file := f"{file} (sent, {sha256(text.encode()).hexdigest()[:8]})", text)
     cells = tuple(CellType() for _ in code.co_freevars)
-    function = FunctionType(_moved(code, file), {"__builtins__": builtins}, closure=cells)
+    function = FunctionType(
+        _with_source(code, code.co_filename, text), {"__builtins__": builtins}, closure=cells
+    )
     for name, value in attributes.items():
         setattr(function, name, value)
     return function
+
+
+def _with_source(code: CodeType, file: str, text: str) -> CodeType:
+    if not _provide(file, text):
+        _provide(file := f"{file} (sent, {sha256(text.encode()).hexdigest()[:8]})", text)
+    return _moved(code, file)
 
 
 def _provide(file: str, text: str) -> bool:
@@ -173,14 +199,21 @@ _load_once = lru_cache(maxsize=128)(_load)
 
 
 def _receive(
-    python: str, data: bytes, others: tuple[object, ...], texts: Sequence[tuple[str, str]]
+    name: tuple[str, str, bytes],
+    python: str,
+    data: bytes,
+    others: tuple[object, ...],
+    texts: Mapping[bytes, tuple[str, str]],
 ) -> Function:
+    if isinstance(here := _named(*name[:2]), Function) and here.identity == name[2]:
+        return here  # in the sender or a fork of it, where its globals may be shared memory
     if python != _PYTHON:
         raise pickle.UnpicklingError(
             f"a function that was pickled by value under {python} cannot run under {_PYTHON}: "
             "use one version, or define it at the top of a module that both can import"
         )
-    for file, text in texts:
-        _provide(file, text)
+    for method in _reached_from(others):  # cloudpickle drops the names of their files
+        if source := texts.get(_mark(method)):
+            method.__code__ = _with_source(method.__code__, *source)
     has_state = any(isinstance(other, np.ndarray) for other in others)
     return (_load if has_state else _load_once)(data, others)

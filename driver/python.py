@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from io import StringIO
 from itertools import repeat
 from typing import Any, cast
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.printer import Printer
 
 from ..abi import Signature
 from ..dialects.signature import SIGNATURE, TF32, format_signature
@@ -18,6 +16,7 @@ from ..frontend.translate import Parameters, translate
 from ..runtime.arguments import kind_of
 from .compiling import devices_in
 from .contracts import needs_of
+from .freezing import freeze
 from .kinds import rehomed
 from .pipeline import verify
 from .translations import Translation
@@ -25,7 +24,7 @@ from .variants import blaming_treadle
 
 
 def translation_of(
-    function: Callable[..., Any], parameters: Parameters, math: str, reads: Reads, *, printed: bool
+    function: Callable[..., Any], parameters: Parameters, math: str, reads: Reads, *, kept: bool
 ) -> tuple[ModuleOp, Translation]:
     anywhere = tuple((name, rehomed(kind, repeat(None))) for name, kind in parameters)
     with blaming_treadle(function.__name__):
@@ -46,11 +45,5 @@ def translation_of(
             exceptions=program.exceptions,
             captures=program.captures,
             devices=devices_in(module),
-            text=_in_full(module) if printed else "",
+            frozen=freeze(module) if kept else b"",
         )
-
-
-def _in_full(module: ModuleOp) -> str:
-    """Text that leaves nothing out."""
-    Printer(text := StringIO(), print_generic_format=True, print_debuginfo=True).print_op(module)
-    return text.getvalue()

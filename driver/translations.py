@@ -35,7 +35,7 @@ class Translation(NamedTuple):
     captures: tuple[Any, ...]
     devices: list[str]
     """Those that the function names."""
-    text: str
+    frozen: bytes
 
 
 def source_of(
@@ -44,7 +44,7 @@ def source_of(
     if options.cache and cache.is_usable():
         module, made = _recalled(function, parameters, options.math)
     else:
-        module, made = _translated(function, parameters, options.math, Reads(), printed=False)
+        module, made = _translated(function, parameters, options.math, Reads(), kept=False)
     names = [name for name, _ in made.signature.parameters[len(parameters) :]]
     return Source(
         built=module,
@@ -58,17 +58,17 @@ def source_of(
         budget=options.budget,
         placement=placement_of(made.devices, made.signature, options),
         defaults={**defaults, **dict(zip(names, made.captures))},
-        text=made.text,
+        frozen=made.frozen,
     )
 
 
 def _translated(
-    function: FunctionType, parameters: Parameters, math: str, reads: Reads, *, printed: bool
+    function: FunctionType, parameters: Parameters, math: str, reads: Reads, *, kept: bool
 ) -> tuple[ModuleOp, Translation]:
     with importing_quickly():
         from .python import translation_of
 
-    return translation_of(function, parameters, math, reads, printed=printed)
+    return translation_of(function, parameters, math, reads, kept=kept)
 
 
 def _recalled(
@@ -90,7 +90,7 @@ def _recalled(
             slot.save([(reads.noted, packed), *earlier][:_ALTERNATIVES])
 
     try:
-        module, made = _translated(function, parameters, math, reads, printed=True)
+        module, made = _translated(function, parameters, math, reads, kept=True)
     except ValuesNeeded as need:
         keep(need)
         raise

@@ -55,7 +55,7 @@ class Source:
     """A function for one tuple of kinds. Its module is never changed."""
 
     built: ModuleOp | None
-    """None if there is only `text`."""
+    """None if there is only `frozen`."""
     name: str
     signature: Signature
     needs: tuple[Facts, ...]
@@ -68,21 +68,21 @@ class Source:
     defaults: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """For each parameter that a call need not give, captures included."""
     placement: Placement = field(default_factory=Placement)
-    text: str = ""
-    """The front end's output in full, if the variants are to be kept on disk."""
+    frozen: bytes = b""
+    """The front end's output, if the variants are to be kept on disk."""
 
     @cached_property
     def module(self) -> ModuleOp:
         if self.built is not None:
             return self.built
         with blaming_treadle(self.name), importing_quickly():
-            from .load import parse
+            from .freezing import thaw
 
-            return parse(self.text)
+            return thaw(self.frozen)
 
     @cached_property
     def stage(self) -> str:
-        return "array" if self.text else _compiler().stage_of(self)
+        return "array" if self.frozen else _compiler().stage_of(self)
 
     @property
     def settled(self) -> bool:
@@ -97,9 +97,9 @@ class Source:
 
     def slot(self, purpose: str, calls: CallClass, schedule: Any) -> Slot | None:
         """Where the disk cache keeps something that follows from this and the arguments."""
-        if self.text:
+        if self.frozen:
             host = replace(Target.named("host"), threads=1)  # what the entry stub is made for
-            given = self.text, self.signature, len(self.captures), self.target, self.placement
+            given = self.frozen, self.signature, len(self.captures), self.target, self.placement
             with suppress(Opaque):
                 asked = None if schedule is None else str(schedule)
                 return Slot.of(purpose, *given, host, calls, asked)
@@ -134,7 +134,7 @@ class Variant:
             self._code, self.schedule = _compiler().code_of(source, calls, self._asked)
             if slot:
                 slot.save(self._code)
-        self.executable = Executable(self._code.binary, source.exceptions, bool(source.text))
+        self.executable = Executable(self._code.binary, source.exceptions, bool(source.frozen))
 
     @cached_property
     def schedule(self) -> Any:

@@ -32,7 +32,7 @@ class Opaque(Exception):
     """Translation may learn more of this object than a description can say."""
 
 
-_ATOMS = frozenset({NoneType, EllipsisType, bool, str, bytes})
+_ATOMS = frozenset({NoneType, EllipsisType, bool, str, range})
 _LIBRARIES = frozenset({"numpy", "ml_dtypes", "treadle", *sys.stdlib_module_names})
 _MOST_OBJECTS = 50_000
 
@@ -100,9 +100,9 @@ def is_data(value: Any) -> bool:
 
 def _atom(value: Any) -> str | None:
     kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
-    if kind in _ATOMS or kind is range:
+    if kind in _ATOMS:
         return ascii(value)
-    if kind in (int, float, complex):  # bytes keep a NaN's sign, and have no limit on digits
+    if kind in (int, float, complex, bytes):  # this keeps a NaN's sign, and takes any length
         return marshal.dumps(value, 2).hex()
     if issubclass(kind, np.dtype):
         return f"dtype({value!a} {value.char})"

@@ -22,7 +22,7 @@ from typing import Any
 
 from ..abi import ERROR_VALUES, PATIENCE, RAISED
 from ..target import Target
-from . import layout, store
+from . import layout, perf, store
 from .link import NEXT, OBJECTS
 from .machine import llvm, support_object
 from .threads import pool_imports
@@ -112,7 +112,9 @@ def _link(
     libraries: Iterable[Any],
     imports: Mapping[str, int],
 ) -> Any:
-    builder = llvm.JITLibraryBuilder()
+    builder, objects = llvm.JITLibraryBuilder(), list(objects)
+    if is_profiled := perf.is_wanted():
+        builder.add_object_img(perf.anchors(objects)).export_symbol(perf.ANCHORS)
     for code in objects:
         builder.add_object_img(code)
     for library in libraries:
@@ -121,7 +123,10 @@ def _link(
         builder.import_symbol(name, address)
     for name in exports:
         builder.export_symbol(name)
-    return builder.add_current_process().link(_engine(), f"treadle{next(_serial_numbers)}")
+    linked = builder.add_current_process().link(_engine(), f"treadle{next(_serial_numbers)}")
+    if is_profiled:
+        perf.announce(objects, linked[perf.ANCHORS])
+    return linked
 
 
 def text_of_part(name: str, machine: str) -> str:

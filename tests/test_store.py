@@ -100,3 +100,30 @@ def test_the_default_folder_is_the_platforms(monkeypatch, platform, xdg, expecte
     monkeypatch.setenv("XDG_CACHE_HOME", xdg)
     monkeypatch.setattr(sys, "platform", platform)
     assert cache_folder() == Path(expected)
+
+
+@pytest.mark.parametrize("part", ["", "things"])
+def test_a_folder_that_others_can_change_is_left_alone(entry, folder, part):
+    (folder / part).chmod(0o770)
+    with pytest.warns(RuntimeWarning, match="can be changed by other users") as caught:
+        assert entry.read() is None
+        entry.write(b"new")
+    (folder / part).chmod(0o755)
+    assert len(caught) == 1 and entry.read() == b"one\ntwo"
+
+
+def test_the_least_recently_used_code_is_evicted(monkeypatch):
+    monkeypatch.setenv("TREADLE_CACHE_MB", "1")
+    tuning, *code = Entry.of(store.TUNINGS), *(Entry.of(store.CODE, name) for name in "abcd")
+    for age, entry in enumerate((tuning, *code[:3])):
+        entry.write(bytes(300_000))
+        os.utime(entry.path, (age, age))
+    code[0].read()
+    code[3].write(bytes(300_000))
+    assert [e.path.exists() for e in (tuning, *code)] == [True, True, False, True, True]
+
+
+def test_a_wrong_capacity_is_named(monkeypatch):
+    monkeypatch.setenv("TREADLE_CACHE_MB", "1G")
+    with pytest.raises(ValueError, match="TREADLE_CACHE_MB must be a whole number"):
+        store.capacity()
