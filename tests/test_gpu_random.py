@@ -6,12 +6,18 @@ With TREADLE_LONG_TESTS=n it runs n trials (1 stands for 500).
 
 from dataclasses import replace
 from random import Random
+from unittest.mock import patch
 
+import numpy as np
 import pytest
+import test_gpu_mapping as nests
 from fuzz import trials
 from fuzz.programs import program
-from kernel_harness import DEVICES
+from fuzz.schedules import bind_at_random
 from test_random import LONG, check
+
+import treadle
+from treadle.driver import pipeline
 
 FAVOURED = (
     "reductions",
@@ -35,7 +41,96 @@ def trial_of(seed, device="sim"):
     return replace(trial, sizes=trial.sizes[:3], schedule=schedule, arch=None, device=device)
 
 
-@pytest.mark.parametrize("device", [device for device in DEVICES if device != "cpu"])
-@pytest.mark.parametrize("seed", range({0: 6, 1: 500}.get(LONG, LONG)))
+@nests.every_gpu
+@pytest.mark.parametrize("seed", range({0: 4, 1: 500}.get(LONG, LONG)))
 def test_random_kernels_agree_with_python(seed, device):
     check(trial_of(seed, device))
+
+
+def least_cell(a):
+    best, row, column = 100.0, -1, -1
+    for i in range(a.shape[0]):
+        for j in range(a.shape[1]):
+            if a[i, j] < best:
+                best, row, column = a[i, j], i, j
+    return best, row, column
+
+
+def chosen_rows(out, a):
+    for i in range(a.shape[0]):
+        if out[i] > 0:
+            s, any_low = 0.0, False
+            for j in range(a.shape[1]):
+                s += a[i, j]
+                any_low |= a[i, j] < -8
+            if any_low:
+                out[i] += s
+
+
+def relax_rows(a, b):
+    for i in range(a.shape[0]):
+        for t in range(a.shape[0] % 4):
+            a[i, 0] = t
+            for j in range(1, a.shape[1]):
+                b[i, j] = a[i, j - 1] + 1
+            for j in range(1, a.shape[1]):
+                a[i, j] = b[i, j]
+
+
+def row_counts(out, a):
+    for i in range(a.shape[0]):
+        counts = np.zeros(19)
+        for j in range(a.shape[1]):
+            counts[int(a[i, j]) + 9] -= j
+        top = -1e9
+        for k in range(19):
+            top = max(top, counts[k] * k)
+        out[i] = top
+
+
+def squares_of_sums(out, a):
+    total = 0.0
+    for i in range(a.shape[0]):
+        r = out[i]
+        for j in range(a.shape[1]):
+            r -= a[i, j]
+        total += abs(r)
+        out[i] = r
+    return total
+
+
+def both_products(rows, columns, a):
+    for i in range(a.shape[0]):
+        for j in range(a.shape[1]):
+            rows[i] += a[i, j]
+            columns[j] += a[i, j] * i
+
+
+SHAPES = {
+    nests.add: "nm nm nm",
+    nests.transpose: "nm mn",
+    nests.column_sums: "m nm",
+    nests.total: "nm",
+    nests.shares: "nm nm",
+    nests.lower_rows: "n nn",
+    least_cell: "nm",
+    chosen_rows: "n nm",
+    relax_rows: "nm nm",
+    row_counts: "n nm",
+    squares_of_sums: "n nm",
+    both_products: "n m nm",
+}
+
+
+@nests.every_gpu
+@pytest.mark.parametrize("seed", range({0: len(SHAPES), 1: 500}.get(LONG, LONG)))
+def test_rows_and_reductions_under_random_bindings(seed, device):
+    random, function = Random(seed), list(SHAPES)[seed % len(SHAPES)]
+    sizes = {"n": random.choice([1, 5, 11, 18, 35]), "m": random.choice([3, 12, 33, 64, 140])}
+    shapes = [[sizes[letter] for letter in word] for word in SHAPES[function].split()]
+    ours, theirs = ([nests.whole(*shape) for shape in shapes] for _ in "ab")
+    steps = []
+    with patch.object(pipeline, "plan", lambda nest: bind_at_random(random, nest, steps)):
+        result = treadle.jit(function, device=device)(*ours)
+    schedule = f"{function.__name__}, {sizes}: {'; '.join(map(str, steps))}"
+    np.testing.assert_equal([result, *ours], [function(*theirs), *theirs], schedule)

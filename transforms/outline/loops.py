@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
+from itertools import takewhile
 from typing import TypeAlias
 
 from xdsl.dialects import arith
@@ -23,6 +24,7 @@ from ...analysis.structure import (
     accesses,
     ancestors,
     defined_in,
+    loops_in,
     statements,
 )
 from ...dialects.builder import Builder
@@ -136,8 +138,7 @@ class _Share:
             values = self._sweep(first + self.thread, self.count, self.threads, values, self._one)
         if not (axis and values):
             return values
-        around = (op for op in ancestors(loop) if op is not self.launch.op)
-        again = any(map(repeats, (op for op in around if self.launch.op in ancestors(op))))
+        again = any(map(repeats, takewhile(lambda op: op is not self.launch.op, ancestors(loop))))
         totals = combine_across(self.launch, b, axis, self.sums, values, again=again)
         return self.sums.combine(b, loop.inits, totals, in_order=True)
 
@@ -180,3 +181,5 @@ def expand_loops(launch: Launch, reducers: Reducers) -> None:
     for loop in reversed(loops):
         sums = reducers.get(loop.counter, Accumulators(()))
         replace(loop, _Share(launch, loop, sums).run(aligned))
+    for loop in filter(meetings_in, loops_in(launch.op)):
+        loop.mapping = Mapping()  # LLVM will not unroll round a meeting, and says so aloud
