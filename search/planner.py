@@ -20,7 +20,7 @@ from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
 from ..analysis.structure import ancestors, inner_ops, loops_in, producer
 from ..dialects.builder import integer_of
-from ..dialects.loop import ForOp
+from ..dialects.loop import ForOp, enclosing_loops
 from ..target import Target
 from ..transforms.schedule import Schedule, mark_scheduled
 from ..transforms.simplify import functions
@@ -43,7 +43,7 @@ from .short_loops import SHORT, unroll_short_loops
 from .sizes import Sizes
 from .sketch import Sketch, inner_loops, spine_of
 from .streams import Spacing, Stream
-from .threads import thread
+from .threads import stays_in_cache, thread
 from .time_steps import skew_time_loops
 
 _WIDEST_JAM = 8
@@ -143,10 +143,12 @@ class Planner(Draft):
             self.attempt(Regroup(rows.label))
         sketch, ranked = self._plans(self.nest[name])
         names = [loop.label for loop in sketch.spine]
+        is_repeated = bool(enclosing_loops(sketch.spine[0]))
         for plan in (*self.decide(ranked), ranked[-1]):
             if (loops := self._carry_out(plan, sketch, names)) is not None:
                 self.done.update(loops)
-                thread(self, loops, plan.cycles, self._thrift)
+                if not (is_repeated and stays_in_cache(sketch, plan.cycles)):
+                    thread(self, loops, plan.cycles, self._thrift)
                 return
 
     def _distribute(self, spine: Sequence[ForOp]) -> bool:

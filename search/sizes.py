@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -14,10 +15,10 @@ from xdsl.ir import Operation, SSAValue
 
 from ..analysis.ranges import extent_interval, interval, linear
 from ..analysis.structure import accesses, ancestors, counted_by, owner, producer
-from ..dialects.builder import integer_of
+from ..dialects.builder import integer_of, predicate_of
 from ..dialects.loop import AllocOp, DimOp, ForOp, ThreadsOp, enclosing_loops
 from ..dialects.signature import LARGE
-from ..dialects.types import static_extents
+from ..dialects.types import is_memref, static_extents
 
 UNKNOWN_TRIPS = 16
 _OPEN_CLASS = 2**20  # a class that goes beyond this has no useful upper end
@@ -64,6 +65,21 @@ def _spread(depth: int) -> Samples:
     """Evenly spaced fractions, in an order of their own for each depth of loop."""
     step = 2 * (depth * depth * 7 + depth * 19) + 1
     return (np.arange(_SAMPLES, dtype=np.float64) * step % _SAMPLES + 0.5) / _SAMPLES
+
+
+def _is_rare(condition: SSAValue) -> bool:
+    """As it is for the bound of a slice to be negative, or for an extent to be 1."""
+    test = producer(condition)
+    tests = ("slt", 0), ("eq", 1)
+    return isinstance(test, arith.CmpiOp) and (predicate_of(test), integer_of(test.rhs)) in tests
+
+
+def _rank_made(size: SSAValue, depth: int = 3) -> int:
+    """The most open axes of an array that is allocated with about this extent."""
+    users = [use.operation for use in size.uses]
+    ranks = [static_extents(u.result.type).count(None) for u in users if isinstance(u, AllocOp)]
+    near = (user for user in users if isinstance(user, arith.AddiOp | arith.MaxSIOp) and depth)
+    return max([0, *ranks, *(_rank_made(user.result, depth - 1) for user in near)])
 
 
 class Sizes:
@@ -136,11 +152,21 @@ class Sizes:
             case ThreadsOp():
                 return self._threads
             case arith.SelectOp() if depth:
-                return self._sample(op.lhs, depth)
+                return self._sample(op.rhs if _is_rare(op.cond) else op.lhs, depth)
             case Operation() if depth and type(op) in _ARITHMETIC:
                 return _ARITHMETIC[type(op)](*(self._sample(v, depth) for v in op.operands))
             case _:
-                return self._by_its_loops(value) if op is None else np.nan
+                return np.nan if op else self._by_what_it_makes(value) or self._by_its_loops(value)
+
+    def _by_what_it_makes(self, parameter: SSAValue) -> float | None:
+        """An extent of new arrays is like those of the arguments, or else makes them large."""
+        function = owner(parameter)
+        if not isinstance(function, FuncOp) or not (rank := _rank_made(parameter)):
+            return None
+        arrays = [array for array in function.body.block.args if is_memref(array)]
+        given = (self.extent(a, n) for a in arrays for n in range(len(static_extents(a.type))))
+        low, high = interval(parameter)
+        return min(max(max(given, default=math.inf), low), high, _ELEMENTS[True] ** (1 / rank))
 
     def _by_its_loops(self, parameter: SSAValue) -> float:
         """A size that the caller passes, from a loop that runs up to it."""

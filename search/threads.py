@@ -16,10 +16,13 @@ from ..transforms.steps.collapse import Collapse
 from ..transforms.steps.parallel import Parallel
 from ..transforms.steps.privatize import Privatize, reduced_arrays
 from .draft import Draft
+from .memory import Traffic
 from .sizes import UNKNOWN_TRIPS, Sizes
+from .sketch import Sketch
 
 _TASK_CYCLES = 30_000  # enough to repay waking a thread, for which the caller does not wait
 _REPEATED_TASK_CYCLES = 12_000  # within a loop, the threads are awake
+_MOVING_CYCLES = 0.25  # for a byte to go to another core and back
 _INWARD = 1.06  # each loop that is left outside leaves some work on one thread
 _MERGE_CYCLES = 4  # to clear and add up an element of a private copy
 _COPIES_CYCLES = 200_000  # to repay, in a long function, the further loops that such copies take
@@ -69,6 +72,12 @@ def _options(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -
         if loop.mapping.lanes * loop.mapping.jam > 1:
             return  # each copy would fork by itself, and share nothing
         forks *= shares
+
+
+def stays_in_cache(sketch: Sketch, cycles: float) -> bool:
+    """Whether a nest's data is in one core's cache, and would take longer to move than to use."""
+    size = Traffic(sketch.streams, list(enumerate(sketch.trips))).footprint(0)
+    return size <= sketch.target.caches[1] and cycles < size * _MOVING_CYCLES
 
 
 def thread(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -> None:

@@ -209,6 +209,19 @@ def known_order(op: Operation, _: Builder) -> Replacement:
     return x if (gap.high <= 0) == isinstance(op, arith.MinSIOp) else y
 
 
+@FOLDS.on(arith.MaxSIOp)
+def clamp_of_clamp(op: Operation, b: Builder) -> Replacement:
+    """`max(max(n, 0) - 2, 0)` needs only its outer clamp."""
+    less = producer(op.operands[0])
+    if not isinstance(less, arith.AddiOp) or integer_of(op.operands[1]) != 0:
+        return None
+    inner, by = producer(less.lhs), integer_of(less.rhs) or 0
+    if by >= 0 or not isinstance(inner, arith.MaxSIOp) or integer_of(inner.rhs) != 0:
+        return None
+    cannot_wrap = Interval.of_width(bits_of(inner.lhs.type)).holds(interval(inner.lhs).low + by)
+    return b.max(b.add(inner.lhs, by), 0) if cannot_wrap else None
+
+
 _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
     name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")
 }
