@@ -23,6 +23,7 @@ from ..simplify import functions, simplify
 from .columns import sweep_columns
 from .expansion import expand
 from .forwarding import allocate_buffers, drop_if_unused, forward_buffers
+from .masks import apply_masks, share_masks
 from .nests import Nests
 from .rows import fuse_rows
 
@@ -40,7 +41,11 @@ def fuse_arrays(function: FuncOp, target: Target | None) -> None:
         for alloc in buffers:
             if alloc.parent is not None:
                 drop_if_unused(alloc)
+    share_masks(function)
+    with remembering():
         expand(function)
+    apply_masks(function)
+    with remembering():
         nests = Nests(function, target)
     simplify(function)
     if target:
