@@ -16,9 +16,11 @@ from xdsl.utils.exceptions import DiagnosticException, ParseError
 from ..errors import CompileError
 from ..frontend.mlir import raise_module
 from ..frontend.mlir.parser import MlirParser
-from .contracts import AnyFunction
+from ..stack import compiling
+from .contracts import AnyFunction, is_settled
 from .functions import LoadedFunction
 from .options import Options
+from .size import require_within_limits
 from .universe import UNIVERSE
 
 
@@ -27,6 +29,7 @@ class _Loaded(SimpleNamespace):
         raise TypeError(f"call one of what was loaded, as an attribute: {', '.join(vars(self))}")
 
 
+@compiling
 def load(
     source: str | os.PathLike[str] | ModuleOp,
     *,
@@ -51,10 +54,13 @@ def load(
         raise CompileError(f"cannot load the IR:\n{error}") from None
     raise_module(module, relaxed=math == "relaxed")
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
+    kernels = [op for op in module.ops if op.name == "tr_kernel.kernel"]
+    for op in (*kernels, *(function for function in functions if not is_settled(function))):
+        require_within_limits(op)
     loaded: dict[str, Any] = {
         f.sym_name.data: LoadedFunction(module, f, options) for f in functions
     }
-    if any(op.name == "tr_kernel.kernel" for op in module.ops):
+    if kernels:
         from .kernels import kernels_of
 
         loaded |= kernels_of(module, options)

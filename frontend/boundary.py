@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .. import abi
+from .. import abi, limits
 from .context import Context
 from .frame import Function
 from .joins import Choice, Group, Kind, kind_of, leaf_types, rebuild, variable
@@ -14,7 +14,9 @@ from .values import Constant, Layout, Value
 def parameter(cx: Context, kind: abi.Kind) -> Value:
     """Adds the leaves of a parameter to the function."""
     inner, entry = _from_abi(kind), cx.entry
-    return rebuild(inner, (entry.insert_arg(type, len(entry.args)) for type in leaf_types(inner)))
+    types = leaf_types(inner)
+    limits.PARAMETERS.require(len(entry.args) + len(types))
+    return rebuild(inner, (entry.insert_arg(type, len(entry.args)) for type in types))
 
 
 def _from_abi(kind: abi.Kind) -> Kind:

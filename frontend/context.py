@@ -6,12 +6,14 @@ import builtins
 import os
 from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
-from typing import Any, NoReturn, TypeAlias, cast
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numpy as np
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
+from .. import limits
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
@@ -36,6 +38,9 @@ Truth: TypeAlias = bool | SSAValue
 _LIBRARY = os.path.dirname(__file__) + os.sep
 """What is inlined from here has its errors and loops placed at the user's call."""
 
+_CALLERS_SHOWN = 8
+_Op = TypeVar("_Op", bound=Operation)
+
 
 class Unreachable(Exception):
     """Control never gets past this point, so the rest of its path is not translated."""
@@ -46,10 +51,23 @@ def escaped(text: str) -> str:
     return text.replace("{", "{{").replace("}", "}}")
 
 
+@dataclass
+class _CountingBuilder(Builder):
+    steps: int = 0
+
+    def step(self) -> None:
+        self.steps += 1
+        limits.STEPS.require(self.steps)
+
+    def create(self, kind: type[_Op], /, *parts: Any, **properties: Any) -> _Op:
+        self.step()
+        return super().create(kind, *parts, **properties)
+
+
 class Context:
     def __init__(self, source: Source, node: Node, relaxed: bool, reads: Reads) -> None:
         self.entry = Block()
-        self.builder = Builder(self.entry, None, source.location(node))
+        self.builder = _CountingBuilder(self.entry, None, source.location(node))
         self.open_blocks = [self.entry]
         self.relaxed = relaxed
         self.reads = reads
@@ -86,7 +104,12 @@ class Context:
         if not source.file.startswith(_LIBRARY):
             self.place, self.builder.location = (source, node), source.location(node)
         try:
+            self.builder.step()
+            limits.NESTED_CALLS.require(len(self.callers))
+            limits.NESTED_BLOCKS.require(len(self.open_blocks) - 1)
             yield
+        except limits.Exceeded as error:
+            self.refuse(error.limit.problem(), error.limit.advice)
         finally:
             self.place, self.builder.location = outer
 
@@ -102,8 +125,9 @@ class Context:
 
     def refuse(self, problem: str, advice: str) -> NoReturn:
         """Reports what cannot be compiled, with the calls that led to it."""
-        spans = [source.span(node) for source, node in (self.place, *reversed(self.callers))]
-        raise CompileError(f"{problem}\n{quote(*spans)}\n  {advice}")
+        places = self.place, *reversed(self.callers[:_CALLERS_SHOWN])
+        spans = [source.span(node) for source, node in places]
+        raise CompileError(f"{problem}\n{quote(*spans)}\n  {advice}") from None
 
     def blame(self, *values: Value) -> str:
         """An ending for a message, which names any of `values` that are the caller's arguments."""

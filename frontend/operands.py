@@ -8,6 +8,7 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
+from .. import limits
 from ..errors import CompileError, ValuesNeeded
 from .casts import Numeric, assign, coerce
 from .context import Context
@@ -133,5 +134,6 @@ def make_tuple(items: Iterable[Value], type: Any = tuple) -> Value:
     items = tuple(items)
     constants = [item.value for item in items if isinstance(item, Constant)]
     if len(constants) < len(items):
-        return Tuple(items, type)
+        limits.ITEMS.require((made := Tuple(items, type)).size)
+        return made
     return Constant(type(constants) if type in (tuple, list) else type(*constants))

@@ -12,6 +12,7 @@ import numpy as np
 from xdsl.dialects import arith
 from xdsl.ir import OpResult
 
+from .. import limits
 from ..abi import Scalar
 from ..dialects.builder import integer_of
 from . import complexes, ufuncs
@@ -166,6 +167,7 @@ def _on_objects(cx: Context, ufunc: np.ufunc, x: Value, y: Value) -> Value | Non
     if ufunc is np.multiply:
         for sequence, items, count in ((x, left, y), (y, right, x)):
             if items is not None and isinstance(count, Constant) and scalar_of(count) == INT:
+                limits.ITEMS.require(len(items) * count.value)
                 return make_tuple(items * count.value, list if is_list(sequence) else tuple)
     return None
 

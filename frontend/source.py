@@ -52,7 +52,7 @@ def find(function: FunctionType) -> tuple[Source, Definition | ast.AsyncFunction
     for _ in range(2):  # the second time with the file read afresh
         text = "".join(linecache.getlines(code.co_filename, function.__globals__))
         source = _parse(code.co_filename, text, code.co_flags & _LAZY_ANNOTATIONS)
-        if source and (definition := _definition(source, code)) and _is_current(source, code):
+        if source and (definition := _current_definition(source, code)):
             return source, definition
         linecache.checkcache(code.co_filename)
     place = f"  {code.co_filename}:{code.co_firstlineno}"
@@ -79,6 +79,12 @@ def _parse(file: str, text: str, flags: int) -> Source | None:
     except SyntaxError:
         return None
     return Source(file, text.split("\n"), tree, code)
+
+
+@lru_cache(maxsize=1024)
+def _current_definition(source: Source, code: CodeType) -> Definition | ast.AsyncFunctionDef | None:
+    definition = _definition(source, code)
+    return definition if definition and _is_current(source, code) else None
 
 
 def _definition(source: Source, code: CodeType) -> Definition | ast.AsyncFunctionDef | None:

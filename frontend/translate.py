@@ -69,7 +69,8 @@ def translate(
 def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Program:
     function = function_of(cx, host)
     definition = function.definition
-    arguments = cx.arguments = {name: parameter(cx, kind) for name, kind in parameters}
+    with cx.at(*cx.place):
+        arguments = cx.arguments = {name: parameter(cx, kind) for name, kind in parameters}
     for name in parameters_of(definition):
         if name not in arguments:
             if name not in function.defaults:

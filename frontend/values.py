@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -147,6 +147,11 @@ class Tuple:
     items: tuple[Value, ...]
     type: Any = tuple
     """Or a named tuple's class, `list` for a list that is never changed, or `slice`."""
+
+    @cached_property
+    def size(self) -> int:
+        """How many items it has, with those of the tuples in it."""
+        return sum(item.size if isinstance(item, Tuple) else 1 for item in self.items)
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from xdsl.utils.exceptions import VerifyException
 from ...dialects.builder import Builder
 from ...dialects.kernel import KernelOp
 from ...errors import CompileError, Span, quote
+from ...limits import NESTED_BLOCKS, STEPS, Limit
 
 _Op = TypeVar("_Op", bound=Operation)
 _OURS = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
@@ -43,6 +44,11 @@ def fail(message: str, span: Span | None = None) -> NoReturn:
     headline, _, details = message.partition("\n")
     lines = [headline, *filter(None, [details]), quote(span or user_span())]
     raise CompileError("\n".join(lines)) from None
+
+
+def _require(limit: Limit, count: int) -> None:
+    if count > limit.most:
+        fail(limit.problem())
 
 
 @dataclass(eq=False)
@@ -85,6 +91,7 @@ class Context:
     wholes: dict[SSAValue, object] = field(default_factory=dict[SSAValue, object])
     """The very `extents` of each array as it was made, which no tile of it has."""
     launched: dict[str, KernelOp] = field(default_factory=dict[str, KernelOp])
+    steps: int = 0
 
     @property
     def level(self) -> Level:
@@ -95,6 +102,8 @@ class Context:
         return {cell: cell.value for level in self.levels for cell in level.cells}
 
     def builder(self, block: Block | None = None) -> Builder:
+        self.steps += 1
+        _require(STEPS, self.steps)
         span = user_span()
         location = FileLineColLoc(
             StringAttr(span.file), IntAttr(span.line), IntAttr(span.start + 1)
@@ -110,6 +119,7 @@ class Context:
 
     @contextlib.contextmanager
     def inside(self, level: Level) -> Generator[None]:
+        _require(NESTED_BLOCKS, len(self.levels))
         self.levels.append(level)
         try:
             yield

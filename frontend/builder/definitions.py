@@ -19,6 +19,7 @@ from ...dialects.builder import Builder
 from ...dialects.kernel import GridOp, KernelOp, integers
 from ...dialects.signature import SIGNATURE, format_signature
 from ...dialects.types import memref_type
+from ...stack import compiling
 from .arithmetic import BOOL, INT, DType, dtype_of, type_of
 from .arrays import Array, element_dtype
 from .context import CURRENT, Context, Level, current, fail, in_kernel
@@ -33,6 +34,7 @@ class _Built(ModuleOp):
         raise TypeError("this is IR, which runs once loaded: `treadle.load(name).name(...)`")
 
     __getitem__ = __call__
+    __str__ = compiling(ModuleOp.__str__)
 
 
 @dataclass(frozen=True)
@@ -175,6 +177,7 @@ def _trace(context: Context, build: Callable[[], Any]) -> Any:
         CURRENT.reset(token)
 
 
+@compiling
 def _prune(block: Block) -> None:
     """Removes the unused arithmetic, such as the ends of slices."""
     for op in list(block.walk(reverse=True)):
@@ -214,7 +217,7 @@ def kernel(threads: int | tuple[int, ...]) -> Callable[[Callable[..., Any]], Mod
             mutable=integers([n for n, written in enumerate(writeable) if written]),
         )
         op.attributes[SIGNATURE] = _signature(parameters, abi.Constant(None))
-        for culprit, message in op.faults():
+        for culprit, message in compiling(list)(op.faults()):
             fail(message, context.spans.get(culprit.location))
         op.detach()
         return _Built([op])
@@ -241,13 +244,13 @@ def function(source: Callable[..., Any]) -> ModuleOp:
     b: Builder = context.builder()
     end = b.create(func.ReturnOp, [value for value, _ in results])
     _prune(body)
-    finish(body, context.launched)
+    compiling(finish)(body, context.launched)
     type = FunctionType.from_lists(body.arg_types, end.operand_types)
     op = func.FuncOp(source.__name__, type, Region(body))
     op.location = end.location
     result = abi.Scalar(results[0][1]) if results else abi.Constant(None)
     op.attributes[SIGNATURE] = _signature(parameters, result)
-    return _Built([*(kernel.clone() for kernel in context.launched.values()), op])
+    return _Built([*(compiling(kernel.clone)() for kernel in context.launched.values()), op])
 
 
 def module(*parts: ModuleOp) -> ModuleOp:
@@ -257,7 +260,7 @@ def module(*parts: ModuleOp) -> ModuleOp:
     ops: list[Operation] = []
     for op in (op for part in parts for op in part.ops):  # two functions may launch one kernel
         if not (isinstance(op, KernelOp) and any(map(op.is_structurally_equivalent, ops))):
-            ops.append(op.clone())
+            ops.append(compiling(op.clone)())
     names = [op.properties.get("sym_name") for op in ops]
     if repeated := next((name for name in names if names.count(name) > 1), None):
         fail(f"two parts have the name {repeated}")

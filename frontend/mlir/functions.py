@@ -12,14 +12,13 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Block, Operation, Region
 from xdsl.utils.exceptions import VerifyException
 
+from ... import limits
 from ...dialects.builder import Builder
 from ...dialects.facts import DEFAULTS
 from ...errors import CompileError
 from . import affine, arrays, control, linalg, scalars
 from .generic import field, name_of
 from .raiser import Raiser, Rule, Values, is_tensor
-
-_MOST_CALLS = 32
 
 
 def raise_functions(module: ModuleOp, functions: Sequence[func.FuncOp], relaxed: bool) -> None:
@@ -78,8 +77,9 @@ def _call(r: Raiser, op: Operation) -> Values:
     callee = r.symbols.get(name)
     if not isinstance(callee, func.FuncOp) or callee.is_declaration:
         r.refuse(f"@{name} has no body here")
-    if callee in r.callers or len(r.callers) > _MOST_CALLS:
-        r.refuse(f"calls are inlined, so they may not recur or nest over {_MOST_CALLS} deep")
+    if callee in r.callers:
+        r.refuse("calls are inlined, so they may not recur")
+    r.require(limits.NESTED_CALLS, len(r.callers))
     return _inlined(r, callee, r.each(op.operands))
 
 

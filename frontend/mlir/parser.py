@@ -25,6 +25,7 @@ from xdsl.ir import Operation
 from xdsl.parser import Parser
 
 from ...dialects.syntax import next_is
+from ...limits import NESTED_BLOCKS
 
 _T = TypeVar("_T")
 _LOCATION_ALIAS = re.compile(r"loc\(#\w+\)")
@@ -32,6 +33,9 @@ _AMENDED = ("affine.", "linalg.", "memref.", "scf.", "tensor.", "arith.", "math.
 
 
 class MlirParser(Parser):
+    _depth = 0
+    """How many ops are open. A module, a function and the innermost op are not nested blocks."""
+
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
         try:
             return super().parse_module(allow_implicit_module)
@@ -40,7 +44,11 @@ class MlirParser(Parser):
 
     def parse_operation(self) -> Operation:
         start = self.pos
+        if self._depth - 2 > NESTED_BLOCKS.most:
+            self.raise_error(NESTED_BLOCKS.problem())
+        self._depth += 1
         op = super().parse_operation()
+        self._depth -= 1
         if isinstance(op.location, UnknownLoc) and not op.name.startswith(
             ("tr_", "llvm.", "func.f")
         ):

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from ...dialects.builder import Builder
 from ...dialects.types import memref_type, static_extents
 from ...errors import CompileError, Span, quote
+from ...limits import STEPS, Limit
 from .generic import name_of
 
 Values: TypeAlias = Sequence[SSAValue]
@@ -56,6 +57,7 @@ class Raiser:
     callers: list[Operation] = field(default_factory=list[Operation])
     counters: Values = ()
     """Of the innermost linalg op."""
+    steps: int = 0
 
     def __call__(self, value: SSAValue | int) -> SSAValue:
         return self.b.const(value) if isinstance(value, int) else self.values[value]
@@ -65,6 +67,10 @@ class Raiser:
 
     def refuse(self, problem: str) -> NoReturn:
         refuse(self.op, problem)
+
+    def require(self, limit: Limit, count: int) -> None:
+        if count > limit.most:
+            self.refuse(limit.problem())
 
     @contextmanager
     def building(self, b: Builder) -> Generator[None]:
@@ -87,6 +93,8 @@ class Raiser:
         return op
 
     def _raise(self, op: Operation) -> None:
+        self.steps += 1
+        self.require(STEPS, self.steps)
         if (rule := self.rule_for(name_of(op))) is None:
             self.refuse("this op is not supported")
         try:
