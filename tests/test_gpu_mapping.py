@@ -81,6 +81,15 @@ def first_least(x):
     return best, at
 
 
+def least_cell(a):
+    best, row, column = 100.0, -1, -1
+    for i in range(a.shape[0]):
+        for j in range(a.shape[1]):
+            if a[i, j] < best:
+                best, row, column = a[i, j], i, j
+    return best, row, column
+
+
 def shares(out, x):
     for i in range(x.shape[0]):
         low = x[i, 0]
@@ -219,6 +228,12 @@ BY_HAND = {
         lambda: [whole(1003, low=0)],
         spread("i gx:3 tx:64") + "; vectorize(i)",
         2,
+    ),
+    "equal least in a later row, further left": (
+        least_cell,
+        lambda: [-np.eye(20)[::-1]],
+        spread("i gy:2", "j gx"),
+        3,
     ),
     "part of a warp to a row": (
         shares,

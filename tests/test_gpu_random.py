@@ -47,15 +47,6 @@ def test_random_kernels_agree_with_python(seed, device):
     check(trial_of(seed, device))
 
 
-def least_cell(a):
-    best, row, column = 100.0, -1, -1
-    for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            if a[i, j] < best:
-                best, row, column = a[i, j], i, j
-    return best, row, column
-
-
 def chosen_rows(out, a):
     for i in range(a.shape[0]):
         if out[i] > 0:
@@ -113,7 +104,7 @@ SHAPES = {
     nests.total: "nm",
     nests.shares: "nm nm",
     nests.lower_rows: "n nn",
-    least_cell: "nm",
+    nests.least_cell: "nm",
     chosen_rows: "n nm",
     relax_rows: "nm nm",
     row_counts: "n nm",

@@ -75,6 +75,8 @@ def _combine(loop: ForOp, parts: list[Cells], count: SSAValue, reducers: Reducer
     b = b.inside(over.block)
     at = _place(b, loop, over.counter)
     shares = [changed(cells, subscripts=at).load(b) for cells in parts]
+    # A group did not know the outer loops' extreme so far, which must win a tie.
+    shares = sums.combine(b, sums.start(b, loop.inits), shares, in_order=True)
     b.end(sums.combine(b, over.carried, shares, in_order=False))
     replace(loop, over.results)
     return over
