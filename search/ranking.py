@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from .compute import slowest
+from .compute import Layout, slowest
 from .layouts import unrolled_layouts
 from .memory import Level, Traffic
 from .plans import Freedom, Plan, triangles
@@ -65,9 +65,13 @@ def _imbalance(sketch: Sketch, plan: Plan) -> float:
     return 1 + sum(min((threads - 1) / count, _MEETING) for count in shares)
 
 
-def _is_across_rows(stream: Stream, plan: Plan) -> bool:
-    vector, staged = plan.layout.vector, plan.layout.staged
-    return vector is not None and stream is not staged and stream.spacing(vector) is Spacing.STRIDED
+def _walks_across_rows(sketch: Sketch, layout: Layout) -> bool:
+    """Whether the innermost loop has each lane in its own row of a large array, with no copy."""
+    vector, cache = layout.vector, sketch.target.caches[1]
+    large = (s for s in sketch.streams if s.array_bytes > cache and layout.order[-1] in s.within)
+    if vector is None or layout.staged:
+        return False
+    return any(stream.spacing(vector) is Spacing.STRIDED for stream in large)
 
 
 def _priced(sketch: Sketch, plan: Plan) -> Plan:
@@ -81,8 +85,7 @@ def _priced(sketch: Sketch, plan: Plan) -> Plan:
     times = [compute, *Traffic(streams, _levels(sketch, plan), layout.staged).cycles(sketch.target)]
     cycles = float(slowest(times)) + sum(share * time for share, time in zip(_UNHIDDEN, times))
     changes = bool(plan.tiles or layout.staged) + (list(layout.order) != sorted(layout.order))
-    large = [stream for stream in streams if stream.array_bytes > sketch.target.caches[1]]
-    cycles *= _ACROSS_ROWS ** any(_is_across_rows(stream, plan) for stream in large)
+    cycles *= _ACROSS_ROWS ** _walks_across_rows(sketch, layout)
     return replace(plan, cycles=cycles * _imbalance(sketch, plan) * _RESTRUCTURING**changes)
 
 

@@ -16,7 +16,6 @@ from ..transforms.steps.collapse import Collapse
 from ..transforms.steps.parallel import Parallel
 from ..transforms.steps.privatize import Privatize, reduced_arrays
 from .draft import Draft
-from .memory import Traffic
 from .sizes import UNKNOWN_TRIPS, Sizes
 from .sketch import Sketch
 
@@ -76,7 +75,7 @@ def _options(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -
 
 def stays_in_cache(sketch: Sketch, cycles: float) -> bool:
     """Whether a nest's data is in one core's cache, and would take longer to move than to use."""
-    size = Traffic(sketch.streams, list(enumerate(sketch.trips))).footprint(0)
+    size = sum({stream.array: stream.array_bytes for stream in sketch.streams}.values())
     return size <= sketch.target.caches[1] and cycles < size * _MOVING_CYCLES
 
 

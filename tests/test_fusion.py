@@ -154,3 +154,22 @@ def test_the_manual(tmp_path, monkeypatch, capsys):
     for code, printed in examples:
         run_python(code, names)
         assert capsys.readouterr().out == printed
+
+
+def test_stored_flags_and_extents_that_come_from_data():
+    def picks(a):
+        bright = np.sin(9 * a) > 0
+        count = bright[0].sum()
+        return np.where(bright & bright.T, a, 0), a[:count, : bright[1, :count].sum()] * 2
+
+    check(picks, rng.random((40, 40)))
+
+
+def test_a_stage_is_not_computed_again_for_each_tile_that_reads_all_of_it():
+    def butterflies(x):
+        n = len(x)
+        t = np.exp(x)
+        u = np.exp(-t[: n // 2] - t[n - n // 2 :])
+        return u + u[::-1]
+
+    assert "compute_at" not in str(check(butterflies, rng.random(2**18)).schedule)
