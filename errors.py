@@ -59,3 +59,5 @@ class DeviceError(Exception):
 
 class InternalError(Exception):
     """A bug in Treadle."""
+
+    __module__ = "treadle"

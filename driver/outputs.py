@@ -22,6 +22,8 @@ def _llvm_text(module: ModuleOp, target: Target) -> str:
 
 @dataclass(frozen=True)
 class LLVMTarget(Output):
+    """The text that LLVM is given, once what is left of the pipeline has run."""
+
     name = "tr-llvm"
     arch: str = "host"
 
@@ -31,6 +33,8 @@ class LLVMTarget(Output):
 
 @dataclass(frozen=True)
 class AssemblyTarget(Output):
+    """The assembly for a CPU, once what is left of the pipeline has run."""
+
     name = "tr-asm"
     arch: str = "host"
 

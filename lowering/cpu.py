@@ -45,6 +45,8 @@ def lower(module: ModuleOp, target: Target) -> None:
 
 @dataclass(frozen=True)
 class LowerToLLVM(Lowering):
+    """Take expanded loops to the `llvm` dialect for a CPU, by each of the lowerings in turn."""
+
     name = "tr-lower-to-llvm"
     may_remain = FINAL
     arch: str = "host"

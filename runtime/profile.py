@@ -84,7 +84,7 @@ def _collect() -> None:
             record.seconds = device.seconds(*events)
         records.append(record)
     for each in _OPEN:
-        each.add(records, lost)
+        each._add(records, lost)  # pyright: ignore[reportPrivateUsage]
 
 
 class Profile:
@@ -109,7 +109,7 @@ class Profile:
             _collect()
             _OPEN.remove(self)
 
-    def add(self, records: list[Record], lost: int) -> None:
+    def _add(self, records: list[Record], lost: int) -> None:
         self._records += sorted(records, key=lambda record: record.start)
         self._lost += lost
 

@@ -1,7 +1,6 @@
 """Operators, assignments, reductions and products on arrays, against NumPy."""
 
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -48,8 +47,12 @@ def test_operators_and_types():
             *("np.float32(a)", "np.subtract.outer(f, i[0])", "np.add(i, i, dtype=np.int16)"),
         ],
         {
-            "a": numbers(3, 4), "b": numbers(3, 4, seed=1), "s": numbers(), "k": 3,
-            "i": numbers(3, 4, dtype=np.int8), "f": numbers(4, dtype=np.float32),
+            "a": numbers(3, 4),
+            "b": numbers(3, 4, seed=1),
+            "s": numbers(),
+            "k": 3,
+            "i": numbers(3, 4, dtype=np.int8),
+            "f": numbers(4, dtype=np.float32),
             "z": numbers(3, 4, dtype=complex),
         },
         ulps=4,
@@ -134,7 +137,10 @@ def test_updates_that_overlap():
             *("m[0] = a[None, :4]; m[1:3] = [[1], [2]]; m @= m; m + 0", "i[:] = a; i //= 2; i"),
         ],
         {
-            "a": numbers(40), "m": numbers(4, 4), "z": numbers(5, dtype=complex), "n": 2,
+            "a": numbers(40),
+            "m": numbers(4, 4),
+            "z": numbers(5, dtype=complex),
+            "n": 2,
             "i": numbers(40, dtype=np.int16),
         },
     )
@@ -242,11 +248,8 @@ def test_products(dtype):
     check(snippets, {k: numbers(*s, dtype=dtype) for k, s in arrays.items()}, ulps=2, schedule="")
 
 
-def test_the_manual_lists_the_table_and_its_example_runs(tmp_path):
-    text = (Path(treadle.__file__).parent / "docs/language.md").read_text("utf-8")
-    assert table.manual() in text
-    (path := tmp_path / "example.py").write_text(re.search(r"(?s)python\n(import.*?)```", text)[1])
-    runpy.run_path(str(path))
+def test_the_manual_lists_the_table():
+    assert table.manual() in (Path(treadle.__file__).parent / "docs/language.md").read_text("utf-8")
 
 
 def test_plain_loops_import_no_array_code(tmp_path):

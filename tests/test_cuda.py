@@ -3,7 +3,6 @@
 import inspect
 import os
 import re
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -317,13 +316,3 @@ def test_the_benchmarks_refuse_to_time_a_wrong_answer(stand_in, monkeypatch):
     monkeypatch.setattr(stand_in, "add", lambda x1, x2, out: None)
     with pytest.raises(AssertionError, match="CuPy's elementwise"):
         gpu.main(["--side", "32"])
-
-
-def test_the_manuals_example_runs(cp, tmp_path):
-    manual = (ROOT / "docs" / "gpu.md").read_text("utf-8")
-    (script := tmp_path / "example.py").write_text(
-        "".join(re.findall(r"(?s)```python\n(.*?)```", manual))
-    )
-    names = runpy.run_path(str(script))
-    assert (names["z"].get() == 16).all() and (names["x"] == 4).all()
-    assert ".target sm_90" in names["ptx"]

@@ -8,10 +8,15 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from test_readme import EXAMPLE, ROOT
 
+ROOT = Path(__file__).parent.parent
 NOT_SHIPPED = {"benchmarks", "docs", "examples", "filecheck", "tests"}
 METADATA = ("LICENSE", "README.md", "pyproject.toml")
+EXAMPLE = """
+import numpy as np, treadle
+assert treadle.jit(lambda x: (x + x).sum())(np.ones(10**6)) == 2e6
+print(treadle.__file__)
+"""
 
 
 def shipped():
@@ -48,10 +53,10 @@ def test_the_wheel_holds_every_package_and_data_file(wheel):
     assert found == {"treadle" / name for name in shipped()}, "see [tool.setuptools]"
 
 
-def test_the_installed_wheel_runs_the_example_and_extends_xdsl_opt(wheel, tmp_path):
+def test_the_installed_wheel_runs_an_example_and_extends_xdsl_opt(wheel, tmp_path):
     site = tmp_path / "site"
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
-    (tmp_path / "example.py").write_text(f"{EXAMPLE}print(treadle.__file__)\n")
+    (tmp_path / "example.py").write_text(EXAMPLE)
 
     # The dependencies are borrowed. With -S, no .pth file leads back to the checkout.
     borrowed = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]

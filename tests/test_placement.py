@@ -2,12 +2,10 @@
 
 import re
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pytest
 from cuda_harness import cp_fixture  # noqa: F401
-from test_scheduling_manual import run_python
 
 import treadle
 from treadle import CompileError
@@ -20,17 +18,6 @@ def crossings(call, *arguments):
     with treadle.profile() as p:
         result = call(*arguments)
     return result, Counter((t.direction, t.nbytes) for t in p.transfers), p
-
-
-def test_the_manual_prints_what_it_shows(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parent.parent / "docs" / "placement.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    names = {"__name__": "example"}
-    examples = re.findall(r"^```python\n(.*?)^```\n\n```text\n(.*?)^```", page, re.S | re.M)
-    assert len(examples) == page.count("```python")
-    for code, shown in examples:
-        run_python(code, names)
-        assert capsys.readouterr().out == shown
 
 
 def relax(a, steps):

@@ -95,6 +95,11 @@ def lower(module: ModuleOp, target: Gpu, aligned: bool) -> None:
 
 @dataclass(frozen=True)
 class LowerToNvvm(Lowering):
+    """Take kernels to `llvm` and `tr_nvvm`, by each of the lowerings in turn.
+
+    With `aligned`, arrays are taken to be aligned for their widest accesses.
+    """
+
     name = "tr-lower-to-nvvm"
     may_remain = _FINAL
     takes_any_type = True
@@ -107,6 +112,8 @@ class LowerToNvvm(Lowering):
 
 @dataclass(frozen=True)
 class PtxTarget(Output):
+    """The PTX of the kernels, from whichever stage they are at."""
+
     name = "tr-ptx"
     arch: str = "sm_80"
     aligned: bool = False

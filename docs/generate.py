@@ -1,0 +1,95 @@
+"""Writes dialects.md and passes.md from the docstrings: `python docs/generate.py`."""
+
+import dataclasses
+import inspect
+import re
+import sys
+import textwrap
+from itertools import groupby
+from pathlib import Path
+
+from treadle.driver.universe import DIALECTS, UNIVERSE
+
+NOTICE = "<!-- Made from the docstrings by `python docs/generate.py`. Edit those instead. -->"
+
+ABOUT_DIALECTS = """\
+Every op, type and attribute that Treadle adds to xDSL. `xdsl-opt` and `treadle.load` read them all.
+[Architecture](architecture.md) says how they fit together, and [Passes](passes.md) what rewrites
+them."""
+
+ABOUT_PASSES = """\
+Each pass runs alone under the stock `xdsl-opt`, as in `xdsl-opt f.mlir -p 'tr-plan{arch=avx2}'`.
+Options are shown with their defaults. [Architecture](architecture.md#the-pipeline) gives the order
+in which the passes run. The sketches are pseudocode, with the input on the left."""
+
+CODE = re.compile(r"\A(?:[%#!]|tr_\w+\.\w)|^ |\S {3,}\S", re.MULTILINE)
+"""A paragraph that starts as IR does, is indented, or is laid out in columns."""
+
+
+def markdown(docstring, language):
+    for is_code, run in groupby(docstring.split("\n\n"), lambda text: bool(CODE.search(text))):
+        text = "\n\n".join(run)
+        yield f"```{language}\n{textwrap.dedent(text)}\n```" if is_code else escaped(text)
+
+
+def escaped(prose):
+    return re.sub(r"(`[^`]*`)|[<*]", lambda match: match[1] or f"\\{match[0]}", prose)
+
+
+def docstring_of(thing):
+    """Its own: not a base class's, nor the signature that `dataclass` supplies."""
+    text = vars(thing).get("__doc__") or ""
+    return "" if text.startswith(f"{thing.__name__}(") else inspect.cleandoc(text)
+
+
+def dialects():
+    yield from ("# Dialects", NOTICE, ABOUT_DIALECTS)
+    yield " · ".join(f"[`{name}`](#{name})" for name in DIALECTS)
+    for name, place in DIALECTS.items():
+        dialect = UNIVERSE.all_dialects[name]()
+        about = docstring_of(sys.modules[f"treadle.{place.partition(':')[0]}"])
+        about = about.removeprefix(f"`{name}`: ")
+        yield f"## `{name}`"
+        yield from markdown(about[0].upper() + about[1:], "mlir")
+        for member in (*dialect.operations, *dialect.attributes):
+            if not (text := docstring_of(member)):
+                raise ValueError(f"{member.name} has no docstring")
+            yield f"### `{member.name}`"
+            yield from markdown(text, "mlir")
+
+
+def option(field):
+    if field.default is dataclasses.MISSING:
+        return f"`{field.name}` (required)"
+    if field.default is None:
+        return f"`{field.name}`"
+    return f"`{field.name}={str(field.default).lower()}`"
+
+
+def described(things):
+    """A class with no docstring is described by its module's."""
+    for name, find in sorted(things.items()):
+        yield f"### `{name}`"
+        thing = find()
+        yield from markdown(docstring_of(thing) or docstring_of(inspect.getmodule(thing)), "")
+        if fields := dataclasses.fields(thing):
+            yield f"Options: {', '.join(map(option, fields))}."
+
+
+def passes():
+    yield from ("# Passes and targets", NOTICE, ABOUT_PASSES, "## Passes")
+    yield from described(UNIVERSE.all_passes)
+    yield from ("## Targets", "`xdsl-opt -t` prints these in place of IR.")
+    yield from described(UNIVERSE.all_targets)
+
+
+def pages():
+    folder = Path(__file__).parent
+    return {
+        folder / f"{page.__name__}.md": "\n\n".join(page()) + "\n" for page in (dialects, passes)
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")
