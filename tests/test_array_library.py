@@ -87,6 +87,18 @@ GROUPS = {
         np.einsum('ij,ij', a, b) | np.einsum('ii', a) | np.einsum('i', a) | np.einsum('ij->k', a)
         np.tensordot(a, a, 1) | np.inner(a, b) | np.linalg.norm(c, 1) | np.linalg.norm(v, 'fro')
     """,
+    "factorising": """
+        np.linalg.solve(s, v)
+
+        np.linalg.solve(c[..., :3], z) | np.linalg.solve(f[:, 1:], f[:, :1])
+        np.linalg.inv(n[:, :3]) | np.linalg.inv(e[:, :0])
+        np.linalg.det(s) | np.linalg.det(c[..., 1:]) | np.linalg.det(s * 0)
+        np.linalg.cholesky(f @ f.T) | np.linalg.cholesky(z @ z.T.conj(), upper=True)
+        np.interp(a, (-3, 0, 0, 7), v, right=k) | np.interp(x, np.arange(4), z[0])
+
+        np.linalg.solve(a, v) | np.linalg.solve(s, w) | np.linalg.inv(s * 0) | np.linalg.det(v)
+        np.linalg.cholesky(-s @ s.T) | np.interp(x, v, w)
+    """,
     "rearranging": """
         np.roll(a, (1, -k), (0, 1)) | np.pad(a, ((1, 5), (k, 7)), 'reflect') | np.vstack([a, v, n])
         np.repeat(a, k, 1)
@@ -144,6 +156,7 @@ GROUPS = {
         np.bincount(j) | np.cov(c) | np.average(v, weights=v * 0) | np.average(a, weights=v)
     """,
 }
+ULPS = {"products": 8, "statistics": 8, "factorising": 200}
 
 
 def snippets_of(group):
@@ -166,7 +179,7 @@ def test_values(group):
         check(
             snippets,
             arguments(snippets),
-            ulps=8 * (group in ("products", "statistics")),
+            ulps=ULPS.get(group, 0),
             schedule="",
         )
 

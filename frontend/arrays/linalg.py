@@ -1,4 +1,4 @@
-"""Norms, and products that are spelt with others, as recipes."""
+"""Norms, factorisations, and products that are spelt with others, as recipes."""
 
 from __future__ import annotations
 
@@ -77,8 +77,96 @@ def _cross(a: Any, b: Any) -> Any:
     return np.stack((x1 * y2 - x2 * y1, x2 * y0 - x0 * y2, x0 * y1 - x1 * y0), axis=-1)
 
 
+def _square(a: Any) -> Any:
+    """A copy to work in. As in NumPy, that is always in double precision."""
+    matrices: Any = np.asarray(a)
+    if matrices.ndim < 2 or matrices.shape[-1] != matrices.shape[-2]:
+        raise np.linalg.LinAlgError("Last 2 dimensions of the array must be square")
+    return matrices.astype(np.result_type(matrices, np.float64), order="C")
+
+
+def _answer_type(a: Any) -> Any:
+    dtype = np.asarray(a).dtype
+    if dtype == np.float16:
+        raise TypeError("array type float16 is unsupported in linalg")
+    return np.float64 if dtype.kind in "biu" else dtype.type
+
+
+def _cholesky(a: Any, /, *, upper: Any = False) -> Any:
+    factors = _square(np.asarray(a).mT.conj() if upper else a)
+    for which in np.ndindex(factors.shape[:-2]):
+        low = factors[which]
+        for j in range(len(low)):
+            low[j:, j] -= low[j:, :j] @ low[j, :j].conj()
+            if (pivot := low[j, j].real) <= 0:
+                raise np.linalg.LinAlgError("Matrix is not positive definite")
+            low[j + 1 :, j] /= np.sqrt(pivot)
+            low[j, j], low[j, j + 1 :] = np.sqrt(pivot), 0
+    return (factors.mT.conj() if upper else factors).astype(_answer_type(a), order="C", copy=True)
+
+
+def _eliminate(rows: Any) -> Any:
+    """Makes the leading square upper triangular, with partial pivoting.
+
+    Returns the sign of the rows' permutation, or 0 if the square is singular.
+    """
+    count, width = rows.shape
+    sign = 1
+    for k in range(count):
+        best = k + np.argmax(abs(rows[k:, k].real) + abs(rows[k:, k].imag))
+        if rows[best, k] == 0:
+            return 0
+        if best != k:
+            sign = -sign
+            for j in range(k, width):
+                rows[k, j], rows[best, j] = rows[best, j], rows[k, j]
+        for i in range(k + 1, count):
+            factor = rows[i, k] / rows[k, k]
+            for j in range(k + 1, width):
+                rows[i, j] -= factor * rows[k, j]
+    return sign
+
+
+def _solve(a: Any, b: Any) -> Any:
+    matrices, count = _square(a), np.asarray(a).shape[-1]
+    columns: Any = np.asarray(b)[:, None] if np.ndim(b) == 1 else np.asarray(b)
+    if columns.ndim < 2 or columns.shape[-2] != count:
+        raise ValueError("solve: the right-hand side does not have a row for each equation")
+    batch = (matrices[..., :0, :0] + columns[..., :0, :0]).shape[:-2]
+    systems = np.empty(
+        (*batch, count, count + columns.shape[-1]), np.result_type(matrices, columns)
+    )
+    systems[..., :count], systems[..., count:] = matrices, columns
+    for which in np.ndindex(batch):
+        rows: Any = systems[which]
+        if not _eliminate(rows):
+            raise np.linalg.LinAlgError("Singular matrix")
+        for k in range(count - 1, -1, -1):
+            rows[k, count:] -= rows[k, k + 1 : count] @ rows[k + 1 :, count:]
+            rows[k, count:] /= rows[k, k]
+    answers = systems[..., count] if np.ndim(b) == 1 else systems[..., count:]
+    return answers.astype(np.result_type(_answer_type(a), _answer_type(b)), order="C")
+
+
+def _inv(a: Any) -> Any:
+    return _solve(a, np.eye(_square(a).shape[-1], dtype=_answer_type(a)))
+
+
+def _det(a: Any) -> Any:
+    matrices = _square(a)
+    answers = np.empty(matrices.shape[:-2], _answer_type(a))
+    for which in np.ndindex(answers.shape):
+        sign = _eliminate(matrices[which])
+        answers[which] = sign * np.diagonal(matrices[which]).prod() if sign else 0
+    return answers[()]
+
+
 ROWS: dict[str, Callable[..., Value]] = {
     "vdot": recipe(_vdot),
     "cross": recipe(_cross),
     "linalg.norm": _norm,
+    "linalg.cholesky": recipe(_cholesky),
+    "linalg.solve": recipe(_solve),
+    "linalg.inv": recipe(_inv),
+    "linalg.det": recipe(_det),
 }

@@ -38,6 +38,33 @@ def _searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
     return places.reshape(np.asarray(v).shape)[()]
 
 
+def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    knots, points = np.asarray(xp, float), np.ravel(x).astype(float)
+    heights = np.asarray(fp, complex if np.iscomplexobj(np.asarray(fp)) else float)
+    if knots.ndim != 1 or knots.shape != heights.shape:
+        raise ValueError("fp and xp must have one axis, and the same length")
+    if len(points) and not len(knots):
+        raise ValueError("array of sample points is empty")
+    found = np.empty(len(points), heights.dtype)
+    for i, point in enumerate(points):
+        j = place_among(knots, point, True) - 1
+        if point != point and len(knots) > 1:
+            found[i] = point
+        elif j < 0:
+            found[i] = heights[0] if left is None else left
+        elif point > knots[-1]:
+            found[i] = heights[-1] if right is None else right
+        elif j == len(knots) - 1 or point == knots[j]:
+            found[i] = heights[j]
+        else:
+            slope = (heights[j + 1] - heights[j]) / (knots[j + 1] - knots[j])
+            found[i] = slope * (point - knots[j]) + heights[j]
+            if np.isnan(found[i]):  # of an infinite height
+                level = heights[j] == heights[j + 1]
+                found[i] = heights[j] if level else slope * (point - knots[j + 1]) + heights[j + 1]
+    return found.reshape(np.asarray(x).shape)[()]
+
+
 def _flatnonzero(a: Any) -> Any:
     return np.nonzero(np.ravel(a))[0]
 
@@ -50,4 +77,5 @@ ROWS: dict[str, Callable[..., Value]] = {
     "flatnonzero": recipe(_flatnonzero),
     "argwhere": recipe(_argwhere),
     "searchsorted .searchsorted": recipe(_searchsorted),
+    "interp": recipe(_interp),
 }
