@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -212,6 +211,8 @@ def _linux_caches() -> dict[int, int]:
 
 
 def _darwin_caches() -> dict[int, int]:
+    import subprocess  # slow to import, and of no use elsewhere
+
     names = ("hw.l1dcachesize", "hw.l2cachesize", "hw.l3cachesize")
     found = subprocess.run(["/usr/sbin/sysctl", "-in", *names], capture_output=True, text=True)
     return dict(enumerate(map(int, found.stdout.split()), 1))

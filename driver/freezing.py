@@ -20,12 +20,12 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ParametrizedAttribute):
             return _attribute, (type(obj), tuple(obj.parameters))
-        if not isinstance(obj, Data):
+        kind: Any = obj.__class__
+        if Data not in kind.__mro__:
             return NotImplemented
-        attribute: Any = obj
-        if isinstance(data := attribute.data, frozenset):  # its order varies with the process
-            return _flags, (attribute.__class__, sorted(attribute.data))
-        return _attribute, (attribute.__class__, data)
+        if obj.data.__class__ is frozenset:  # its order varies with the process
+            return _flags, (kind, sorted(obj.data))
+        return _attribute, (kind, obj.data)
 
 
 def _attribute(kind: Any, contents: object) -> Attribute:
@@ -62,7 +62,7 @@ class _Freezer:
     def _block(self, block: Block) -> object:
         return [self._define(arg) for arg in block.args], [self.op(op) for op in block.ops]
 
-    def op(self, op: Operation) -> object:
+    def op(self, op: Operation) -> Any:
         return (
             self._number(type(op)),
             [self._values[operand] for operand in op.operands],
@@ -75,9 +75,12 @@ class _Freezer:
 
 
 def freeze(module: ModuleOp) -> bytes:
-    """Its control flow must be structured."""
+    """Its control flow must be structured. Empty if that is nested too deeply."""
     freezer = _Freezer()
-    return marshal.dumps((freezer.op(module), list(freezer.table)), 2)
+    try:
+        return marshal.dumps((freezer.op(module), list(freezer.table)), 2)
+    except RecursionError:
+        return b""
 
 
 def thaw(frozen: bytes) -> ModuleOp:

@@ -60,7 +60,14 @@ def _deferring_methods() -> Generator[None]:
 
 
 @contextmanager
-def importing_quickly() -> Generator[None]:
+def importing_lightly() -> Generator[None]:
+    """For what needs no xDSL."""
     with paused_collector(), _deferring_methods():
+        yield
+
+
+@contextmanager
+def importing_quickly() -> Generator[None]:
+    with importing_lightly():
         import_module("..dialects", __package__)  # more of its shortcuts apply if it comes first
         yield

@@ -13,8 +13,8 @@ from ..abi import Kind
 from ..errors import ValuesNeeded
 from ..runtime.arguments import exact_kind_of, kind_of
 from . import versions as versions  # it notes when Treadle was imported
-from .collector import paused_collector
 from .dispatch import Compiler
+from .imports import importing_lightly
 from .options import Options
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Function(Compiler):
     """A Python function that is compiled for each new class of calls."""
 
-    __wrapped__: FunctionType
+    __wrapped__: Any
 
     def __init__(self, function: FunctionType, options: Options) -> None:
         parameters = inspect.signature(function, follow_wrapped=False)
@@ -69,7 +69,7 @@ class Function(Compiler):
         return variants.serving(arguments)
 
     def _variants(self, parameters: tuple[tuple[str, Kind], ...]) -> Variants:
-        with paused_collector():
+        with importing_lightly():
             from .translations import source_of
             from .variants import Variants
 

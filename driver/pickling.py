@@ -26,6 +26,7 @@ from typing import Any
 import numpy as np
 
 from ..frontend.fingerprints import codes_in
+from ..runtime.arguments import class_of
 from .jit import Function
 
 _PYTHON = "Python {}.{}".format(*sys.version_info)
@@ -65,14 +66,11 @@ class _Sender(pickle.Pickler):
         self._positions: dict[int, int] = {}
         self._sources: dict[str, str] = {}
 
-    def persistent_id(self, obj: Any) -> int | None:
-        if not isinstance(obj, type | np.ndarray):
-            return None
-        other: Any = obj
-        if id(other) not in self._positions:
-            self._positions[id(other)] = len(self.others)
-            self.others.append(other)
-        return self._positions[id(other)]
+    def persistent_id(self, obj: object) -> int | None:
+        if id(obj) not in self._positions and issubclass(class_of(obj), type | np.ndarray):
+            self._positions[id(obj)] = len(self.others)
+            self.others.append(obj)
+        return self._positions.get(id(obj))
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, ModuleType):

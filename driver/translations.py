@@ -94,7 +94,8 @@ def _recalled(
     except ValuesNeeded as need:
         keep(need)
         raise
-    keep(made)
+    if made.frozen:
+        keep(made)
     return module, made
 
 

@@ -52,6 +52,10 @@ _HARMLESS = frozenset(
 """Special names that translation never uses, or that cannot change its outcome."""
 
 
+def type_of(value: object) -> Any:
+    return type(value)
+
+
 def _package(module: object) -> str:
     return str(module).partition(".")[0]
 
@@ -94,12 +98,12 @@ def library_name(value: Any) -> str | None:
 
 def is_data(value: Any) -> bool:
     """Whether it cannot change, and holds nothing of the user's."""
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
-    return all(map(is_data, value)) if kind is tuple else _atom(value) is not None
+    kind = type_of(value)
+    return all(map(is_data, value)) if kind is tuple else bool(_atom(value) or library_name(value))
 
 
 def _atom(value: Any) -> str | None:
-    kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+    kind = type_of(value)
     if kind in _ATOMS:
         return ascii(value)
     if kind in (int, float, complex, bytes):  # this keeps a NaN's sign, and takes any length
@@ -108,7 +112,7 @@ def _atom(value: Any) -> str | None:
         return f"dtype({value!a} {value.char})"
     if issubclass(kind, np.generic) and library_name(kind) and not value.dtype.hasobject:
         return f"{_atom(value.dtype)}:{value.tobytes().hex()}"
-    return library_name(value)
+    return None
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -144,12 +148,12 @@ class Fingerprints:
         """Raises `Opaque`. An array here is passed at each call, so only its kind is described."""
         try:
             return self._numbered(value, self._array if _is_array(value) else self._contents)
-        except RecursionError:
+        except Exception:  # it is too deep, or its own code has raised
             raise Opaque from None
 
     def holds_instance(self, value: Any) -> bool:
         """Whether it has attributes that no description covers."""
-        items: Any = value if isinstance(value, tuple | list) else ()  # pyright: ignore[reportUnknownVariableType]
+        items = value if issubclass(type_of(value), tuple | list) else ()
         return id(value) in self._instances or any(map(self.holds_instance, items))
 
     def _numbered(self, value: object, describe: Callable[[Any], object]) -> str:
@@ -183,7 +187,9 @@ class Fingerprints:
         )
 
     def _contents(self, value: Any) -> str:
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind = type_of(value)
+        if name := library_name(value):
+            return name
         if kind in _PARTS:
             return f"{kind.__name__} {self._each(*_PARTS[kind](value))}"
         if kind is FunctionType:
@@ -206,9 +212,9 @@ class Fingerprints:
         if type(kind) not in (type, enum.EnumType) or "__class_getitem__" in _users_names(kind):
             raise Opaque
         parts: list[object] = [kind.__qualname__, *kind.__bases__]
-        if issubclass(kind, enum.Enum):
+        if enum.Enum in kind.__mro__:
             parts.append(dict(kind.__members__))
-        elif issubclass(kind, tuple):  # translation makes instances of these
+        elif tuple in kind.__mro__:  # translation makes instances of these
             new = getattr_static(kind, "__new__")
             new = getattr(new, "__func__", new)
             if "__init__" in _users_names(kind) or not _is_generated(new):
@@ -218,7 +224,7 @@ class Fingerprints:
         return f"class {self._each(*parts)}"
 
     def _instance(self, value: Any) -> str:
-        kind: Any = type(value)  # pyright: ignore[reportUnknownVariableType]
+        kind = type_of(value)
         bases = {library_name(base) for base in kind.__mro__} - {None, "typing.Generic"}
         parts: Iterable[object]
         if isinstance(value, enum.Enum):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .fingerprints import Fingerprints, Opaque, is_data, is_ours
+from .fingerprints import Fingerprints, Opaque, is_data, is_ours, type_of
 
 
 def _variable(function: Any, name: str) -> object:
@@ -111,6 +111,6 @@ def _is_fixed(way: str, owner: Any, name: str) -> bool:
     """Whether a read from something that translation made, or from a library, cannot vary."""
     if way != "attribute":
         return is_ours(owner)
-    kind: Any = type(owner)  # pyright: ignore[reportUnknownVariableType]
-    is_field = issubclass(kind, tuple) and name in getattr(kind, "_fields", ())
+    kind = type_of(owner)
+    is_field = tuple in kind.__mro__ and name in getattr(kind, "_fields", ())
     return is_field or kind in (np.finfo, np.iinfo, slice) or is_data(owner)

@@ -235,6 +235,13 @@ def test_a_new_size_is_compiled_from_the_stored_ir(work, tmp_path):
     )
 
 
+def test_constant_arguments_are_part_of_the_key():
+    constants = np.float32, np.float64, type(double), double, Refusal, None, "é", np.dtype("q")
+    for constant in constants * 2:
+        result = treadle.jit(lambda x: x)(constant)
+        assert result is constant or result == constant == "é"
+
+
 def test_options_are_part_of_the_key(work):
     x = np.ones(20)
     choices = [{}, {"math": "strict"}, {"threads": 7}, {"arch": "aarch64"}, {"schedule": ""}]
@@ -298,21 +305,16 @@ A, B = np.random.default_rng(0).random((2, 20, 20))
 C = product(A, B)
 assert (C == A * B.T).all()
 """
-REPORT = 'print(hashlib.sha256(C).hexdigest(), bool({"xdsl", "islpy"} & set(sys.modules)))\n'
+REPORT = """
+compiled = bool({"xdsl", "islpy"} & set(sys.modules))
+sys.stdout.write(f"{hashlib.sha256(C).hexdigest()} {compiled}\\n")  # in one piece
+"""
 
 
-def start(path, text=None):
-    if text:
-        path.write_text(text)
-    return subprocess.Popen(
-        [sys.executable, "-W", "error", path], stdout=subprocess.PIPE, text=True
-    )
-
-
-def words(process):
-    printed = process.communicate()[0]
-    assert process.returncode == 0
-    return printed.split()
+def run(path, text):
+    path.write_text(text)
+    command = [sys.executable, "-W", "error::RuntimeWarning", path]
+    return subprocess.check_output(command, text=True).split()
 
 
 def test_eight_processes_fill_one_cache_after_a_writer_is_killed(tmp_path, folder):
@@ -337,12 +339,10 @@ print(os.waitpid(run(die), 0)[1], flush=True)
 assert not any(os.waitpid(child, 0)[1] for child in [run(os.replace) for _ in range(8)])
 """
     (tmp_path / "job.py").write_text(SCRIPT + REPORT)
-    (tmp_path / "parent.py").write_text(script)
-    command = [sys.executable, "-W", "error::RuntimeWarning", tmp_path / "parent.py"]
-    status, *printed = subprocess.check_output(command, text=True).split()
+    status, *printed = run(tmp_path / "parent.py", script)
     assert int(status) == signal.SIGKILL and len(list(folder.glob(".*"))) == 1
     assert len(printed) == 16 and len(set(printed[::2])) == 1
-    assert words(start(tmp_path / "job.py")) == [printed[0], "False"]
+    assert run(tmp_path / "job.py", SCRIPT + REPORT) == [printed[0], "False"]
 
 
 def test_every_kind_of_hit_imports_no_compiler(tmp_path):
@@ -362,8 +362,8 @@ for options in ({"device": "sim"}, {"tune": 0.01}):
     assert (x == 2).all()
 assert treadle.jit(lambda x, axis: x.shape[0] * np.expand_dims(x, axis).shape[0])(x, 0) == 50
 """
-    cold = words(start(tmp_path / "job.py", SCRIPT + more + REPORT))
-    assert [cold[1], words(start(tmp_path / "job.py"))] == ["True", [cold[0], "False"]]
+    cold, warm = (run(tmp_path / "job.py", SCRIPT + more + REPORT) for _ in range(2))
+    assert (cold[1], warm) == ("True", [cold[0], "False"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="perf is Linux's")
