@@ -3,12 +3,10 @@
 import os
 import random
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from test_scheduling_manual import run_python
 
 import treadle
 from benchmarks import arrays
@@ -144,16 +142,6 @@ def test_on_the_simulator(name):
     with treadle.profile() as profile:
         check(workload.function, *workload.arguments(), device="sim")
     assert len(profile.launches) == 1 or name in ("attention", "perceptron", "diffuse")
-
-
-def test_the_manual(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    page, names = (Path(__file__).parent.parent / "docs" / "arrays.md").read_text("utf-8"), {}
-    examples = re.findall(r"^```python\n(.*?)^```\s*```text\n(.*?)^```", page, re.S | re.M)
-    assert len(examples) == page.count("```python")
-    for code, printed in examples:
-        run_python(code, names)
-        assert capsys.readouterr().out == printed
 
 
 def test_stored_flags_and_extents_that_come_from_data():

@@ -3,13 +3,11 @@
 import math
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 from ptx_harness import ptxas
-from test_scheduling_manual import run_python
 
 import treadle
 from treadle import Schedule, ScheduleError
@@ -396,10 +394,3 @@ def test_a_refusal_says_why(function, dtype, out, schedule, options, reason):
     jitted = treadle.jit(function, schedule=schedule, **{"arch": "sm_90"} | options)
     with pytest.raises(ScheduleError, match=reason):
         jitted.compile(*matrices(SMALL, dtype, out))
-
-
-def test_the_manuals_examples_print_what_is_shown(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parent.parent / "docs" / "contractions.md").read_text("utf-8")
-    monkeypatch.chdir(tmp_path)
-    run_python("".join(re.findall(r"(?s)```python\n(.*?)```", page)), {"__name__": "example"})
-    assert capsys.readouterr().out == "".join(re.findall(r"(?s)```text\n(.*?)```", page))

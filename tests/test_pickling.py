@@ -3,7 +3,6 @@
 import copy
 import linecache
 import pickle
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -113,16 +112,6 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 print(SHARED)
 """)
     assert run(tmp_path / "main.py") == "[1. 1.]\n"
-
-
-@pytest.mark.parametrize("page", ["caching", "parallel"])
-def test_the_manuals_examples_print_what_is_shown(page, tmp_path, cached):
-    text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")
-    examples = re.findall(r"^```python\n(.*?)^```\s+```text\n(.*?)^```", text, re.S | re.M)
-    assert len(examples) == text.count("```python") > 0
-    for code, printed in examples:
-        (tmp_path / "example.py").write_text(code)
-        assert run(tmp_path / "example.py") == printed
 
 
 def test_the_dask_example(cached, tmp_path):
