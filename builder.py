@@ -32,6 +32,7 @@ from .frontend.builder.threads import (
     thread_id,
     warp_id,
 )
+from .frontend.builder.unions import union
 from .frontend.builder.values import arange, ceil_div, constant, fma, vector, where
 from .frontend.builder.whole import Tensor
 
@@ -70,6 +71,7 @@ __all__ = [
     "task",
     "temporary",
     "thread_id",
+    "union",
     "until",
     "variable",
     "vector",

@@ -16,6 +16,7 @@ from xdsl.utils.exceptions import DiagnosticException, ParseError
 from ..errors import CompileError
 from ..frontend.mlir import raise_module
 from ..frontend.mlir.parser import MlirParser
+from ..lowering.unions import lower_unions
 from ..stack import compiling
 from .contracts import AnyFunction, is_settled
 from .functions import LoadedFunction
@@ -52,6 +53,7 @@ def load(
         module.verify()
     except (ParseError, DiagnosticException) as error:
         raise CompileError(f"cannot load the IR:\n{error}") from None
+    lower_unions(module)
     raise_module(module, relaxed=math == "relaxed")
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
     kernels = [op for op in module.ops if op.name == "tr_kernel.kernel"]

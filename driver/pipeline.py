@@ -242,9 +242,11 @@ class PipelinePass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         from ..frontend.mlir import RaisePass
+        from ..lowering.unions import lower_unions
 
         if self.until not in STAGES:
             raise PassFailedException(f"`until` must be one of {', '.join(STAGES)}")
+        lower_unions(op)
         RaisePass(self.math).apply(ctx, op)
         wanted = self.device != "cpu" or _has_host_program(op)
         placement = Placement(self.device, Gpu.named(self.gpu) if wanted else None)

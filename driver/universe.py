@@ -18,6 +18,7 @@ DIALECTS = {
     "tr_nvvm": "dialects.nvvm:NVVM",
     "tr_place": "dialects.place:PLACE",
     "tr_simd": "dialects.simd:SIMD",
+    "tr_union": "dialects.union:UNION",
 }
 
 PASSES = {
@@ -50,6 +51,7 @@ PASSES = {
     "tr-lower-to-blocks": "lowering.blocks:LowerToBlocks",
     "tr-lower-to-llvm": "lowering.cpu:LowerToLLVM",
     "tr-lower-to-nvvm": "lowering.gpu.pipeline:LowerToNvvm",
+    "tr-lower-unions": "lowering.unions:LowerUnions",
     "tr-merge-float-checks": "transforms.float_checks:MergeFloatChecksPass",
     "tr-narrow-integers": "transforms.vectors.widths:NarrowIntegersPass",
     "tr-narrow-math": "transforms.math.narrow:NarrowMath",

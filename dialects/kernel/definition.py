@@ -86,9 +86,9 @@ class KernelOp(IRDLOperation):
     raise with `tr_loop.check`, and gives the grid. Every thread then runs the body, which has no
     terminator. The attribute `tr_loop.signature`, if there, gives names and dtypes for Python.
 
-    Besides this dialect and `tr_mma`, a body holds `arith`, `math`, `llvm.frem`, `tr_simd`,
-    `vector` ops on values, `scf.if`, `scf.while`, and `tr_loop`'s for, load, store, dim, index,
-    check and byteswap. Arrays do not pass through loops or branches.
+    Besides this dialect, `tr_mma` and `tr_union`, a body holds `arith`, `math`, `llvm.frem`,
+    `tr_simd`, `vector` ops on values, `scf.if`, `scf.while`, and `tr_loop`'s for, load, store, dim,
+    index, check and byteswap. Arrays do not pass through loops or branches.
 
         tr_kernel.kernel @scale(mut %a: memref<?xf32>, %s: f32) threads [256, 1, 1] {
           ...
@@ -250,7 +250,7 @@ class KernelOp(IRDLOperation):
 def is_ordinary(op: Operation) -> bool:
     dialect, _, name = op.name.partition(".")
     on_vectors = dialect == "vector" and name in _ON_VECTORS
-    return isinstance(op, _EVERYWHERE) or is_arithmetic(op) or on_vectors
+    return isinstance(op, _EVERYWHERE) or is_arithmetic(op) or on_vectors or dialect == "tr_union"
 
 
 def _needs_warps(op: Operation) -> bool:

@@ -83,6 +83,8 @@ class Array(NotANumber):
         part = self._part(key)
         if isinstance(new, Array):
             copy_tile(part, new, asynchronous=False)
+        elif isinstance(new, Operand) and new.dtype.names:
+            fail("a union takes two elements: write `u.store(cells[i])`")
         elif isinstance(new, Operand) and not isinstance(new, Value):
             op = emit(mma.StoreOp, [new.ssa, *part.place(writing=True)])
             if op.in_memory.stored_extents != part.static_extents():

@@ -52,7 +52,7 @@ class Variable(NotANumber):
 
 
 def variable(first: Any, dtype: Any = None) -> Variable:
-    """A variable that holds `first`: a number, a vector or a fragment."""
+    """A variable that holds `first`: a number, a vector, a fragment or a union."""
     if isinstance(first, Operand) and not isinstance(first, Value):
         return Variable(first if dtype is None else first.astype(dtype))
     return Variable(as_value(first, None if dtype is None else dtype_of(dtype)))
