@@ -308,3 +308,8 @@ def escape_times(x, y, limit):
         counts = np.where(inside, n, counts)
         z = np.where(inside, z**2 + c, z)
     return z, counts
+
+
+@program(lambda n: (rand(n, 3),))
+def swapped_columns(points):
+    return np.hstack((points[:, 1:2], points[:, 0:1], points[:, 1:2])) @ points.T

@@ -9,7 +9,7 @@ from array_programs import PROGRAMS
 
 import treadle
 
-QUICK = ("rank_k_update", "toeplitz_solve", "conjugate_gradients")
+QUICK = ("rank_k_update", "toeplitz_solve", "conjugate_gradients", "swapped_columns")
 
 
 def arrays_of(result, arguments):

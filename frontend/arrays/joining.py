@@ -28,9 +28,10 @@ def joined(cx: Context, pieces: Sequence[Tensor], axis: int) -> Tensor:
     """Of tensors of one type, whose other extents are known to match."""
     shape = list(pieces[0].shape)
     shape[axis] = sum((piece.shape[axis] for piece in pieces), Linear())
+    extent = sizes.value_of(cx, shape[axis])
     parts = [build.concatenate(cx.builder, row, axis) for row in zip(*(x.parts for x in pieces))]
     for part in parts:
-        part.owner.operands[axis] = sizes.value_of(cx, shape[axis])
+        part.owner.operands[axis] = extent
     order = order_of([x.depths or tuple((n,) for n in range(x.ndim)) for x in pieces])
     depths = tuple((order.index(n),) for n in range(len(shape)))
     return Tensor(pieces[0].dtype, tuple(parts), tuple(shape), depths)
