@@ -15,7 +15,7 @@ from functools import cache
 from typing import Any, TypeAlias, cast
 
 from xdsl.dialects import arith, llvm, math, vector
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, VectorType, i1
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, UnitAttr, VectorType, i1
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -102,6 +102,8 @@ _TOTAL_INTRINSICS: dict[_Kind, str] = {
 }
 """These take a flag, which is false here, that would make one operand value poison."""
 
+_BIT_PICKERS = arith.AndIOp | arith.XOrIOp
+
 _STRICT = {"fastmathFlags": llvm.FastMathAttr(None)}
 _FUSING = {"fastmathFlags": llvm.FastMathAttr([FastMathFlag.ALLOW_CONTRACT])}
 
@@ -143,6 +145,15 @@ def _shift(op: Operation, b: Builder) -> Replacement:
 def _to_integer(op: Operation, b: Builder) -> Replacement:
     kind = tr_llvm.FPToSIOp if simd.kind_of(op) is arith.FPToSIOp else tr_llvm.FPToUIOp
     return _freeze(b, b.create(kind, op.operands, op.result_types).result)
+
+
+@_PATTERNS.on(arith.SelectOp)
+def _choice_by_bits(op: Operation, _: Builder) -> Replacement:
+    """LLVM would make a branch of it in a long chain, but bits of data are as good as random."""
+    test = op.operands[0].owner
+    if isinstance(test, arith.CmpiOp) and isinstance(test.lhs.owner, _BIT_PICKERS):
+        op.attributes[tr_llvm.UNPREDICTABLE] = UnitAttr()
+    return None
 
 
 @_PATTERNS.on(*_TOTAL_INTRINSICS)

@@ -9,6 +9,7 @@ from lowering_harness import Compiled, build
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f32, i32, i64
 
+import treadle
 from treadle.dialects.builder import RELAXED
 from treadle.dialects.linear import Linear
 from treadle.dialects.types import memref_type, widen
@@ -142,3 +143,15 @@ def test_lane_by_lane_takes_no_branch(masked):
         return b.apply(arith.AddfOp, x, b.load(a, [i, picks], mask, LANES))
 
     assert sum(line[0] == "j" for line in innermost(row_loop(body), "vaddps")) == 1
+
+
+def test_a_choice_by_bits_of_data_is_no_branch():
+    def checksum(data, polynomial):
+        state = 1
+        for byte in data:
+            for bit in range(4):
+                state = state >> 1 ^ polynomial if (state ^ int(byte) >> bit) & 1 else state >> 1
+        return state
+
+    kernel = treadle.jit(checksum, arch="avx2").compile(np.ones(999, np.uint8), 0x8408)
+    assert len(re.findall(r"^\tj", kernel.code("asm"), re.M)) <= 3
