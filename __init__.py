@@ -10,6 +10,7 @@ from .runtime import threadpools as _threadpools
 if TYPE_CHECKING:
     from . import builder
     from .driver.load import load
+    from .frontend.gemm import gemm
     from .frontend.on import on
     from .runtime.profile import profile
     from .runtime.simulator import simulate
@@ -22,6 +23,7 @@ __all__ = [
     "Schedule",
     "ScheduleError",
     "builder",
+    "gemm",
     "jit",
     "load",
     "on",
@@ -30,6 +32,7 @@ __all__ = [
 ]
 
 _LAZY = {
+    "gemm": ".frontend.gemm",
     "load": ".driver.load",
     "on": ".frontend.on",
     "profile": ".runtime.profile",

@@ -43,7 +43,10 @@ Code that uses a GPU also calls, though never from a fork's task:
     i64  @treadle.request(ptr %call, i64 %n, ptr %slots, i64 %count)
 
 That runs the n-th function of `REQUESTS` on `%count` slots. If the answer is negative, Python has
-an exception already, and the code returns the status `RAISED`.
+an exception already, and the code returns the status `RAISED`. This serves the slots of the request
+`gemm` on the host, and answers in the same way:
+
+    i64  @treadle.gemm(ptr %call, ptr %slots, i64 %count)
 """
 
 from __future__ import annotations
@@ -61,7 +64,7 @@ PATIENCE, PATIENCE_OFFSET = 1 << 23, 8 * (ERROR_VALUES + 2)
 RAISED = -1
 
 REQUESTS = (
-    *("allocate", "release", "clear", "upload", "download", "launch"),
+    *("allocate", "release", "clear", "upload", "download", "launch", "gemm"),
     *("begin", "end", "join", "wait"),
 )
 """What a host program may ask of its GPU. These are the slots, and then the answer, if any:
@@ -73,6 +76,7 @@ REQUESTS = (
     upload     bytes in an element, the destination's memref, the source's memref
     download   the same. Outside a task the host waits; inside one, the data arrives at `wait`
     launch     the kernel's number, the grid, then each of its `Word`s that comes from a parameter
+    gemm       bytes in an element, then the memrefs of the two factors and of their product
     begin      -> a token. Until `end`, work goes to a new task, which starts after all earlier work
     end
     join       a token. All later work on the GPU starts after that task

@@ -19,7 +19,7 @@ The manual is docs/kernels.md, with docs/arrays.md for `Tensor` and docs/placeme
 from .frontend.builder.arrays import commit, copy_async, registers, shared, wait
 from .frontend.builder.control import loop, otherwise, until, variable, when
 from .frontend.builder.definitions import array, function, grid, kernel, module, mutable, require
-from .frontend.builder.hosts import copy, fork, launch, on, task, temporary
+from .frontend.builder.hosts import copy, fork, gemm, launch, on, task, temporary
 from .frontend.builder.tensor import TensorCore, ldmatrix
 from .frontend.builder.threads import (
     barrier,
@@ -50,6 +50,7 @@ __all__ = [
     "fma",
     "fork",
     "function",
+    "gemm",
     "grid",
     "group_count",
     "group_id",

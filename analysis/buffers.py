@@ -31,7 +31,6 @@ from .structure import (
 WholeView = loop.CastOp | loop.CollapseOp | loop.ReshapeOp
 View = WholeView | loop.RowsOp | loop.ViewOp
 ShapeQuery = loop.DimOp | loop.CanReshapeOp
-DeviceWork = place.LaunchOp | place.CopyOp | place.OnOp
 
 
 class Side(IntFlag):
@@ -77,8 +76,14 @@ def most_elements(array: SSAValue) -> int:
     return prod(extent_interval(array, axis).high for axis in axes)
 
 
+def _is_device_work(op: Operation) -> bool:
+    if isinstance(op, place.GemmOp):
+        return place.is_gpu(op.device)
+    return isinstance(op, place.LaunchOp | place.CopyOp | place.OnOp)
+
+
 def uses_gpu(op: Operation) -> bool:
-    return any(isinstance(inner, DeviceWork) for inner in (op, *inner_ops(op)))
+    return any(map(_is_device_work, (op, *inner_ops(op))))
 
 
 @dataclass(eq=False)
@@ -159,6 +164,13 @@ def touches(op: Operation) -> list[Touch]:
         case place.CopyOp():
             source, target = op.operands
             return [Touch(source, Side.of(source)), Touch(target, Side.of(target), True, True)]
+        case place.GemmOp():
+            side = Side.GPU if _is_device_work(op) else Side.HOST
+            return [
+                Touch(op.left, side),
+                Touch(op.right, side),
+                Touch(op.product, side, True, True),
+            ]
         case loop.Access():
             return [Touch(op.array, Side.HOST, isinstance(op, loop.StoreOp))]
         case _ if _only_names(op):

@@ -110,7 +110,7 @@ def devices_in(module: ModuleOp) -> list[str]:
     """The devices that a module which has kernels left to compile asks for."""
     names: list[str | None] = []
     for op in ops_in(module):
-        if op.name in ("tr_place.on", "tr_place.launch"):
+        if op.name in ("tr_place.on", "tr_place.launch", "tr_place.gemm"):
             names.append(getattr(op, "device", None))
         elif op.name == "gpu.func":
             names.append(text_of(module, DEVICE))

@@ -27,6 +27,7 @@ _WRITES: dict[str, Callable[[Any, int], bool]] = {
     "tr_array.read": lambda op, position: False,
     "tr_array.write": lambda op, position: True,
     "tr_place.copy": lambda op, position: position == 1,
+    "tr_place.gemm": lambda op, position: position == 2,
     "tr_place.launch": lambda op, position: position in op.kernel.mutable,
     "gpu.launch_func": lambda op, position: (
         position - len(op.operands) + len(op.kernelOperands) in op.attributes[MUTABLE].get_values()

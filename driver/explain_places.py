@@ -8,7 +8,13 @@ from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.utils.hints import isa
 
+from ..analysis.structure import inner_ops
 from .explain_loops import Note, named_loops
+
+_LIBRARIES = {
+    "cpu": "runs on the host, in NumPy's BLAS",
+    "sim": "runs on sim, where NumPy's BLAS stands in for cuBLAS",
+}
 
 
 def places(unscheduled: FuncOp) -> Iterator[Note]:
@@ -19,3 +25,7 @@ def places(unscheduled: FuncOp) -> Iterator[Note]:
     for loop in named_loops(unscheduled):
         if loop.label in decisions:
             yield Note(loop, f"`{loop.label}`", [f"runs {decisions[loop.label]}"])
+    calls = {op.location: op for op in inner_ops(unscheduled) if op.name == "tr_place.gemm"}
+    for op in calls.values():
+        device = str(getattr(op, "device", ""))
+        yield Note(op, "`gemm`", [_LIBRARIES.get(device, f"runs on {device}, in cuBLAS")])

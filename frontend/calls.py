@@ -19,6 +19,7 @@ from .casts import quietly
 from .context import Context
 from .creation import CREATORS
 from .frame import Frame, Function
+from .gemm import gemm
 from .library import look_up
 from .liveness import scope_of
 from .operands import definite, items_of, known, make_tuple, number
@@ -66,6 +67,10 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return lifted(cx, partial(_call_prelude, frame, function), args, named)
     if translation:
         return call_library(cx, name, translation, args, named)
+    if function is gemm:
+        from .arrays.products import by_library
+
+        return call_library(cx, name, by_library, args, named)
     if callee.is_a(type) and hasattr(function, "_fields"):
         return _named_tuple(cx, function, args, named)
     if _is_users(function):

@@ -17,7 +17,7 @@ from .functions import lower_functions
 from .loops import lower_loops
 from .memory import lower_memory
 from .processor import fit_processor
-from .stage import FINAL, Lowering, require_known_types, require_only
+from .stage import FINAL, Lowering, ops_in, require_known_types, require_only
 
 
 def lower(module: ModuleOp, target: Target) -> None:
@@ -30,7 +30,7 @@ def lower(module: ModuleOp, target: Target) -> None:
     expand_arithmetic(module)
     lower_functions(module)
     lower_memory(module, target)
-    if DEVICE in module.attributes:
+    if DEVICE in module.attributes or any(op.name == "tr_place.gemm" for op in ops_in(module)):
         from .host.requests import lower_requests
 
         lower_requests(module)

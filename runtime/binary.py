@@ -35,6 +35,7 @@ _PART_WITH = {
     "pause": "pool",
     "request": "requests",
     "ask": "requests",
+    "gemm": "blas",
 }
 
 

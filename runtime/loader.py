@@ -68,7 +68,7 @@ _RELAX = {
     "x86_64": "call void @llvm.x86.sse2.pause()",
     "aarch64": "call void @llvm.aarch64.isb(i32 15)",
 }
-_NUMPY_API = {"PyArray_Type": 2, "PyArray_NewFromDescr": 94}
+_NUMPY_API = {"PyArray_Type": 2, "PyArray_NewFromDescr": 94, "PyArray_DescrNew": 95}
 
 TABLE: ContextVar[tuple[Any, ...]] = ContextVar("table")
 """A function for each of `abi.REQUESTS`, and then one that makes a result on the GPU."""
@@ -195,7 +195,15 @@ def _requests() -> Any:
     return _part("requests", "treadle.request", [], {"treadle.table": id(immortal(TABLE))})
 
 
+@cache
+def _blas() -> Any:
+    from .devices.blas import on_host
+
+    return _part("blas", "treadle.gemm", [], {"treadle.multiply": id(immortal(on_host))})
+
+
 _PARTS = {
+    "blas": _blas,
     "requests": _requests,
     "stock": _stock,
     "memory": _memory,

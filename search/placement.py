@@ -6,7 +6,8 @@ for k: ...                  for k: ...
 
 A loop is asked to run where the innermost `with treadle.on` says, or else on the function's device.
 One that cannot run on a GPU stays on the host, and the loops in it are nests in their turn. Loops
-with no name, such as the checked copy that `tr-bounds` makes, stay too.
+with no name, such as the checked copy that `tr-bounds` makes, stay too. A `tr_place.gemm` is asked
+in the same way, and is given its device.
 
 The attribute `tr_place.decisions` pairs each nest's name with a sentence, for `explain`.
 """
@@ -27,11 +28,11 @@ from ..analysis.aliasing import origins
 from ..analysis.buffers import families, uses_gpu
 from ..analysis.dependences import name_of
 from ..analysis.ranges import trips
-from ..analysis.structure import Loop, accesses, ancestors, blocks, loops_in, stores
+from ..analysis.structure import Loop, accesses, ancestors, blocks, inner_ops, loops_in, stores
 from ..dialects.builder import Builder
 from ..dialects.facts import is_noalias
 from ..dialects.loop import ForOp
-from ..dialects.place import HOST, OnOp, YieldOp, is_gpu
+from ..dialects.place import HOST, GemmOp, OnOp, YieldOp, is_gpu
 from ..target import Gpu, Placement, Target
 from ..transforms.place.homes import homes_of, set_homes
 from ..transforms.place.wishes import take_wishes
@@ -71,10 +72,21 @@ class _Placer:
         self._placement, self._wishes = placement, take_wishes(function)
         self._families = families(function)
         self._overlapping = {array for array in homes_of(function) if not is_noalias(array)}
-        self.candidates: dict[ForOp, str] = {}
-        """The nests that can run on a GPU, each with the device that was asked for."""
+        self.candidates: dict[Operation, str] = {}
+        """The nests and library calls that can run on a GPU, each with the device asked for."""
         self.decisions: dict[str, str] = {}
+        for op in (op for op in inner_ops(function) if isinstance(op, GemmOp)):
+            self._consider_call(op)
         self._visit(function)
+
+    def _consider_call(self, op: GemmOp) -> None:
+        wish = op.device if op.device_attr else self._placement.device
+        op.device_attr = StringAttr(HOST)
+        if wish != HOST and self._placement.gpu:
+            self.candidates[op] = self._device_for(wish)
+
+    def _device_for(self, wish: str) -> str:
+        return "sim" if self._placement.device == "sim" and wish != _AUTO else wish
 
     def _wish(self, loop: ForOp) -> str:
         return self._wishes.get(loop.label, self._placement.device)
@@ -103,8 +115,7 @@ class _Placer:
         elif reason := "its loops ask for different devices" if mixed else self._obstacle(loop):
             self._visit(loop)
         else:
-            simulated = self._placement.device == "sim" and wish != _AUTO
-            device = self.candidates[loop] = "sim" if simulated else wish
+            device = self.candidates[loop] = self._device_for(wish)
             self.decisions[loop.label] = f"on {device}: {self._asked_by(loop)}"
             return
         self.decisions[loop.label] = f"on the host: {reason}"
@@ -112,6 +123,8 @@ class _Placer:
     def _obstacle(self, loop: ForOp) -> str | None:
         if uses_gpu(loop):
             return "it launches kernels"
+        if any(isinstance(op, GemmOp) for op in inner_ops(loop)):
+            return "it calls a library"
         if _loop_around(loop) and (count := _iterations(loop)) <= _FEW_ITERATIONS:
             return f"{count} iterations do not repay a launch each time round"
         for store in stores(loop):
@@ -123,7 +136,7 @@ class _Placer:
         return why_not_on_gpu(loop)
 
 
-def _gpu_name(placement: Placement, asked: Mapping[ForOp, str]) -> str:
+def _gpu_name(placement: Placement, asked: Mapping[Operation, str]) -> str:
     names = (*placement.homes, placement.device, *asked.values())
     return next((name for name in names if name and is_gpu(name)), "cuda")
 
@@ -136,12 +149,15 @@ def place(function: FuncOp, target: Target, placement: Placement) -> None:
     if placement.gpu and (free := [loop for loop, wish in chosen.items() if wish == _AUTO]):
         timetable = Timetable(function, list(chosen), target, placement.gpu)
         best = timetable.fastest(free)
-        for loop in free:
+        for loop in (op for op in free if isinstance(op, ForOp)):
             where = gpu if loop in best else "the host"
             decisions[loop.label] = f"on {where}: {timetable.comparison(best, loop)}"
         chosen = {loop: gpu if loop in free else chosen[loop] for loop in chosen if loop in best}
-    for loop, device in chosen.items():
-        _enclose(loop, device)
+    for op, device in chosen.items():
+        if isinstance(op, ForOp):
+            _enclose(op, device)
+        else:
+            op.properties["device"] = StringAttr(device)
     if decisions:
         pairs = (ArrayAttr(map(StringAttr, pair)) for pair in decisions.items())
         function.attributes[DECISIONS] = ArrayAttr(pairs)

@@ -18,8 +18,9 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ..analysis.aliasing import origins
 from ..analysis.buffers import Side, touches
-from ..analysis.structure import Loop, blocks, inner_ops, loops_in, statements
+from ..analysis.structure import Loop, blocks, inner_ops, statements
 from ..dialects.loop import ForOp, LoadOp
+from ..dialects.place import GemmOp
 from ..dialects.types import bits_of, is_memref, static_extents
 from ..target import Gpu, Target
 from ..transforms.place.homes import homes_of, result_sides
@@ -40,6 +41,7 @@ class _Engine(NamedTuple):
 
 _BUS = _Engine(10e-6, 12e9)
 _CORE, _HOST_BYTES_PER_SECOND = _Engine(0, 15e9, 8e9), 80e9
+_CUBLAS = _Engine(10e-6, 1e12, 20e12)
 _FUNCTION_OPS = 15
 """What a math function or a division costs, in additions."""
 
@@ -70,7 +72,9 @@ def _time(seconds: float) -> str:
 
 
 class Timetable:
-    def __init__(self, function: FuncOp, nests: Sequence[ForOp], target: Target, gpu: Gpu) -> None:
+    def __init__(
+        self, function: FuncOp, nests: Sequence[Operation], target: Target, gpu: Gpu
+    ) -> None:
         """Only `nests` can run on the GPU."""
         self._nests, self._target, self._gpu, self._sizes = nests, target, gpu, Sizes()
         self._homes = homes_of(function)
@@ -79,12 +83,12 @@ class Timetable:
             self._ends += [(buffer, side) for buffer in origins(result)]
         self._steps = list(self._outline(function.body.block))
 
-    def fastest(self, free: Sequence[ForOp]) -> set[ForOp]:
+    def fastest(self, free: Sequence[Operation]) -> set[Operation]:
         """The nests for the GPU: the best that changes of one reach, from all or from none."""
         starts = set(self._nests).difference(free), set(self._nests)
         return min((self._improved(start, free) for start in starts), key=self.seconds)
 
-    def comparison(self, chosen: set[ForOp], nest: ForOp) -> str:
+    def comparison(self, chosen: set[Operation], nest: Operation) -> str:
         here, there = _time(self.seconds(chosen)), _time(self.seconds(chosen ^ {nest}))
         other = "the host" if nest in chosen else "the GPU"
         return (
@@ -96,7 +100,7 @@ class Timetable:
         total = self._run(self._steps, on_gpu, current)
         return total + sum(self._bring([buffer], side, current) for buffer, side in self._ends)
 
-    def _improved(self, chosen: set[ForOp], free: Sequence[ForOp]) -> set[ForOp]:
+    def _improved(self, chosen: set[Operation], free: Sequence[Operation]) -> set[Operation]:
         while True:
             best = min([chosen, *(chosen ^ {nest} for nest in free)], key=self.seconds)
             if best is chosen:
@@ -133,12 +137,14 @@ class Timetable:
 
     def _outline(self, block: Block) -> Iterator[_Step]:
         for op in statements(block):
-            holds_nests = any(loop in self._nests for loop in loops_in(op))
+            holds_nests = any(inner in self._nests for inner in inner_ops(op))
             if holds_nests and isinstance(op, Loop):
                 yield _Repeat(self._trips(op), [s for b in blocks(op) for s in self._outline(b)])
             elif holds_nests and isinstance(op, scf.IfOp):
-                arms = [arm for arm in blocks(op) if _has_named_loops(arm)]
+                arms = [arm for arm in blocks(op) if _has_named_loops(arm)] or blocks(op)
                 yield from (step for arm in arms for step in self._outline(arm))
+            elif isinstance(op, GemmOp):
+                yield self._call(op)
             elif op.regions:  # a lone access moves only its element
                 yield self._work(op)
 
@@ -147,18 +153,25 @@ class Timetable:
         read = {v for inner, t in found if isinstance(inner, LoadOp) for v in origins(t.array)}
         written = {v for _, touch in found if touch.writes for v in origins(touch.array)}
         size = sum(self._size(array) for array in {touch.array for _, touch in found})
-        ops, threads = self._ops(op), self._target.threads
-        lanes = (
-            8
-            * self._target.vector_bytes
-            / max((bits_of(touch.array.type) for _, touch in found), default=64)
-        )
-        bandwidth = min(threads * _CORE.bytes_per_second, _HOST_BYTES_PER_SECOND)
-        host = _Engine(0, bandwidth, _CORE.ops_per_second * lanes * threads)
-        seconds = {Side.HOST: host.seconds(size, ops)}
+        host = self._host(max((bits_of(touch.array.type) for _, touch in found), default=64))
+        seconds = {Side.HOST: host.seconds(size, self._ops(op))}
         if isinstance(op, ForOp) and op in self._nests:
             seconds[Side.GPU] = gpu_seconds(op, self._gpu)
         return _Work(op, seconds, frozenset(read), frozenset(written))
+
+    def _call(self, op: GemmOp) -> _Work:
+        extents = (op.left, 0), (op.left, 1), (op.right, 1)
+        size = sum(map(self._size, op.operands))
+        ops = 2 * prod(self._sizes.extent(*extent) for extent in extents)
+        engines = {Side.HOST: self._host(bits_of(op.product.type)), Side.GPU: _CUBLAS}
+        seconds = {side: engine.seconds(size, ops) for side, engine in engines.items()}
+        read = origins(op.left) | origins(op.right)
+        return _Work(op, seconds, frozenset(read), frozenset(origins(op.product)))
+
+    def _host(self, bits: int) -> _Engine:
+        threads, lanes = self._target.threads, 8 * self._target.vector_bytes / bits
+        bandwidth = min(threads * _CORE.bytes_per_second, _HOST_BYTES_PER_SECOND)
+        return _Engine(0, bandwidth, _CORE.ops_per_second * lanes * threads)
 
     def _ops(self, op: Operation) -> float:
         if op.regions:

@@ -31,6 +31,8 @@ from treadle.runtime.simulator.memory import SET, WINDOW_BITS, base_address
 
 HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 3
 LEGACY = 1
+CUBLAS = 50
+"""The handle on the first GPU."""
 
 
 class Violation(AssertionError):
@@ -52,6 +54,12 @@ class CUDADriverError(RuntimeError):
     def __init__(self, status):
         self.status = status
         super().__init__(f"CUDA status {status}")
+
+
+class CUBLASError(RuntimeError):
+    def __init__(self, status):
+        self.status = status
+        super().__init__(f"cuBLAS status {status}")
 
 
 class OutOfMemoryError(MemoryError):
@@ -161,6 +169,8 @@ def install(monkeypatch, **machine):
     cupy.cuda = cuda = SimpleNamespace(**streams(world), **memory(world))
     cuda.runtime = SimpleNamespace(**runtime(world))
     cuda.driver = SimpleNamespace(CUDADriverError=CUDADriverError)
+    cuda.cublas = SimpleNamespace(**cublas(world, cuda))
+    cuda.get_cublas_handle = lambda: CUBLAS + world.current
     cupy.is_available = lambda: bool(world.gpus)
     vars(cupy).update(modules(world, cuda), **arrays(world, cuda))
     monkeypatch.setitem(sys.modules, "cupy", cupy)
@@ -376,6 +386,66 @@ def modules(world, cuda):
             world.launch(self._kernel, grid, block, shared_mem, scalars, handle)
 
     return exported(locals())
+
+
+def cublas(world, cuda):
+    """Matrices lie by columns. A handle starts in the mode that takes scalars on the device."""
+    modes = {CUBLAS + gpu: 1 for gpu in range(world.gpus)}
+
+    def getPointerMode(handle):
+        return modes[handle]
+
+    def setPointerMode(handle, mode):
+        modes[handle] = mode
+
+    def routine(dtype):
+        size = np.dtype(dtype).itemsize
+
+        def gemm(handle, transa, transb, m, n, k, alpha, A, lda, B, ldb, beta, C, ldc):
+            insist(handle == CUBLAS + world.current, "a handle of another device")
+            insist(modes[handle] == 0, "scalars of the host, which the device would read")
+            insist(all(type(x) is int and 0 < x < 2**31 for x in (m, n, k, lda, ldb, ldc)), "sizes")
+            insist(not any(address % size for address in (A, B, C)), "a misaligned matrix")
+            world.log.append("gemm")
+            now = world.enqueue(key := world.stream(cuda.get_current_stream().ptr))
+
+            def columns(address, pitch, shape, writes=False):
+                if pitch < shape[0]:
+                    raise CUBLASError(7)
+                starts = [address + column * pitch * size for column in range(shape[1])]
+                for start in starts:
+                    world.touch(key, now, start, writes, shape[0] * size)
+                return starts
+
+            def read(address, pitch, transposed, shape):
+                shape = shape[::-1] if transposed else shape
+                starts = columns(address, pitch, shape)
+                found = np.array([world.memory.read(at, shape[0] * size) for at in starts])
+                apart = all(
+                    abs(at - to) >= size * (shape[0] if at < to else m)
+                    for at in starts
+                    for to in places
+                )
+                insist(apart, "the product overlaps a factor")
+                return found.view(dtype) if transposed else found.view(dtype).T
+
+            scalars = [np.frombuffer(ctypes.string_at(x, size), dtype)[0] for x in (alpha, beta)]
+            insist(scalars[1] == 0, "the stand-in only overwrites")
+            places = columns(C, ldc, (m, n), writes=True)
+            product = scalars[0] * read(A, lda, transa, (m, k)) @ read(B, ldb, transb, (k, n))
+            for start, column in zip(places, product.T):
+                world.memory.write(start, column)
+
+        return gemm
+
+    return {
+        **{thing.__name__: thing for thing in (getPointerMode, setPointerMode, CUBLASError)},
+        "sgemm": routine(np.float32),
+        "dgemm": routine(np.float64),
+        "CUBLAS_OP_N": 0,
+        "CUBLAS_OP_T": 1,
+        "CUBLAS_POINTER_MODE_HOST": 0,
+    }
 
 
 def arrays(world, cuda):

@@ -264,6 +264,10 @@ def real():
 def test_the_stand_in_takes_only_calls_that_the_installed_cupy_takes(real):
     """So the adapter's calls, which all pass through the stand-in, fit CuPy's signatures."""
     with standing_in() as stand_in:
+        try:
+            real.cuda.cublas  # noqa: B018
+        except ImportError:  # CuPy's wrapper loads only beside NVIDIA's library
+            del stand_in.cuda.cublas
         found = list(pairs(stand_in, real, "cupy"))
     assert len(found) > 40
     for name, ours, theirs in found:

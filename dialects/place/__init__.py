@@ -11,6 +11,7 @@ from xdsl.ir import Dialect
 
 from .arenas import ArenaOp, CarveOp, WorkerOp
 from .devices import CopyOp, DiscardOp, LaunchOp, OnOp, YieldOp
+from .libraries import GemmOp
 from .spaces import HOST, device_of, is_gpu, on_device
 from .tasks import AsyncOp, AwaitOp, ForkOp, TokenType
 
@@ -24,6 +25,7 @@ __all__ = [
     "CopyOp",
     "DiscardOp",
     "ForkOp",
+    "GemmOp",
     "LaunchOp",
     "OnOp",
     "TokenType",
@@ -40,6 +42,7 @@ PLACE = Dialect(
         OnOp,
         YieldOp,
         LaunchOp,
+        GemmOp,
         CopyOp,
         DiscardOp,
         AsyncOp,

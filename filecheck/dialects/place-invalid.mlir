@@ -84,3 +84,43 @@ func.func @f(%n: i64) {
   tr_place.fork { tr_place.yield (%n) }
   func.return
 }
+
+// -----
+
+// CHECK: no such device
+func.func @f(%a: memref<?x?xf32>) {
+  tr_place.gemm (%a, %a) into %a on "tpu"
+  func.return
+}
+
+// -----
+
+// CHECK: takes three matrices
+func.func @f(%a: memref<?xf32>) {
+  tr_place.gemm (%a, %a) into %a
+  func.return
+}
+
+// -----
+
+// CHECK: the elements must be all f32 or all f64
+func.func @f(%a: memref<?x?xf16>) {
+  tr_place.gemm (%a, %a) into %a
+  func.return
+}
+
+// -----
+
+// CHECK: the extents do not agree
+func.func @f(%a: memref<2x3xf64>) {
+  tr_place.gemm (%a, %a) into %a
+  func.return
+}
+
+// -----
+
+// CHECK: cannot be in a task of the host
+func.func @f(%a: memref<?x?xf32>) {
+  tr_place.fork { tr_place.gemm (%a, %a) into %a }
+  func.return
+}

@@ -29,3 +29,12 @@ func.func @host(%a: memref<?xf32>, %twin: memref<?xf32, "cuda:1">, %s: f32) -> f
   tr_place.fork {} {}
   func.return %r : f32
 }
+
+// CHECK-LABEL: func.func @products
+func.func @products(%a: memref<?x3xf32>, %b: memref<3x?xf32>, %c: memref<?x?xf32>) {
+  // CHECK-NEXT: tr_place.gemm (%a, %b) into %c{{$}}
+  tr_place.gemm (%a, %b) into %c
+  // CHECK-NEXT: tr_place.gemm (%c, %c) into %c on "cuda:1"
+  tr_place.gemm (%c, %c) into %c on "cuda:1"
+  func.return
+}

@@ -1,19 +1,23 @@
-"""Sums of products: `@` and `dot`."""
+"""Sums of products: `@`, `dot` and `treadle.gemm`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from itertools import product
+from typing import cast
 
 import numpy as np
+from xdsl.ir import SSAValue
 
 from ...abi import Scalar
 from ...dialects.array import build
-from .. import sizes
+from .. import memory, sizes
 from ..context import Context
+from ..gemm import MISALIGNED, require_matrices
+from ..operands import definite
 from ..reals import Real
 from ..ufuncs import as_numpy
-from ..values import NONE, Number, Value, category, part_dtype
+from ..values import NONE, Array, Number, Value, category, part_dtype
 from . import shapes, tensors
 from .tensors import Tensor, combine, convert, read
 
@@ -92,6 +96,30 @@ def _dot(cx: Context, a: Value, b: Value, out: Value = NONE) -> Value:
     is_acceptable = target is None or target.dtype == result.dtype
     cx.check(is_acceptable, ValueError, "the output of `dot` must have the result's dtype")
     return tensors.deliver_exactly(cx, result, target)
+
+
+def _factor(cx: Context, array: Array) -> SSAValue:
+    """A view that skips or runs backwards is packed by a nest: copies would be far slower."""
+    if any(step not in (0, 1) for along in array.axes for step in along.step):
+        array = tensors.store(cx, read(cx, array))
+    return memory.memref_of(cx, array)
+
+
+def by_library(cx: Context, a: Value, b: Value, /) -> Value:
+    """`treadle.gemm`."""
+    from ...dialects.place import GemmOp
+
+    x, y = (cast(Array, definite(cx, value)) for value in (a, b))
+    try:
+        require_matrices(x, y)
+    except TypeError as error:
+        cx.throw(error)
+    left, right = memory.shape_of(cx, x), memory.shape_of(cx, y)
+    shapes.require(cx, sizes.equal(cx, left[1], right[0]), MISALIGNED, left, right)
+    factors = _factor(cx, x), _factor(cx, y)
+    result = memory.allocate(cx, x.dtype, [left[0], right[1]], (0, 1))
+    cx.builder.create(GemmOp, [*factors, result.memref])
+    return result
 
 
 ROWS: dict[str, Callable[..., Value]] = {"matmul": matmul, "dot .dot": _dot}

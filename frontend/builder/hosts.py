@@ -16,6 +16,7 @@ from ...dialects.kernel import KernelOp
 from ...dialects.loop import Access, AllocOp, DimOp, StoreOp
 from ...dialects.signature import SIGNATURE, parse_signature, text_of
 from ...dialects.types import element_of, is_memref, memref_type, static_extents, static_strides
+from ..gemm import require_matrices
 from ..on import on as check_device
 from .arithmetic import type_of
 from .arrays import Array, element_dtype
@@ -23,7 +24,11 @@ from .context import Context, Level, current, fail
 from .mistakes import opens_block
 from .values import as_index, as_value, scalar, unpacked
 
-_WRITTEN: dict[type[Operation], Sequence[int]] = {StoreOp: [0], place.CopyOp: [1]}
+_WRITTEN: dict[type[Operation], Sequence[int]] = {
+    StoreOp: [0],
+    place.CopyOp: [1],
+    place.GemmOp: [2],
+}
 
 
 def _in_function() -> Context:
@@ -89,6 +94,20 @@ def copy(destination: Array, source: Array) -> None:
         message = f"cannot copy an array with {{0}} elements along axis {axis} to one with {{1}}"
         b.check(b.cmp("eq", *sizes), "ValueError", message, *sizes)
     b.create(place.CopyOp, [ends[0], destination.place(writing=True)[0]])
+
+
+def gemm(a: Array, b: Array, /) -> Array:
+    """A `temporary` that holds the product of two matrices, as `treadle.gemm` gives."""
+    make, factors = _in_function().builder(), [_whole(a), _whole(b)]
+    try:
+        require_matrices(a, b)
+    except TypeError as error:
+        fail(str(error))
+    if isinstance(m := a.shape[1], int) and isinstance(n := b.shape[0], int) and m != n:
+        fail(f"cannot multiply {a!r} by {b!r}")
+    product = temporary(a.dtype, a.shape[0], b.shape[1])
+    make.create(place.GemmOp, [*factors, product.memref])
+    return product
 
 
 def _kernel_in(module: Any) -> KernelOp:

@@ -14,7 +14,7 @@ from ...dialects.types import bits_of
 from .arithmetic import INT, DType, dtype_of, type_of
 from .arrays import Array
 from .context import builder, fail, reported
-from .values import Operand, Value, as_value, scalar
+from .values import Operand, Value, apply, as_value, scalar
 
 
 class Union:
@@ -77,7 +77,7 @@ class Tagged(Operand):
 
     def holds(self, variant: str) -> Value:
         _payload_of(self._variants, variant)
-        return self.tag == list(self._variants).index(variant)
+        return apply("equal", self.tag, list(self._variants).index(variant))
 
     def take(self, variant: str) -> Value:
         """The payload. The code raises ValueError if the union holds another variant."""

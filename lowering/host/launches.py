@@ -44,7 +44,7 @@ def callee_of(op: gpu.LaunchFuncOp) -> tuple[int, Sequence[Attribute]]:
 
 
 def _devices(op: Operation) -> Iterator[str]:
-    if isinstance(op, place.LaunchOp | place.AsyncOp):
+    if isinstance(op, place.LaunchOp | place.GemmOp | place.AsyncOp):
         yield op.device
     values = op.args if isinstance(op, func.FuncOp) and op.body.blocks else op.results
     yield from map(place.device_of, filter(is_memref, values))

@@ -23,13 +23,19 @@ from ...transforms.patterns import Patterns, Replacement, erase
 from ...transforms.regions import inline
 from .. import instructions as ll
 from ..descriptors import Descriptor, flatten, fold_casts
-from ..stage import Lowering, sweep
+from ..stage import Lowering, LoweringError, sweep
 from .launches import callee_of
 
 _TASKS, _REQUESTS = Patterns(), Patterns()
 
 
 def _request(b: Builder, name: str, *values: SSAValue | int) -> SSAValue:
+    return _ask(b, "request", [REQUESTS.index(name)], values)
+
+
+def _ask(
+    b: Builder, function: str, numbers: Sequence[int], values: Sequence[SSAValue | int]
+) -> SSAValue:
     """The slots for an error's values are free until there is one, so short requests use those."""
     if len(values) <= ERROR_VALUES:
         slots = ll.call_state(b)
@@ -37,8 +43,8 @@ def _request(b: Builder, name: str, *values: SSAValue | int) -> SSAValue:
         op = cast(Operation, b.anchor)
         slots = ll.stack_bytes(ll.at_start(ll.frame_of(op), op), ll.SLOT * len(values))
     ll.fill_slots(b, slots, [b.const(v) if isinstance(v, int) else v for v in values])
-    arguments = [b.const(REQUESTS.index(name)), slots, b.const(len(values))]
-    (answer,) = ll.call_runtime(b, "request", arguments, i64)
+    arguments = [*map(b.const, numbers), slots, b.const(len(values))]
+    (answer,) = ll.call_runtime(b, function, arguments, i64)
     ll.expect(b, b.cmp("sge", answer, 0), ll.nothing, lambda b: ll.leave(b, b.const(RAISED, i32)))
     return answer
 
@@ -64,6 +70,19 @@ def clear(b: Builder, pointer: SSAValue, size: SSAValue) -> None:
 def _copy(op: place.CopyOp, b: Builder) -> Replacement:
     size, parts = ll.bytes_of(element_of(op.source.type)), flatten(b, [op.target, op.source])
     _request(b, "upload" if op.is_upload else "download", size, *parts)
+    return ()
+
+
+@_REQUESTS.on(place.GemmOp)
+def _gemm(op: place.GemmOp, b: Builder) -> Replacement:
+    on_gpu = place.is_gpu(op.device)
+    if any((place.device_of(array) != place.HOST) != on_gpu for array in op.operands):
+        raise LoweringError.at(op, "tr-insert-copies must run first")
+    values = [ll.bytes_of(element_of(op.product.type)), *flatten(b, op.operands)]
+    if on_gpu:
+        _request(b, "gemm", *values)
+    else:
+        _ask(b, "gemm", (), values)
     return ()
 
 

@@ -78,6 +78,26 @@ class Rows(NamedTuple):
     source_pitch: int = 0
 
 
+class Matrix(NamedTuple):
+    """As a BLAS takes it: each column, or else each row, starts `pitch` elements after the last."""
+
+    address: int
+    pitch: int
+    by_rows: bool
+
+
+class Product(NamedTuple):
+    """`c = a @ b`, where no extent is 0, and `c` lies by columns and apart from the others."""
+
+    dtype: np.dtype[Any]
+    rows: int
+    columns: int
+    terms: int
+    a: Matrix
+    b: Matrix
+    c: Matrix
+
+
 class Buffer:
     """An allocation, which a `with` block frees. Work already on its stream may still use it."""
 
@@ -161,6 +181,10 @@ class Accelerator(Device[PtxCode]):
 
     @abstractmethod
     def clear(self, address: int, size: int, stream: Stream) -> None: ...
+
+    @abstractmethod
+    def gemm(self, product: Product, stream: Stream) -> None:
+        """By the device's own library. The host does not wait."""
 
     def abandon(self, stream: Stream) -> None:
         """Waits until the stream is empty. Kernels that have not started need not run."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +23,7 @@ from .base import (
     Direction,
     Event,
     NDArray,
+    Product,
     Properties,
     PtxCode,
     Rows,
@@ -139,7 +141,7 @@ class _Program:
 
 
 class Cuda(Accelerator):
-    """Its streams are CuPy's. For all but `allocate`, anything with a `ptr` will do."""
+    """Its streams are CuPy's. For all but `allocate` and `gemm`, anything with a `ptr` will do."""
 
     def __init__(self, cupy: Any, number: int) -> None:
         self.cupy, self.number, self.name = cupy, number, f"cuda:{number}"
@@ -164,13 +166,19 @@ class Cuda(Accelerator):
     @_on_device
     def allocate(self, size: int, stream: Stream) -> Buffer:
         """CuPy's pool gives a freed block only to the stream that was current at its allocation."""
-        current = self.current_stream()
-        stream.use()  # leaving a `with` would forget a stream that the user chose by `use`
-        try:
+        with self._using(stream):
             held = [self.cupy.cuda.alloc(max(size, 1))]  # no bytes would have a null address
+        return Buffer(held[0].ptr, held.clear)
+
+    @contextmanager
+    def _using(self, stream: Stream) -> Generator[None]:
+        """Leaving CuPy's own `with` would forget a stream that the user chose by `use`."""
+        current = self.current_stream()
+        stream.use()
+        try:
+            yield
         finally:
             current.use()
-        return Buffer(held[0].ptr, held.clear)
 
     @_on_device
     def pin(self, size: int) -> Buffer:
@@ -243,6 +251,34 @@ class Cuda(Accelerator):
         code, scalars = program.code, program.checked(grid, arguments)
         if 0 not in grid:  # CuPy would make that a 1
             program.function(grid, code.group, scalars, shared_mem=code.shared_bytes, stream=stream)
+
+    @_on_device
+    def gemm(self, product: Product, stream: Stream) -> None:
+        """CuPy gives cuBLAS the current stream at each call, and has a handle for each thread."""
+        cublas, (dtype, *extents, a, b, c) = self._cublas(), product
+        routine = cublas.sgemm if dtype == np.float32 else cublas.dgemm
+        forms = (cublas.CUBLAS_OP_T if x.by_rows else cublas.CUBLAS_OP_N for x in (a, b))
+        one, zero = np.ones((), dtype), np.zeros((), dtype)
+        arguments = one.ctypes.data, *a[:2], *b[:2], zero.ctypes.data, *c[:2]
+        try:
+            mode = cublas.getPointerMode(handle := self.cupy.cuda.get_cublas_handle())
+            cublas.setPointerMode(handle, cublas.CUBLAS_POINTER_MODE_HOST)
+            try:
+                with self._using(stream):
+                    routine(handle, *forms, *extents, *arguments)
+            finally:
+                cublas.setPointerMode(handle, mode)
+        except cublas.CUBLASError as error:
+            raise DeviceError(f"cuBLAS failed on {self.name} ({error})") from None
+
+    def _cublas(self) -> Any:
+        try:
+            return self.cupy.cuda.cublas
+        except ImportError as error:
+            raise DeviceError(
+                "`gemm` on a GPU needs cuBLAS, which CuPy cannot load: install CuPy with its extra "
+                "`ctk`, or the CUDA toolkit; or use `@`, which needs neither"
+            ) from error
 
     def current_stream(self) -> Stream:
         return self.cupy.cuda.get_current_stream(self.number)

@@ -14,6 +14,7 @@ from ...errors import DeviceError
 from ..arguments import Resident
 from ..profile import Launch, recording
 from ..stock import allocate
+from . import blas
 from .base import Accelerator, Buffer, Stream, View
 from .lanes import Lane
 from .launchers import Launcher
@@ -125,6 +126,18 @@ class Session:
         with recording(Launch(device.name, name, grid), device, lane.stream):
             for piece, arguments in pieces:
                 device.launch(program, piece, arguments, lane.stream)
+        return 0
+
+    def gemm(self, slots: bytes) -> int:
+        def lend(size: int) -> int:
+            self._released.append(buffer := allocate(device, size, self._home.stream))
+            self._publish(buffer, 0)
+            return buffer.address
+
+        device, stream = self._device, self._lane.stream
+        with recording(Launch(device.name, "gemm", (0, 0, 0)), device, stream):
+            blas.on_gpu(slots, device, stream, lend)
+        self._free_released()
         return 0
 
     def _error_buffer(self) -> int:

@@ -20,7 +20,19 @@ import numpy as np
 from ...errors import DeviceError
 from .. import simulator
 from ..launch import Dimensions, check_arguments, check_dimensions
-from .base import Accelerator, Buffer, Direction, NDArray, Properties, PtxCode, Rows, bytes_of
+from .base import (
+    Accelerator,
+    Buffer,
+    Direction,
+    Matrix,
+    NDArray,
+    Product,
+    Properties,
+    PtxCode,
+    Rows,
+    bytes_of,
+)
+from .blas import multiply
 
 _REPORTS = 1024
 _LONGEST_QUEUE = 1024
@@ -131,6 +143,23 @@ class Simulator(Accelerator):
         if len(stream.work) > _LONGEST_QUEUE:
             self.synchronize(stream)
         stream.work.append(run)
+
+    def gemm(self, product: Product, stream: _Stream) -> None:
+        stream.work.append(partial(self._gemm, product))
+
+    def _gemm(self, product: Product) -> None:
+        """cuBLAS has no PTX to simulate, so the host's BLAS works on the simulated memory."""
+        dtype, rows, columns, terms, a, b, c = product
+
+        def read(matrix: Matrix, *shape: int) -> NDArray:
+            count, lines = shape[:: -1 if matrix.by_rows else 1]
+            starts = (matrix.address + n * matrix.pitch * dtype.itemsize for n in range(lines))
+            found = np.array([self.memory.read(at, count * dtype.itemsize) for at in starts])
+            return found.view(dtype) if matrix.by_rows else found.view(dtype).T
+
+        if self._fault is None:
+            for n, line in enumerate(multiply(read(b, terms, columns).T, read(a, rows, terms).T)):
+                self.memory.write(c.address + n * c.pitch * dtype.itemsize, line)
 
     def current_stream(self) -> _Stream:
         return vars(self._local).setdefault("stream", _Stream())

@@ -14,7 +14,7 @@ from ...analysis.dependences import name_of
 from ...analysis.source import span_of
 from ...analysis.structure import inner_ops, terminator
 from ...dialects.facts import is_noalias
-from ...dialects.place import HOST, LaunchOp, device_of
+from ...dialects.place import HOST, GemmOp, LaunchOp, device_of
 from ...dialects.types import is_memref
 from ...errors import CompileError, quote
 
@@ -45,7 +45,7 @@ def gpu_of(function: FuncOp) -> str | None:
     """The one that it uses, if any."""
     names = [name for _, name in _devices(function)]
     for op in inner_ops(function):
-        names += [op.device] if isinstance(op, LaunchOp) else []
+        names += [op.device] if isinstance(op, LaunchOp | GemmOp) else []
         names += map(device_of, filter(is_memref, op.results))
     return next((name for name in names if name != HOST), None)
 

@@ -38,7 +38,7 @@ from ...analysis.structure import (
 )
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp
-from ...dialects.place import AsyncOp, AwaitOp, CopyOp, ForkOp, LaunchOp, TokenType, YieldOp
+from ...dialects.place import AsyncOp, AwaitOp, CopyOp, ForkOp, GemmOp, LaunchOp, TokenType, YieldOp
 from ...dialects.types import bits_of
 from ..regions import move
 from ..simplify import functions
@@ -97,7 +97,7 @@ def _rise(op: Operation, may_pass: Callable[[Operation], bool]) -> None:
 
 
 def _takes_time(op: Operation) -> bool:
-    return any(isinstance(inner, Loop | LaunchOp) for inner in _all(op))
+    return any(isinstance(inner, Loop | LaunchOp | GemmOp) for inner in _all(op))
 
 
 def _until_needed(op: Operation) -> list[Operation]:

@@ -4,7 +4,8 @@ tr_place.on "cuda" {                func @f attributes {tr_place.wishes = {i = "
   tr_loop.for "i" ...       ->        tr_loop.for "i" ...
 }
 
-A loop's name outlasts the rewrites before placement, as its op does not.
+A loop's name outlasts the rewrites before placement, as its op does not. A `tr_place.gemm` keeps
+its device itself.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from xdsl.passes import ModulePass
 
 from ...analysis.structure import inner_ops, loops_in
 from ...dialects.builder import Builder
-from ...dialects.place import OnOp
+from ...dialects.place import GemmOp, OnOp
 from ..normalize import number_names
 from ..patterns import replace
 from ..regions import inline
@@ -37,6 +38,9 @@ def note_wishes(function: FuncOp) -> None:
         number_names(function)
         wishes = {loop.label: op.device_attr for op in regions for loop in loops_in(op)}
         function.attributes[WISHES] = DictionaryAttr({k: v for k, v in wishes.items() if k})
+        for region in reversed(regions):
+            for op in (op for op in inner_ops(region) if isinstance(op, GemmOp)):
+                op.device_attr = op.device_attr or region.device_attr
         dissolve_regions(function)
 
 
