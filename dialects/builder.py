@@ -42,8 +42,6 @@ _Op = TypeVar("_Op", bound=Operation)
 RELAXED = arith.FastMathFlagsAttr([FastMathFlag.REASSOC, FastMathFlag.ALLOW_CONTRACT])
 """On a float op: its reduction may be reordered, and it may fuse into a multiply-add."""
 
-CONTRACT = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
-
 
 def wrap(value: int, bits: int) -> int:
     """`value` as a signed integer of that width."""

@@ -33,7 +33,7 @@ CASES = [
     ("global g", "global g", "`global`"),
     ("del n", "del n", "`del`"),
     ("print(n)", "print(n)", "a call of `print`"),
-    ("return np.linalg.det(x)", "np.linalg.det(x)", "a call of `det`"),
+    ("return np.linalg.eig(x)", "np.linalg.eig(x)", "a call of `eig`"),
     ("return math.gamma(n)", "math.gamma(n)", "a call of `gamma`"),
     ("return np.floating(n)", "np.floating(n)", "a call of `floating`"),
     ("z = zip(x, x)", "zip(x, x)", "directly in a `for`"),
@@ -159,4 +159,4 @@ def test_edited_source(tmp_path):
 
 def test_too_deep(tmp_path):
     arms = "".join(f"    if n == {k}: return {k}\n" for k in range(2000))
-    assert "nested too deeply" in refusal(written(tmp_path, f"def f(n):\n{arms}"), 1)
+    assert "more than 500 nested" in refusal(written(tmp_path, f"def f(n):\n{arms}"), 1)

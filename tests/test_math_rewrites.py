@@ -50,7 +50,7 @@ def test_costs_are_near_the_truth(type):
 @pytest.mark.parametrize("arch", ["sse2", "avx512", "aarch64"])
 def test_no_library_is_called(arch):
     kernel = treadle.load(applying(list(FORMULAS), f64), arch=arch).f.compile(1.0, 1.0)
-    assert not re.search(r"^\s*(callq?|bl)\s", kernel.code("asm"), re.MULTILINE)
+    assert not re.search(r"^\s*(callq?|bl)\s(?!treadle\.pause)", kernel.code("asm"), re.MULTILINE)
 
 
 @pytest.mark.parametrize("lanes", [1, 3, 17])

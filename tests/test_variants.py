@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import as_strided
 
 import treadle
 from treadle.abi import MODEST
+from treadle.driver.compiling import function_in
 from treadle.driver.effects import most_work
-from treadle.driver.variants import function_in
 from treadle.runtime.link import Link
 
 MATRIX = "memref<?x?xf64, strided<[?, ?]>>"
