@@ -62,16 +62,16 @@ class LoadedFunction(Compiler):
         signature = Signature(parameters, self._declared.result)
         if signature not in self._by_kinds:
             module, options = self._module, self._options
-            parts = (
-                module,
-                self.__name__,
-                signature,
-                self._needs,
-                options.target(),
-                options.schedule,
-            )
             source = Source(
-                *parts, {}, placement=placement_of(devices_in(module), signature, options)
+                built=module,
+                name=self.__name__,
+                signature=signature,
+                needs=self._needs,
+                target=options.target(),
+                schedule=options.schedule,
+                exceptions={},
+                budget=options.budget,
+                placement=placement_of(devices_in(module), signature, options),
             )
             self._by_kinds[signature] = Variants(source)
         return self._by_kinds[signature].serving(arguments)

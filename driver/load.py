@@ -18,6 +18,7 @@ from ..frontend.mlir import raise_module
 from ..frontend.mlir.parser import MlirParser
 from ..lowering.unions import lower_unions
 from ..stack import compiling
+from ..transforms.schedule import Schedule
 from .contracts import AnyFunction, is_settled
 from .functions import LoadedFunction
 from .options import Options
@@ -38,27 +39,31 @@ def load(
     arch: str | None = None,
     threads: int | None = None,
     math: str = "relaxed",
-    schedule: Any = None,
+    schedule: Schedule | str | None = None,
+    tune: bool | float = False,
 ) -> Any:
     """An object with a callable for each kernel and public function of a file, text or a module.
 
     device    "cpu", "sim", "cuda", "cuda:N", "auto", or None to follow the arguments
     arch      "sm_75" to "sm_90", or a CPU of `treadle.jit`, in place of the device's own
 
-    The other options are those of `treadle.jit`. `math` is for functions in upstream's dialects.
+    The other options are those of `treadle.jit`. `math` is for functions in upstream's dialects,
+    and `tune` for functions that are not yet scheduled.
     """
-    options = Options(device, arch, threads, math, schedule)
+    options = Options(device, arch, threads, math, schedule, tune)
     try:
         module = source.clone() if isinstance(source, ModuleOp) else parse(source)
         module.verify()
     except (ParseError, DiagnosticException) as error:
         raise CompileError(f"cannot load the IR:\n{error}") from None
     lower_unions(module)
-    raise_module(module, relaxed=math == "relaxed")
+    raise_module(module, math)
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
     kernels = [op for op in module.ops if op.name == "tr_kernel.kernel"]
     for op in (*kernels, *(function for function in functions if not is_settled(function))):
         require_within_limits(op)
+    if tune and all(map(is_settled, functions)):
+        raise ValueError("`tune` needs a function that is not yet scheduled, and this IR has none")
     loaded: dict[str, Any] = {
         f.sym_name.data: LoadedFunction(module, f, options) for f in functions
     }
@@ -84,6 +89,5 @@ def parse(source: str | os.PathLike[str]) -> ModuleOp:
         context.register_dialect(name, dialect)
     if isinstance(source, str) and ("{" in source or "\n" in source):
         return MlirParser(context, source, "<text>").parse_module()
-    return MlirParser(
-        context, Path(source).read_text("utf-8-sig"), os.fspath(source)
-    ).parse_module()
+    text = Path(source).read_text("utf-8-sig")
+    return MlirParser(context, text, os.fspath(source)).parse_module()

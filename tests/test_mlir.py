@@ -27,7 +27,7 @@ def floats(*shape):
 
 def test_every_way_to_print_a_program_raises_to_the_same_ops():
     def raised(name):
-        raise_module(module := parse(FIXTURES / f"{name}.mlir"), relaxed=True)
+        raise_module(module := parse(FIXTURES / f"{name}.mlir"), "relaxed")
         return sorted(op.name for op in module.walk())
 
     assert raised("loops") == raised("loops.custom") == raised("loops.generic")
@@ -52,6 +52,26 @@ def test_a_matmul_gets_the_schedule_of_the_python_one(form):
     assert steps_of(function.compile(C, A, B)) == python_steps()
     with pytest.raises(ValueError if form == "linalg" else IndexError):
         function(C, A, B[:70])
+
+
+def test_tf32_lets_tensor_cores_take_a_float32_matmul():
+    matrix = "memref<?x?xf32>"
+    text = f"""func.func @f(%C: {matrix}, %A: {matrix}, %B: {matrix}) {{
+      linalg.matmul ins(%A, %B : {matrix}, {matrix}) outs(%C : {matrix})
+      return
+    }}"""
+    f = treadle.load(text, arch="sm_80", math="tf32").f
+    assert ".tf32" in f.compile(*np.ones((3, 64, 64), np.float32)).code("ptx")
+
+
+def test_tuning(tmp_path, monkeypatch):
+    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
+    f = treadle.load(FIXTURES / "loops.custom.mlir", tune=0.01).scf_matmul
+    C, A, B = np.ones((3, 2, 2))
+    f(C, A, B)
+    assert (C == 3).all() and len(list(tmp_path.glob("schedules/*"))) == 1
+    with pytest.raises(ValueError, match="not yet scheduled"):
+        treadle.load(f.compile(C, A, B).ir("scheduled"), tune=True)
 
 
 def steps_of(kernel):

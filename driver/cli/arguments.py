@@ -111,7 +111,9 @@ def _dtype(name: str) -> np.dtype[Any]:
         return np.dtype(import_module("ml_dtypes").bfloat16)
     dtype: np.dtype[Any] | None = np.dtype(name) if name in np.sctypeDict else None
     if dtype is None or dtype.kind not in "biufc":
-        raise Mistake(f"`{name}` is not a dtype of numbers, such as float32, int64 or bool")
+        raise Mistake(
+            f"`{name}` is not the name of a dtype of numbers, such as float32, int64 or bool"
+        )
     return dtype
 
 

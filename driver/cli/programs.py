@@ -64,8 +64,6 @@ def _in_ir(path: Path, name: str) -> Program:
     from ..load import load
 
     def compiled(**options: Any) -> Any:
-        if unfit := sorted({"math", "tune"} & set(options)):
-            raise Mistake(f"--{unfit[0]} is for Python functions, not for {path}")
         return _choose(dict[str, Any](vars(load(path, **options))), name, path)
 
     return Program(compiled, None)

@@ -23,12 +23,12 @@ _OURS = ("tr_", "vector.", "llvm.", "gpu.")
 _SHARED = ("arith.", "math.", "scf.if", "scf.while", "scf.yield", "scf.condition")
 
 
-def raise_module(module: ModuleOp, *, relaxed: bool) -> None:
+def raise_module(module: ModuleOp, math: str) -> None:
     """Calls are inlined. Functions that are in Treadle's dialects already are left as they are."""
     if foreign := [op for op in module.ops if isinstance(op, FuncOp) and _is_foreign(op)]:
         from .functions import raise_functions
 
-        raise_functions(module, foreign, relaxed)
+        raise_functions(module, foreign, math)
 
 
 def _is_foreign(function: FuncOp) -> bool:
@@ -62,9 +62,9 @@ class RaisePass(ModulePass):
         teach_xdsl_opt()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if self.math not in ("relaxed", "strict"):
-            raise PassFailedException("`math` must be relaxed or strict")
+        if self.math not in ("relaxed", "strict", "tf32"):
+            raise PassFailedException("`math` must be relaxed, strict or tf32")
         try:
-            raise_module(op, relaxed=self.math == "relaxed")
+            raise_module(op, self.math)
         except CompileError as error:
             raise PassFailedException(str(error)) from None

@@ -8,24 +8,25 @@ from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 from xdsl.ir import Block, Operation, Region
 from xdsl.utils.exceptions import VerifyException
 
 from ... import limits
 from ...dialects.builder import Builder
 from ...dialects.facts import DEFAULTS
+from ...dialects.signature import TF32
 from ...errors import CompileError
 from . import affine, arrays, control, linalg, scalars
 from .generic import field, name_of
 from .raiser import Raiser, Rule, Values, is_tensor
 
 
-def raise_functions(module: ModuleOp, functions: Sequence[func.FuncOp], relaxed: bool) -> None:
+def raise_functions(module: ModuleOp, functions: Sequence[func.FuncOp], math: str) -> None:
     """Private ones live on only where they are inlined."""
     symbols = {name.data: op for op in module.ops if (name := field(op, "sym_name"))}
     raised: dict[Operation, Operation] = {
-        op: _raised(op, symbols, relaxed) for op in functions if _is_public(op)
+        op: _raised(op, symbols, math) for op in functions if _is_public(op)
     }
     block = module.body.block
     for op in list(module.ops):
@@ -40,15 +41,17 @@ def _is_public(function: func.FuncOp) -> bool:
     return function.sym_visibility is None or function.sym_visibility.data == "public"
 
 
-def _raised(function: func.FuncOp, symbols: dict[str, Operation], relaxed: bool) -> func.FuncOp:
+def _raised(function: func.FuncOp, symbols: dict[str, Operation], math: str) -> func.FuncOp:
     entry = Block()
-    r = Raiser(Builder(entry), function, _rule_for, symbols, relaxed)
+    r = Raiser(Builder(entry), function, _rule_for, symbols, math != "strict")
     for old in function.body.blocks[0].args:
         entry.insert_arg(r.parameter(old.type), old.index).name_hint = old.name_hint
     results = _inlined(r, function, entry.args)
     r.b.create(func.ReturnOp, results)
     types = entry.arg_types, [value.type for value in results]
     raised = func.FuncOp(function.sym_name.data, types, Region(entry))
+    if math == "tf32":
+        raised.attributes[TF32] = UnitAttr()
     if r.constants:
         raised.attributes[DEFAULTS] = StringAttr(json.dumps(list(map(_nested, r.constants))))
         for letter, parameter in enumerate(r.constants.values()):
