@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .errors import CompileError
+from .errors import CompileError, Span, quote
 
 
 class Limit(NamedTuple):
@@ -14,6 +14,11 @@ class Limit(NamedTuple):
 
     def problem(self) -> str:
         return f"cannot compile more than {self.most:,} {self.what}"
+
+    def error_at(self, *places: Span) -> CompileError:
+        return CompileError(
+            "\n".join(filter(None, [self.problem(), quote(*places), f"  {self.advice}"]))
+        )
 
     def require(self, count: int) -> None:
         if count > self.most:

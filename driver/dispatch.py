@@ -9,7 +9,6 @@ f(a, b)     -> native link -> native link -> ...      almost every call ends her
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from inspect import Parameter, Signature
@@ -21,18 +20,13 @@ from ..runtime.arguments import Leaf, exact_kind_of, kind_of
 from ..runtime.devices.foreign import is_foreign
 from ..runtime.guards import LARGE, is_large
 from ..runtime.link import Link
+from ..stack import compiling
 
 if TYPE_CHECKING:
     from .explain import Explanation
     from .explain_values import Size
     from .runners import Runner
     from .variants import Variant
-
-COMPILER = threading.RLock()
-"""Held while compiling or linking. The child of a fork must not find that half done."""
-os.register_at_fork(
-    before=COMPILER.acquire, after_in_parent=COMPILER.release, after_in_child=COMPILER.release
-)
 
 
 class Dispatcher(Link):
@@ -82,17 +76,21 @@ class Dispatcher(Link):
         return with_ndarrays(use, self._device, self._names, arguments)
 
     def _serve(self, *arguments: Any) -> Any:
-        with COMPILER:
-            variant = self._variant(arguments)
-            executable, picky = variant.executable, self._is_picky(variant)
-            everything = (*arguments, *variant.source.captures)
-            executable.attach(direct := Link(executable.refuse), everything, picky=picky)
-            link = variant, executable.classes(everything)
-            if link not in self._linked and self._is_final(variant):
-                self._linked.add(link)
-                for chain in self._chains:
-                    executable.attach(chain, everything, picky=picky)
-        return direct(*arguments)
+        return self._link(arguments)(*arguments)
+
+    @compiling
+    def _link(self, arguments: Sequence[Any]) -> Link:
+        """A way straight to the variant for these arguments, which later calls will also find."""
+        variant = self._variant(arguments)
+        executable, picky = variant.executable, self._is_picky(variant)
+        everything = (*arguments, *variant.source.captures)
+        executable.attach(direct := Link(executable.refuse), everything, picky=picky)
+        link = variant, executable.classes(everything)
+        if link not in self._linked and self._is_final(variant):
+            self._linked.add(link)
+            for chain in self._chains:
+                executable.attach(chain, everything, picky=picky)
+        return direct
 
 
 class Compiler(Dispatcher):
@@ -109,9 +107,9 @@ class Compiler(Dispatcher):
             return self._borrowing(self._compiled, arguments)
         return self._compiled(*arguments)
 
+    @compiling
     def _compiled(self, *arguments: Any) -> Kernel:
-        with COMPILER:
-            variant = self._variant(arguments)
+        variant = self._variant(arguments)
         sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
         return Kernel(self.__name__, self.__signature__, variant, sizes, self._converted)
 
@@ -142,36 +140,37 @@ class Kernel(Dispatcher):
         return f"<treadle kernel {self.__name__}{format_signature(self.variant.source.signature)}>"
 
     @property
+    @compiling
     def schedule(self) -> Any:
         """The `treadle.Schedule` that was applied."""
         return self.variant.schedule
 
+    @compiling
     def ir(self, stage: str) -> str:
         """Text for `xdsl-opt` or `treadle.load`, at one stage of the pipeline.
 
         They are `array`, `loop`, `scheduled`, `placed`, `gpu` and `llvm`.
         """
-        with COMPILER:
-            return self.variant.ir(stage)
+        return self.variant.ir(stage)
 
+    @compiling
     def code(self, kind: str) -> str:
         """`llvm` for the text that LLVM is given, `asm` for what it makes of that, or `ptx`."""
-        with COMPILER:
-            return self.variant.code(kind)
+        return self.variant.code(kind)
 
+    @compiling
     def explain(self) -> Explanation:
         """What was done to each loop and why not more, then what a call of its sizes costs."""
         from .explain import explain
 
-        with COMPILER:
-            return explain(self.variant, self.sizes)
+        return explain(self.variant, self.sizes)
 
+    @compiling
     def export(self, path: str | os.PathLike[str], *, name: str | None = None) -> Path:
         """Writes an object file or a shared library, and returns the path of its C header."""
         from .export import export
 
-        with COMPILER:
-            return export(self.variant, Path(path), name)
+        return export(self.variant, Path(path), name)
 
     def _serve(self, *arguments: Any) -> Any:
         converted = self._convert(arguments)

@@ -10,7 +10,8 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any, overload
 
 from ..abi import Kind
-from ..errors import ValuesNeeded
+from ..errors import Span, ValuesNeeded
+from ..limits import SIGNATURES
 from ..runtime.arguments import exact_kind_of, kind_of
 from . import versions as versions  # it notes when Treadle was imported
 from .dispatch import Compiler
@@ -58,6 +59,9 @@ class Function(Compiler):
             for name, value in zip(self._names, arguments)
         )
         variants = self._by_kinds.get(parameters)
+        if variants is None and len(self._by_kinds) >= SIGNATURES.most:
+            code = self.__wrapped__.__code__
+            raise SIGNATURES.error_at(Span(code.co_filename, code.co_firstlineno, 0, 1))
         if variants is None or _has_stale_captures(variants):
             try:
                 variants = self._by_kinds[parameters] = self._variants(parameters)

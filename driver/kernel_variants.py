@@ -20,8 +20,8 @@ from ..lowering.gpu.pipeline import compile_kernels, lower
 from ..runtime.devices.base import Device, Program, PtxCode, View
 from ..runtime.devices.grids import is_aligned_for, load
 from ..runtime.devices.residents import require_aligned
+from ..stack import compiling
 from ..target import Gpu
-from .dispatch import COMPILER
 from .variants import blaming_treadle
 
 STAGES = ("kernel", "gpu", "llvm")
@@ -45,7 +45,7 @@ class GpuVariant:
     def _at(self, stage: str) -> ModuleOp:
         """Few ask for it, so the passes run again."""
         module = self._module.clone()
-        with COMPILER, blaming_treadle(self._name):
+        with blaming_treadle(self._name):
             if stage == "gpu":
                 expand_collectives(module)
                 kernels_to_gpu(module)
@@ -53,11 +53,13 @@ class GpuVariant:
                 lower(module, self.gpu, self._aligned)
         return module
 
+    @compiling
     def ir(self, stage: str) -> str:
         if stage not in STAGES:
             raise ValueError(f"the stage must be one of {STAGES}, not {stage!r}")
         return f"{self._at(stage)!s}\n"
 
+    @compiling
     def code(self, kind: str) -> str:
         if kind not in ("llvm", "ptx"):
             raise ValueError(f"the kind of code must be 'llvm' or 'ptx', not {kind!r}")
@@ -89,11 +91,11 @@ class GpuVariants:
         variant = self._variant(arch, loose, aligned=True)
         return variant if is_aligned_for(variant.kernel, values) else self._variant(arch, loose)
 
+    @compiling
     def _variant(self, arch: str, loose: tuple[int, ...], aligned: bool = False) -> GpuVariant:
         if (key := (arch, loose, aligned)) not in self._made:
-            with COMPILER:
-                name = self.kernel.sym_name.data
-                self._made[key] = GpuVariant(self._loosened(loose), name, arch, aligned)
+            name = self.kernel.sym_name.data
+            self._made[key] = GpuVariant(self._loosened(loose), name, arch, aligned)
         return self._made[key]
 
     def _loosened(self, positions: Sequence[int]) -> ModuleOp:

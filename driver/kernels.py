@@ -25,9 +25,10 @@ from ..runtime.devices.borrowing import borrowed
 from ..runtime.devices.foreign import is_on_cuda, on_host
 from ..runtime.devices.layouts import plan
 from ..runtime.devices.staging import staged
+from ..stack import compiling
 from ..target import GPUS
 from .compiling import function_in
-from .dispatch import COMPILER, Kernel, binder_of
+from .dispatch import Kernel, binder_of
 from .functions import LoadedFunction, python_signature
 from .kernel_hosts import Host
 from .kernel_variants import GpuVariant, GpuVariants
@@ -122,9 +123,10 @@ class LoadedKernel:
             device.launch(device.load(self._on_cpu), (1, 1, 1), values, device.current_stream())
 
     @cached_property
+    @compiling
     def _on_cpu(self) -> LoadedFunction:
         module = ModuleOp([self._kernel.clone()])
-        with COMPILER, blaming_treadle(self.__name__):
+        with blaming_treadle(self.__name__):
             lower_kernels_to_loops(module)
         function = cast(FuncOp, function_in(module, self.__name__))
         return LoadedFunction(module, function, replace(self._options, device="cpu"))

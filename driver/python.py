@@ -19,6 +19,7 @@ from .contracts import needs_of
 from .freezing import freeze
 from .kinds import rehomed
 from .pipeline import verify
+from .size import require_within_limits
 from .translations import Translation
 from .variants import blaming_treadle
 
@@ -32,6 +33,7 @@ def translation_of(
         module = program.module
         verify(module, translate.__name__)
         op = cast(FuncOp, module.body.block.first_op)
+        require_within_limits(op)
         captured = {f"__global{n}": array for n, array in enumerate(program.captures)}
         parameters += tuple((name, kind_of(name, array)) for name, array in captured.items())
         signature = Signature(parameters, program.signature.result)

@@ -15,7 +15,7 @@ from ..errors import DeviceError
 from ..runtime import loader
 from ..runtime.link import Link
 from ..runtime.stock import Stock
-from .dispatch import COMPILER
+from ..stack import compiling
 
 
 class Pending(Future[Any]):
@@ -33,8 +33,7 @@ class Runner(Link):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._function = function
-        with COMPILER:
-            self._stock = Stock()
+        self._stock = compiling(Stock)()
         self._open: Any = Link(function)
         """The way in for calls that were submitted before `close`."""
         self._objects = self._open._objects = (np.int64(self._stock.address),)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
-from xdsl.dialects.builtin import FileLineColLoc, ShapedType
+from xdsl.dialects.builtin import ShapedType
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Operation
 
 from .. import limits
+from ..analysis.source import span_of
 from ..analysis.structure import Loop, blocks, own_values
-from ..errors import CompileError, Span, quote
 from ..limits import Limit
 
 
@@ -39,8 +39,4 @@ def require_within_limits(function: Operation) -> None:
 
 def _require(limit: Limit, count: int, op: Operation) -> None:
     if count > limit.most:
-        lines = [limit.problem(), f"  {limit.advice}"]
-        if isinstance(at := op.location, FileLineColLoc):
-            column = at.column.data - 1
-            lines.insert(1, quote(Span(at.filename.data, at.line.data, column, column + 1)))
-        raise CompileError("\n".join(lines))
+        raise limit.error_at(*filter(None, [span_of(op)]))
