@@ -5,6 +5,7 @@ A Python value has a *kind*. Its leaves are the parameters or results of the fun
     Scalar     one value: i1, iN or a float type; a complex number is two floats
     Array      one memref of that element type; bool elements are i8, and complex elements
                add a last axis of extent 2
+    Records    one memref, with a last axis for the words of a record: see `words_of`
     Tuple      the leaves of its items, in order
     Constant   none: the value is compiled in
     Either     results only: an i64 that says which option holds, then every option's leaves
@@ -52,6 +53,7 @@ an exception already, and the code returns the status `RAISED`. This serves the 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import gcd
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -109,8 +111,24 @@ class Array:
 
 
 @dataclass(frozen=True)
+class Records(Array):
+    """An array with a structured dtype, or one element of such an array."""
+
+    type: Any = np.ndarray
+    """Or `np.recarray`, or `np.void` for an element."""
+    has_attributes: bool = False
+    """Its elements are of `np.record`, which comparing dtypes does not tell."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dtype", self.dtype.newbyteorder("|"))  # a copy: names can change
+        object.__setattr__(self, "has_attributes", self.dtype.type is np.record)
+
+
+@dataclass(frozen=True)
 class Tuple:
     items: tuple[Kind, ...]
+    type: Any = tuple
+    """Or a named tuple's class."""
 
 
 @dataclass(frozen=True)
@@ -126,6 +144,48 @@ class Either:
 
 
 Kind: TypeAlias = Scalar | Array | Tuple | Constant | Either
+
+
+_FLOATS = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
+
+
+def is_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biu" or dtype.name in _FLOATS
+
+
+def is_record(dtype: np.dtype[Any]) -> bool:
+    return bool(dtype.names and dtype.itemsize)
+
+
+def fields_of(record: np.dtype[Any]) -> list[tuple[str, np.dtype[Any], int]]:
+    """The name, the dtype and the offset of each."""
+    fields: Any = record.fields
+    return [(name, *fields[name][:2]) for name in record.names or ()]
+
+
+def common_word(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+    """The type in memory that all its parts have, if a plain array of that can reach them all."""
+    if dtype.subdtype:
+        return common_word(dtype.base)
+    if is_record(dtype):
+        word, *others = (common_word(field) for _, field, _ in fields_of(dtype))
+        places = dtype.itemsize, *(offset for _, _, offset in fields_of(dtype))
+        is_shared = word is not None and all(o is not None and o == word for o in others)
+        return word if is_shared and word is not None and not gcd(*places) % word.itemsize else None
+    if not is_number(dtype):
+        return np.dtype(np.uint8)
+    size = dtype.itemsize // (2 if dtype.kind == "c" else 1)
+    if dtype.kind in "biu" or not dtype.isnative:
+        return np.dtype(f"u{size}")
+    return np.dtype(f"f{size}") if dtype.kind == "c" else dtype
+
+
+def words_of(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    """What the memref of an array holds, and the extent of the last axis that it adds, if any."""
+    if (word := common_word(dtype)) is None:
+        word = np.dtype(f"u{gcd(8, dtype.itemsize)}")
+    has_parts = dtype.kind == "c" or is_record(dtype)
+    return word, (dtype.itemsize // word.itemsize,) * has_parts
 
 
 @dataclass(frozen=True)

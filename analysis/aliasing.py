@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from ..dialects.facts import is_noalias
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, ReshapeOp, RowsOp, ViewOp
+from ..dialects.loop import Access, AllocOp, CastOp, CollapseOp, FieldOp, ReshapeOp, RowsOp, ViewOp
 from ..dialects.types import lanes_of
 from .ranges import greatest, interval, least, linear
-from .structure import home, owner, producer, sources, sources_of_array, statement_in
+from .structure import home, owner, producer, sources, sources_of_array, statement_in, uncast
+
+_VIEWS = CastOp | CollapseOp | RowsOp | ViewOp | ReshapeOp | FieldOp
 
 
 def _whole(array: SSAValue) -> SSAValue:
     """What `array` is a view of, or else itself."""
-    while isinstance(view := producer(array), CastOp | CollapseOp | RowsOp | ViewOp | ReshapeOp):
+    while isinstance(view := producer(array), _VIEWS):
         array = view.array
     return array
 
@@ -57,8 +61,27 @@ def _is_newer(new: SSAValue, old: SSAValue) -> bool:
     return holder is not None and (maker is None or maker.is_before_in_block(holder))
 
 
+def _fields_around(array: SSAValue) -> Iterator[FieldOp]:
+    while isinstance(view := producer(array), _VIEWS):
+        if isinstance(view, FieldOp):
+            yield view
+        array = view.array
+
+
+def _are_other_fields(a: SSAValue, b: SSAValue) -> bool:
+    return any(
+        uncast(x.array) is uncast(y.array)
+        and (x.span.stop <= y.span.start or y.span.stop <= x.span.start)
+        and has_distinct_elements(x.array)
+        for x in _fields_around(a)
+        for y in _fields_around(b)
+    )
+
+
 def may_alias(a: SSAValue, b: SSAValue) -> bool:
     """Whether writing to one array may change the other. Two that are swapped stay apart."""
+    if _are_other_fields(a, b):
+        return False
     seen, work = set[tuple[SSAValue, SSAValue]](), [(a, b)]
     while work:
         x, y = map(_whole, work.pop())

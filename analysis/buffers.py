@@ -29,7 +29,7 @@ from .structure import (
 )
 
 WholeView = loop.CastOp | loop.CollapseOp | loop.ReshapeOp
-View = WholeView | loop.RowsOp | loop.ViewOp
+View = WholeView | loop.RowsOp | loop.ViewOp | loop.FieldOp
 ShapeQuery = loop.DimOp | loop.CanReshapeOp
 
 

@@ -7,7 +7,9 @@
 `bool`, `int`, `float` and `complex` are Python's own, and NumPy's boolean is `bool_`. An array may
 be `readonly`, `fortran`, `swapped` or a `view`, and may name its GPU, as in `int8[:, 'cuda']`. A
 constant is `None`, a string, `exactly(-1)`, `dtype(float32)`, `type(float32)` or
-`named('math.sin')`.
+`named('math.sin')`. A structured dtype lists its size, then each field with its offset and any
+shape, as in `record(32, ('id', int32, 0), ('v', float64, 8, (3,)))[:]`. Its array may be a
+`recarray`, or a `scalar`. A named tuple is written as a plain one.
 
 `tr_loop.facts` keeps each parameter's `abi.Facts` once lowering has taken the parameters apart:
 
@@ -27,7 +29,19 @@ import numpy as np
 from xdsl.dialects.builtin import BytesAttr, StringAttr
 from xdsl.ir import Operation
 
-from ..abi import Array, Constant, Either, Facts, Kind, Scalar, Signature, Tuple
+from ..abi import (
+    Array,
+    Constant,
+    Either,
+    Facts,
+    Kind,
+    Records,
+    Scalar,
+    Signature,
+    Tuple,
+    fields_of,
+    is_number,
+)
 
 SIGNATURE = "tr_loop.signature"
 FACTS = "tr_loop.facts"
@@ -46,6 +60,7 @@ MUTABLE = "tr_place.mutable"
 
 _WEAK = {cls.__name__: cls for cls in (bool, int, float, complex)}
 _GPU = re.compile(r"'(sim|cuda(:[0-9]+)?)'")
+_FORMS = {"recarray": np.recarray, "scalar": np.void}
 _FLAGS = ("noalias", "written", "returned")
 
 
@@ -79,7 +94,8 @@ def format_kind(kind: Kind) -> str:
         case Scalar(dtype, weak):
             return type(dtype.type(0).item()).__name__ if weak else _dtype_name(dtype)
         case Array(dtype, rank, writeable, fortran, device, view):
-            marks = {"readonly": not writeable, "fortran": fortran, "swapped": not dtype.isnative}
+            marks = {"readonly": not writeable, "fortran": fortran, "swapped": _is_swapped(dtype)}
+            marks |= {word: getattr(kind, "type", None) is cls for word, cls in _FORMS.items()}
             marks |= {"view": view, repr(device): device is not None}
             words = [":"] * rank + [word for word, holds in marks.items() if holds]
             return f"{_dtype_name(dtype)}[{', '.join(words) or '()'}]"
@@ -93,8 +109,22 @@ def format_kind(kind: Kind) -> str:
             return _format_constant(value)
 
 
+def _is_swapped(dtype: np.dtype[Any]) -> bool:
+    return dtype.names is None and not dtype.isnative
+
+
 def _dtype_name(dtype: np.dtype[Any]) -> str:
-    return "bool_" if dtype.kind == "b" else dtype.name
+    if dtype.names is None:
+        return "bool_" if dtype.kind == "b" else dtype.name
+    fields = (_format_field(*field) for field in fields_of(dtype))
+    return f"record({', '.join([str(dtype.itemsize), *fields])})"
+
+
+def _format_field(name: str, dtype: np.dtype[Any], offset: int) -> str:
+    base = dtype.base
+    has_name = base.names is not None or (is_number(base) and base.isnative)
+    parts = [ascii(name), _dtype_name(base) if has_name else repr(base.str), str(offset)]
+    return f"({', '.join(parts + [str(dtype.shape)] * bool(dtype.shape))})"
 
 
 def _format_constant(value: Any) -> str:
@@ -104,7 +134,7 @@ def _format_constant(value: Any) -> str:
         return f"exactly({cast(Any, np.asarray(value)).item()})"
     if isinstance(value, np.dtype):
         dtype = cast("np.dtype[Any]", value)
-        return f"dtype({_dtype_name(dtype)}{'' if dtype.isnative else ', swapped'})"
+        return f"dtype({_dtype_name(dtype)}{', swapped' * _is_swapped(dtype)})"
     if any(value is cls for cls in _WEAK.values()):
         return f"type({value.__name__})"
     if isinstance(value, type) and value in np.sctypeDict.values():
@@ -129,14 +159,15 @@ def _kind(node: ast.expr | None) -> Kind:
     match node:
         case ast.Name(name):
             return Scalar(np.dtype(_WEAK[name]), True) if name in _WEAK else Scalar(_dtype(name))
-        case ast.Subscript(ast.Name(name), inside):
+        case ast.Subscript(element, inside):
             parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             words = [ast.unparse(part) for part in parts]
             device = words.pop()[1:-1] if words and _GPU.fullmatch(words[-1]) else None
-            if set(words) <= {":", "readonly", "fortran", "swapped", "view"}:
-                dtype, writeable = _dtype(name, "swapped" in words), "readonly" not in words
-                rank = words.count(":")
-                return Array(dtype, rank, writeable, "fortran" in words, device, "view" in words)
+            if set(words) <= {":", "readonly", "fortran", "swapped", "view", *_FORMS}:
+                dtype, writeable = _element(element, "swapped" in words), "readonly" not in words
+                traits = words.count(":"), writeable, "fortran" in words, device, "view" in words
+                cls = next((_FORMS[word] for word in words if word in _FORMS), np.ndarray)
+                return Records(dtype, *traits, cls) if dtype.names else Array(dtype, *traits)
         case ast.Tuple(items):
             return Tuple(tuple(map(_kind, items)))
         case ast.BinOp(left, ast.BitOr(), right):
@@ -148,8 +179,8 @@ def _kind(node: ast.expr | None) -> Kind:
             return Constant(value)
         case ast.Call(ast.Name("exactly"), [number]):
             return Constant(ast.literal_eval(number))
-        case ast.Call(ast.Name("dtype"), [ast.Name(name), *swapped]):
-            return Constant(_dtype(name, bool(swapped)))
+        case ast.Call(ast.Name("dtype"), [element, *swapped]):
+            return Constant(_element(element, bool(swapped)))
         case ast.Call(ast.Name("type"), [ast.Name(name)]):
             return Constant(_WEAK.get(name) or _dtype(name).type)
         case ast.Call(ast.Name("named"), [ast.Constant(str(name))]):
@@ -157,6 +188,27 @@ def _kind(node: ast.expr | None) -> Kind:
         case _:
             pass
     raise ValueError(f"`{ast.unparse(node)}` is not a kind" if node else "a kind is missing")
+
+
+def _element(node: ast.expr, swapped: bool = False) -> np.dtype[Any]:
+    match node:
+        case ast.Name(name):
+            return _dtype(name, swapped)
+        case ast.Call(ast.Name("record"), [ast.Constant(int(size)), *fields]):
+            columns = zip(("names", "formats", "offsets"), zip(*map(_field, fields)))
+            layout: Any = {"names": (), "formats": (), "itemsize": size, **dict(columns)}
+            return np.dtype(layout)
+        case _:
+            raise ValueError(f"`{ast.unparse(node)}` is not a dtype")
+
+
+def _field(node: ast.expr) -> tuple[str, np.dtype[Any], int]:
+    match node:
+        case ast.Tuple([ast.Constant(str(name)), base, ast.Constant(int(offset)), *shape]):
+            dtype = _dtype(str(base.value)) if isinstance(base, ast.Constant) else _element(base)
+            return name, np.dtype((dtype, ast.literal_eval(shape[0]) if shape else ())), offset
+        case _:
+            raise ValueError(f"`{ast.unparse(node)}` is not a field")
 
 
 def _dtype(name: str, swapped: bool = False) -> np.dtype[Any]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, i64
+from xdsl.ir import Attribute, Block, SSAValue
 
 from .builder import Builder, integer_of
-from .loop import SubscriptsAttr, ViewOp
-from .types import restrided, static_strides
+from .loop import FieldOp, SubscriptsAttr, ViewOp
+from .types import bits_of, dense_strides, memref_type, restrided, static_extents, static_strides
 
 Values = Sequence[SSAValue]
 Steps = Sequence[Sequence[int]]
@@ -35,3 +37,26 @@ def make_view(
     view = b.create(ViewOp, [array, *origin, *extents, *times], [type], along=along).result
     view.name_hint = array.name_hint
     return view
+
+
+def field_type(array: SSAValue, element: Attribute, shape: Sequence[int]) -> Attribute:
+    """It has those of the array's strides that are whole numbers of the new elements."""
+    old, new = bits_of(array.type), bits_of(element)
+    strides = [
+        None if n is None or n * old % new else n * old // new
+        for n in static_strides(array.type)[:-1]
+    ]
+    extents = [*static_extents(array.type)[:-1], *shape]
+    plain = memref_type(element, extents, [*strides, *dense_strides(shape, range(len(shape)))])
+    return MemRefType(element, plain.shape, plain.layout, cast(MemRefType, array.type).memory_space)
+
+
+def make_field(array: SSAValue, offset: int, element: Attribute, shape: Sequence[int]) -> SSAValue:
+    """It goes straight after its array, so that each field has one name, outside of all loops."""
+    type, start = field_type(array, element, shape), IntegerAttr(offset, i64)
+    for op in (use.operation for use in array.uses):
+        if isinstance(op, FieldOp) and (op.offset, op.result.type) == (start, type):
+            return op.result
+    owner = array.owner
+    b = Builder(owner, owner.first_op) if isinstance(owner, Block) else Builder.after(owner)
+    return b.create(FieldOp, [array], [type], offset=start).result

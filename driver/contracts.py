@@ -10,7 +10,7 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr
 from xdsl.ir import Attribute, BlockArgument
 
-from ..abi import MODEST, Array, Facts, Scalar, Signature
+from ..abi import MODEST, Array, Facts, Scalar, Signature, words_of
 from ..dialects.facts import is_noalias, promised_bounds
 from ..dialects.signature import (
     FACTS,
@@ -25,7 +25,6 @@ from ..dialects.signature import (
 )
 from ..dialects.types import bits_of, element_of, is_float, static_extents, static_strides
 from ..errors import CompileError
-from ..runtime.arguments import parts_of
 from ..runtime.devices import NAMES
 from ..runtime.stub_results import slots_of
 from ..transforms.specialize import fixed_strides
@@ -104,13 +103,14 @@ def _check(function: AnyFunction, signature: Signature) -> None:
 
 def _all_fit(kinds: Sequence[Scalar | Array], types: Sequence[Attribute]) -> bool:
     def fits(kind: Scalar | Array, type: Attribute) -> bool:
-        bits = 8 * kind.dtype.itemsize // parts_of(kind)
+        word, parts = words_of(kind.dtype)
+        bits = 8 * word.itemsize
         if isinstance(kind, Scalar):
             wanted = (1 if kind.dtype.kind == "b" else bits, kind.dtype.kind not in "biu")
             return str(type) in _SCALARS and (bits_of(type), is_float(type)) == wanted
         if type.name != MemRefType.name or str(element_of(type)) not in _ELEMENTS:
             return False
-        extents, parts = static_extents(type), (2,) * (parts_of(kind) - 1)
+        extents = static_extents(type)
         return bits_of(type) == bits and len(extents) >= kind.rank and extents[kind.rank :] == parts
 
     return len(kinds) == len(types) and all(map(fits, kinds, types))

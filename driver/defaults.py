@@ -16,7 +16,7 @@ import numpy as np
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
-from ..abi import Array, Constant, Facts, Kind, Scalar, Signature, Tuple
+from ..abi import Array, Constant, Facts, Kind, Records, Scalar, Signature, Tuple
 from ..dialects.facts import DEFAULTS
 from ..dialects.signature import format_kind, text_of
 from ..errors import CompileError
@@ -45,6 +45,8 @@ def record_defaults(
 def _can_keep(kind: Kind, value: Any) -> bool:
     with suppress(TypeError, ValueError, OverflowError):
         match kind, given := kind_of("", value):
+            case Records(), _:
+                return False
             case Array(), Array() if kind == given:
                 return 0 < value.size <= _MOST_ELEMENTS and value.flags.forc
             case Tuple(items), Tuple() if len(items) == len(value):

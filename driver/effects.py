@@ -20,7 +20,7 @@ from ..dialects.types import is_memref
 _USERS = (loop.Access, loop.DimOp, Pointing, func.ReturnOp)
 """These give an array no further name."""
 _CARRIERS = (loop.CastOp, loop.RowsOp, arith.SelectOp, loop.ForOp, scf.IfOp, scf.WhileOp)
-_VIEWS = ("tr_loop.view", "tr_loop.reshape")
+_VIEWS = ("tr_loop.view", "tr_loop.reshape", "tr_loop.field")
 
 _WRITES: dict[str, Callable[[Any, int], bool]] = {
     "tr_loop.can_reshape": lambda op, position: False,

@@ -8,6 +8,7 @@ import numpy as np
 from xdsl.dialects.builtin import BFloat16Type, Float16Type, Float32Type, Float64Type
 from xdsl.ir import Operation
 
+from ..abi import is_number
 from ..dialects.types import element_of
 from ..runtime.guards import NDArray
 
@@ -36,6 +37,10 @@ def agree(expected: Any, found: Any, tolerance: float) -> bool:
     a, b = np.asarray(expected), np.asarray(found)
     if (a.shape, a.dtype) != (b.shape, b.dtype):
         return False
+    if a.dtype.names is not None:
+        return all(agree(a[name], b[name], tolerance) for name in a.dtype.names)
+    if not is_number(a.dtype):
+        return a.tobytes() == b.tobytes()
     if a.dtype.kind in "biu":
         return bool(np.array_equal(a, b))
     a, b = a.reshape(-1), b.reshape(-1)

@@ -14,7 +14,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from ..runtime.arguments import Resident, plain_array
+from ..runtime.arguments import Resident, class_of, new_tuple, plain_array
 from ..runtime.devices.foreign import is_on_cuda
 from ..runtime.guards import NDArray
 
@@ -75,11 +75,15 @@ def _twins(group: Sequence[NDArray]) -> Iterator[NDArray]:
         yield np.ndarray(array.shape, array.dtype, buffer, array.ctypes.data + shift, array.strides)
 
 
+def _is_mutable(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or (isinstance(value, np.void) and value.base is not None)
+
+
 class Copies:
     """The originals are only ever read."""
 
     def __init__(self, arguments: tuple[Any, ...]) -> None:
-        given: list[Any] = [v for v in flattened(arguments) if isinstance(v, np.ndarray)]
+        given: list[Any] = [v for v in flattened(arguments) if _is_mutable(v)]
         plain = {id(array): plain_array(array) for array in given if array.size}
         twins: dict[int, NDArray] = {}
         for group in _overlapping(list(plain.values())):
@@ -90,7 +94,13 @@ class Copies:
 
         def copy(value: Any) -> Any:
             if isinstance(value, tuple):
-                return tuple(map(copy, cast(tuple[Any, ...], value)))
-            return twins[id(plain[id(value)])] if id(value) in plain else value
+                items = cast(tuple[Any, ...], value)
+                return new_tuple(class_of(items), map(copy, items))
+            if id(value) not in plain:
+                return value
+            twin = twins[id(plain[id(value)])]
+            if isinstance(value, np.recarray):
+                return twin.view(np.recarray)
+            return twin[()] if isinstance(value, np.void) else twin
 
         self.arguments: tuple[Any, ...] = copy(arguments)

@@ -33,6 +33,9 @@ class Raised(Exception):
     """The compiled function raised its cause."""
 
 
+_MUTABLE = (np.ndarray, np.recarray, np.void, np.record)
+
+
 class Bench:
     """One call, made over and over. Each time starts from the arrays as they were given."""
 
@@ -52,7 +55,7 @@ class Bench:
         self._devices = [device_named(home) for home in {*source.placement.homes} if home]
         self.default = Trial(self, default)
         self._expected = [
-            (what, np.copy(value) if type(value) is np.ndarray else value)
+            (what, value.copy() if type(value) in _MUTABLE else value)
             for what, value in self._answer(self.default.call)
         ]
 

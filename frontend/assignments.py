@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from . import memory
+from . import fields, memory, records
 from .context import Context
 from .expressions import evaluate
 from .frame import Frame
@@ -12,7 +12,18 @@ from .iteration import row
 from .operands import definite, items_of, make_tuple
 from .operators import OPERATORS, is_list, operate
 from .subscripts import destination, get_item, locate, picks, spread, store_into
-from .values import NONE, Array, Constant, Tuple, Union, Value, describe, has_axes, scalar_of
+from .values import (
+    NONE,
+    Array,
+    Constant,
+    Records,
+    Tuple,
+    Union,
+    Value,
+    describe,
+    has_axes,
+    scalar_of,
+)
 
 
 def assign(frame: Frame, target: ast.expr, value: Value) -> None:
@@ -23,7 +34,10 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
                 frame.bind(name, value)
             case ast.Subscript(container, subscript):
                 array = destination(cx, evaluate(frame, container))
-                _set_item(cx, array, spread(cx, evaluate(frame, subscript)), value)
+                if isinstance(array, Records):
+                    records.set_item(cx, array, evaluate(frame, subscript), value)
+                else:
+                    _set_item(cx, array, spread(cx, evaluate(frame, subscript)), value)
             case ast.Tuple(targets) | ast.List(targets):
                 for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
@@ -32,7 +46,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
 
                 frame.bind(name, with_shape(cx, frame.variables[name], value))
             case _:
-                _refuse_attribute(frame)
+                records.set_item(cx, *_field_of(frame, target), value)
 
 
 def _has_one_name(frame: Frame, name: str) -> bool:
@@ -63,7 +77,12 @@ def _set_item(cx: Context, array: Array, subscripts: list[Value], value: Value) 
     store_into(cx, view, value)
 
 
-def _refuse_attribute(frame: Frame) -> None:
+def _field_of(frame: Frame, target: ast.expr) -> tuple[Records, Value]:
+    """No other attribute can be assigned to."""
+    if isinstance(target, ast.Attribute):
+        owner = definite(frame.cx, evaluate(frame, target.value), AttributeError)
+        if isinstance(owner, Records) and fields.is_attribute(frame.cx, owner, target.attr):
+            return owner, Constant(target.attr)
     frame.cx.refuse(
         "cannot compile an assignment to an attribute", "return the value, or keep it in an array"
     )
@@ -73,8 +92,16 @@ def _unpack(frame: Frame, targets: list[ast.expr], value: Value) -> list[Value]:
     cx, count = frame.cx, len(targets)
     star = next((n for n, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
     mismatch = f"expected {count} values to unpack, got {{0}}"
-    if isinstance(value, Array) and value.ndim and star is None:
-        length = memory.extent(cx, value, 0)
+    if isinstance(value, Records) and value.is_scalar:
+        value = fields.members(cx, value)
+    array = value.array if isinstance(value, Records) else value
+    if (
+        isinstance(value, Array | Records)
+        and isinstance(array, Array)
+        and array.ndim
+        and star is None
+    ):
+        length = memory.extent(cx, array, 0)
         cx.check(cx.builder.cmp("eq", length, count), ValueError, mismatch, length)
         return [row(cx, value, Constant(n)) for n in range(count)]
     if scalar_of(value) or value == NONE:
@@ -102,6 +129,9 @@ def update(frame: Frame, node: ast.AugAssign) -> None:
             with frame.at(node.target):
                 array = destination(cx, evaluate(frame, container))
                 index = evaluate(frame, subscript)
+            if isinstance(array, Records):
+                return _update_field(frame, node, array, index)
+            with frame.at(node.target):
                 subscripts = spread(cx, index)
                 if is_copy := picks(cx, subscripts):
                     old = place = get_item(cx, array, index)
@@ -117,7 +147,15 @@ def update(frame: Frame, node: ast.AugAssign) -> None:
                     memory.require_writeable(cx, array)
                     store_into(cx, place, new)
         case _:
-            _refuse_attribute(frame)
+            _update_field(frame, node, *_field_of(frame, node.target))
+
+
+def _update_field(frame: Frame, node: ast.AugAssign, owner: Records, name: Value) -> None:
+    with frame.at(node.target):
+        old = records.get_item(frame.cx, owner, name)
+    if (new := _updated(frame, node, old)) is not old:
+        with frame.at(node.target):
+            records.set_item(frame.cx, owner, name, new)
 
 
 def _updated(frame: Frame, node: ast.AugAssign, old: Value) -> Value:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..abi import Scalar
-from . import memory, sizes
+from . import fields, memory, sizes
 from .casts import cast
 from .context import Context
 from .operands import definite, make_tuple
@@ -18,6 +18,7 @@ from .values import (
     Constant,
     Number,
     Range,
+    Records,
     Tuple,
     Value,
     describe,
@@ -74,6 +75,12 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
             return _of_object(cx, owner, known, name)
         case Array() if name in OF_ARRAYS:
             return OF_ARRAYS[name](cx, owner)
+        case Records(array, type) if name == "T":
+            return Records(memory.transpose(array), type)
+        case Records(array) if name in _OF_NUMPY_SCALARS:
+            return OF_ARRAYS[name](cx, array)
+        case Records() if fields.is_attribute(cx, owner, name):
+            return fields.member(cx, owner, name)
         case Number() if name in ("real", "imag"):
             return _part(cx, owner, name == "imag")
         case Number(kind) if name in _OF_NUMPY_SCALARS or not hasattr(python_type(kind), name):
@@ -84,6 +91,10 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
             return getattr(owner, name)
         case Array():
             advice = f"arrays have {', '.join(OF_ARRAYS)}, and the methods that the manual lists"
+        case Records():
+            advice = f"records have {', '.join(_OF_NUMPY_SCALARS)}, T, copy() and their fields"
+        case Tuple(_, type) if hasattr(type, "_fields"):
+            advice = "a named tuple has its fields: for a method, pass it to a function"
         case _:
             advice = "numbers have real, imag and conjugate()"
     cx.refuse(f"cannot compile `.{name}` of {describe(owner)}", advice)

@@ -8,7 +8,7 @@ from .. import abi, limits
 from .context import Context
 from .frame import Function
 from .joins import Choice, Group, Kind, kind_of, leaf_types, rebuild, variable
-from .values import Constant, Layout, Value
+from .values import RECORD_TYPES, Constant, Layout, Value
 
 
 def parameter(cx: Context, kind: abi.Kind) -> Value:
@@ -23,10 +23,12 @@ def _from_abi(kind: abi.Kind) -> Kind:
     match kind:
         case abi.Scalar():
             return kind
+        case abi.Records(dtype, rank, writeable, fortran):
+            return Group((Layout.of(dtype, rank, fortran, writeable),), kind.type)
         case abi.Array(dtype, rank, writeable, fortran):
             return Layout.of(dtype, rank, fortran, writeable)
-        case abi.Tuple(items):
-            return Group(tuple(map(_from_abi, items)), tuple)
+        case abi.Tuple(items, type):
+            return Group(tuple(map(_from_abi, items)), type)
         case abi.Constant(value):
             return Constant(value)
         case abi.Either(options):
@@ -53,8 +55,10 @@ def to_abi(kind: Kind) -> abi.Kind:
         case Layout(dtype, order, writeable):
             fortran = order[:1] > order[-1:]
             return abi.Array(dtype, kind.rank, bool(writeable), fortran, view=kind.is_borrowed)
-        case Group(items):
-            return abi.Tuple(tuple(map(to_abi, items)))
+        case Group([layout], type) if type in RECORD_TYPES:
+            return abi.Records(**vars(to_abi(layout)), type=type)
+        case Group(items, type):
+            return abi.Tuple(tuple(map(to_abi, items)), type)
         case Constant(value):
             return abi.Constant(value)
         case Choice(options):
@@ -64,8 +68,10 @@ def to_abi(kind: Kind) -> abi.Kind:
 def require_returnable(cx: Context, value: Value) -> None:
     def require(kind: Kind) -> None:
         match kind:
-            case Group(_, type) if type is not tuple:
-                cx.refuse(f"cannot return a `{type.__name__}`", "return a plain tuple or an array")
+            case Group(_, type) if type not in (tuple, *RECORD_TYPES) and not hasattr(
+                type, "_fields"
+            ):
+                cx.refuse(f"cannot return a `{type.__name__}`", "return a tuple or an array")
             case Constant(Function()):
                 cx.refuse("cannot return a function", "make it outside the compiled function")
             case Group(parts) | Choice(parts):

@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
 from .. import limits
+from ..abi import is_record
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
@@ -25,6 +26,7 @@ from .values import (
     Array,
     Constant,
     Layout,
+    Records,
     Value,
     array_type,
     describe,
@@ -136,6 +138,8 @@ class Context:
 
     def reject(self, value: Value, problem: str, advice: str) -> NoReturn:
         """As `refuse`, unless the fault lies with None, a number or an argument."""
+        if isinstance(value, Records):
+            self.refuse(problem, 'work on its fields, as in `a["x"]`')
         if (blame := self.blame(value)) or value == NONE or scalar_of(value):
             self.throw(TypeError(f"{problem}{blame}"))
         self.refuse(problem, advice)
@@ -193,11 +197,15 @@ class Context:
 
     def lift(self, known: object) -> Value:
         """A constant or, for an array, a further parameter of the function."""
-        if not isinstance(known, np.ndarray):
-            return Constant(known)
         array = cast("np.ndarray[Any, Any]", known)
+        has_fields = isinstance(known, np.ndarray | np.void) and is_record(array.dtype)
+        if not (has_fields or isinstance(known, np.ndarray)):
+            return Constant(known)
+        form = np.void if isinstance(known, np.void) else type(array)
         if id(array) not in self.captures:
-            if type(array) not in (np.ndarray, np.memmap) or not is_supported(array.dtype):
+            forms = (np.ndarray, np.memmap, *(np.recarray, np.void) * has_fields)
+            has_numbers = not array.dtype.hasobject if has_fields else is_supported(array.dtype)
+            if form not in forms or not has_numbers:
                 self.refuse(
                     f"cannot compile a `{type(array).__name__}` of {array.dtype}",
                     "use a plain NumPy array of numbers",
@@ -207,9 +215,11 @@ class Context:
             )
             flags = array.flags
             fortran = flags.f_contiguous and not flags.c_contiguous
-            layout = Layout.of(array.dtype, array.ndim, fortran, flags.writeable)
-            self.captures[id(array)] = array, Array.whole(memref, layout, flags.writeable)
-        return self.captures[id(array)][1]
+            writeable = flags.writeable and not (form is np.void and array.base is None)
+            layout = Layout.of(array.dtype, array.ndim, fortran, writeable)
+            self.captures[id(array)] = array, Array.whole(memref, layout, writeable)
+        whole = self.captures[id(array)][1]
+        return Records(whole, np.ndarray if form is np.memmap else form) if has_fields else whole
 
     def table(self, entries: np.ndarray[Any, Any]) -> Array:
         """A read-only array of constants. Equal tables are one parameter."""

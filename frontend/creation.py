@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ..abi import Scalar
+from ..abi import Scalar, fields_of, is_record
 from ..dialects.linear import Linear
-from . import memory, sizes
+from . import fields, memory, sizes
 from .casts import assign, cast, coerce
 from .context import Context
 from .operands import definite, index_value, items_of, known, number, whole_number
@@ -29,6 +29,7 @@ from .values import (
     DType,
     Number,
     Range,
+    Records,
     Value,
     describe,
     has_axes,
@@ -41,20 +42,25 @@ from .values import (
 _C, _K, _ZERO, _ONE = Constant("C"), Constant("K"), Constant(0), Constant(1)
 
 
-def dtype_of(cx: Context, value: Value, default: Any) -> DType:
+def dtype_of(cx: Context, value: Value, default: Any, *, or_record: bool = False) -> DType:
     name = known(cx, value, "a dtype")
     try:
         dtype = np.dtype(default if name is None else name)
     except TypeError as error:
         cx.throw(error)
-    if not is_supported(dtype):
+    if is_record(dtype) and or_record:
+        for field in (name for name, field, _ in fields_of(dtype) if field.hasobject):
+            cx.refuse(f"cannot compile the Python objects in the field {field!r}", "leave it out")
+    elif is_record(dtype):
+        cx.refuse("cannot compile this with records", "make them with `np.zeros` or `np.empty`")
+    elif not is_supported(dtype):
         cx.refuse(f"cannot compile the dtype {dtype}", "use a bool, integer, float or complex type")
     return dtype
 
 
 def _array(cx: Context, value: Value) -> Array:
     if not isinstance(value := definite(cx, value), Array):
-        problem = f"expected an array, but this is {describe(value)}{cx.blame(value)}"
+        problem = f"expected an array of numbers, but this is {describe(value)}{cx.blame(value)}"
         cx.refuse(problem, "give a shape and a dtype")
     return value
 
@@ -97,30 +103,40 @@ class _Plan(NamedTuple):
     order: Sequence[int]
 
 
-def _plan(cx: Context, shape: Value, dtype: Value, order: Value) -> _Plan:
-    element, extents = dtype_of(cx, dtype, float), new_shape(cx, shape)
+def _plan(cx: Context, shape: Value, dtype: Value, order: Value, or_record: bool = False) -> _Plan:
+    element, extents = dtype_of(cx, dtype, float, or_record=or_record), new_shape(cx, shape)
     return _Plan(element, extents, order_from(cx, order, len(extents)))
 
 
-def _plan_like(cx: Context, a: Value, dtype: Value, order: Value, shape: Value) -> _Plan:
-    like = _array(cx, a)
+def _plan_like(
+    cx: Context, a: Value, dtype: Value, order: Value, shape: Value, or_record: bool = False
+) -> _Plan:
+    like = a.array if isinstance(a := definite(cx, a), Records) else _array(cx, a)
     extents = memory.shape_of(cx, like) if shape == NONE else new_shape(cx, shape)
     axes = order_from(cx, order, len(extents), like)
-    return _Plan(dtype_of(cx, dtype, like.dtype), extents, axes)
+    return _Plan(dtype_of(cx, dtype, like.dtype, or_record=or_record), extents, axes)
 
 
-def _new(zeroed: bool, cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Array:
-    return memory.allocate(cx, *_plan(cx, shape, dtype, order), zeroed)
+def _new(zeroed: bool, cx: Context, shape: Value, dtype: Value = NONE, order: Value = _C) -> Value:
+    array = memory.allocate(cx, *_plan(cx, shape, dtype, order, or_record=True), zeroed)
+    return Records(array) if is_record(array.dtype) else array
 
 
-def _raw(cx: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -> Array:
+def _raw(cx: Context, shape: Value, dtype: Value = NONE, *, order: Value = _C) -> Value:
     return _new(False, cx, shape, dtype, order)
 
 
 def _new_like(
     zeroed: bool, cx: Context, a: Value, dtype: Value = NONE, order: Value = _K, shape: Value = NONE
-) -> Array:
-    return memory.allocate(cx, *_plan_like(cx, a, dtype, order, shape), zeroed)
+) -> Value:
+    plan, like = _plan_like(cx, a, dtype, order, shape, or_record=True), definite(cx, a)
+    if isinstance(like, Records) and like.type is np.recarray:
+        if not is_record(plan.dtype):
+            cx.refuse("cannot compile a `recarray` of numbers", "write `np.zeros(a.shape, dtype)`")
+        plan = plan._replace(dtype=np.dtype((np.record, plan.dtype)))
+        return Records(memory.allocate(cx, *plan, zeroed), np.recarray)
+    array = memory.allocate(cx, *plan, zeroed)
+    return Records(array) if is_record(array.dtype) else array
 
 
 def _computed(cx: Context, plan: _Plan, element: Callable[[Sequence[SSAValue]], Number]) -> Array:
@@ -243,6 +259,20 @@ def copy(cx: Context, a: Value, order: Value = _C) -> Array:
     return _computed(cx, plan, lambda positions: memory.load(cx, memory.narrow(source, positions)))
 
 
+def copy_any(cx: Context, a: Value, /, order: Value = _C) -> Value:
+    """The method, which records have too."""
+    if not isinstance(a := definite(cx, a), Records):
+        return copy(cx, a, order)
+    new = memory.allocate(cx, *_plan_like(cx, a, NONE, order, NONE, or_record=True))
+    fields.copy(cx, a.array, new)
+    return Records(new, a.type)
+
+
+def _copy_function(cx: Context, a: Value, order: Value = _K) -> Value:
+    new = copy_any(cx, a, order)
+    return Records(new.array) if isinstance(new, Records) else new
+
+
 def fill(cx: Context, a: Value, value: Value, /) -> Value:
     array = _array(cx, a)
     memory.require_writeable(cx, array)
@@ -291,6 +321,6 @@ CREATORS: dict[object, Callable[..., Value]] = {
     np.ones_like: _ones_like,
     np.full_like: _full_like,
     np.arange: _arange,
-    np.copy: partial(copy, order=_K),
+    np.copy: _copy_function,
     np.array: from_items,
 }

@@ -9,7 +9,7 @@ from functools import reduce
 
 import numpy as np
 
-from . import memory
+from . import fields, memory
 from .context import Context
 from .expressions import callee_of, evaluate, evaluate_all, evaluate_keywords, finish_call
 from .frame import Frame
@@ -18,7 +18,7 @@ from .library import LIBRARY
 from .operands import definite, index_value, items_of, make_tuple, whole_number
 from .operators import holds, operate, range_length, truth
 from .subscripts import pick
-from .values import Array, Constant, Number, Range, Value, describe, integer
+from .values import Array, Constant, Range, Records, Value, describe, integer
 
 _ZERO, _ONE = Constant(0), Constant(1)
 _LONGEST_UNROLLED = 9
@@ -57,6 +57,8 @@ def _over(cx: Context, value: Value) -> Iteration:
         return Iteration(value, lambda counter: counter)
     if isinstance(value, Array) and value.ndim:
         return _positions(integer(memory.extent(cx, value, 0)), lambda n: row(cx, value, n))
+    if isinstance(value, Records) and value.array.ndim:
+        return _positions(integer(memory.extent(cx, value.array, 0)), lambda n: row(cx, value, n))
     if (items := items_of(cx, value)) is not None:
 
         def item(n: Value) -> Value:
@@ -77,8 +79,10 @@ def _over(cx: Context, value: Value) -> Iteration:
     )
 
 
-def row(cx: Context, array: Array, position: Value) -> Array | Number:
+def row(cx: Context, array: Array | Records, position: Value) -> Value:
     """The item of an array at a position that is in range."""
+    if isinstance(array, Records):
+        return fields.part_of(array, memory.narrow(array.array, [index_value(cx, position)]))
     view = memory.narrow(array, [index_value(cx, position)])
     return view if view.ndim else memory.load(cx, view)
 
@@ -161,7 +165,11 @@ def _nest(
     level = _positions(extents[len(outer)], lambda n: item([*outer, n]))
     if len(outer) + 1 == len(extents):
         return level
-    return replace(level, inner=lambda n: _nest(extents, item, [*outer, n]))
+
+    def inner(n: Value) -> Iteration:
+        return _nest(extents, item, [*outer, n])
+
+    return replace(level, inner=inner)
 
 
 def _ndindex(frame: Frame, node: ast.Call) -> Iteration:

@@ -29,12 +29,14 @@ from .ufuncs import loop_dtypes
 from .values import (
     INT,
     NONE,
+    RECORD_TYPES,
     UNBOUND,
     Array,
     Constant,
     Layout,
     Number,
     Range,
+    Records,
     Tuple,
     Union,
     Value,
@@ -47,7 +49,7 @@ from .values import (
 
 @dataclass(frozen=True)
 class Group:
-    """The kind of a tuple, a list or a range."""
+    """The kind of a tuple, a list, a range or some records."""
 
     items: tuple[Kind, ...]
     type: Any
@@ -78,6 +80,8 @@ def kind_of(value: Value) -> Kind:
             return kind
         case Array():
             return value.layout
+        case Records(array, type):
+            return Group((array.layout,), type)
         case Tuple(items, type):
             return Group(tuple(map(kind_of, items)), type)
         case Range(start, stop, step):
@@ -187,6 +191,7 @@ def flatten(cx: Context, value: Value | None, kind: Kind) -> list[SSAValue]:
         case Group():
             items = value.items if isinstance(value, Tuple) else items_of(cx, value)
             items = [value.start, value.stop, value.step] if isinstance(value, Range) else items
+            items = [value.array] if isinstance(value, Records) else items
             pairs = zip(items or (), kind.items, strict=True)
             return [leaf for item, wanted in pairs for leaf in flatten(cx, item, wanted)]
         case Choice():
@@ -236,6 +241,8 @@ def rebuild(kind: Kind, leaves: Iterator[SSAValue]) -> Value:
             return Array.whole(next(leaves), kind, next(leaves) if writeable is None else writeable)
         case Group(kinds, type):
             items = tuple(rebuild(item, leaves) for item in kinds)
+            if type in RECORD_TYPES:
+                return Records(cast(Array, items[0]), type)
             return Range(*items) if type is range else Tuple(items, type)
         case Choice(options):
             return Union(next(leaves), tuple(rebuild(option, leaves) for option in options))

@@ -33,6 +33,7 @@ from .values import (
     Constant,
     Number,
     Range,
+    Records,
     Tuple,
     Value,
     category,
@@ -58,6 +59,10 @@ def _len(cx: Context, sized: Value, /) -> Value:
     match sized := definite(cx, sized):
         case Array() if sized.ndim:
             return integer(memory.extent(cx, sized, 0))
+        case Records(array) if sized.is_scalar:
+            return Constant(len(array.dtype.names or ()))
+        case Records(array) if array.ndim:
+            return _len(cx, array)
         case Tuple(items):
             return Constant(len(items))
         case Range():
@@ -261,6 +266,9 @@ def _stand_in(cx: Context, value: Value) -> Any:
             return ufuncs.sample(value)
         case Array(dtype):
             return np.empty((0,) * value.ndim, dtype)
+        case Records(array, type):
+            model = np.zeros((0,) * array.ndim, array.dtype)
+            return model[()] if value.is_scalar else model.view(type)
         case Tuple(items, type):
             return known(cx, make_tuple([Constant(_stand_in(cx, i)) for i in items], type), "")
         case Range():
@@ -355,13 +363,15 @@ _OF_NUMBERS: dict[str, Callable[..., Value]] = {
 METHODS: dict[str, Callable[..., Value]] = {
     "item": _item,
     "view": _view,
-    "copy": creation.copy,
+    "copy": creation.copy_any,
     "fill": creation.fill,
 }
 """Of numbers and arrays alike. Arrays have more in arrays/table.py."""
 
 
 def method_of(owner: Value, name: str) -> Callable[..., Value] | None:
+    if isinstance(owner, Records) and name == "copy":
+        return METHODS[name]
     kind = scalar_of(owner)
     if not (kind or isinstance(owner, Array)):
         return None

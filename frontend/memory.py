@@ -17,15 +17,26 @@ from ..dialects.views import make_view
 from . import sizes
 from .context import Context
 from .sizes import Size
-from .values import Array, Axis, DType, Layout, Number, element_type, native, part_dtype, part_type
+from .values import (
+    Array,
+    Axis,
+    DType,
+    Layout,
+    Number,
+    element_type,
+    last_axis,
+    native,
+    part_dtype,
+    part_type,
+)
 
 
 def allocate(
     cx: Context, dtype: DType, shape: Sequence[Linear], order: Sequence[int], zeroed: bool = False
 ) -> Array:
     """`order` lists the axes, slowest first."""
-    parts = [len(shape)] * (dtype.kind == "c")
-    extents = sizes.values_of(cx, [*shape, *[2] * len(parts)])
+    last = last_axis(dtype)
+    parts, extents = [len(shape)] * len(last), sizes.values_of(cx, [*shape, *last])
     memref = cx.builder.alloc(element_type(dtype), extents, zeroed=zeroed, order=[*order, *parts])
     return Array.whole(memref, Layout(dtype, tuple(order)), True, shape)
 
@@ -90,7 +101,7 @@ def narrow(array: Array, positions: Sequence[Size | None]) -> Array:
 def part(array: Array, which: int) -> Array:
     """The real or the imaginary parts of a complex array."""
     dtype = part_dtype(array.dtype).newbyteorder(array.dtype.byteorder)
-    origin = [*array.origin[:-1], Linear.of(which)]
+    origin = [*array.origin[:-1], array.origin[-1] + which]
     return replace(array, dtype=dtype, origin=tuple(origin), is_whole=False, is_borrowed=True)
 
 
@@ -99,8 +110,8 @@ def memref_of(cx: Context, array: Array, times: Sequence[Linear] = ()) -> SSAVal
     if array.is_whole:
         return array.memref
     shape, steps = shape_of(cx, array), [along.step for along in array.axes]
-    if array.dtype.kind == "c":
-        shape, steps = [*shape, 2], [*steps, (*[0] * (len(array.origin) - 1), 1)]
+    if last := last_axis(array.dtype):
+        shape, steps = [*shape, *last], [*steps, (*[0] * (len(array.origin) - 1), 1)]
         times = times and [*times, sizes.ONE]
     origin, extents, factors = (sizes.values_of(cx, row) for row in (array.origin, shape, times))
     return make_view(cx.builder, array.memref, origin, extents, steps, factors)
@@ -127,6 +138,11 @@ def element_kind(array: Array) -> Scalar:
 
 def _places(cell: Array) -> list[Sequence[Linear]]:
     return [cell.origin, part(cell, 1).origin] if cell.dtype.kind == "c" else [cell.origin]
+
+
+def is_encoded(dtype: DType) -> bool:
+    """Whether memory holds something other than the number itself."""
+    return dtype.kind == "b" or not dtype.isnative
 
 
 def decode(b: Builder, stored: SSAValue, dtype: DType) -> SSAValue:

@@ -31,6 +31,7 @@ from .values import (
     Constant,
     Number,
     Range,
+    Records,
     Tuple,
     Union,
     Value,
@@ -219,6 +220,8 @@ def truth(cx: Context, value: Value) -> Truth:
             return nonzero(cx, value)
         case Array():
             return nonzero(cx, only_element(cx, value, _AMBIGUOUS))
+        case Records():
+            cx.refuse(f"cannot compile the truth of {describe(value)}", "test one of its fields")
 
 
 def _by_option(cx: Context, union: Union, test: Callable[[Value], Truth]) -> Truth:

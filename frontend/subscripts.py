@@ -28,6 +28,7 @@ from .values import (
     Axis,
     Constant,
     Number,
+    Records,
     Value,
     describe,
     has_axes,
@@ -43,6 +44,10 @@ _MIXED = " (when compiled, a variable that is a float on any path is one on all)
 
 def get_item(cx: Context, container: Value, subscript: Value) -> Value:
     container = definite(cx, container)
+    if isinstance(container, Records):
+        from . import records
+
+        return records.get_item(cx, container, subscript)
     if isinstance(container, Array):
         subscripts = spread(cx, subscript)
         if picks(cx, subscripts):
@@ -172,9 +177,9 @@ def _index(cx: Context, subscript: Value) -> SSAValue:
     return index_value(cx, subscript)
 
 
-def destination(cx: Context, container: Value) -> Array:
+def destination(cx: Context, container: Value) -> Array | Records:
     container = definite(cx, container)
-    if not isinstance(container, Array):
+    if not isinstance(container, Array | Records):
         cx.reject(
             container,
             f"cannot assign to an item of {describe(container)}",

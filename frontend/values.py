@@ -11,7 +11,7 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
-from ..abi import Scalar
+from ..abi import Scalar, is_number, is_record, words_of
 from ..dialects.linear import Linear
 from ..dialects.types import memref_type
 
@@ -91,7 +91,7 @@ class Array:
 
     dtype: DType
     memref: SSAValue
-    """For complex numbers, it has a last axis of extent 2."""
+    """For complex numbers and records, it has a last axis for their parts: see `abi.words_of`."""
     origin: tuple[Linear, ...]
     """Where the first element is in the memref."""
     axes: tuple[Axis, ...]
@@ -104,7 +104,7 @@ class Array:
     def whole(
         memref: SSAValue, layout: Layout, writeable: bool | SSAValue, shape: Sequence[Linear] = ()
     ) -> Array:
-        old = range(layout.rank + part_count(layout.dtype) - 1)
+        old = range(layout.rank + len(last_axis(layout.dtype)))
         extents = shape or [Linear.of(1) if n in layout.units else None for n in old]
         axes = tuple(
             Axis(extents[axis], tuple(int(n == axis) for n in old), (layout.order.index(axis),))
@@ -143,6 +143,25 @@ def order_of(depths: Sequence[Sequence[tuple[int, ...]]]) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True)
+class Records:
+    """An array with a structured dtype, or one of its elements, which is a view too.
+
+    It is no `Array`, so that all that computes on those refuses it.
+    """
+
+    array: Array
+    type: Any = np.ndarray
+    """One of `RECORD_TYPES`."""
+
+    @property
+    def is_scalar(self) -> bool:
+        return self.type is np.void
+
+
+RECORD_TYPES = (np.ndarray, np.recarray, np.void)
+
+
+@dataclass(frozen=True)
 class Tuple:
     items: tuple[Value, ...]
     type: Any = tuple
@@ -169,7 +188,7 @@ class Union:
     options: tuple[Value, ...]
 
 
-Value: TypeAlias = Constant | Number | Array | Tuple | Range | Union
+Value: TypeAlias = Constant | Number | Array | Records | Tuple | Range | Union
 
 NONE, TRUE, FALSE = Constant(None), Constant(True), Constant(False)
 UNBOUND = Constant(object())
@@ -186,7 +205,7 @@ _FLOATS: dict[str, Attribute] = {
 
 
 def is_supported(dtype: DType) -> bool:
-    return dtype.kind in "biu" or dtype.name in _FLOATS
+    return is_number(dtype)
 
 
 def category(dtype: DType) -> str:
@@ -214,21 +233,22 @@ def part_dtype(dtype: DType) -> DType:
     return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
 
 
+def last_axis(dtype: DType) -> tuple[int, ...]:
+    """The extent of the axis that a memref has beyond those of its array, if it has one."""
+    return words_of(dtype)[1] if dtype.kind == "c" or is_record(dtype) else ()
+
+
 @cache
 def element_type(dtype: DType) -> Attribute:
     """The type in memory, where a bool is a byte and a byte-swapped float is an integer."""
-    if dtype.kind == "b" or not dtype.isnative:
-        return builtin.IntegerType(8 * dtype.itemsize // part_count(dtype))
-    return part_type(dtype)
+    return part_type(words_of(dtype)[0])
 
 
 @cache
 def array_type(dtype: DType, rank: int) -> Attribute:
     """The memref type that says nothing of extents and strides."""
-    unknown = [None] * rank
-    if dtype.kind == "c":
-        return memref_type(element_type(dtype), [*unknown, 2], [*unknown, 1])
-    return memref_type(element_type(dtype), unknown, unknown)
+    unknown, last = [None] * rank, last_axis(dtype)
+    return memref_type(element_type(dtype), [*unknown, *last], [*unknown, *[1] * len(last)])
 
 
 def scalar_of(value: Value) -> Scalar | None:
@@ -270,6 +290,8 @@ def describe(value: Value) -> str:
             return _with_article(python_type(kind).__name__)
         case Array(dtype):
             return f"a {value.ndim}-dimensional array of {dtype}"
+        case Records(array):
+            return "a record" if value.is_scalar else f"a {array.ndim}-dimensional array of records"
         case Tuple(_, type) if type is slice:
             return "a `slice`"
         case Tuple(items, type):

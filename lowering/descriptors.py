@@ -169,6 +169,15 @@ def _reshape(op: loop.ReshapeOp | loop.CanReshapeOp, b: Builder) -> Replacement:
     return pack(b, [pointer, *op.extents, *new_strides(b, *question)], op.result.type)
 
 
+@DESCRIPTORS.on(loop.FieldOp)
+def _field(op: loop.FieldOp, b: Builder) -> Replacement:
+    whole, size = Descriptor.of(op.array), bytes_of(element_of(op.result.type))
+    inner = [(stride or 0) * size for stride in static_strides(op.result.type)[op.kept :]]
+    pointer = advance(b, whole.pointer, op.span.start)
+    field = Descriptor(pointer, (*whole.extents[:-1], *op.shape), (*whole.strides[:-1], *inner))
+    return pack(b, field.parts(b), op.result.type)
+
+
 @DESCRIPTORS.on(loop.DimOp)
 def _dim(op: loop.DimOp, b: Builder) -> Replacement:
     return value_of(b, Descriptor.of(op.array).extents[op.axis.data])

@@ -2,30 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from inspect import getattr_static
 from types import BuiltinFunctionType, FunctionType, NoneType
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, cast
 
 import numpy as np
 
-from ..abi import MODEST, Array, Constant, Kind, Scalar, Tuple
+from ..abi import (
+    MODEST,
+    Array,
+    Constant,
+    Kind,
+    Records,
+    Scalar,
+    Tuple,
+    fields_of,
+    is_number,
+    is_record,
+)
 from .layout import C_CONTIGUOUS, F_CONTIGUOUS, WRITEABLE
 from .link import Link
 
 _WEAK = {type: Scalar(np.dtype(type), weak=True) for type in (bool, int, float, complex)}
 _CONSTANTS = (NoneType, str, np.dtype, type, FunctionType, BuiltinFunctionType, np.ufunc, Link)
-_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-_NUMBERS = {
-    "bool",
-    *_INTEGERS,
-    "float16",
-    "bfloat16",
-    "float32",
-    "float64",
-    "complex64",
-    "complex128",
-}
+_OF_TUPLES = [
+    f"__{side}{name}__"
+    for sides, names in (
+        ([""], "getattribute getitem iter reversed len bool contains eq ne lt le gt ge array"),
+        (["", "r", "i"], "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"),
+    )
+    for name in names.split()
+    for side in sides
+]
+"""Compiled code takes these special methods of a named tuple to be those of a plain one."""
 DEEPEST_TUPLE = 32
 
 
@@ -66,16 +77,23 @@ def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
         return _WEAK[cls]
     if issubclass(cls, np.ndarray):
         return _array_kind(name, value)
-    if issubclass(cls, np.generic) and cls is value.dtype.type and _is_number(value.dtype):
+    if issubclass(cls, np.generic) and cls is value.dtype.type and is_number(value.dtype):
         return Scalar(value.dtype)
-    if cls is tuple and depth < DEEPEST_TUPLE:
-        return Tuple(tuple(kind_of(f"{name}[{n}]", v, depth + 1) for n, v in enumerate(value)))
+    if cls in (np.void, np.record) and is_record(value.dtype):
+        _require_no_objects(name, value.dtype)
+        # NumPy drops what is written to one that has no base.
+        return Records(
+            value.dtype, 0, value.flags.writeable and value.base is not None, type=np.void
+        )
+    if is_tuple(cls := class_of(value)) and depth < DEEPEST_TUPLE:
+        items = zip(item_names(name, cls, len(value)), value)
+        return Tuple(tuple(kind_of(*item, depth + 1) for item in items), cls)
     if issubclass(cls, _CONSTANTS):
         return Constant(value)
-    what = "tuples nested this deeply" if cls is tuple else f"a value of type {cls.__name__}"
+    what = "tuples nested this deeply" if is_tuple(cls) else f"a value of type {cls.__name__}"
     raise TypeError(
         f"argument `{name}` cannot be {what}: pass a NumPy array, a number, None, a string, "
-        "a dtype, a function, or a plain tuple of these"
+        "a dtype, a function, or a tuple of these, plain or named, with a plain one's operators"
     )
 
 
@@ -83,7 +101,7 @@ def exact_kind_of(name: str, value: Any) -> Kind:
     """As `kind_of`, but integers and booleans are compiled in."""
     kind = kind_of(name, value)
     if isinstance(kind, Tuple):
-        return Tuple(tuple(exact_kind_of(name, item) for item in value))
+        return Tuple(tuple(exact_kind_of(name, item) for item in value), kind.type)
     is_whole = isinstance(kind, Scalar) and kind.dtype.kind in "biu"
     return Constant(value) if is_whole else kind
 
@@ -93,24 +111,60 @@ def class_of(value: object) -> type:
     return type(value)
 
 
-def _is_number(dtype: np.dtype[Any]) -> bool:
-    return dtype.name in _NUMBERS
+def is_tuple(cls: Any) -> bool:
+    """A plain one, or a named one that behaves as that does."""
+    is_named = tuple in cls.__mro__ and hasattr(cls, "_fields")
+    return _is_plainly_named(cls) if is_named else cls is tuple
+
+
+@lru_cache(256)
+def _is_plainly_named(cls: Any) -> bool:
+    getters = {class_of(getattr_static(cls, name, None)) for name in cls._fields}
+    return getters <= {class_of(getattr_static(Leaf, "name"))} and all(
+        getattr_static(cls, name, None) is getattr_static(tuple, name, None) for name in _OF_TUPLES
+    )
+
+
+def item_names(name: str, cls: Any, count: int) -> list[str]:
+    """For messages."""
+    fields = [f"{name}.{field}" for field in getattr(cls, "_fields", ())]
+    return fields if len(fields) == count else [f"{name}[{n}]" for n in range(count)]
+
+
+def new_tuple(cls: Any, items: Iterable[Any]) -> Any:
+    """Runs no code of the class."""
+    return cast(Any, tuple).__new__(cls, items)
+
+
+def object_field(dtype: np.dtype[Any]) -> str | None:
+    """The first field that holds Python objects."""
+    return next((name for name, field, _ in fields_of(dtype) if field.hasobject), None)
+
+
+def _require_no_objects(name: str, dtype: np.dtype[Any]) -> None:
+    if (field := object_field(dtype)) is not None:
+        raise TypeError(
+            f"argument `{name}` has Python objects in its field {field!r}: pass the fields that "
+            "hold numbers, each as an array"
+        )
 
 
 def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
     cls = type(array)
     indexing = (cls.__getitem__, cls.__setitem__)
-    if not any(indexing == (c.__getitem__, c.__setitem__) for c in (np.ndarray, np.memmap)):
+    is_recarray = issubclass(cls, np.recarray) and is_record(array.dtype)
+    known = (np.recarray,) if is_recarray else (np.ndarray, np.memmap)
+    if not any(indexing == (c.__getitem__, c.__setitem__) for c in known):
         raise TypeError(
             f"argument `{name}` is a {cls.__name__}, which is not indexed as an ndarray is: "
             f"pass np.asarray({name}) if its plain elements are what you mean"
         )
     device = array.home if isinstance(array, Resident) else None
     array = plain_array(array)
-    if not _is_number(array.dtype):
+    if not is_number(array.dtype) and (device or not is_record(array.dtype)):
         raise TypeError(
             f"argument `{name}` has dtype {array.dtype}: elements must be booleans, integers, "
-            "floats of up to 64 bits or complex numbers of up to 128"
+            "floats of up to 64 bits or complex numbers of up to 128, or else records on the host"
         )
     if any(extent >= MODEST for extent in array.shape):
         raise ValueError(f"argument `{name}` has shape {array.shape}: extents must be below 2**48")
@@ -120,7 +174,11 @@ def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
         and not flags & C_CONTIGUOUS
         and (bool(flags & F_CONTIGUOUS) or abs(strides[0]) < abs(strides[-1]))
     )
-    return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, device)
+    if not is_record(array.dtype):
+        return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, device)
+    _require_no_objects(name, array.dtype)
+    cls = np.recarray if is_recarray else np.ndarray
+    return Records(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, type=cls)
 
 
 def plain_array(array: Any) -> np.ndarray[Any, Any]:
@@ -130,7 +188,7 @@ def plain_array(array: Any) -> np.ndarray[Any, Any]:
 def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> Iterator[Leaf]:
     for (name, kind), value in zip(parameters, values, strict=True):
         if isinstance(kind, Tuple):
-            items = [(f"{name}[{n}]", item) for n, item in enumerate(kind.items)]
+            items = list(zip(item_names(name, kind.type, len(kind.items)), kind.items))
             yield from leaves_of(items, value)
         elif isinstance(kind, Array):
             yield Leaf(name, kind, plain_array(value))
@@ -138,5 +196,5 @@ def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> 
             yield from [Leaf(name, kind, value)] * parts_of(kind)
 
 
-def parts_of(kind: Scalar | Array) -> int:
+def parts_of(kind: Scalar) -> int:
     return 2 if kind.dtype.kind == "c" else 1

@@ -107,7 +107,7 @@ class Executable:
 
     def classes(self, arguments: Sequence[Any]) -> tuple[object, ...]:
         """What tells apart the calls that need links of their own."""
-        picks = [o for o in self.binary.objects if isinstance(o, Pick) and o.part != "value"]
+        picks = [o for o in self.binary.objects if isinstance(o, Pick) and "class" in o.part]
         return tuple(pick.of(arguments) for pick in picks)
 
     def attach(self, chain: Link, arguments: Sequence[Any], *, picky: bool) -> None:

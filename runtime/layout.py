@@ -19,7 +19,9 @@ VALUE = 16
 TYPE_FLAGS = 168
 
 DATA, RANK, EXTENTS, STRIDES, BASE, DTYPE, FLAGS, ALLOCATOR = 16, 24, 32, 40, 48, 56, 64, 88
-SCALAR_TYPE, BYTE_ORDER = 16, 26
+SCALAR_TYPE, BYTE_ORDER, FIELD_NAMES = 16, 26, 104
+RECORD_DATA, RECORD_DTYPE, RECORD_FLAGS, RECORD_BASE = 24, 32, 40, 48
+"""Of an `np.void`."""
 
 C_CONTIGUOUS, F_CONTIGUOUS, OWNS_DATA, WRITEABLE = 0x1, 0x2, 0x4, 0x400
 SWAPPED = ord(">" if sys.byteorder == "little" else "<")
@@ -53,7 +55,18 @@ def _fields_are_in_place() -> bool:
     )
 
 
-if sys.implementation.name != "cpython" or not _fields_are_in_place():
+def _records_are_in_place() -> bool:
+    array = np.zeros(1, [("x", "f8")])
+    record = array[0]
+    return (
+        [peek(id(record) + field) for field in (RECORD_DATA, RECORD_DTYPE, RECORD_BASE)]
+        == [array.ctypes.data, id(array.dtype), id(array)]
+        and peek(id(record) + RECORD_FLAGS, ctypes.c_int) == array.flags.num & ~OWNS_DATA
+        and peek(id(array.dtype) + FIELD_NAMES) == id(array.dtype.names)
+    )
+
+
+if sys.implementation.name != "cpython" or not (_fields_are_in_place() and _records_are_in_place()):
     raise ImportError(
         "Treadle needs a 64-bit, little-endian CPython with the GIL, and NumPy 2: it does not know "
         f"the objects of Python {sys.version.split()[0]} with NumPy {np.__version__}"

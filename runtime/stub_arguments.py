@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from ..abi import Array, Constant, Kind, Scalar, Tuple
+import numpy as np
+
+from ..abi import Array, Constant, Kind, Records, Scalar, Tuple, fields_of, words_of
 from . import layout
 from .arguments import parts_of
 from .writer import Pick, Writer
@@ -33,11 +35,12 @@ class View:
     data: str
     extents: list[str]
     strides: list[str]
+    lender: str | None = None
+    """What keeps its memory alive, if that is not `object`."""
 
     def as_parameters(self) -> list[str]:
-        extents, strides = self.extents, self.strides
-        if parts_of(self.kind) == 2:
-            extents, strides = [*extents, 2], [*strides, self.kind.dtype.itemsize // 2]
+        word, last = words_of(self.kind.dtype)
+        extents, strides = [*self.extents, *last], [*self.strides, *[word.itemsize] * len(last)]
         return [f"ptr {self.data}", *(f"i64 {n}" for n in (*extents, *strides))]
 
 
@@ -53,7 +56,9 @@ def type_of(kind: Scalar) -> str:
 def unpack(w: Writer, kind: Kind, object: str, path: tuple[int, ...]) -> Iterator[Unpacked]:
     wanted = w.object(Pick(path, "class"))
     w.require(w.cmp("eq", w.load("ptr", object, layout.TYPE), wanted, "ptr"))
-    if isinstance(kind, Array):
+    if isinstance(kind, Records) and kind.type is np.void:
+        yield _record(w, kind, object, path)
+    elif isinstance(kind, Array):
         yield _array(w, kind, object, path)
     elif isinstance(kind, Scalar):
         yield from (Number(kind, value) for value in _scalar(w, kind, object))
@@ -62,12 +67,42 @@ def unpack(w: Writer, kind: Kind, object: str, path: tuple[int, ...]) -> Iterato
         for n, item in enumerate(kind.items):
             yield from unpack(w, item, w.load("ptr", object, layout.ITEMS + 8 * n), (*path, n))
     elif isinstance(kind, Constant) and kind.value is not None:
-        pair = f"ptr {object}, ptr {w.object(Pick(path, 'value'))}"
-        w.require(
-            w.cmp(
-                "eq", w.let(f"call i32 @PyObject_RichCompareBool({pair}, i32 {_EQUAL})"), 1, "i32"
-            )
-        )
+        w.require(_are_equal(w, object, w.object(Pick(path, "value"))))
+
+
+def _are_equal(w: Writer, a: str, b: str) -> str:
+    answer = w.let(f"call i32 @PyObject_RichCompareBool(ptr {a}, ptr {b}, i32 {_EQUAL})")
+    return w.cmp("eq", answer, 1, "i32")
+
+
+def _has_fields(w: Writer, kind: Records, dtype: str, path: tuple[int, ...]) -> str:
+    """Comparing is slow. A dtype that was seen before will do, unless a field has been renamed."""
+
+    def compare() -> str:
+        return _are_equal(w, dtype, w.object(kind.dtype))
+
+    def check_names() -> str:
+        names = w.load("ptr", dtype, layout.FIELD_NAMES)
+        kept = w.cmp("eq", names, w.object(Pick(path, "field names")), "ptr")
+        return w.branch(kept, lambda: "true", compare, "i1")
+
+    if any(field.base.names for _, field, _ in fields_of(kind.dtype)):
+        return compare()
+    seen = w.cmp("eq", dtype, w.object(Pick(path, "dtype")), "ptr")
+    return w.branch(seen, check_names, compare, "i1")
+
+
+def _record(w: Writer, kind: Records, object: str, path: tuple[int, ...]) -> View:
+    base, flags = (
+        w.load("ptr", object, layout.RECORD_BASE),
+        w.load("i32", object, layout.RECORD_FLAGS),
+    )
+    is_view = w.cmp("ne", base, "null", "ptr")
+    writeable = w.all(is_view, w.cmp("ne", w.op("and", flags, layout.WRITEABLE, "i32"), 0, "i32"))
+    w.require(writeable if kind.writeable else w.not_(writeable))
+    w.require(_has_fields(w, kind, w.load("ptr", object, layout.RECORD_DTYPE), path))
+    data, lender = w.load("ptr", object, layout.RECORD_DATA), w.select(is_view, base, object, "ptr")
+    return View(kind, object, data, [], [], lender)
 
 
 def _scalar(w: Writer, kind: Scalar, object: str) -> list[str]:
@@ -95,7 +130,9 @@ def _array(w: Writer, kind: Array, object: str, path: tuple[int, ...]) -> View:
     order = w.load("i8", dtype, layout.BYTE_ORDER)
     w.require(
         w.cmp("eq", w.load("ptr", dtype, layout.SCALAR_TYPE), element, "ptr"),
-        w.cmp("ne" if kind.dtype.isnative else "eq", order, layout.SWAPPED, "i8"),
+        _has_fields(w, kind, dtype, path)
+        if isinstance(kind, Records)
+        else w.cmp("ne" if kind.dtype.isnative else "eq", order, layout.SWAPPED, "i8"),
         w.cmp("eq", w.load("i32", object, layout.RANK), kind.rank, "i32"),
         has(layout.WRITEABLE, kind.writeable),
     )

@@ -5,19 +5,22 @@ Each function here gives a new reference, or null with an exception set.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import itemgetter, methodcaller
 
 import numpy as np
 
-from ..abi import REQUESTS, Array, Constant, Either, Kind, Scalar, Tuple
+from ..abi import REQUESTS, Array, Constant, Either, Kind, Records, Scalar, Tuple, words_of
 from . import layout
-from .arguments import parts_of
+from .arguments import new_tuple, parts_of
 from .stub_arguments import View, type_of
 from .stub_guards import span_of
 from .writer import Writer
 
 _WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
+_FROM_ARRAYS = {np.void: itemgetter(()), np.recarray: methodcaller("view", np.recarray)}
 
 
 def slots_of(kind: Kind) -> int:
@@ -25,7 +28,7 @@ def slots_of(kind: Kind) -> int:
         case Scalar():
             return parts_of(kind)
         case Array():
-            return 1 + 2 * (kind.rank + parts_of(kind) - 1)
+            return 1 + 2 * (kind.rank + len(words_of(kind.dtype)[1]))
         case Tuple(items):
             return sum(map(slots_of, items))
         case Either(options):
@@ -48,6 +51,8 @@ class Boxer:
                 return self._resident(kind, slot)
             case Array():
                 return self._array(kind, slot, self._candidates(kind))
+            case Tuple(items, type) if type is not tuple:
+                return self._converted(self._tuple(items, slot), partial(new_tuple, type))
             case Tuple(items):
                 return self._tuple(items, slot)
             case Either(options):
@@ -61,6 +66,18 @@ class Boxer:
     def _share(self, object: str) -> str:
         self.w.do(f"call void @Py_IncRef(ptr {object})")
         return object
+
+    def _consume(self, object: str, use: Callable[[], str]) -> str:
+        """What `use` makes of a new reference, which is then dropped."""
+        made = self.w.branch(self.w.cmp("ne", object, "null", "ptr"), use, lambda: "null", "ptr")
+        self.w.do(f"call void @Py_DecRef(ptr {object})")
+        return made
+
+    def _converted(self, object: str, function: object) -> str:
+        w = self.w
+        return self._consume(
+            object, lambda: w.call("ptr", "PyObject_CallOneArg", w.object(function), object)
+        )
 
     def _scalar(self, kind: Scalar, slot: int) -> str:
         w, type = self.w, type_of(kind)
@@ -90,6 +107,7 @@ class Boxer:
         """The likeliest first. The dtype may differ, since integers in the IR have no sign."""
         views = [view for view in self.returnable if slots_of(view.kind) == slots_of(kind)]
         views = [view for view in views if view.kind.dtype.itemsize == kind.dtype.itemsize]
+        views = [v for v in views if getattr(v.kind, "type", None) is getattr(kind, "type", None)]
         if kind.view:  # which may differ from its array in nothing but being read-only
             traits = kind.dtype, kind.writeable
             views = [view for view in views if (view.kind.dtype, view.kind.writeable) == traits]
@@ -100,8 +118,8 @@ class Boxer:
         extents, strides = slot + 1, slot + 1 + slots_of(kind) // 2
         if not candidates:
             axes = ", ".join(f"ptr {w.at('%results', 8 * first)}" for first in (extents, strides))
-            head = f"ptr %call, ptr {w.object(kind.dtype)}, i32 {kind.rank}, ptr {data}"
-            return w.let(f"call ptr @treadle.adopt({head}, {axes}, {self._lending(kind, data)})")
+            rest = f"i32 {kind.rank}, ptr {data}, {axes}, {self._lending(kind, data)}"
+            return self._adopted(kind, rest)
         view, *others = candidates
         matches = [w.cmp("eq", data, view.data, "ptr")]
         for axis, (extent, stride) in enumerate(zip(view.extents, view.strides)):
@@ -115,6 +133,17 @@ class Boxer:
             "ptr",
         )
 
+    def _adopted(self, kind: Array, arguments: str) -> str:
+        def adopt() -> str:
+            return self.w.let(f"call ptr @treadle.adopt(ptr %call, ptr {dtype}, {arguments})")
+
+        dtype = self.w.object(kind.dtype)
+        if not isinstance(kind, Records):
+            return adopt()
+        dtype = self.w.call("ptr", "PyArray_DescrNew", dtype)  # the caller may rename its fields
+        array = self._consume(dtype, adopt)
+        return array if kind.type is np.ndarray else self._converted(array, _FROM_ARRAYS[kind.type])
+
     def _lending(self, kind: Array, data: str) -> str:
         """For a view: a dtype of plain bytes, the argument that it may lie in, and its flags."""
         w, lender, flags = self.w, "null", layout.WRITEABLE if kind.writeable else 0
@@ -126,7 +155,7 @@ class Boxer:
             filled = [w.cmp("ne", extent, 0) for extent in view.extents]
             inside = w.all(w.cmp("ule", start, address), w.cmp("ult", address, end), *filled)
             inside = w.any(inside, w.cmp("eq", data, view.data, "ptr"))
-            lender = w.select(inside, view.object, lender, "ptr")
+            lender = w.select(inside, view.lender or view.object, lender, "ptr")
             allowed = w.select(inside, flags if view.kind.writeable else 0, allowed, "i32")
         return f"ptr {w.object(np.dtype('V1'))}, ptr {lender}, i32 {allowed}"
 

@@ -24,15 +24,22 @@ class Pick:
     path: tuple[int, ...]
     """The position of the argument, then of the item in each tuple."""
     part: str
-    """`value`, `class` or `element class`."""
+    """`value`, `class`, `element class`, `dtype` or `field names`."""
 
     def of(self, arguments: Sequence[Any]) -> object:
         value: Any = arguments
         for position in self.path:
             value = value[position]
-        if self.part == "value":
-            return value
-        return value.dtype.type if self.part == "element class" else class_of(value)
+        return _PARTS[self.part](value)
+
+
+_PARTS: dict[str, Callable[[Any], object]] = {
+    "value": lambda value: value,
+    "class": class_of,
+    "element class": lambda value: value.dtype.type,
+    "dtype": lambda value: value.dtype,
+    "field names": lambda value: value.dtype.names,
+}
 
 
 class Detour:

@@ -22,14 +22,15 @@ from ..dialects.loop import (
     CanReshapeOp,
     CastOp,
     DimOp,
+    FieldOp,
     LoadOp,
     ReshapeOp,
     StoreOp,
     StretchOp,
     ViewOp,
 )
-from ..dialects.types import restrided, static_extents, static_strides
-from ..dialects.views import make_view, view_type
+from ..dialects.types import element_of, restrided, static_extents, static_strides
+from ..dialects.views import field_type, make_field, make_view, view_type
 from .fold_control import FOLDS
 from .patterns import Replacement
 
@@ -90,6 +91,23 @@ def simpler_view(op: ViewOp, b: Builder) -> Replacement:
         columns = [[row[axis] for row in inner.steps] for axis in range(len(origin))]
         steps = [[sum(map(int.__mul__, row, column)) for column in columns] for row in steps]
     return _seen_as(b, make_view(b, array, origin, op.extents, steps, times), op.result.type)
+
+
+@FOLDS.on(DimOp)
+def extent_of_field(op: DimOp, b: Builder) -> Replacement:
+    field, axis = producer(op.array), op.axis.data
+    return b.dim(field.array, axis) if isinstance(field, FieldOp) and axis < field.kept else None
+
+
+@FOLDS.on(FieldOp)
+def field_with_strides(op: FieldOp, b: Builder) -> Replacement:
+    array, old = uncast(op.array), op.result.type
+    is_same = array is op.array and field_type(array, element_of(old), op.shape) == old
+    if is_same or not op.has_records(array):
+        return None
+    field = make_field(array, op.span.start, element_of(old), op.shape)
+    field.name_hint = field.name_hint or op.result.name_hint
+    return _seen_as(b, field, old)
 
 
 def _reshaped_strides(array: SSAValue, extents: Sequence[SSAValue]) -> list[int | None]:

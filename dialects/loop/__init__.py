@@ -30,7 +30,7 @@ from .memory import (
     StoreOp,
     SubscriptsAttr,
 )
-from .views import CanReshapeOp, ReshapeOp, ViewOp
+from .views import CanReshapeOp, FieldOp, ReshapeOp, ViewOp
 
 __all__ = [
     "LOOP",
@@ -44,6 +44,7 @@ __all__ = [
     "CollapseOp",
     "DimOp",
     "FenceOp",
+    "FieldOp",
     "ForOp",
     "ForkOp",
     "HintOp",
@@ -81,6 +82,7 @@ LOOP = Dialect(
         ViewOp,
         ReshapeOp,
         CanReshapeOp,
+        FieldOp,
         IndexOp,
         StretchOp,
         CheckOp,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from math import prod
 from typing import Self
 
-from xdsl.dialects.builtin import MemRefType, UnitAttr, i1, i64
+from xdsl.dialects.builtin import I64, IntegerAttr, MemRefType, UnitAttr, i1, i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -23,7 +24,7 @@ from xdsl.traits import Pure
 
 from ..linear import Linear
 from ..syntax import parse_operands, parse_value, print_operands, require
-from ..types import element_of, static_extents
+from ..types import bits_of, dense_strides, element_of, static_extents, static_strides
 from .memory import SubscriptsAttr
 
 
@@ -137,6 +138,60 @@ class ReshapeOp(IRDLOperation):
         require(element_of(self.array.type) == element_of(self.result.type), "must keep the type")
         rank = len(static_extents(self.result.type))
         require(len(self.extents) == rank, "needs an extent for each axis")
+
+
+@irdl_op_definition
+class FieldOp(IRDLOperation):
+    """The same bytes of each record, as elements of another type.
+
+    A record is a row along the array's last axis, which has a fixed extent and no gaps. In the
+    result, that axis gives way to one or more of the same kind, which start `offset` bytes in. They
+    need not be aligned. Fields of one array that share no byte of a record never alias.
+
+        %v = tr_loop.field %p at 4 : memref<?x7xi32> to memref<?x3xf64, strided<[?, 1]>>
+    """
+
+    name = "tr_loop.field"
+    array = operand_def(MemRefType)
+    offset = prop_def(IntegerAttr[I64])
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+    assembly_format = "$array `at` $offset attr-dict `:` type($array) `to` type($result)"
+
+    @staticmethod
+    def has_records(array: SSAValue) -> bool:
+        last = static_extents(array.type)[-1:] + static_strides(array.type)[-1:]
+        return bool(last) and last[0] is not None and 1 in last
+
+    @property
+    def kept(self) -> int:
+        """How many leading axes are the array's own."""
+        return len(static_extents(self.array.type)) - 1
+
+    @property
+    def shape(self) -> list[int]:
+        """Of the field in one record."""
+        return [extent or 0 for extent in static_extents(self.result.type)[self.kept :]]
+
+    @property
+    def record_bytes(self) -> int:
+        return (static_extents(self.array.type)[-1] or 0) * bits_of(self.array.type) // 8
+
+    @property
+    def span(self) -> range:
+        """The bytes of a record that it has."""
+        start = self.offset.value.data
+        return range(start, start + prod(self.shape) * bits_of(self.result.type) // 8)
+
+    def verify_(self) -> None:
+        new = self.result.type
+        require(self.has_records(self.array), "a record must have a fixed extent and no gaps")
+        sizes = static_extents(new)[self.kept :]
+        require(bool(sizes) and None not in sizes, "a field needs fixed extents")
+        dense = dense_strides(self.shape, range(len(self.shape)))
+        require(static_strides(new)[self.kept :] == dense, "a field must have no gaps")
+        is_inside = self.span.start >= 0 and self.span.stop <= self.record_bytes
+        require(is_inside, "a field must lie in its record")
 
 
 @irdl_op_definition

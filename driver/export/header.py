@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from ...abi import Array
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...abi import Array, fields_of, is_number, is_record
 from ...dialects.signature import format_signature
+from ...errors import CompileError
 from ...target import Target
-from .interface import MESSAGE_BYTES, STATUSES, Interface, Port, c_type
+from .interface import MESSAGE_BYTES, STATUSES, Interface, Port, c_type, unique
 
 _SHARED = f"""\
 #ifndef TREADLE_EXPORT_1
@@ -30,7 +36,9 @@ typedef struct treadle_call {{
 
 def header_of(interface: Interface, target: Target, is_general: bool) -> str:
     symbol = interface.symbol
-    lines = [*map(_parameter, interface.parameters), *map(_result, interface.results)]
+    structs = _Structs(symbol)
+    lines = [_parameter(port, structs.type_of(port)) for port in interface.parameters]
+    lines += [_result(port, structs.type_of(port)) for port in interface.results]
     notes = [
         f"{symbol}{format_signature(interface.signature)}",
         "",
@@ -51,7 +59,7 @@ def header_of(interface: Interface, target: Target, is_general: bool) -> str:
 #ifdef __cplusplus
 extern "C" {{
 #endif
-
+{structs}
 /*
 {comment}
  */
@@ -69,16 +77,58 @@ def _inert(text: str) -> str:
     return text.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
 
 
-def _parameter(port: Port) -> str:
+class _Structs:
+    """One for each structured dtype. Gaps are members, so that all compilers lay it out alike."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix, self._taken = prefix, {f"{prefix}_release"}
+        self._names: dict[np.dtype[Any], str] = {}
+        self._texts: list[str] = []
+
+    def __str__(self) -> str:
+        texts = "\n".join(self._texts)
+        return texts and f"\n#pragma pack(push, 1)\n{texts}#pragma pack(pop)\n"
+
+    def type_of(self, port: Port) -> str:
+        return self._type(port.name, port.kind.dtype)
+
+    def _type(self, name: str, dtype: np.dtype[Any]) -> str:
+        if not is_record(dtype):
+            return c_type(dtype)
+        if dtype not in self._names:
+            members = "".join(f"    {member};\n" for member in self._members(name, dtype))
+            tag = self._names[dtype] = unique(f"{self._prefix}_{name}_record", self._taken)
+            self._texts.append(f"typedef struct {tag} {{\n{members}}} {tag};\n")
+        return self._names[dtype]
+
+    def _members(self, name: str, record: np.dtype[Any]) -> Iterator[str]:
+        fields = sorted((f for f in fields_of(record) if f[1].itemsize), key=lambda f: f[2])
+        end, taken = 0, set[str]()
+        for field, dtype, offset in fields:
+            if offset < end:
+                raise CompileError(f"cannot export records whose field {field!r} overlaps another")
+            yield from [f"char gap{end}[{offset - end}]"] * (offset > end)
+            base, shape = dtype.base, dtype.shape + (2,) * (dtype.base.kind == "c")
+            if is_record(base) or (is_number(base) and base.isnative):
+                type = self._type(f"{name}_{field}", base)
+            else:
+                type, shape = "char", (*dtype.shape, base.itemsize)
+            member = unique(f"f{field}_" if field[:1].isdigit() else f"{field}_", taken)
+            yield f"{type} {member}{''.join(f'[{extent}]' for extent in shape)}"
+            end = offset + dtype.itemsize
+        yield from [f"char gap{end}[{record.itemsize - end}]"] * (record.itemsize > end)
+
+
+def _parameter(port: Port, type: str) -> str:
     """Each name has a suffix, so that it is no keyword or macro."""
-    name, type = port.name, c_type(port.kind.dtype)
+    name = port.name
     if not isinstance(port.kind, Array):
         return f"{type} {name}_value"
     return f"{'const ' * (not port.written)}{type} *{name}_data{_axes(port, 'const ')}"
 
 
-def _result(port: Port) -> str:
-    name, type = port.name, c_type(port.kind.dtype)
+def _result(port: Port, type: str) -> str:
+    name = port.name
     if not isinstance(port.kind, Array):
         return f"{type} *{name}_value"
     return f"{type} **{name}_data{_axes(port, '')}"

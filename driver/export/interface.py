@@ -69,8 +69,8 @@ class Interface:
         return Interface(
             name or f"treadle_{_spelt(source.name)}",
             Signature(own, result),
-            tuple(Port(_unique(n, taken), k, f.written) for (n, k), f in zip(leaves, source.needs)),
-            tuple(Port(_unique(n, taken), k) for n, k in _leaves("result", result)),
+            tuple(Port(unique(n, taken), k, f.written) for (n, k), f in zip(leaves, source.needs)),
+            tuple(Port(unique(n, taken), k) for n, k in _leaves("result", result)),
             tuple(leaves_of(everything[len(own) :], source.captures)),
         )
 
@@ -98,7 +98,7 @@ def _spelt(name: str) -> str:
     return re.sub(r"\W", lambda match: f"u{ord(match[0]):04x}", name, flags=re.ASCII)
 
 
-def _unique(name: str, taken: set[str]) -> str:
+def unique(name: str, taken: set[str]) -> str:
     name = _spelt(name)
     while name in taken:
         name += "_"

@@ -42,7 +42,6 @@ from ..values import (
     Tuple,
     Value,
     describe,
-    element_type,
     native,
     order_of,
     part_count,
@@ -99,7 +98,7 @@ def read(cx: Context, value: Operand) -> Tensor:
     extents = sizes.values_of(cx, shape)
     views = [memory.part(array, n) for n in range(2)] if dtype.kind == "c" else [array]
     parts = [build.read(b, memory.memref_of(cx, view), extents) for view in views]
-    if element_type(dtype) != part_type(dtype):
+    if memory.is_encoded(dtype):
         parts = build.map(
             b, parts, extents, lambda b, _, xs: [memory.decode(b, x, dtype) for x in xs]
         )
@@ -110,7 +109,7 @@ def read(cx: Context, value: Operand) -> Tensor:
 def _encoded(cx: Context, tensor: Tensor, dtype: DType) -> SSAValue:
     """One tensor of what memory holds."""
     b, extents, parts = cx.builder, sizes.values_of(cx, tensor.shape), tensor.parts
-    if element_type(dtype) != part_type(dtype):
+    if memory.is_encoded(dtype):
         parts = build.map(
             b, parts, extents, lambda b, _, xs: [memory.encode(b, x, dtype) for x in xs]
         )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import DEEPEST_TUPLE, class_of
+from ..arguments import DEEPEST_TUPLE, class_of, is_tuple
 
 _FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, str, type)
 _ON_HOST = (1, 3)
@@ -28,7 +28,7 @@ def is_on_cuda(value: object) -> bool:
 
 def is_foreign(value: Any, depth: int = 0) -> bool:
     """Whether it is such an array, in any memory that Treadle can reach, or a tuple with one."""
-    if class_of(value) is tuple and depth < DEEPEST_TUPLE:
+    if is_tuple(class_of(value)) and depth < DEEPEST_TUPLE:
         return any(is_foreign(item, depth + 1) for item in value)
     if issubclass(class_of(value), _FAMILIAR):
         return False

@@ -1,0 +1,90 @@
+"""Access the fields of packed records in aligned pieces, as a GPU must.
+
+x = field p at 4 : f64                  x = field p at 4 : i32, two for each f64
+on "cuda":                      ->      on "cuda":
+    v = x[i]                                v = bitcast(x[i, 0] | x[i, 1] << 32)
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, reduce
+from math import gcd
+
+from xdsl.context import Context
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerType, ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, SSAValue
+from xdsl.passes import ModulePass
+
+from ...analysis.buffers import inputs
+from ...analysis.structure import accesses, inner_ops, producer
+from ...dialects.builder import Builder
+from ...dialects.loop import Access, FieldOp, LoadOp
+from ...dialects.place import OnOp
+from ...dialects.types import bits_of, static_extents
+from ...dialects.views import make_field, make_view
+from ..patterns import erase, replace
+from ..simplify import functions
+from .companions import builder_after
+
+
+def _alignment(array: SSAValue) -> int:
+    """In bits, and at most an element's. On a GPU, records adjoin and the first is aligned."""
+    bits, names = bits_of(array.type), [array]
+    for name in names:
+        if isinstance(field := producer(name), FieldOp):
+            bits = gcd(bits, 8 * field.span.start, 8 * field.record_bytes)
+        names += [earlier for earlier in inputs(name) if earlier not in names]
+    return bits
+
+
+def _pieces(array: SSAValue) -> SSAValue | None:
+    """The array with a last axis for the pieces of each element, unless it is aligned."""
+    if (bits := _alignment(array)) == bits_of(array.type):
+        return None
+    b, axes = builder_after(array), range(len(static_extents(array.type)))
+    extents = [*(b.dim(array, axis) for axis in axes), b.const(1)]
+    steps = [[int(old == new) for old in axes] for new in range(len(extents))]
+    cells = make_view(b, array, [b.const(0)] * len(axes), extents, steps)
+    pieces = make_field(cells, 0, IntegerType(bits), [bits_of(array.type) // bits])
+    pieces.name_hint = array.name_hint
+    return pieces
+
+
+def _bitcast(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
+    return value if value.type == to else b.apply(arith.BitcastOp, value, to=to)
+
+
+def _split(op: Access, pieces: SSAValue) -> None:
+    b, bits, whole = Builder.before(op), bits_of(pieces.type), IntegerType(bits_of(op.array.type))
+    places = {n * bits: [*op.subscripts, n] for n in range(whole.bitwidth // bits)}
+    if isinstance(op, LoadOp):
+        parts = [
+            b.apply(arith.ShLIOp, b.apply(arith.ExtUIOp, b.load(pieces, at, op.mask), to=whole), by)
+            for by, at in places.items()
+        ]
+        return replace(op, _bitcast(b, reduce(b.or_, parts), op.value.type))
+    value = _bitcast(b, op.value, whole)
+    for by, at in places.items():
+        part = b.apply(arith.TruncIOp, b.apply(arith.ShRUIOp, value, by), to=IntegerType(bits))
+        b.store(part, pieces, at, op.mask)
+    return erase(op)
+
+
+def split_unaligned(function: FuncOp) -> None:
+    pieces_of = cache(_pieces)
+    for region in [op for op in inner_ops(function) if isinstance(op, OnOp)]:
+        for op in list(accesses(region)):
+            if pieces := pieces_of(op.array):
+                _split(op, pieces)
+
+
+@dataclass(frozen=True)
+class SplitUnalignedPass(ModulePass):
+    name = "tr-split-unaligned"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for function in functions(op):
+            split_unaligned(function)
