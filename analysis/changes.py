@@ -5,7 +5,7 @@ Without this, each step of a schedule would cost as much as the whole function.
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Collection, Container, Generator
 from collections.abc import Set as AbstractSet
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,7 +14,7 @@ from operator import attrgetter
 from xdsl.ir import Operation
 
 from ..dialects.loop import ForOp
-from .structure import ancestors, inner_ops
+from .structure import ancestors, blocks, inner_ops
 
 _LINKS = attrgetter("_prev_op", "_next_op", "parent", "_operands", "properties")
 """An op's neighbours, then what gives it its meaning. The public names are far slower to read."""
@@ -23,8 +23,9 @@ _LINKS = attrgetter("_prev_op", "_next_op", "parent", "_operands", "properties")
 class Snapshot:
     """A function, or any other op, at a moment when it is tidy."""
 
-    def __init__(self, function: Operation) -> None:
-        self.function, self.ops = function, inner_ops(function)
+    def __init__(self, function: Operation, closed: Container[Operation] = ()) -> None:
+        """What `closed` ops hold is not looked at, and changes only through the values it uses."""
+        self.function, self.ops = function, inner_ops(function, closed)
         self.members = set(self.ops)
         self.links = [(a, b, c, d, dict(e)) for a, b, c, d, e in map(_LINKS, self.ops)]
 
@@ -57,10 +58,21 @@ def _has_idle_result(op: Operation) -> bool:
 _WATCHED = ContextVar[Snapshot | None]("changes", default=None)
 
 
+def _beside(loops: Collection[Operation]) -> set[Operation]:
+    """The outermost ops that neither hold one of `loops` nor lie within one."""
+    outermost = (loop for loop in loops if not any(op in loops for op in ancestors(loop)))
+    holders = {op for loop in outermost for op in ancestors(loop)}
+    held = {op for holder in holders for block in blocks(holder) for op in block.ops if op.regions}
+    return held.difference(holders, loops)
+
+
 @contextmanager
-def watching(function: Operation) -> Generator[None]:
-    """Takes `function` to be tidy now. Within this, `settled_ops` tells what still is."""
-    token = _WATCHED.set(Snapshot(function))
+def watching(function: Operation, loops: Collection[Operation] = ()) -> Generator[None]:
+    """Takes `function` to be tidy now. Within this, `settled_ops` tells what still is.
+
+    If there are `loops`, the rewrite promises not to reach into the nests beside them.
+    """
+    token = _WATCHED.set(Snapshot(function, _beside(loops)))
     try:
         yield
     finally:

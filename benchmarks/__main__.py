@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 from . import GROUPS, tables
+from .lengths import lengths
 from .startup import startup
 from .sweep import SIZES, sweep
 
-SECTIONS = ("limits", *GROUPS, "calls", "startup", "scaling", "sweep")
+SECTIONS = ("limits", *GROUPS, "calls", "startup", "lengths", "scaling", "sweep")
 PLOT = Path(__file__).parent.parent / "docs" / "matmul.svg"
 
 
@@ -58,6 +59,8 @@ def main():
         tables.calls()
     if "startup" in names:
         startup(options.turns)
+    if "lengths" in names:
+        lengths()
     if "scaling" in names:
         tables.scaling(options.turns)
     if "sweep" in names:

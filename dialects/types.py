@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import cast
 
 from xdsl.dialects.builtin import (
@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     AnyFloat,
     FixedBitwidthType,
     MemRefType,
+    NoneAttr,
     StridedLayoutAttr,
     VectorType,
 )
@@ -42,7 +43,12 @@ def bits_of(type: Attribute) -> int:
 
 
 def is_float(type: Attribute) -> bool:
-    return isinstance(element_of(type), AnyFloat)
+    return _is_float(element_of(type).__class__)
+
+
+@cache
+def _is_float(kind: type[Attribute]) -> bool:
+    return issubclass(kind, AnyFloat)
 
 
 def is_memref(value: SSAValue) -> bool:
@@ -76,14 +82,23 @@ def dense_strides(extents: Sequence[int | None], order: Sequence[int]) -> tuple[
 def memref_type(
     element: Attribute, extents: Sequence[int | None], strides: Sequence[int | None]
 ) -> MemRefType:
-    shape = [DYNAMIC_INDEX if extent is None else extent for extent in extents]
-    return MemRefType(element, shape, StridedLayoutAttr(strides))
+    return _memref_type(element, tuple(extents), tuple(strides), NoneAttr())
 
 
 def restrided(
     memref: Attribute, extents: Sequence[int | None], strides: Sequence[int | None]
 ) -> MemRefType:
     """A type with the elements and the memory space of `memref`."""
-    plain = memref_type(element_of(memref), extents, strides)
     space = cast(MemRefType, memref).memory_space
-    return MemRefType(plain.element_type, plain.shape, plain.layout, space)
+    return _memref_type(element_of(memref), tuple(extents), tuple(strides), space)
+
+
+@lru_cache(maxsize=1024)
+def _memref_type(
+    element: Attribute,
+    extents: tuple[int | None, ...],
+    strides: tuple[int | None, ...],
+    space: Attribute,
+) -> MemRefType:
+    shape = [DYNAMIC_INDEX if extent is None else extent for extent in extents]
+    return MemRefType(element, shape, StridedLayoutAttr(strides), space)

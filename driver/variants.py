@@ -131,7 +131,8 @@ class Variant:
         if code := slot and slot.load():
             self._code: Code = code
         else:
-            self._code, self.schedule = _compiler().code_of(source, calls, self._asked)
+            with paused_collector():  # until the IR is garbage, or it would be searched twice
+                self._code, self.schedule = _compiler().code_of(source, calls, self._asked)
             if slot:
                 slot.save(self._code)
         self.executable = Executable(self._code.binary, source.exceptions, bool(source.frozen))

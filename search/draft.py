@@ -35,6 +35,8 @@ class Draft:
         """How many options each decision had."""
         self.done: set[str] = set()
         """The loops that need no more thought."""
+        self.reshapings = 0
+        """While this stays the same, so do the loops."""
         self._backup: _Backup | None = None
 
     def decide(self, ranked: Sequence[_T]) -> Sequence[_T]:
@@ -62,6 +64,7 @@ class Draft:
         if risky and not all(map(self.allows, steps[:1])):
             return False
         if risky:
+            self.reshapings += 1
             self._back_up()
         try:
             for step in steps:

@@ -8,12 +8,13 @@ makes are nests in their turn.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.dependences import name_of
@@ -36,9 +37,9 @@ from ..transforms.steps.unroll_and_jam import UnrollAndJam
 from ..transforms.steps.vectorize import Vectorize
 from .draft import Draft
 from .hints import hints
+from .likeness import Rankings
 from .pipelines import join_pipelines
 from .plans import Freedom, Plan, triangles
-from .ranking import ranked_plans
 from .short_loops import SHORT, unroll_short_loops
 from .sizes import Sizes
 from .sketch import Sketch, inner_loops, spine_of
@@ -47,6 +48,7 @@ from .threads import stays_in_cache, thread
 from .time_steps import skew_time_loops
 
 _WIDEST_JAM = 8
+_DEEPEST = 12  # loops. Those further out stay as they are, since plans multiply with depth
 _SHORT_FUNCTION = 24  # loops. Beyond that, code must gain more and more to be worth compiling
 _MOST_THRIFT = 30
 _LIGHT_BODY = 40  # instructions
@@ -56,16 +58,29 @@ def _nests_below(spine: Sequence[ForOp]) -> list[ForOp]:
     return [inner for inner in inner_loops(spine[-1]) if isinstance(inner, ForOp)]
 
 
+def _height(loop: Operation) -> int:
+    return 1 + max(map(_height, inner_loops(loop)), default=0)
+
+
 def _streams_along(sketch: Sketch) -> bool:
     """Whether the nest is one light pass along memory, for which only vectors matter much."""
     last, near = len(sketch.spine) - 1, (Spacing.SAME, Spacing.ADJACENT, Spacing.REVERSED)
     return (
         len(sketch.loops) == len(sketch.spine)
         and not sketch.recurrences
-        and sketch.trips[last] > 2 * SHORT
         and sketch.size < _LIGHT_BODY
         and all(stream.spacing(last) in near for stream in sketch.streams)
     )
+
+
+def _is_hopeless(plan: Plan, sketch: Sketch) -> bool:
+    """Whether a late step is sure to be refused, which would cost undoing the early ones."""
+    layout, rank = plan.layout, plan.layout.order.index
+    around = layout.order[: 0 if plan.outside is None else rank(plan.outside)]
+    if layout.staged and layout.vector in around:
+        return True  # each lane would need a copy of its own
+    irregular = (loop for loop in layout.order if loop not in sketch.triangular)
+    return any(rank(by) > rank(loop) for loop in irregular for by in sketch.ragged[loop])
 
 
 class Planner(Draft):
@@ -74,6 +89,7 @@ class Planner(Draft):
         self._given = set[str]()
         """The loops that no plan made. Those for copies or leftovers are not tiled again."""
         self._partitioned = set[str]()
+        self._rankings = Rankings()
         self._thrift = min(max(1, len(nest.names) / _SHORT_FUNCTION) ** 2, _MOST_THRIFT)
 
     def run(self) -> Schedule:
@@ -85,12 +101,25 @@ class Planner(Draft):
         join_pipelines(self)
         skew_time_loops(self)
         self._given.update(self.nest.names)
-        while loop := next((n for n in loops_in(self.nest.function) if self._is_waiting(n)), None):
-            self._schedule(loop.label)
+        for loop in self._waiting():
+            if _height(loop) > _DEEPEST:
+                self.done.add(loop.label)
+            else:
+                self._schedule(loop.label)
         for step in hints(self.nest):
             self.attempt(step)
         mark_scheduled(self.nest, self.steps)
         return Schedule(tuple(self.steps))
+
+    def _waiting(self) -> Iterator[ForOp]:
+        """The first loop that needs a plan, again and again."""
+        seen = None
+        while seen != self.reshapings:
+            seen = self.reshapings
+            for loop in filter(self._is_waiting, loops_in(self.nest.function)):
+                yield loop
+                if seen != self.reshapings:
+                    break
 
     def _is_waiting(self, loop: ForOp) -> bool:
         if not loop.label or loop.label in self.done:
@@ -107,7 +136,8 @@ class Planner(Draft):
     def _freedom(self, sketch: Sketch) -> Freedom:
         names = [loop.label for loop in sketch.spine]
         long = [n for n in range(len(names)) if sketch.trips[n] >= 2]
-        if self._thrift == _MOST_THRIFT and _streams_along(sketch):
+        is_made, is_light = not self._given.issuperset(names), _streams_along(sketch)
+        if self._thrift == _MOST_THRIFT and is_light and sketch.trips[-1] > 2 * SHORT:
             vector = [n for n in long[-1:] if self.allows(Vectorize(names[n]))]
             if vector:
                 return Freedom(vector, jam=[], reorder=False, tile=False, thrift=self._thrift)
@@ -117,19 +147,20 @@ class Planner(Draft):
             n in sketch.triangular or not ragged or names[n] not in self._given
             for n, ragged in enumerate(sketch.ragged)
         )
-        jammed = long if self._thrift == 1 or self._given.issuperset(names) else []
+        is_minor = is_made and self._thrift > 1
+        jammed, wide = [] if is_minor else long, long[-1:] if is_minor and is_light else long
         return Freedom(
-            vector=[n for n in long if n in summed or self.allows(Vectorize(names[n]))],
+            vector=[n for n in wide if n in summed or self.allows(Vectorize(names[n]))],
             jam=[n for n in jammed if self.allows(UnrollAndJam(names[n], _WIDEST_JAM))],
             reorder=reorder,
-            tile=reorder and self._given.issuperset(names),
+            tile=reorder and not is_made,
             thrift=self._thrift,
         )
 
     def _plans(self, loop: ForOp) -> tuple[Sketch, list[Plan]]:
         with remembering():
             sketch = Sketch(spine_of(loop), self.nest.target)
-            ranked = ranked_plans(sketch, self._freedom(sketch))
+            ranked = self._rankings.of(sketch, self._freedom(sketch))
         if below := _nests_below(sketch.spine):  # lanes go to the spine, or to each nest below it
             each = sum(self._plans(inner)[1][0].cycles for inner in below)
             apart = replace(ranked[-1], cycles=each * math.prod(sketch.trips[: len(sketch.spine)]))
@@ -145,6 +176,8 @@ class Planner(Draft):
         names = [loop.label for loop in sketch.spine]
         is_repeated = bool(enclosing_loops(sketch.spine[0]))
         for plan in (*self.decide(ranked), ranked[-1]):
+            if _is_hopeless(plan, sketch):
+                continue
             if (loops := self._carry_out(plan, sketch, names)) is not None:
                 self.done.update(loops)
                 if not (is_repeated and stays_in_cache(sketch, plan.cycles)):

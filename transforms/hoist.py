@@ -23,7 +23,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.aliasing import never_meet, same_place
-from ..analysis.changes import Snapshot, unsettled_loops
+from ..analysis.changes import Snapshot, settled_ops
 from ..analysis.ranges import is_speculatable
 from ..analysis.structure import (
     accesses,
@@ -37,7 +37,7 @@ from ..analysis.structure import (
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import Access, CheckOp, ForOp, LoadOp, StoreOp
 from ..dialects.types import bits_of, is_float, lanes_of
-from .idioms import keep_best_elements
+from .idioms import keep_best_element
 from .patterns import replace
 from .regions import both, move, runs
 from .scalars import Element, scalarize_small_arrays
@@ -135,16 +135,20 @@ def _repeat(change: Callable[[ForOp], ForOp | None], loop: ForOp) -> bool:
 
 
 def hoist(function: Operation) -> None:
-    if scalarize_small_arrays(function):
+    if scalarize_small_arrays(function, settled := settled_ops(function)):
         simplify(function)
-    before = Snapshot(function)
-    changed = keep_best_elements(function)
-    # A block outlives its loop.
-    for block in [loop.block for loop in unsettled_loops(function) if loop.label]:
-        changed |= _repeat(_hoist_conditional, cast(ForOp, block.parent_op()))
-    for loop in reversed(unsettled_loops(function)):
-        changed |= _repeat(_hoist_one, loop)
-    if changed:
+        settled = settled_ops(function)
+    before = Snapshot(function, settled)
+    bodies = [op.block for op in before.ops if isinstance(op, ForOp) and op not in settled]
+
+    def loops() -> list[ForOp]:
+        """A body outlives its loop."""
+        return [cast(ForOp, body.parent_op()) for body in bodies]
+
+    changes = [keep_best_element(loop) for loop in loops()]
+    changes += [_repeat(_hoist_conditional, loop) for loop in loops() if loop.label]
+    changes += [_repeat(_hoist_one, loop) for loop in reversed(loops())]
+    if any(changes):
         simplify(function, before)
 
 

@@ -15,7 +15,6 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
 from ..analysis.aliasing import may_alias
-from ..analysis.changes import unsettled_loops
 from ..analysis.ranges import Interval, least, linear, span
 from ..analysis.structure import (
     counted_by,
@@ -112,10 +111,8 @@ def _keep_best(loop: ForOp, position: int) -> bool:
     return False
 
 
-def keep_best_elements(function: Operation) -> bool:
+def keep_best_element(loop: ForOp) -> bool:
     """Returns whether anything changed."""
-    changed = False
-    for loop in unsettled_loops(function):
-        if loop.carried and integer_of(loop.step) and not any(map(is_opaque, inner_ops(loop))):
-            changed |= any(_keep_best(loop, position) for position in range(len(loop.carried)))
-    return changed
+    if not loop.carried or not integer_of(loop.step) or any(map(is_opaque, inner_ops(loop))):
+        return False
+    return any(_keep_best(loop, position) for position in range(len(loop.carried)))

@@ -7,7 +7,7 @@ for k: d[0] += d[1]                 for k: d0 += d1
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from math import prod
 
 from xdsl.dialects import scf
@@ -94,10 +94,10 @@ def _elements(alloc: AllocOp) -> list[set[Access]]:
     return [found[key] for key in sorted(found, key=lambda key: [s.offset for s in key])]
 
 
-def scalarize_small_arrays(function: Operation) -> bool:
+def scalarize_small_arrays(function: Operation, settled: Container[Operation] = ()) -> bool:
     """Returns whether there were any."""
     changed = False
-    for alloc in [op for op in inner_ops(function) if isinstance(op, AllocOp)]:
+    for alloc in [op for op in inner_ops(function, settled) if isinstance(op, AllocOp)]:
         for members in _elements(alloc):
             b, changed = Builder.before(alloc), True
             Element(members).through_block(b.block, b.const(0, element_of(alloc.result.type)))

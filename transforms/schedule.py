@@ -93,7 +93,7 @@ def perform(step: Step, nest: Nest) -> None:
         step.check(nest)
     if not step.restructures:
         return step.rewrite(nest)
-    with watching(nest.function):
+    with watching(nest.function, step.reach(nest)):
         step.rewrite(nest)
         simplify(nest.function)
         hoist(nest.function)

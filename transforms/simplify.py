@@ -77,9 +77,13 @@ class _Numbering:
         self.scopes: list[_Scope] = []
         """The open blocks, outermost first."""
         self.seen: dict[Hashable, _Seen] = {}
+        self.ahead: dict[Hashable, Operation] = {}
+        """Settled ops. One is kept rather than a new twin, so that its users stay settled too."""
 
     def visit(self, block: Block) -> None:
         self.scopes.append(_Scope(block))
+        if self.settled:
+            self.ahead |= {_key(op): op for op in block.ops if op in self.settled and is_pure(op)}
         op = block.first_op
         while op is not None:
             settled = op in self.settled
@@ -100,7 +104,7 @@ class _Numbering:
             (_Numbering(self.settled) if apart else self).visit(block)
 
     def _share(self, op: Operation) -> None:
-        seen = self.seen.setdefault(_key(op), [])
+        seen = self.seen.setdefault(key := _key(op), [])
         for earlier, scope in seen:
             if earlier.parent is scope.block and scope in self.scopes:
                 if earlier is not op:
@@ -111,6 +115,11 @@ class _Numbering:
             holder = self.scopes[level + 1].block.parent_op()
             assert holder is not None
             move([op], Builder.before(holder))
+        twin = self.ahead.get(key, op)
+        if twin is not op and twin.parent is op.parent and _key(twin) == key:
+            move([twin], Builder.before(op))
+            replace(op, twin.results)
+            op = twin
         seen[:] = [(op, self.scopes[level])]
 
     def _level(self, op: Operation) -> int:

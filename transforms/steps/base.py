@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar, NoReturn, cast
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
@@ -107,6 +107,12 @@ class Step(ABC):
     @abstractmethod
     def rewrite(self, nest: Nest) -> None:
         """A step made of smaller ones may raise `Refusal` here too, with part of the work done."""
+
+    def reach(self, nest: Nest) -> list[Operation]:
+        """Where it works. Nests beside these may be moved, but not changed within."""
+        arguments = (getattr(self, field.name) for field in fields(self) if field.name != "array")
+        lists = (cast(Any, a) if isinstance(a, tuple) else (a,) for a in arguments)
+        return [nest[n] for names in lists for n in names if isinstance(n, str) and n in nest]
 
     def __str__(self) -> str:
         def text(argument: Any) -> str:

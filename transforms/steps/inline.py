@@ -94,6 +94,9 @@ class Inline(Step):
     def check(self, nest: Nest) -> None:
         recipes(Producer.of(nest[self.producer]))
 
+    def reach(self, nest: Nest) -> list[Operation]:
+        return [nest[self.producer], *Producer.of(nest[self.producer]).readers]
+
     def rewrite(self, nest: Nest) -> None:
         source = Producer.of(nest[self.producer])
         for reader, recipe in recipes(source).items():
