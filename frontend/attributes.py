@@ -94,7 +94,7 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
         case Records():
             advice = f"records have {', '.join(_OF_NUMPY_SCALARS)}, T, copy() and their fields"
         case Tuple(_, type) if hasattr(type, "_fields"):
-            advice = "a named tuple has its fields: for a method, pass it to a function"
+            advice = "a named tuple has its fields, its own methods and properties, and _replace()"
         case _:
             advice = "numbers have real, imag and conjugate()"
     cx.refuse(f"cannot compile `.{name}` of {describe(owner)}", advice)

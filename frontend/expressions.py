@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from inspect import getattr_static
+from types import FunctionType
 from typing import Any, NoReturn
 
 from . import memory, reductions
 from .attributes import get_attribute
 from .branches import choose
 from .calls import call, call_library, inline, is_in_prelude
-from .context import Truth
+from .context import Context, Truth
 from .frame import Frame, Function
 from .library import method_of
 from .operands import definite, items_of, known, make_tuple, without
@@ -22,7 +25,18 @@ from .slices import make_slice
 from .source import Definition, Node
 from .subscripts import get_item
 from .ufuncs import boolean
-from .values import NONE, Array, Constant, Range, Value, describe, integer, python_type, scalar_of
+from .values import (
+    NONE,
+    Array,
+    Constant,
+    Range,
+    Tuple,
+    Value,
+    describe,
+    integer,
+    python_type,
+    scalar_of,
+)
 
 _USE_ARRAY = "fill an array in a `for` loop"
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
@@ -184,7 +198,17 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
 
 
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
-    return get_attribute(frame.cx, evaluate(frame, node.value), node.attr)
+    owner = definite(frame.cx, evaluate(frame, node.value), AttributeError)
+    if isinstance(found := _of_class(frame, owner, node.attr), property):
+        return call(frame, Constant(frame.cx.reads.attribute(found, "fget")), [owner], {})
+    return get_attribute(frame.cx, owner, node.attr)
+
+
+def _of_class(frame: Frame, owner: Value, name: str) -> object:
+    """A method or a property that the user has given a named tuple."""
+    cls = owner.type if isinstance(owner, Tuple) else None
+    is_code = isinstance(getattr_static(cls, name, None), FunctionType | property)
+    return frame.cx.reads.attribute(cls, name) if is_code else None
 
 
 @dataclass(frozen=True)
@@ -192,11 +216,12 @@ class Method:
     name: str
     owner: Value
     function: Any
-    """Its translation, or else the method itself, which the prelude has."""
+    """Its translation, or else the method itself, which is inlined."""
+    is_inlined: bool = False
 
 
 def callee_of(frame: Frame, node: ast.Call) -> Value:
-    """A method of a number or an array comes as a `Method`."""
+    """A method of a number, an array or a named tuple comes as a `Method`."""
     if not isinstance(node.func, ast.Attribute):
         return evaluate(frame, node.func)
     with frame.at(node.func):
@@ -205,8 +230,19 @@ def callee_of(frame: Frame, node: ast.Call) -> Value:
         if translation := method_of(owner, name):
             return Constant(Method(name, owner, translation))
         if kind and is_in_prelude(function := getattr(python_type(kind), name, None)):
-            return Constant(Method(name, owner, function))
+            return Constant(Method(name, owner, function, is_inlined=True))
+        if isinstance(owner, Tuple) and name == "_replace" and hasattr(owner.type, name):
+            return Constant(Method(name, owner, _replace))
+        if isinstance(function := _of_class(frame, owner, name), FunctionType):
+            return Constant(Method(name, owner, function, is_inlined=True))
         return get_attribute(frame.cx, owner, name)
+
+
+def _replace(cx: Context, owner: Tuple, /, **changes: Value) -> Value:
+    if unknown := sorted(changes.keys() - set(owner.type._fields)):
+        kind = TypeError if sys.version_info >= (3, 13) else ValueError
+        cx.throw(kind(f"Got unexpected field names: {unknown}"))
+    return Tuple(tuple(map(changes.get, owner.type._fields, owner.items)), owner.type)
 
 
 def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
@@ -222,7 +258,7 @@ def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
     if not isinstance(function, Method):
         return call(frame, callee, args, named)
     args = [function.owner, *args]
-    if is_in_prelude(function.function):
+    if function.is_inlined:
         return call(frame, Constant(function.function), args, named)
     return call_library(frame.cx, function.name, function.function, args, named)
 

@@ -170,7 +170,7 @@ def test_wrong_arguments_are_named():
             np.ma.zeros(3),
             np.array(["a"]),
             np.array([None]),
-            np.zeros(1, "f4,f4"),
+            np.zeros(1, "f4,O"),
             np.zeros(1, ml_dtypes.float8_e4m3b11fnuz),
         ),
     ]:

@@ -1,6 +1,7 @@
 """Structured dtypes and named tuples, against the uncompiled function."""
 
 import collections
+import itertools
 import os
 import pickle
 import shutil
@@ -109,9 +110,13 @@ def move_arrays(p):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("function", [move, move_arrays])
-def test_layouts(layout, function):
-    check(function, lambda: (records(LAYOUTS[layout]),))
+def test_loops(layout):
+    check(move, lambda: (records(LAYOUTS[layout]),))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS if LONG else ["packed", "uniform"])
+def test_expressions(layout):
+    check(move_arrays, lambda: (records(LAYOUTS[layout]),))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS if LONG else ["packed", "aligned", "uniform"])
@@ -218,8 +223,8 @@ def histogram(p):
     return bins
 
 
-PROGRAMS = [total, reverse, swap_views, assign_tuples, shift, best, new, ping_pong, picked]
-PROGRAMS += [by_names, strided, histogram]
+PROGRAMS = [total, reverse, swap_views, assign_tuples, best, new, ping_pong, picked]
+PROGRAMS += [shift, by_names, strided, histogram] * LONG
 
 
 @pytest.mark.parametrize("layout", LAYOUTS if LONG else ["aligned"])
@@ -229,11 +234,10 @@ def test_programs(function, layout):
 
 
 @pytest.mark.skipif(not LONG, reason="set TREADLE_LONG_TESTS=1")
-@pytest.mark.parametrize("layout", ["packed", "aligned", "uniform"])
-@pytest.mark.parametrize("function", PROGRAMS)
 @pytest.mark.parametrize(("device", "size"), [("sim", 300), ("cpu", 70_001)])
-def test_programs_at_scale(function, layout, device, size):
-    check(function, lambda: (records(LAYOUTS[layout], size),), gaps=False, device=device)
+def test_programs_at_scale(device, size):
+    for function, dtype in itertools.product(PROGRAMS, (PACKED, ALIGNED, UNIFORM)):
+        check(function, lambda t=dtype: (records(t, size),), gaps=False, device=device)
 
 
 def test_expressions_swap_the_bytes_of_integers():
@@ -258,7 +262,8 @@ def test_nested_records():
 
 
 def test_whole_records_keep_the_fields_that_are_not_numbers():
-    check(reverse, lambda: (records(LAYOUTS["scattered"], 5),), gaps=False)
+    dtype = [("x", "f4"), ("label", "U2"), ("when", "M8[s]")]
+    check(reverse, lambda: (records(dtype, 5),))
 
 
 def test_records_are_converted_by_position():
@@ -443,12 +448,19 @@ class State(typing.NamedTuple):
     step: Pair
     label: str = "state"
 
+    @property
+    def dt(self):
+        return self.step.first
+
+    def later(self, by=1):
+        return self._replace(step=Pair(self.dt / 2, self.step[1] + by))
+
 
 def advance(state, count):
     for _ in range(count.first):
         for r in state.particles:
-            r["x"] += state.step.first * r["v"]
-        state = State(state.particles, Pair(state.step.first / 2, state.step[1] + 1), state.label)
+            r["x"] += state.dt * r["v"]
+        state = state.later(by=2)
     return state, Pair(1, None)
 
 
