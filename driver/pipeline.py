@@ -101,6 +101,7 @@ def to_scheduled(
 def to_placed(module: ModuleOp, gpu: Gpu) -> None:
     from ..transforms.place.copies import insert_copies
     from ..transforms.place.overlap import overlap
+    from ..transforms.place.padding import pad_rows
 
     if _uses(module, "tr_place.on"):
         from ..transforms.outline import outline_kernels
@@ -108,6 +109,7 @@ def to_placed(module: ModuleOp, gpu: Gpu) -> None:
         run(outline_kernels, module, gpu)
     run(each(insert_copies), module)
     run(each(overlap), module)
+    run(each(pad_rows), module)
     run(each(plan_memory), module, host=False)
 
 

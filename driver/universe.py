@@ -60,6 +60,7 @@ PASSES = {
     "tr-outline-forks": "lowering.forks:OutlineForks",
     "tr-outline-kernels": "transforms.outline:OutlinePass",
     "tr-overlap": "transforms.place.overlap:OverlapPass",
+    "tr-pad-rows": "transforms.place.padding:PadRowsPass",
     "tr-pipeline": "driver.pipeline:PipelinePass",
     "tr-place": "search.placement:PlacePass",
     "tr-plan": "search.planner:PlanPass",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -111,13 +111,19 @@ class _Owner:
         weakref.finalize(self, buffer.free).atexit = False
 
 
-class Results:
-    """Makes the arrays that one call returns. It takes their memory out of `buffers`."""
+class Block(NamedTuple):
+    """Memory that a call has asked for."""
 
-    def __init__(
-        self, device: Cuda, buffers: dict[int, tuple[Buffer, int]], lent: Sequence[Resident]
-    ) -> None:
-        self._device, self._buffers = device, buffers
+    buffer: Buffer
+    size: int
+    result: bool
+
+
+class Results:
+    """Makes the arrays that one call returns. It takes their memory out of `blocks`."""
+
+    def __init__(self, device: Cuda, blocks: dict[int, Block], lent: Sequence[Resident]) -> None:
+        self._device, self._blocks = device, blocks
         self._made: dict[View, Any] = {_plain(view_of(a)): a.owner for a in lent}
         self._owners: list[tuple[tuple[int, int], object]] = [
             (span_of(view), owner) for view, owner in self._made.items()
@@ -129,10 +135,10 @@ class Results:
         return self._made[key]
 
     def _owner(self, address: int) -> object:
-        for start, (buffer, size) in self._buffers.items():
+        for start, (buffer, size, _) in self._blocks.items():
             if start <= address < start + size:
                 self._owners.append(((start, start + size), _Owner(buffer)))
-                del self._buffers[start]
+                del self._blocks[start]
                 break
         for (start, end), owner in self._owners:
             if start <= address < end:

@@ -18,10 +18,12 @@ from . import blas
 from .base import Accelerator, Buffer, Stream, View
 from .lanes import Lane
 from .launchers import Launcher
-from .residents import Results
+from .residents import Block, Results
 
 UNREAD_LAUNCHES = 256
 """How many launches that may fail go by before the host waits to learn whether one did."""
+_SLACK = 4096
+"""An idle block serves a request that is half as large, less so many bytes."""
 
 
 @cache
@@ -49,6 +51,10 @@ def _views(slots: bytes) -> tuple[View, View] | None:
     return (to, source) if to.nbytes else None
 
 
+def _serves(block: Block, size: int, result: bool) -> bool:
+    return result == block.result and size <= block.size <= 2 * size + _SLACK
+
+
 class Session:
     """All memory belongs to the caller's stream, and is freed only while no task could use it."""
 
@@ -58,8 +64,10 @@ class Session:
         self._tasks: dict[int, Lane] = {}
         """By token, until they are joined."""
         self._tokens = 0
-        self._buffers: dict[int, tuple[Buffer, int]] = {}
-        self._released: list[Buffer] = []
+        self._blocks: dict[int, Block] = {}
+        self._released: list[Block] = []
+        self._idle: list[Block] = []
+        """Those that no task can be using. A loop is likely to ask for them again."""
         self._errors: Buffer | None = None
         self._checked = 0
         self._results: Results | None = None
@@ -70,14 +78,23 @@ class Session:
     def allocate(self, slots: bytes) -> int:
         size, zeroed, result, needed = memoryview(slots).cast("q")
         try:
-            buffer = allocate(self._device, size, self._home.stream, result=bool(result))
+            block = self._block(size, bool(result))
         except DeviceError:
             if needed:
                 raise
             return 0
-        self._buffers[buffer.address] = buffer, size
-        self._publish(buffer, size if zeroed else 0)
-        return buffer.address
+        self._blocks[block.buffer.address] = block
+        self._publish(block.buffer, size if zeroed else 0)
+        return block.buffer.address
+
+    def _block(self, size: int, result: bool = False) -> Block:
+        """If no idle one serves, all are freed first, so that none is in the way."""
+        if fitting := [block for block in self._idle if _serves(block, size, result)]:
+            self._idle.remove(block := min(fitting, key=lambda block: block.size))
+            return block
+        while self._idle:
+            self._idle.pop().buffer.free()
+        return Block(allocate(self._device, size, self._home.stream, result=result), size, result)
 
     def _publish(self, buffer: Buffer, zeros: int) -> None:
         if zeros:
@@ -92,13 +109,13 @@ class Session:
         return 0
 
     def release(self, slots: bytes) -> int:
-        self._released.append(self._buffers.pop(int.from_bytes(slots, "little"))[0])
-        self._free_released()
+        self._released.append(self._blocks.pop(int.from_bytes(slots, "little")))
+        self._retire()
         return 0
 
-    def _free_released(self) -> None:
+    def _retire(self) -> None:
         while self._released and not self._tasks:
-            self._released.pop().free()
+            self._idle.append(self._released.pop())
 
     def upload(self, slots: bytes) -> int:
         if views := _views(slots):
@@ -130,21 +147,24 @@ class Session:
 
     def gemm(self, slots: bytes) -> int:
         def lend(size: int) -> int:
-            self._released.append(buffer := allocate(device, size, self._home.stream))
-            self._publish(buffer, 0)
-            return buffer.address
+            lent.append(block := self._block(size))
+            self._publish(block.buffer, 0)
+            return block.buffer.address
 
-        device, stream = self._device, self._lane.stream
-        with recording(Launch(device.name, "gemm", (0, 0, 0)), device, stream):
-            blas.on_gpu(slots, device, stream, lend)
-        self._free_released()
+        device, stream, lent = self._device, self._lane.stream, list[Block]()
+        try:
+            with recording(Launch(device.name, "gemm", (0, 0, 0)), device, stream):
+                blas.on_gpu(slots, device, stream, lend)
+        finally:
+            self._released += lent
+        self._retire()
         return 0
 
     def _error_buffer(self) -> int:
         """Each launch has its own, so the first to fail is known. Those that pass leave zeros."""
         if self._errors is None:
             size = UNREAD_LAUNCHES * ERROR_BUFFER
-            self._errors = allocate(self._device, size, self._home.stream)
+            self._errors = self._block(size).buffer
             self._publish(self._errors, size)
         if self._checked == UNREAD_LAUNCHES:
             self._check()
@@ -180,7 +200,7 @@ class Session:
         self._home.follow(lane)
         self._home.pinned += lane.pinned
         _idle_streams(self._device).append(self._tasks.pop(token).stream)
-        self._free_released()
+        self._retire()
         self._home.make_room()
         return 0
 
@@ -196,7 +216,7 @@ class Session:
         view = _view(numbers, kind.dtype)
         view = view._replace(shape=view.shape[: kind.rank], strides=view.strides[: kind.rank])
         if self._results is None:
-            self._results = Results(cast(Any, self._device), self._buffers, self._lent)
+            self._results = Results(cast(Any, self._device), self._blocks, self._lent)
         return self._results.array(view)
 
     def finish(self) -> None:
@@ -215,6 +235,6 @@ class Session:
         finally:
             for lane in lanes:
                 lane.unpin()
-            held = [buffer for buffer, _ in self._buffers.values()]
-            for buffer in filter(None, [*held, *self._released, self._errors]):
+            blocks = (*self._blocks.values(), *self._released, *self._idle)
+            for buffer in filter(None, [*(block.buffer for block in blocks), self._errors]):
                 buffer.free()

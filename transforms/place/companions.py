@@ -9,7 +9,7 @@ Each is made when it is first asked for.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i8
@@ -19,7 +19,7 @@ from ...analysis.buffers import Side, View, inputs
 from ...analysis.ranges import extent_interval
 from ...analysis.structure import destinations, feeders, owner, producer
 from ...dialects.builder import Builder
-from ...dialects.loop import AllocOp, CanReshapeOp, CastOp, ReshapeOp
+from ...dialects.loop import AllocOp, CanReshapeOp, CastOp, ReshapeOp, ViewOp
 from ...dialects.place import HOST, on_device
 from ...dialects.types import element_of, memref_type, static_strides
 from ...errors import CompileError
@@ -101,11 +101,31 @@ def _feed(feeder: Operation, value: SSAValue) -> int:
     return position
 
 
-def _order(strides: Sequence[int | None], extents: Sequence[int | None]) -> list[int]:
-    """The axes, slowest first. Those of unknown stride are in C order, or else in Fortran's."""
+def _as_reshaped(array: SSAValue, axes: Sequence[int]) -> Iterator[Sequence[int]]:
+    """For each reshape of `array` or of a view: `axes`, in the order in which it walks them."""
+    for op in (use.operation for use in array.uses):
+        if isinstance(op, ReshapeOp):
+            yield axes
+        elif isinstance(op, CastOp):
+            yield from _as_reshaped(op.result, axes)
+        elif isinstance(op, ViewOp):
+            along = [next((a for a, n in zip(axes, row) if n), -1) for row in op.steps]
+            yield from _as_reshaped(op.result, along)
+
+
+def _order(array: SSAValue, extents: Sequence[int | None]) -> list[int]:
+    """The axes, slowest first. Those of unknown stride are in C order, or else in Fortran's.
+
+    If the array is reshaped, they are in the order that lets it merge any that may be merged.
+    """
+    strides = static_strides(array.type)
     known = [axis for axis, stride in enumerate(strides) if stride is not None]
     known.sort(key=lambda axis: (-(strides[axis] or 0), extents[axis] == 1))
     others = [axis for axis in range(len(strides)) if axis not in known]
+    if walk := next(_as_reshaped(array, range(len(strides))), None):
+        turn = walk.index(known[0]) if known and known[0] in walk else 0
+        ranks = {axis: (n - turn) % len(walk) for n, axis in enumerate(walk)}
+        return [*sorted(others, key=lambda axis: ranks.get(axis, -1)), *known]
     return [*(others[::-1] if 0 in known and len(strides) - 1 in others else others), *known]
 
 
@@ -115,7 +135,7 @@ def dense_like(b: Builder, array: SSAValue, device: str) -> SSAValue:
     bounds = [extent_interval(array, axis) for axis in range(len(strides))]
     known = [low if low == high else None for low, high in bounds]
     extents = [b.dim(array, axis) if n is None else n for axis, n in enumerate(known)]
-    model = b.alloc(element_of(wanted), extents, order=_order(strides, known)).owner
+    model = b.alloc(element_of(wanted), extents, order=_order(array, known)).owner
     assert isinstance(model, AllocOp)
     type = on_device(model.result.type, device)
     if any(s not in (None, dense) for s, dense in zip(strides, static_strides(type))):
@@ -161,7 +181,8 @@ class Twins(Companions):
             b.check(
                 b.create(CanReshapeOp, operands, [i1]).result,
                 "NotImplementedError",
-                "a reshaped array with axes in this order cannot be copied to or from a GPU",
+                "this reshape is a view only by its argument's own strides, which a copy to or "
+                "from a GPU lacks: pass a contiguous array",
             )
         return b.create(type(view), operands, [self._type(result)], (), **view.properties).results[
             0
