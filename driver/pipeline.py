@@ -87,8 +87,10 @@ def to_scheduled(
     if wishes or placement != _ON_THE_HOST:
         from ..search.placement import place
         from ..transforms.place.discards import discard_overwritten
+        from ..transforms.place.unaligned import split_unaligned
 
         run(each(place), module, target, placement)
+        run(each(split_unaligned), module)
         run(each(discard_overwritten), module)
     nests = [Nest(function, target, _gpu(placement)) for function in functions(module)]
     schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule

@@ -23,6 +23,7 @@ DIALECTS = {
 
 PASSES = {
     "tr-bounds": "transforms.bounds:BoundsPass",
+    "tr-split-unaligned": "transforms.place.unaligned:SplitUnalignedPass",
     "tr-discard": "transforms.place.discards:DiscardPass",
     "tr-expand-arithmetic": "lowering.expansions:ExpandArithmetic",
     "tr-expand-collectives": "lowering.collectives:ExpandCollectives",

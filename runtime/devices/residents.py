@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 
 from ...errors import DeviceError, InternalError
-from ..arguments import Resident
+from ..arguments import Resident, class_of, is_tuple, item_names, new_tuple
 from . import device_named, number_in
 from .base import ALIGNMENT, Buffer, View
 from .borrowing import borrowed
@@ -26,16 +26,16 @@ _RECENT_VIEWS = 256
 
 def _items(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """What nested tuples hold."""
-    if type(value) is tuple:
-        for n, item in enumerate(cast(tuple[Any, ...], value)):
-            yield from _items(f"{name}[{n}]", item)
+    if is_tuple(cls := class_of(value)):
+        for item in zip(item_names(name, cls, len(value)), value):
+            yield from _items(*item)
     else:
         yield name, value
 
 
 def _rebuilt(value: Any, items: Iterator[Any]) -> Any:
-    if type(value) is tuple:
-        return tuple([_rebuilt(item, items) for item in cast(tuple[Any, ...], value)])
+    if is_tuple(cls := class_of(value)):
+        return new_tuple(cls, [_rebuilt(item, items) for item in value])
     return next(items)
 
 
@@ -56,7 +56,7 @@ def with_ndarrays(
     use: Callable[..., _R], device: str | None, names: Sequence[str], arguments: Sequence[Any]
 ) -> _R:
     """Calls `use`, with a NumPy view or a `Resident` for each array of another library."""
-    if tuple in map(type, arguments):
+    if any(map(is_tuple, map(type, arguments))):
         names, values = zip(*(pair for named in zip(names, arguments) for pair in _items(*named)))
         return with_ndarrays(
             lambda *plain: use(*_rebuilt(tuple(arguments), iter(plain))), device, names, values
