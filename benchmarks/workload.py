@@ -78,7 +78,7 @@ def agree(got, want):
     def close(a, b):
         if a.shape != b.shape or b.dtype.kind in "biu":
             return np.array_equal(a, b)
-        error = np.linalg.norm(np.subtract(a, b, dtype=f64).ravel())
+        error = np.linalg.norm(np.subtract(a, b, dtype=np.result_type(b, f64)).ravel())
         return error <= tolerance * np.linalg.norm(b.ravel())
 
     return len(got) == len(want) and all(map(close, got, want))

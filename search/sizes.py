@@ -13,6 +13,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from ..analysis.extents import extent_sources
 from ..analysis.ranges import extent_interval, interval, linear
 from ..analysis.structure import accesses, ancestors, counted_by, owner, producer
 from ..dialects.builder import integer_of, predicate_of
@@ -25,6 +26,7 @@ _OPEN_CLASS = 2**20  # a class that goes beyond this has no useful upper end
 _ELEMENTS = {False: 2**12, True: 2**21}  # in an array of which only `LARGE` is known
 _SAMPLES = 128
 _DEPTH = 40
+_KEEPING_SIZE = arith.AddiOp | arith.MaxSIOp | arith.SelectOp
 
 Samples = NDArray[np.float64]
 """A value at some iterations, spread over all that the loops around it run. NaN if unknown."""
@@ -78,7 +80,7 @@ def _rank_made(size: SSAValue, depth: int = 3) -> int:
     """The most open axes of an array that is allocated with about this extent."""
     users = [use.operation for use in size.uses]
     ranks = [static_extents(u.result.type).count(None) for u in users if isinstance(u, AllocOp)]
-    near = (user for user in users if isinstance(user, arith.AddiOp | arith.MaxSIOp) and depth)
+    near = (user for user in users if isinstance(user, _KEEPING_SIZE) and depth)
     return max([0, *ranks, *(_rank_made(user.result, depth - 1) for user in near)])
 
 
@@ -97,6 +99,9 @@ class Sizes:
             return high
         if isinstance(source := producer(array), AllocOp):
             return float(np.nan_to_num(self._sample(source.extents[axis]), nan=UNKNOWN_TRIPS).max())
+        made = (self._sample(n) for n in extent_sources(array, axis) if isinstance(n, SSAValue))
+        if most := max((float(np.nan_to_num(samples).max()) for samples in made), default=0):
+            return most
         if low > 1:
             return 16 * low
         maker = owner(array)
@@ -156,16 +161,17 @@ class Sizes:
             case Operation() if depth and type(op) in _ARITHMETIC:
                 return _ARITHMETIC[type(op)](*(self._sample(v, depth) for v in op.operands))
             case _:
-                return np.nan if op else self._by_what_it_makes(value) or self._by_its_loops(value)
+                made = self._by_what_it_makes(value)
+                return made or (np.nan if op else self._by_its_loops(value))
 
-    def _by_what_it_makes(self, parameter: SSAValue) -> float | None:
+    def _by_what_it_makes(self, size: SSAValue) -> float | None:
         """An extent of new arrays is like those of the arguments, or else makes them large."""
-        function = owner(parameter)
-        if not isinstance(function, FuncOp) or not (rank := _rank_made(parameter)):
+        if not (rank := _rank_made(size)) or not (maker := owner(size)):
             return None
+        function = next(op for op in (maker, *ancestors(maker)) if isinstance(op, FuncOp))
         arrays = [array for array in function.body.block.args if is_memref(array)]
         given = (self.extent(a, n) for a in arrays for n in range(len(static_extents(a.type))))
-        low, high = interval(parameter)
+        low, high = interval(size)
         return min(max(max(given, default=math.inf), low), high, _ELEMENTS[True] ** (1 / rank))
 
     def _by_its_loops(self, parameter: SSAValue) -> float:

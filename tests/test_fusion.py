@@ -96,6 +96,39 @@ def test_slices_in_loops_need_no_allocation():
     assert not allocations(check(factorise, rng.random((20, 20)) + 20 * np.eye(20), schedule=""))
 
 
+def test_only_small_operands_are_copied_to_write_in_place():
+    def shortest_paths(d):
+        for k in range(len(d)):
+            d[:] = np.minimum(d, d[:, k, None] + d[k] - 0.01)
+
+    assert sorted(allocations(check(shortest_paths, rng.random((20, 20))))) == ["32", "32x1"]
+
+
+def test_a_complex_product_is_one_nest():
+    def product(a, b):
+        return a @ b
+
+    kernel = check(product, *(rng.random((2, 20, 20)) + 1j * rng.random((2, 20, 20))), schedule="")
+    assert kernel.ir("loop").count("tr_loop.for") == 3
+
+
+@pytest.mark.parametrize("dtype", [float, *[complex] * LONG])
+def test_factorisations_of_several_panels(dtype):
+    def factorise(a, b):
+        return np.linalg.solve(a, b), np.linalg.cholesky(a @ a.T.conj() + np.eye(len(a)))
+
+    a, b = rng.random((2, 37, 37)) + (1j * rng.random((37, 37)) if dtype is complex else 0)
+    check(factorise, a, b[:, :21], schedule=None if LONG else "")
+
+
+def test_half_of_a_symmetric_product_is_computed():
+    def products(a, w):
+        return a.T @ a * 2, a @ a.T / 3, (a * w) @ a.T, a @ a.T + w, a[::-1] @ a.T
+
+    kernel = check(products, rng.random((130, 130)), rng.random(130), schedule="")
+    assert kernel.ir("loop").count('for "row"') == 2
+
+
 def test_a_broadcast_may_be_known_only_at_run_time():
     def spread(a, b, m, n):
         return a[:m] * b[:n] + a[:m].sum()

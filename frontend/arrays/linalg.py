@@ -15,6 +15,8 @@ from . import shapes
 from .recipes import recipe
 from .tensors import as_array
 
+_PANEL = 16  # columns that are factorised together, so that most of the work is matrix products
+
 
 def _inexact(x: Any) -> Any:
     return x.astype(float) if x.dtype.kind in "biu" else x
@@ -96,12 +98,15 @@ def _cholesky(a: Any, /, *, upper: Any = False) -> Any:
     factors = _square(np.asarray(a).mT.conj() if upper else a)
     for which in np.ndindex(factors.shape[:-2]):
         low = factors[which]
-        for j in range(len(low)):
-            low[j:, j] -= low[j:, :j] @ low[j, :j].conj()
-            if (pivot := low[j, j].real) <= 0:
-                raise np.linalg.LinAlgError("Matrix is not positive definite")
-            low[j + 1 :, j] /= np.sqrt(pivot)
-            low[j, j], low[j, j + 1 :] = np.sqrt(pivot), 0
+        for first in range(0, len(low), _PANEL):
+            done, panel = low[first:, :first], low[first:, first:][:, :_PANEL]
+            panel -= done @ done[: panel.shape[1]].T.conj()
+            for j in range(panel.shape[1]):
+                panel[j:, j] -= panel[j:, :j] @ panel[j, :j].conj()
+                if (pivot := panel[j, j].real) <= 0:
+                    raise np.linalg.LinAlgError("Matrix is not positive definite")
+                panel[j + 1 :, j] /= np.sqrt(pivot)
+                panel[j, j], low[first + j, first + j + 1 :] = np.sqrt(pivot), 0
     return (factors.mT.conj() if upper else factors).astype(_answer_type(a), order="C", copy=True)
 
 
@@ -112,19 +117,30 @@ def _eliminate(rows: Any) -> Any:
     """
     count, width = rows.shape
     sign = 1
-    for k in range(count):
-        best = k + np.argmax(abs(rows[k:, k].real) + abs(rows[k:, k].imag))
-        if rows[best, k] == 0:
-            return 0
-        if best != k:
-            sign = -sign
-            for j in range(k, width):
-                rows[k, j], rows[best, j] = rows[best, j], rows[k, j]
-        for i in range(k + 1, count):
-            factor = rows[i, k] / rows[k, k]
-            for j in range(k + 1, width):
-                rows[i, j] -= factor * rows[k, j]
+    for first in range(0, count, _PANEL):
+        end = min(first + _PANEL, count)
+        for k in range(first, end):
+            rows[k:, k] -= rows[k:, first:k] @ rows[first:k, k]
+            best = k + np.argmax(abs(rows[k:, k].real) + abs(rows[k:, k].imag))
+            if rows[best, k] == 0:
+                return 0
+            if best != k:
+                sign = -sign
+                for j in range(first, width):
+                    rows[k, j], rows[best, j] = rows[best, j], rows[k, j]
+            rows[k + 1 :, k] /= rows[k, k]
+            rows[k, k + 1 :] -= rows[k, first:k] @ rows[first:k, k + 1 :]
+        rows[end:, end:] -= rows[end:, first:end] @ rows[first:end, end:]
     return sign
+
+
+def _substitute(upper: Any, x: Any) -> None:
+    """Solves a triangular system in place."""
+    for end in range(len(x), 0, -_PANEL):
+        first = max(end - _PANEL, 0)
+        for k in range(end - 1, first - 1, -1):
+            x[k] = (x[k] - upper[k, k + 1 : end] @ x[k + 1 : end]) / upper[k, k]
+        x[:first] -= upper[:first, first:end] @ x[first:end]
 
 
 def _solve(a: Any, b: Any) -> Any:
@@ -141,9 +157,7 @@ def _solve(a: Any, b: Any) -> Any:
         rows: Any = systems[which]
         if not _eliminate(rows):
             raise np.linalg.LinAlgError("Singular matrix")
-        for k in range(count - 1, -1, -1):
-            rows[k, count:] -= rows[k, k + 1 : count] @ rows[k + 1 :, count:]
-            rows[k, count:] /= rows[k, k]
+        _substitute(rows[:, :count], rows[:, count] if np.ndim(b) == 1 else rows[:, count:])
     answers = systems[..., count] if np.ndim(b) == 1 else systems[..., count:]
     return answers.astype(np.result_type(_answer_type(a), _answer_type(b)), order="C")
 

@@ -26,6 +26,7 @@ from .forwarding import allocate_buffers, drop_if_unused, forward_buffers
 from .masks import apply_masks, share_masks
 from .nests import Nests
 from .rows import fuse_rows
+from .symmetry import halve_symmetric_sums
 
 
 def fuse_arrays(function: FuncOp, target: Target | None) -> None:
@@ -49,6 +50,7 @@ def fuse_arrays(function: FuncOp, target: Target | None) -> None:
         nests = Nests(function, target)
     simplify(function)
     if target:
+        halve_symmetric_sums(function, nests.made)
         sweep_columns(function, nests.made, target)
     fuse_rows(function, nests.made, target)
     simplify(function)

@@ -15,7 +15,14 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...analysis.aliasing import may_alias
-from ...analysis.structure import inner_ops, is_opaque, producer, statements, terminator
+from ...analysis.structure import (
+    inner_ops,
+    is_opaque,
+    producer,
+    statement_in,
+    statements,
+    terminator,
+)
 from ...dialects import array
 from ...dialects.array import ArrayOp, NonzeroOp, build, element_type, shape_of
 from ...dialects.array.build import Values
@@ -182,17 +189,33 @@ def _reduce(op: ArrayOp, spread: _Spread) -> Values | None:
     return (made := spread.map(b, body)) and build.reduce(b, made, op.scalars, axes, step)
 
 
+def _only_folded(op: Operation) -> bool:
+    """Whether all that comes of the results of `op`, by way of maps, is reduced."""
+    block, reached = cast(Block, op.parent), [op]
+    for maker in reached:
+        for user in {statement_in(block, use.operation) for v in maker.results for use in v.uses}:
+            if isinstance(user, array.MapOp):
+                reached += [user] * (user not in reached)
+            elif not isinstance(user, array.ReduceOp):
+                return False
+    return True
+
+
+def _spread_each(mask: NonzeroOp, kind: type[ArrayOp]) -> None:
+    for op in [op for op in _after(mask) if isinstance(op, kind)]:
+        old, is_fold = shape_of(op.tensors[-1]), kind is array.ReduceOp
+        along = [n for n in (op.axes if is_fold else range(len(old))) if old[n] is mask.shape[0]]
+        rewrite = _reduce if is_fold else _scatter
+        if along and (made := rewrite(op, _Spread(mask, along[0], old))):
+            replace(op, made)
+
+
 def apply_masks(function: Operation) -> None:
-    """All index ops and gathers are maps by now."""
+    """All index ops and gathers are maps by now. A list that must be made serves the reductions."""
     masks = _masks(function)
     for mask in masks:
-        for op in [op for op in _after(mask) if isinstance(op, array.ScatterOp | array.ReduceOp)]:
-            old, is_fold = shape_of(op.tensors[-1]), isinstance(op, array.ReduceOp)
-            along = [
-                n for n in (op.axes if is_fold else range(len(old))) if old[n] is mask.shape[0]
-            ]
-            rewrite = _reduce if is_fold else _scatter
-            if along and (made := rewrite(op, _Spread(mask, along[0], old))):
-                replace(op, made)
+        _spread_each(mask, array.ScatterOp)
+    for mask in filter(_only_folded, masks):
+        _spread_each(mask, array.ReduceOp)
     if masks:
         simplify(function)

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...analysis.structure import blocks
@@ -72,14 +74,16 @@ def _scatter(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> Non
 
 
 def _nonzero(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> None:
-    (mask,) = op.tensors
+    """Each position is noted until the next replaces it, so no branch depends on the mask."""
+    (mask,), (count,) = op.tensors, op.shape
 
     def step(b: Builder, index: Index, found: Values) -> Values:
         def note(b: Builder) -> Values:
-            _store(b, list(map(b.linear, index)), arrays, (Linear.of(found[0]),))
-            return [b.add(found[0], 1)]
+            return _store(b, list(map(b.linear, index)), arrays, (Linear.of(found[0]),))
 
-        return b.branch(elements.at(b, mask, index), note, lambda _: found)
+        is_set = b.apply(arith.ExtUIOp, elements.at(b, mask, index), to=i64)
+        b.branch(b.cmp("slt", found[0], count), note, lambda _: ())
+        return [b.add(found[0], is_set)]
 
     elements.loops(b, axes_of(shape_of(mask)), step, [b.const(0)])
 

@@ -1,7 +1,8 @@
 """Write a tensor into an array that it may be computed from.
 
-That is done in place if no element is read after it is written. A large stencil keeps its new rows
-in a ring until the old ones have been read. Anything else goes by way of a whole temporary.
+That is done in place if no element is read after it is written. Small operands, such as a pivot's
+row and column, are copied to make it so. A large stencil keeps its new rows in a ring until the old
+ones have been read. Anything else goes by way of a whole temporary.
 
                                     for block:
                                         for i in block:
@@ -19,7 +20,7 @@ from xdsl.ir import SSAValue
 from ...analysis.aliasing import has_distinct_elements, may_alias
 from ...analysis.dependences import reversed_by_distributing
 from ...analysis.structure import accesses
-from ...dialects.array import element_type, rank_of, shape_of
+from ...dialects.array import ArrayOp, ReadOp, element_type, rank_of, shape_of
 from ...dialects.array.build import Values
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
@@ -30,7 +31,9 @@ from ...target import Target
 from ..patterns import erase
 from .elements import Elements
 from .places import guess, is_one
+from .snapshots import inputs
 
+_SMALL_SHARE = 4  # an operand with this many times fewer elements than the result is small
 _EDGE_SHARE = 16  # a block has at least this many rows for each that it reaches
 
 
@@ -91,6 +94,35 @@ def _roll(
     sweep(is_first=False)
 
 
+def _small_reads(elements: Elements, tensor: SSAValue, array: SSAValue) -> list[ReadOp]:
+    """Those that `tensor` is computed from, and that may overlap `array` but are far smaller."""
+    makers = [tensor.owner]
+    for op in makers:
+        if isinstance(op, ArrayOp) and op.results[0] not in elements.homes:
+            makers += [maker for maker in inputs(op) if maker not in makers]
+    most = guess(*shape_of(tensor)) / _SMALL_SHARE
+    reads = (op for op in makers if isinstance(op, ReadOp) and op.results[0] not in elements.homes)
+    return [
+        op for op in reads if op.rank and guess(*op.shape) <= most and may_alias(op.array, array)
+    ]
+
+
+def _keep(elements: Elements, b: Builder, tensors: Values) -> None:
+    """Stores tensors of one shape, such as the parts of a complex one, in a single nest."""
+    shape = shape_of(tensors[0])
+    copies = [b.alloc(element_type(tensor), shape) for tensor in tensors]
+    elements.fill(b, shape, lambda b, index: [elements.at(b, t, index) for t in tensors], copies)
+    elements.homes.update(zip(tensors, copies))
+
+
+def _is_in_the_way(loops: Sequence[ForOp], stores: Sequence[StoreOp], loads: list[LoadOp]) -> bool:
+    """An operand of a matrix product always is, since it could not be packed."""
+    if len(loops) > 1 and any(enclosing_loops(load)[-1].inits for load in loads):
+        return True
+    last: dict[Access, int] = dict.fromkeys(stores, 1)
+    return any(reversed_by_distributing(loop, last) for loop in loops)
+
+
 def write(
     elements: Elements, b: Builder, tensor: SSAValue, array: SSAValue, target: Target | None
 ) -> None:
@@ -98,12 +130,15 @@ def write(
     loops = [loop for loop in enclosing_loops(stores[0]) if b.block.is_ancestor(loop)]
     loads = [a for loop in loops[:1] for a in accesses(loop) if isinstance(a, LoadOp)]
     loads = [load for load in loads if may_alias(load.array, stores[0].array)]
-    last: dict[Access, int] = dict.fromkeys(stores, 1)
-    if not loads or not any(reversed_by_distributing(loop, last) for loop in loops):
+    if not loads or not _is_in_the_way(loops, stores, loads):
         return
     has_rows = len(loops) > 1 and not is_one(shape[0]) and has_distinct_elements(array)
     reach = _reach(loops, stores[0], loads) if has_rows else None
     erase(loops[0])
+    if reads := _small_reads(elements, tensor, array):
+        for extents in dict.fromkeys(tuple(read.shape) for read in reads):
+            _keep(elements, b, [read.results[0] for read in reads if tuple(read.shape) == extents])
+        return write(elements, b, tensor, array, target)
     if target and reach and guess(*shape) * bits_of(array.type) > 8 * target.caches[1]:
         size = max(guess(shape[0]) // (2 * target.threads), _EDGE_SHARE * reach)
         if 2 * size <= guess(shape[0]):

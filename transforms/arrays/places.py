@@ -9,7 +9,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i8
 from xdsl.ir import Attribute, SSAValue
 
-from ...analysis.ranges import interval, linear, modular
+from ...analysis.ranges import greatest, interval, linear, modular
 from ...analysis.structure import producer, uncast
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
@@ -64,6 +64,9 @@ def are_equal(a: SSAValue, b: SSAValue) -> bool:
 def guess(*extents: SSAValue) -> int:
     """About how many elements there are, at the upper end of their class."""
     count = 1
-    for low, high in map(interval, extents):
+    for extent in extents:
+        low, high = interval(extent)
+        if len((form := linear(extent)).terms) > 1:  # as the width of a window is
+            high = min(high, greatest(form))
         count *= max(high if high <= _OPEN else max(16 * low, _GUESS), 1)
     return count

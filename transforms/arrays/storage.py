@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects import arith
@@ -24,7 +25,7 @@ from ...dialects.loop import StretchOp
 from ...target import Target
 from ..math import costs
 from .expansion import PRODUCT
-from .places import Index, guess, is_one
+from .places import Index, few, guess, is_one
 from .snapshots import Piecewise, inputs, makes_tensors, may_raise, snapshots
 
 _DEEPEST = 48  # ops in a chain, which bounds the recursion that builds it
@@ -77,6 +78,8 @@ class Storage:
         self._demands = defaultdict[Operation, dict[tuple[Operation, Index], _Demand]](dict)
         self._folds = defaultdict[Operation, list[Operation]](list)
         """The reductions in each nest."""
+        self._fields: dict[SSAValue, int] = {}
+        """Subscripts along a short last axis, with its extent. One body serves all their values."""
         self._own: dict[Operation, float] = {}
         self._weight: dict[Operation, float] = {}
         ops = [op for op in self.block.ops if isinstance(op, ArrayOp)]
@@ -112,12 +115,12 @@ class Storage:
         elif isinstance(op, array.WriteOp | Piecewise):
             for tensor in op.tensors:
                 shape = shape_of(tensor)
-                self._want(tensor, op, self._anywhere(*shape), _Demand(guess(*shape), 0))
+                self._want(tensor, op, self._filling(*shape), _Demand(guess(*shape), 0))
             for tensor in (e.operands[0] for e in inner_ops(op) if isinstance(e, array.ExtractOp)):
                 self._want(tensor, op, self._anywhere(*shape_of(tensor)), _Demand(2**62, 0))
         else:
             if op in self.stored:
-                demands = {(op, self._anywhere(*op.shape)): _Demand(guess(*op.shape), 0)}
+                demands = {(op, self._filling(*op.shape)): _Demand(guess(*op.shape), 0)}
             for (nest, index), demand in demands.items():
                 self._pass_on(op, nest, index, demand)
 
@@ -132,7 +135,7 @@ class Storage:
             return False
         if isinstance(op, array.ReduceOp):
             others = [fold for nest, _ in demands for fold in self._folds[nest]]
-            if others and any(PRODUCT in fold.attributes for fold in (op, *others)):
+            if not all(self._may_share_nest(op, other) for other in others):
                 return True
         weight, size = self._weight[op], guess(*op.shape)
         if len(demands) > 1 and (len(demands) - 1) * weight > _MOST_COPIED:
@@ -140,6 +143,21 @@ class Storage:
         count = sum(demand.times for demand in demands.values())
         round_trip = _ROUND_TRIP if self.target else _GPU_ROUND_TRIP
         return count > 1.25 * size and count * (weight - 1) > size * (weight + round_trip)
+
+    def _may_share_nest(self, a: Operation, b: Operation) -> bool:
+        """A product is best alone, but the parts of a complex one read the same elements."""
+        are_products = [PRODUCT in fold.attributes for fold in (a, b)]
+        are_parts = all(are_products) and a.location == b.location and self.target is not None
+        return are_parts or not any(are_products)
+
+    def _filling(self, *extents: SSAValue) -> Index:
+        index = self._anywhere(*extents)
+        for subscript, extent in zip(index[-1:], extents[-1:]):
+            self._fields.update(dict.fromkeys(subscript.terms, few(extent) or 1))
+        return index
+
+    def _copies(self, index: Index) -> int:
+        return prod(self._fields.get(value, 1) for value in {v for s in index for v in s.terms})
 
     def _anywhere(self, *extents: SSAValue) -> Index:
         return tuple(Linear() if is_one(extent) else self._unknown() for extent in extents)
@@ -161,9 +179,9 @@ class Storage:
                 self._anywhere(n)[0] if axis in op.axes else next(kept)
                 for axis, n in enumerate(extents)
             )
-        further = _Demand(count, demand.depth + 1)
+        each = count // self._copies(index)
         for tensor, at in (*((t, index) for t in op.tensors), *self._extracted(op, index)):
-            self._want(tensor, nest, at, further)
+            self._want(tensor, nest, at, _Demand(each * self._copies(at), demand.depth + 1))
 
     def _extracted(self, op: ArrayOp, index: Index) -> Iterator[tuple[SSAValue, Index]]:
         known: dict[SSAValue, Linear] = {}
