@@ -43,12 +43,13 @@ def needs_no_copy(
 
 
 def new_strides(b: Builder, extents: Values, strides: Values, wanted: Values) -> list[SSAValue]:
-    """A step along a new axis is some steps along the outermost old one whose run is no longer."""
+    """A step along a new axis is whole steps along the outermost old one that allows it."""
     runs, found = _runs(b, extents)[1:], list[SSAValue]()
     for new_run in _runs(b, wanted)[1:]:
         new = b.const(0)
         for extent, stride, run in reversed(list(zip(extents, strides, runs))):
-            fits = b.and_(b.cmp("sle", run, new_run), b.cmp("ne", extent, 1))
-            new = b.select(fits, b.mul(stride, b.div(new_run, b.max(run, 1))), new)
+            steps = b.div(new_run, b.max(run, 1))
+            fits = b.and_(b.cmp("eq", b.mul(steps, run), new_run), b.cmp("ne", extent, 1))
+            new = b.select(fits, b.mul(stride, steps), new)
         found.append(new)
     return found

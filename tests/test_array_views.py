@@ -62,6 +62,19 @@ def test_a_reshape_is_a_view_when_numpy_gives_one():
         check(snippets, {"a": a, "n": 2, "m": -1}, schedule="")
 
 
+def test_every_reshape_of_a_strided_array():
+    def reshaped(a, m, n):
+        return a.reshape(m, n, -1)
+
+    compiled = treadle.jit(reshaped, schedule="")
+    for a in numbers(9, 4, 8)[..., ::2], numbers(18, 4, 4)[::2], numbers(9, 8, 4)[:, 2:6]:
+        for m, n in itertools.product(range(1, 145), repeat=2):
+            if a.size % (m * n) == 0:
+                got, wanted = compiled(a, m, n), reshaped(a, m, n)
+                assert np.array_equal(got, wanted), (m, n)
+                assert np.shares_memory(got, a) == np.shares_memory(wanted, a), (m, n)
+
+
 def test_bad_views():
     check_apart(
         [

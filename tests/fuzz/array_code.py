@@ -38,7 +38,7 @@ VALUES = """
     np.einsum('i...,j...->ji', {a}, {b}).copy() | np.diff({a}, axis={x})
     np.tensordot({a}, {b}, ({x}, {x})) | np.linalg.norm({a}, axis={x}) | np.count_nonzero({a}, {x})
     np.roll({a}, {k}, {x}) | np.roll({a}, {k}) | np.pad({a}, (1, 2), {p}) | np.repeat({a}, 2, {x})
-    np.tile({a}, ({k}, 2)) | np.concatenate(({a}, {b}), {x}) | np.stack(({a}, {b}), {x})
+    np.tile({a}, (k, 2)) | np.concatenate(({a}, {b}), {x}) | np.stack(({a}, {b}), {x})
     np.diag({a}, {k}) | np.hstack(({a}, {b})) | np.vstack(({a}, {b})) | np.triu({a}, {k})
     np.tril({a}) | np.eye(len({a}), k={k}) | {a}[{f}] | {a}[{f}] | {a}[{m}] | {a}[{m}].sum()
     ({a}[{m}] {o} {b}[{M}]).sum() | np.take({a}, {i}, {x}) | np.arange({k}, len({a}))
