@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from .errors import CompileError, Span, quote
 
 
-class Limit(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Limit:
     most: int
     what: str
     advice: str
@@ -38,8 +39,8 @@ class Exceeded(CompileError):
 
 _SPLIT = "calls are inlined: use loops, or compile the parts apart and call them from Python"
 
-OPERATIONS = Limit(30_000, "operations in one function", _SPLIT)
-ARRAY_OPERATIONS = Limit(5_000, "operations on whole arrays in one function", _SPLIT)
+OPERATIONS = Limit(50_000, "operations in one function", _SPLIT)
+ARRAY_OPERATIONS = Limit(20_000, "operations on whole arrays in one function", _SPLIT)
 LOOPS = Limit(1_000, "loops in one function", _SPLIT)
 STEPS = Limit(100_000, "statements, expressions and operations in one function", _SPLIT)
 """What a front end may visit and make, even if it then throws that away."""

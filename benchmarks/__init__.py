@@ -5,7 +5,7 @@ arrays                            NumPy array programs, with JAX as one more pee
 halide_pipelines                  the image pipelines again, in Halide with hand-made schedules
 harness                           checks each contender, then times them in turns
 machine                           the hardware, with its measured FMA peak and bandwidth
-tables, sweep, startup            the sections of the report
+tables, sweep, startup, lengths   the sections of the report
 """
 
 from . import arrays, images, large, small, variants

@@ -43,6 +43,8 @@ _SMALL_MATRIX = 4096  # bytes
 _QUOTIENTS = arith.DivUIOp | arith.DivSIOp | arith.FloorDivSIOp | arith.ShRSIOp
 _LEAST_ROWS = 8
 _HALO_SHARE = 8  # a tile has this many rows for each that it computes twice
+_SHORT_REACH = 6  # rows. Tiles for that are worth having even in the last cache
+_MOST_OVERFLOW = 2  # not all of the stages are live at once
 _LEAST_COLUMNS = 1024  # for the prefetcher to get going
 
 
@@ -216,22 +218,36 @@ def _options(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> Iter
         yield _tiled(draft, producers, {name: tall, spine[1].label: wide})
 
 
+def _overflows(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> bool:
+    """Whether the stages reach so far that even the narrowest tile would leave the cache."""
+    sizes, spine, reach = Sizes(), spine_of(consumer), _reach(sources)
+    total = sum(_bytes(alloc, sizes) for source in sources for alloc in source.temporaries)
+    row, cache = total / sizes.trips(consumer), draft.nest.target.caches[1]
+    share = min(1, _LEAST_COLUMNS / sizes.trips(spine[1])) if len(spine) > 1 else 1
+    return reach > _SHORT_REACH and row * share * _HALO_SHARE * reach > _MOST_OVERFLOW * cache
+
+
 def _power_of_two(least: float) -> int:
     return 1 << (math.ceil(least) - 1).bit_length()
 
 
-def _join(draft: Draft, name: str) -> None:
+def _join(draft: Draft, name: str) -> list[str]:
+    """Returns the nests that now compute some rows twice."""
     consumer = draft.nest[name]
     sources = _feeders(draft, consumer)
     while not all(_walks_with(sources, n) for n in (consumer, *(s.loop for s in sources))):
         sources.pop()
     if sources and _reads_a_matrix_again(consumer, draft):
-        return
+        return []
     sources = list(takewhile(lambda s: not _reads_a_matrix_again(s.loop, draft), sources))
+    while len(sources) > 1 and _overflows(draft, consumer, sources):
+        sources.pop()
+    repeating = [source.loop.label for source in sources] if _reach(sources) else []
     options = list(_options(draft, consumer, sources)) if sources else []
     for steps in draft.decide([*options, []]) if options else ():
         if draft.attempt(*steps):
-            return
+            return repeating if steps else []
+    return []
 
 
 def join_pipelines(draft: Draft) -> None:
@@ -239,6 +255,7 @@ def join_pipelines(draft: Draft) -> None:
         source = _producer(draft, name) if name in draft.nest else None
         if source and _inlining_pays(source, draft):
             draft.attempt(Inline(name))
+    joined = set[str]()  # tiles within their tiles would multiply what is computed twice
     for name in draft.nest.names[::-1]:
-        if name not in draft.done:
-            _join(draft, name)
+        if name not in draft.done and name not in joined:
+            joined.update(_join(draft, name))
