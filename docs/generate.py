@@ -1,4 +1,4 @@
-"""Writes dialects.md and passes.md from the docstrings: `python docs/generate.py`."""
+"""Writes dialects.md and passes.md, and the table in language.md: `python docs/generate.py`."""
 
 import dataclasses
 import inspect
@@ -9,7 +9,9 @@ from itertools import groupby
 from pathlib import Path
 
 from treadle.driver.universe import DIALECTS, UNIVERSE
+from treadle.frontend.arrays import table
 
+FOLDER = Path(__file__).parent
 NOTICE = "<!-- Made from the docstrings by `python docs/generate.py`. Edit those instead. -->"
 
 ABOUT_DIALECTS = """\
@@ -83,11 +85,15 @@ def passes():
     yield from described(UNIVERSE.all_targets)
 
 
+def language():
+    paragraphs = (FOLDER / "language.md").read_text("utf-8").strip().split("\n\n")
+    paragraphs[paragraphs.index("<!-- table.manual() -->") + 1] = table.manual()
+    return paragraphs
+
+
 def pages():
-    folder = Path(__file__).parent
-    return {
-        folder / f"{page.__name__}.md": "\n\n".join(page()) + "\n" for page in (dialects, passes)
-    }
+    generated = dialects, passes, language
+    return {FOLDER / f"{page.__name__}.md": "\n\n".join(page()) + "\n" for page in generated}
 
 
 if __name__ == "__main__":

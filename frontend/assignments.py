@@ -6,7 +6,7 @@ import ast
 
 from . import fields, memory, records
 from .context import Context
-from .expressions import evaluate
+from .expressions import container_and_subscript, evaluate
 from .frame import Frame
 from .iteration import row
 from .operands import definite, items_of, make_tuple
@@ -32,12 +32,14 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         match target:
             case ast.Name(name):
                 frame.bind(name, value)
-            case ast.Subscript(container, subscript):
-                array = destination(cx, evaluate(frame, container))
-                if isinstance(array, Records):
-                    records.set_item(cx, array, evaluate(frame, subscript), value)
+            case ast.Subscript(ast.Attribute(_, "flat")) if not scalar_of(value):
+                cx.refuse("cannot compile this store through `.flat`", "store a number")
+            case ast.Subscript():
+                container, index = container_and_subscript(frame, target)
+                if isinstance(array := destination(cx, container), Records):
+                    records.set_item(cx, array, index, value)
                 else:
-                    _set_item(cx, array, spread(cx, evaluate(frame, subscript)), value)
+                    _set_item(cx, array, spread(cx, index), value)
             case ast.Tuple(targets) | ast.List(targets):
                 for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
@@ -125,10 +127,10 @@ def update(frame: Frame, node: ast.AugAssign) -> None:
             if is_list(old):
                 cx.refuse(f"cannot compile an update of {describe(old)} in place", "use a tuple")
             frame.bind(name, _updated(frame, node, old))
-        case ast.Subscript(container, subscript):
+        case ast.Subscript():
             with frame.at(node.target):
-                array = destination(cx, evaluate(frame, container))
-                index = evaluate(frame, subscript)
+                container, index = container_and_subscript(frame, node.target)
+                array = destination(cx, container)
             if isinstance(array, Records):
                 return _update_field(frame, node, array, index)
             with frame.at(node.target):

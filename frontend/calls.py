@@ -7,6 +7,7 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from inspect import Parameter
 from types import FunctionType, MethodType
@@ -31,11 +32,19 @@ _LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result i
 _ADVICE: dict[str, str] = {
     "print": "return the value, or store it in an array",
     **dict.fromkeys(
-        ("enumerate", "zip", "reversed", "ndindex", "ndenumerate"),
+        ("enumerate", "zip", "reversed", "ndindex", "ndenumerate", "product"),
         "use it directly in a `for` statement",
     ),
-    **dict.fromkeys(("nditer", "product"), "write a loop for each axis"),
+    "nditer": "write a loop for each axis",
 }
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """A translation that a recipe can call."""
+
+    name: str
+    translation: Callable[..., Value]
 
 
 def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str, Value]) -> Value:
@@ -45,10 +54,12 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     function = callee.value
     if isinstance(function, Function):
         return _inline(frame, function, args, named)
+    if isinstance(function, Intrinsic):
+        return call_library(cx, function.name, function.translation, args, named)
     name = getattr(function, "__name__", function.__class__.__name__)
     translation, folds = look_up(function) or (None, _is_of_math(function))
     values = [*args, *named.values()]
-    if _is_numpy(function):
+    if is_numpy(function):
         cx.reads.hand_over(value.value for value in values if isinstance(value, Constant))
     if _needs_table(cx, function, args, named):
         from .arrays import table
@@ -60,7 +71,7 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
             return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
     if is_in_prelude(function) and (function is not pow or len(values) == 3):
-        if not (_is_numpy(function) and any(map(has_axes, values))):
+        if not (is_numpy(function) and any(map(has_axes, values))):
             return _call_prelude(frame, function, args, named)
         from .arrays.elementwise import lifted
 
@@ -89,7 +100,7 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
 
 
-def _is_numpy(function: Any) -> bool:
+def is_numpy(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
     package = str(getattr(function, "__module__", "")).partition(".")[0]
     return package == "numpy" or isinstance(function, np.ufunc) or isinstance(owner, np.ufunc)
@@ -99,7 +110,7 @@ def _needs_table(
     cx: Context, function: Any, args: Sequence[Value], named: Mapping[str, Value]
 ) -> bool:
     """Whether a call is of NumPy, and may be beyond the library of scalar functions."""
-    if not _is_numpy(function) or is_in_prelude(function):
+    if not is_numpy(function) or is_in_prelude(function):
         return False
     if not look_up(function):
         return True

@@ -14,13 +14,13 @@ from typing import Any, NoReturn
 from . import memory, reductions
 from .attributes import get_attribute
 from .branches import choose
-from .calls import call, call_library, inline, is_in_prelude
+from .calls import call, call_library, inline, is_in_prelude, is_numpy
 from .context import Context, Truth
 from .frame import Frame, Function
 from .library import method_of
 from .operands import definite, items_of, known, make_tuple, without
 from .operators import OPERATORS, contains, identical, operate, truth
-from .reductions import REDUCTIONS
+from .reductions import REDUCTIONS, Comprehension
 from .slices import make_slice
 from .source import Definition, Node
 from .subscripts import get_item
@@ -40,20 +40,21 @@ from .values import (
 
 _USE_ARRAY = "fill an array in a `for` loop"
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
-    ast.ListComp: ("a list comprehension", _USE_ARRAY),
     ast.SetComp: ("a set comprehension", _USE_ARRAY),
     ast.DictComp: ("a dict comprehension", _USE_ARRAY),
     ast.GeneratorExp: (
         "a generator expression here",
-        "make it the only argument of `sum`, `min`, `max`, `any` or `all`",
+        "write a list comprehension, or give it straight to `sum` or `tuple`",
     ),
     ast.Dict: ("a dict", "use an array, a tuple or separate variables"),
     ast.Set: ("a set", "use a tuple, or an array of flags"),
     ast.JoinedStr: ("an f-string", "format text only in `raise` and `assert`"),
     ast.Yield: ("a generator", "fill an array and return it"),
     ast.Try: ("`try`", "test for the case with `if`, or catch the exception in the caller"),
-    ast.With: ("this `with`", "only `with treadle.on(...)` compiles: put others around the call"),
-    ast.Delete: ("`del`", "leave it out: memory is freed without it"),
+    ast.With: (
+        "this `with`",
+        "only `treadle.on` and `np.errstate` compile: put it around the call",
+    ),
     ast.Global: ("`global`", "return the new value, or keep it in an array"),
     ast.Nonlocal: ("`nonlocal`", "return the new value, or keep it in an array"),
     ast.ClassDef: ("a class", "define it outside the compiled function"),
@@ -150,13 +151,24 @@ def _walrus(frame: Frame, node: ast.NamedExpr) -> Value:
     return value
 
 
+def _list(frame: Frame, node: Comprehension) -> Value:
+    from .comprehensions import as_list
+
+    return as_list(frame, node)
+
+
+def used_up(frame: Frame, node: ast.expr) -> Value:
+    """An expression whose items are all taken at once, so that it may be a generator."""
+    return _list(frame, node) if isinstance(node, ast.GeneratorExp) else evaluate(frame, node)
+
+
 def evaluate_all(frame: Frame, nodes: Sequence[ast.expr]) -> list[Value]:
     """Spreads those that are starred."""
     values: list[Value] = []
     for node in nodes:
         if not isinstance(node, ast.Starred):
             values.append(evaluate(frame, node))
-        elif (items := items_of(frame.cx, value := evaluate(frame, node.value))) is not None:
+        elif (items := items_of(frame.cx, value := used_up(frame, node.value))) is not None:
             values += items
         else:
             with frame.at(node):
@@ -191,10 +203,31 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
             array = evaluate(frame, owner)  # asks for no extent but the one that is wanted
             if isinstance(array, Array) and axis < array.ndim:
                 return integer(memory.extent(frame.cx, array, axis))
-            container = get_attribute(frame.cx, array, "shape")
+            return get_item(frame.cx, get_attribute(frame.cx, array, "shape"), Constant(axis))
         case _:
-            container = evaluate(frame, node.value)
-    return get_item(frame.cx, container, evaluate(frame, node.slice))
+            return get_item(frame.cx, *container_and_subscript(frame, node))
+
+
+def flat_owner(frame: Frame, node: ast.expr) -> tuple[Value, bool]:
+    """The array `a` and True for `a.flat`. For anything else, its value and False."""
+    if not (isinstance(node, ast.Attribute) and node.attr == "flat"):
+        return evaluate(frame, node), False
+    with frame.at(node):
+        if isinstance(
+            owner := definite(frame.cx, evaluate(frame, node.value), AttributeError), Array
+        ):
+            return owner, True
+        return get_attribute(frame.cx, owner, node.attr), False
+
+
+def container_and_subscript(frame: Frame, node: ast.Subscript) -> tuple[Value, Value]:
+    """Those of `a.flat[k]` are `a` and an index for each axis."""
+    (container, is_flat), subscript = flat_owner(frame, node.value), evaluate(frame, node.slice)
+    if not is_flat:
+        return container, subscript
+    from .arrays.flat import flat_subscript
+
+    return container, flat_subscript(frame.cx, container, subscript)
 
 
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
@@ -247,11 +280,18 @@ def _replace(cx: Context, owner: Tuple, /, **changes: Value) -> Value:
 
 def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
     function = callee.value if isinstance(callee, Constant) else None
-    reduces = any(function is f for f in REDUCTIONS) and len(node.args) == 1 and not node.keywords
-    if reduces and isinstance(first := node.args[0], ast.GeneratorExp):
-        outside = reductions.hides_its_items(first)
-        items = evaluate(frame, first.generators[0].iter) if outside else None
-        return _reduce(frame, function, first, items)
+    first = node.args[0] if node.args else None
+    is_alone = len(node.args) == 1 and not node.keywords
+    reduces = is_alone and any(function is f for f in REDUCTIONS)
+    if reduces and isinstance(first, ast.GeneratorExp | ast.ListComp):
+        return _reduce_comprehension(frame, function, first)
+    if is_alone and first and (function is tuple or function is list):
+        return call(frame, callee, [used_up(frame, first)], {})
+    if isinstance(first, ast.ListComp) and is_numpy(function):
+        from .arrays.collecting import COLLECTORS, collect
+
+        if function in COLLECTORS:
+            return collect(frame, function, first, node)
     args, named = evaluate_all(frame, node.args), evaluate_keywords(frame, node.keywords)
     if reduces and len(args) == 1 and _needs_a_loop(args[0]):
         return _reduce(frame, function, reductions.over_items(node.args[0]), args[0])
@@ -267,11 +307,25 @@ def _needs_a_loop(items: Value) -> bool:
     return isinstance(items, Range) or (isinstance(items, Array) and items.ndim == 1)
 
 
-def _reduce(frame: Frame, function: object, node: ast.GeneratorExp, items: Value | None) -> Value:
-    """`items` are those of the outermost loop, if they have been evaluated."""
+def refuse_walrus(frame: Frame, node: Comprehension) -> None:
     for walrus in (n for n in ast.walk(node) if isinstance(n, ast.NamedExpr)):
         with frame.at(walrus):
-            frame.cx.refuse("cannot compile `:=` in a generator", "write a `for` loop")
+            frame.cx.refuse("cannot compile `:=` in a comprehension", "write a `for` loop")
+
+
+def _reduce_comprehension(frame: Frame, function: object, node: Comprehension) -> Value:
+    from .comprehensions import FEW, unrolled
+
+    refuse_walrus(frame, node)
+    if isinstance(node, ast.ListComp) and (short := unrolled(frame, node, FEW, evaluate)):
+        return call(frame, Constant(function), [short], {})
+    outside = reductions.hides_its_items(node)
+    items = evaluate(frame, node.generators[0].iter) if outside else None
+    return _reduce(frame, function, node, items)
+
+
+def _reduce(frame: Frame, function: object, node: Comprehension, items: Value | None) -> Value:
+    """`items` are those of the outermost loop, if they have been evaluated."""
     definition = reductions.as_function(function, node, items is not None)
     inner = Function(frame.function.source, definition, frame.function.host, {}, frame)
     arguments: dict[str, Value] = {reductions.TOTAL: Constant(REDUCTIONS[function][0])}
@@ -310,6 +364,7 @@ _EXPRESSIONS: dict[type[ast.expr], Callable[[Frame, Any], Value]] = {
     ast.NamedExpr: _walrus,
     ast.Tuple: _sequence,
     ast.List: _sequence,
+    ast.ListComp: _list,
     ast.Slice: _slice,
     ast.Subscript: _subscript,
     ast.Attribute: _attribute,

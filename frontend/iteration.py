@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import ast
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
-from . import fields, memory
+from .. import limits
+from . import fields, memory, sizes
 from .context import Context
-from .expressions import callee_of, evaluate, evaluate_all, evaluate_keywords, finish_call
+from .expressions import (
+    callee_of,
+    evaluate,
+    evaluate_all,
+    evaluate_keywords,
+    finish_call,
+    flat_owner,
+)
 from .frame import Frame
 from .joins import kind_of, variable
 from .library import LIBRARY
-from .operands import definite, index_value, items_of, make_tuple, whole_number
+from .operands import definite, index_value, items_of, make_tuple, pinned, whole_number
 from .operators import holds, operate, range_length, truth
 from .subscripts import pick
 from .values import Array, Constant, Range, Records, Value, describe, integer
@@ -34,6 +43,8 @@ class Iteration:
     """Given if the counters are the positions 0, 1, 2 and so on."""
     inner: Callable[[Value], Iteration] | None = None
     """For a nest, the next loop inside at each counter. Only the innermost has items."""
+    as_one_loop: Callable[[], Iteration] | None = None
+    """For a nest, the same items by their positions."""
 
 
 def _positions(length: Value, item: Callable[[Value], Value], unrolls: bool = False) -> Iteration:
@@ -43,7 +54,8 @@ def _positions(length: Value, item: Callable[[Value], Value], unrolls: bool = Fa
 def iterate(frame: Frame, node: ast.expr) -> Iteration:
     with frame.at(node):
         if not isinstance(node, ast.Call):
-            return _over(frame.cx, evaluate(frame, node))
+            value, is_flat = flat_owner(frame, node)
+            return (_flat if is_flat else _over)(frame.cx, value)
         callee = callee_of(frame, node)
         for function, adapt in _ADAPTERS.items():
             if callee == Constant(function):
@@ -91,8 +103,10 @@ def _add(cx: Context, a: Value, b: Value) -> Value:
     return b if a == _ZERO else operate(cx, np.add, a, b)
 
 
-def _by_position(cx: Context, inner: Iteration) -> Iteration:
+def by_position(cx: Context, inner: Iteration) -> Iteration:
     """The same items, counted from 0."""
+    if inner.as_one_loop:
+        return inner.as_one_loop()
     if inner.inner:
         cx.refuse("cannot compile this over several axes", "use it directly in a `for` statement")
     if inner.length is not None:
@@ -114,7 +128,7 @@ def _enumerate(frame: Frame, node: ast.Call) -> Iteration:
             pass
         case _:
             cx.refuse("cannot compile this `enumerate`", "write `enumerate(items, start)`")
-    inner = _by_position(cx, iterate(frame, items))
+    inner = by_position(cx, iterate(frame, items))
     first = whole_number(cx, evaluate(frame, start)) if start else _ZERO
     return _positions(
         inner.counters.stop,
@@ -125,7 +139,7 @@ def _enumerate(frame: Frame, node: ast.Call) -> Iteration:
 
 def _zip(frame: Frame, node: ast.Call) -> Iteration:
     cx = frame.cx
-    parts = [_by_position(cx, iterate(frame, arg)) for arg in node.args]
+    parts = [by_position(cx, iterate(frame, arg)) for arg in node.args]
     named = evaluate_keywords(frame, node.keywords)
     strict = truth(cx, named.pop("strict", _ZERO))
     if named or not parts:
@@ -149,7 +163,7 @@ def _reversed(frame: Frame, node: ast.Call) -> Iteration:
         cx.throw(TypeError("reversed expected 1 argument"))
     inner = _over(cx, evaluate(frame, node.args[0]))
     if inner.counters.step != _ONE:
-        inner = _by_position(cx, inner)
+        inner = by_position(cx, inner)
     last, before = (
         operate(cx, np.subtract, n, _ONE) for n in (inner.counters.stop, inner.counters.start)
     )
@@ -157,19 +171,63 @@ def _reversed(frame: Frame, node: ast.Call) -> Iteration:
 
 
 def _nest(
-    extents: Sequence[Value], item: Callable[[Sequence[Value]], Value], outer: Sequence[Value] = ()
+    levels: Sequence[Iteration],
+    item: Callable[[Sequence[Value]], Value],
+    outer: Sequence[Value] = (),
 ) -> Iteration:
-    """Over each position in a shape, in C order."""
-    if not extents:
+    """Over each choice of an item from every level. The last varies fastest."""
+    if not levels:
         return _positions(_ONE, lambda _: item(()), unrolls=True)
-    level = _positions(extents[len(outer)], lambda n: item([*outer, n]))
-    if len(outer) + 1 == len(extents):
-        return level
+    first, *rest = levels
+    level = Iteration(first.counters, lambda n: item([*outer, first.item(n)]), length=first.length)
 
     def inner(n: Value) -> Iteration:
-        return _nest(extents, item, [*outer, n])
+        return _nest(rest, item, [*outer, first.item(n)])
 
-    return replace(level, inner=inner)
+    return replace(level, inner=inner) if rest else level
+
+
+def _grid(extents: Sequence[Value], item: Callable[[Sequence[Value]], Value]) -> Iteration:
+    """Over each position in a shape, in C order."""
+    return _nest([_positions(extent, lambda n: n) for extent in extents], item)
+
+
+def _product(frame: Frame, node: ast.Call) -> Iteration:
+    """Not of arrays, whose elements Python would copy before the first round."""
+    cx = frame.cx
+    given = [definite(cx, value) for value in evaluate_all(frame, node.args)]
+    named = evaluate_keywords(frame, node.keywords)
+    times = pinned(cx, whole_number(cx, named.pop("repeat", _ONE)), "`repeat`")
+    if named or not all(isinstance(x, Range) or items_of(cx, x) is not None for x in given):
+        cx.refuse("cannot compile this `product`", "give it ranges or tuples")
+    cx.check(times >= 0, ValueError, "repeat argument cannot be negative")
+    limits.NESTED_LOOPS.require(len(given) * times)
+    levels = [_over(cx, value) for value in given] * times
+    empty = [level for level in levels if level.length == _ZERO]
+    return empty[0] if empty else _nest(levels, make_tuple)
+
+
+def _element(cx: Context, array: Array, position: Sequence[Value]) -> Value:
+    return memory.load(cx, memory.narrow(array, [index_value(cx, n) for n in position]))
+
+
+def _flat(cx: Context, array: Value) -> Iteration:
+    assert isinstance(array, Array)
+    b, extents = cx.builder, memory.extents(cx, array)
+
+    def item(n: Value) -> Value:
+        position = [index_value(cx, n)]
+        for extent in extents[:0:-1]:
+            ahead = b.div(position[0], b.max(extent, 1))
+            position[:1] = ahead, b.sub(position[0], b.mul(ahead, extent))
+        return _element(cx, array, list(map(integer, position)))
+
+    def as_one_loop() -> Iteration:
+        size = sizes.product(cx, memory.shape_of(cx, array))
+        return _positions(integer(sizes.value_of(cx, size)), item)
+
+    nest = _grid(list(map(integer, extents)), partial(_element, cx, array))
+    return replace(nest, as_one_loop=as_one_loop) if nest.inner else nest
 
 
 def _ndindex(frame: Frame, node: ast.Call) -> Iteration:
@@ -181,7 +239,7 @@ def _ndindex(frame: Frame, node: ast.Call) -> Iteration:
     for extent in extents:
         is_natural = holds(cx, np.greater_equal, extent, _ZERO)
         cx.check(is_natural, ValueError, "negative dimensions are not allowed")
-    return _nest(extents, make_tuple)
+    return _grid(extents, make_tuple)
 
 
 def _ndenumerate(frame: Frame, node: ast.Call) -> Iteration:
@@ -190,16 +248,16 @@ def _ndenumerate(frame: Frame, node: ast.Call) -> Iteration:
         cx.refuse("cannot compile this `ndenumerate`", "write `np.ndenumerate(array)`")
 
     def item(position: Sequence[Value]) -> Value:
-        cell = memory.narrow(array, [index_value(cx, n) for n in position])
-        return make_tuple([make_tuple(position), memory.load(cx, cell)])
+        return make_tuple([make_tuple(position), _element(cx, array, position)])
 
-    return _nest(list(map(integer, memory.extents(cx, array))), item)
+    return _grid(list(map(integer, memory.extents(cx, array))), item)
 
 
 _ADAPTERS: dict[object, Callable[[Frame, ast.Call], Iteration]] = {
     enumerate: _enumerate,
     zip: _zip,
     reversed: _reversed,
+    itertools.product: _product,
     np.ndindex: _ndindex,
     np.ndenumerate: _ndenumerate,
 }

@@ -32,7 +32,7 @@ def only_updated(*nodes: ast.AST) -> set[str]:
 
 def _bindings(node: ast.AST) -> Iterator[str]:
     match node:
-        case ast.Name(name, ast.Store()) | ast.FunctionDef(name):
+        case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
             yield name
         case ast.alias(name, alias):
             yield alias or name.partition(".")[0]
@@ -50,7 +50,7 @@ def parameters_of(definition: Definition) -> list[str]:
 @lru_cache(maxsize=1 << 14)
 def read_by(node: ast.AST) -> Names:
     names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
-    return frozenset(name.id for name in names if isinstance(name.ctx, ast.Load))
+    return frozenset(name.id for name in names if not isinstance(name.ctx, ast.Store))
 
 
 def updated_by(statement: ast.stmt) -> set[str]:

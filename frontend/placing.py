@@ -28,9 +28,12 @@ from .values import NONE, Constant
 
 
 def with_statement(
-    frame: Frame, node: ast.With, run: Callable[[Frame, Sequence[ast.stmt]], None]
+    frame: Frame,
+    node: ast.With,
+    items: Sequence[ast.withitem],
+    run: Callable[[Frame, Sequence[ast.stmt]], None],
 ) -> None:
-    cx, device = frame.cx, StringAttr([_device(frame, node, item) for item in node.items][-1])
+    cx, device = frame.cx, StringAttr([_device(frame, node, item) for item in items][-1])
     block = Block()
     cx.builder.create(OnOp, (), (), [Region(block)], device=device)
     cx.places = True

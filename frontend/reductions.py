@@ -1,4 +1,4 @@
-"""`sum`, `math.prod`, `min`, `max`, `any` and `all` of a generator, an array or a range.
+"""`sum`, `math.prod`, `min`, `max`, `any` and `all` of a comprehension, an array or a range.
 
 Each becomes an inner function with a loop, which is then inlined:
 
@@ -14,8 +14,11 @@ from __future__ import annotations
 import ast
 import math
 from functools import lru_cache
+from typing import TypeAlias
 
 from .liveness import assigned
+
+Comprehension: TypeAlias = ast.GeneratorExp | ast.ListComp
 
 TOTAL, ITEMS = "$total", "$items"
 """The parameters of the inner function."""
@@ -34,6 +37,12 @@ REDUCTIONS: dict[object, tuple[object, str]] = {
     all: (True, "if not element: return False"),
 }
 """What `total` starts as, and what is done with each element."""
+
+_OF_LISTS: dict[object, str] = {
+    any: "if element: total = True",
+    all: "if not element: total = False",
+}
+"""Every element of a list is computed, even once the answer is known."""
 
 
 class _Instance(ast.NodeTransformer):
@@ -66,10 +75,12 @@ def over_items(place: ast.expr) -> ast.GeneratorExp:
 
 
 @lru_cache(maxsize=256)
-def as_function(function: object, node: ast.GeneratorExp, takes_items: bool) -> ast.FunctionDef:
+def as_function(function: object, node: Comprehension, takes_items: bool) -> ast.FunctionDef:
     """If it takes items, they stand for those of the outermost loop."""
     instance = _Instance(node, node.elt)
-    body = instance.statements(REDUCTIONS[function][1])
+    step = REDUCTIONS[function][1]
+    step = _OF_LISTS.get(function, step) if isinstance(node, ast.ListComp) else step
+    body = instance.statements(step)
     for clause in reversed(node.generators):
         for condition in reversed(clause.ifs):
             body = _placed(ast.If(condition, body, []), condition)
@@ -88,7 +99,7 @@ def _placed(statement: ast.stmt, place: ast.expr) -> list[ast.stmt]:
     return [ast.copy_location(statement, place)]
 
 
-def hides_its_items(node: ast.GeneratorExp) -> bool:
+def hides_its_items(node: Comprehension) -> bool:
     """As `x for x in x` does: Python evaluates the first items outside the generator."""
     targets = assigned(*(clause.target for clause in node.generators))
     names = (n for n in ast.walk(node.generators[0].iter) if isinstance(n, ast.Name))

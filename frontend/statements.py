@@ -20,7 +20,8 @@ from .assignments import assign, update
 from .attributes import get_attribute
 from .boundary import require_returnable
 from .branches import branch, settle, unless
-from .expressions import define, evaluate, test, unsupported
+from .errstate import is_errstate
+from .expressions import define, evaluate, test, unsupported, used_up
 from .frame import FLAGS, RESULT, STOP, Frame
 from .liveness import SKIP, read_by, updated_by
 from .loops import for_loop, while_loop
@@ -114,9 +115,20 @@ def _jump(frame: Frame, node: ast.Break | ast.Continue) -> None:
 
 def _assign(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value is not None:
-        value = evaluate(frame, node.value)
-        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        unpacks = len(targets) == 1 and isinstance(targets[0], ast.Tuple | ast.List)
+        value = (used_up if unpacks else evaluate)(frame, node.value)
+        for target in targets:
             assign(frame, target, value)
+
+
+def _delete(frame: Frame, node: ast.Delete) -> None:
+    for target in node.targets:
+        with frame.at(target):
+            if not isinstance(target, ast.Name):
+                frame.cx.refuse("cannot compile `del` of this", "delete only variables")
+            frame.read(target.id)
+            frame.bind(target.id, UNBOUND)
 
 
 def _assert(frame: Frame, node: ast.Assert) -> None:
@@ -147,9 +159,11 @@ def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
 
 
 def _with(frame: Frame, node: ast.With) -> None:
+    if not (items := [item for item in node.items if not is_errstate(frame, item)]):
+        return run(frame, node.body)
     from .placing import with_statement
 
-    with_statement(frame, node, run)
+    with_statement(frame, node, items, run)
 
 
 def _expression(frame: Frame, node: ast.Expr | ast.Pass) -> None:
@@ -161,6 +175,7 @@ _STATEMENTS: dict[type[ast.stmt], Callable[[Frame, Any], None]] = {
     ast.Assign: _assign,
     ast.AnnAssign: _assign,
     ast.AugAssign: update,
+    ast.Delete: _delete,
     ast.If: _if,
     ast.For: partial(for_loop, run=run),
     ast.While: partial(while_loop, run=run),

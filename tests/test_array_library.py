@@ -28,6 +28,9 @@ ARGUMENTS = {
     "k": 2,
     "x": 0.3,
     "m": numbers(3, 4, dtype=bool),
+    "g": np.array([[1, NAN, -INF, 2], [NAN, NAN, NAN, NAN], [INF, NAN, 0.5, -3]]),
+    "h": np.array([[1, NAN, 4, 2], [NAN, NAN, NAN, NAN], [7, NAN, 0.5, -3]], np.float32),
+    "u": np.array([0, 0.5, 2, 3]),
 }
 
 GROUPS = {
@@ -155,8 +158,115 @@ GROUPS = {
         np.bincount(i) | np.histogram(w, v) | np.histogram(w, weights=v) | np.bincount(v)
         np.bincount(j) | np.cov(c) | np.average(v, weights=v * 0) | np.average(a, weights=v)
     """,
+    "windows": """
+        np.convolve(w, v, 'same') | np.lib.stride_tricks.sliding_window_view(a, (2, k))
+
+        np.convolve(w, v) | np.convolve(v, w, 'same') | np.convolve(v, w, 'valid')
+        np.convolve(n[0], n[1]) | np.convolve(x, v) | np.convolve(w, g[2, ::2]) | np.correlate(w, v)
+        np.convolve(m[0], m[1]) | np.convolve(f[0], (1, 2, 1), 'same') | np.correlate(v, v, 'same')
+        np.correlate(v, w, 'same') | np.correlate(w, z[0], 'full') | np.correlate(z[0], w, 'full')
+        np.correlate(v[:3], w, 'same') | np.correlate(w, v, 'same') | np.correlate(v, w)
+        np.lib.stride_tricks.sliding_window_view(w[::-2], 3)[1:, ::-1]
+        np.lib.stride_tricks.sliding_window_view(z, (2, 2), (1, -1))
+        np.lib.stride_tricks.sliding_window_view(b.T, k, 0).max(-1)
+        np.lib.stride_tricks.sliding_window_view(v, 0)
+        t = w.copy(); y = np.lib.stride_tricks.sliding_window_view(t, 3); t[2:] = y.sum(1); y + 0
+
+        np.convolve(a, v) | np.convolve(v, e[:, 0]) | np.correlate(v, v, 'other')
+        np.correlate(x, v) | np.lib.stride_tricks.sliding_window_view(v, k + 3)
+        np.lib.stride_tricks.sliding_window_view(v, -k)
+        np.lib.stride_tricks.sliding_window_view(a, 2)
+        np.lib.stride_tricks.sliding_window_view(v, 2, 1)
+        np.lib.stride_tricks.sliding_window_view(v, 2)[0, 0] = 1; v
+    """,
+    "calculus": """
+        np.gradient(a, x, axis=1) | np.trapezoid(a, u) | np.polyval(v, a)
+
+        np.gradient(w) | np.gradient(n)[0] | np.gradient(f, x, 2)[1] | np.gradient(v, u)
+        np.gradient(a, u, axis=-1, edge_order=2) | np.gradient(z, axis=0, edge_order=2)
+        np.gradient(b.T, axis=(1, 0))[1] | np.gradient(g, (0, 2, 4), axis=0) | np.trapezoid(w)
+        np.trapezoid(f, dx=x, axis=0) | np.trapezoid(a, f) | np.trapezoid(n)
+        np.trapezoid(e, axis=0)
+        np.trapezoid(b, u, axis=0) | np.polyval((1, 2, 3), x) | np.polyval(n[0], k)
+        np.polyval(z[0], b.T) | np.polyval(f[0], f) | np.polyval(v[:0], v) | np.sinc(u * x)
+        np.sinc(f * x) | np.sinc(x) | np.sinc(i * 0) | np.sinc(z[0] / 9) | np.logspace(0, x, 5)
+        np.logspace(1, k, 3, False, 2, np.float32)
+
+        np.gradient(v[:1]) | np.gradient(v, 1, 2) | np.gradient(a, axis=2) | np.gradient(v, w)
+        np.gradient(v[:2], edge_order=2) | np.gradient(v, edge_order=3) | np.gradient(m)
+        np.trapezoid(v, w) | np.trapezoid(v, axis=1) | np.logspace(0, 1, -k)
+    """,
+    "not finite": """
+        np.nanmean(h, 1) | np.nanmax(g, 0) | np.nan_to_num(g)
+
+        np.nanmean(h) | np.nanmean(n, 0) | np.nanmean(h * z, 0, keepdims=True) | np.nanmean(e, 0)
+        np.nanmin(h) | np.nanmin(g, 1) | np.nanmax(n) | np.nanmax(h, (0, 1), keepdims=True)
+        np.nanstd(h) | np.nanstd(h, 0, ddof=2) | np.nanvar(h * z, 1) | np.nanvar(n)
+        np.nanvar(g, 0)
+        np.nan_to_num(h.T, nan=x) | np.nan_to_num(g, posinf=k, neginf=-1) | np.nan_to_num(n)
+        np.nan_to_num(g[0, 2]) | np.nan_to_num(h * z) | t = g.copy(); np.nan_to_num(t, False); t
+        np.isposinf(g) | np.isneginf(g) | np.isposinf(x) | np.isneginf(n)
+
+        np.nanmin(e) | np.nanmax(g, 2) | np.nanmean(g, 2) | np.isposinf(z)
+    """,
+    "sorting": """
+        np.sort(g, 0) | np.unique(i)
+
+        np.sort(w) | np.sort(b.T) | np.sort(n, None) | np.sort(m) | np.sort(e, 0) | np.sort(c, 1)
+        np.sort(a.astype('>f4')) | t = a.copy(); t[::-1, 1:].sort(0); t | np.sort((3, 1, k))
+        np.argsort(g, kind='stable') | b.T.argsort(0, stable=True) | np.argsort(m, None, 'stable')
+        np.argsort(x) | np.median(w) | np.median(n, 1) | np.median(h, 1) | np.median(g[::2], 0)
+        np.median(c, (0, 2), keepdims=True) | np.median(e, 0) | np.median(x) | np.median(m)
+        np.unique(g) | np.unique(e) | np.unique(m) | np.unique(g, return_counts=True)[1]
+        np.unique(g, True)[1] | np.unique(g, return_inverse=True)[1]
+        np.unique(e, True, True, True)[3]
+
+        np.sort(a, 2) | np.sort(x) | np.argsort(v, 1) | np.median(a, 2) | a.sort(None)
+        np.broadcast_to(v, (2, 4)).sort() | np.sort(v, kind='stable', stable=True)
+    """,
+    "choosing": """
+        np.select([a > 3, a > 0], [a, -f], x) | a.sum(1, where=m) | np.unravel_index(k, a.shape)[1]
+
+        np.select([m], [f]) | np.select([m, v > 0], [1, 2.5]) | np.select([x > 0], [n], -1)
+        np.select([b.T > 0], [b.T]) | np.digitize(a, u) | np.digitize(u, u[::-1], True)
+        np.digitize(g, (0, 0, 1, 1), right=True) | np.digitize(x, u[::-1]) | np.digitize(v, u[:0])
+        t = a.copy(); np.putmask(t, m, x); t | t = a.copy(); np.putmask(t, m, -f); t
+        t = b.copy(); np.putmask(t, m, w[:5]); t | t = n.copy(); np.putmask(t, a, (1, 2)); t
+        t = n.copy(); np.putmask(t, m, v[0]); t | np.unravel_index(abs(i) * 7, c.shape, 'F')[1] + 0
+        np.unravel_index(a.argmax(), 12)[0] | np.prod(f, where=v > 0)
+        n.max(0, initial=-9, where=m)
+        np.mean(f, 0, where=m) | n.mean(where=m) | m.all(1, where=a > 0) | z.sum(where=False)
+        np.add.reduce(g, where=g == g) | a.flat[k] | b.T.flat[-1] | z.flat[1::5] | c.flat[i]
+        t = s.copy(); t.flat[::5] += v; t.flat[k] = 0; t.flat[i] *= 2; t | e.flat[:]
+        v.flat[v > 0]
+
+        np.select([m], [a, a]) | np.select([a], [a]) | np.select([m], [b]) | np.digitize(a, w)
+        np.digitize(z, u) | np.putmask(a, v, 0) | np.putmask(n, m, a) | np.putmask(n, m, 300)
+        np.unravel_index(12, a.shape) | np.unravel_index(i, a.shape) | np.unravel_index(x, 3)
+        a.max(where=m) | a.sum(where=a) | v.sum(where=m) | a.flat[k + 10] | e.flat[0]
+        a.flat[i * 9]
+    """,
+    "arranging": """
+        np.kron(a, b) | np.r_[0, f[0], x] | np.rot90(a, k + 1)
+
+        np.kron(v, n) | np.kron(z, j) | np.kron(k, f) | np.kron(e, a) | np.r_[a, f] | np.r_[k]
+        np.r_[n[0], 1, (2, 3)] | np.r_[n[0], 1] | np.c_[v, i] | np.c_[b, v] | np.c_[1, x]
+        np.rot90(a) | np.rot90(c, -1, (2, 0)) | np.rot90(a, k) | np.rot90(a, 4)
+        s[np.triu_indices(4, 1)] | np.tril_indices(k, 1, 5)[1] | c[np.diag_indices(k, 3)]
+        np.linalg.matrix_power(s, 5) | np.linalg.matrix_power(n[:, 1:], k)
+        np.linalg.matrix_power(s, 0) | np.linalg.matrix_power(s, 1)
+        np.linalg.matrix_power(np.diag(u[1:3]), -2) | np.array_split(w, 4)[1]
+        np.array_split(a, 5)[2] | np.array_split(a, 3, 1)[2] | np.array_split(w, [k, 5])[1]
+        np.hsplit(a, k)[1] | np.hsplit(w, 3)[2] | np.vsplit(b, [1])[1] | np.asfortranarray(a)
+        np.asfortranarray(b.T) | np.asfortranarray(n, float) | np.asfortranarray(x)
+        np.broadcast_arrays(a, v, x)[1].copy() | np.broadcast_arrays(a, f)[1]
+
+        np.r_[a, v] | np.c_[v, w] | np.rot90(v) | np.rot90(a, 1, (0, -2)) | np.array_split(v, 0)
+        np.linalg.matrix_power(a, 2) | np.linalg.matrix_power(s, 0.5) | np.hsplit(a, 3)[0]
+        np.vsplit(v, 2)[0] | np.broadcast_arrays(a, b)[0] | np.r_[n[0], 300]
+    """,
 }
-ULPS = {"products": 8, "statistics": 8, "factorising": 200}
+ULPS = {"calculus": 16, "not finite": 8, "products": 8, "statistics": 8, "factorising": 200}
 
 
 def snippets_of(group):
@@ -180,6 +290,7 @@ def test_values(group):
             snippets,
             arguments(snippets),
             ulps=ULPS.get(group, 0),
+            math="strict" if group == "calculus" else "relaxed",  # differences cancel
             schedule="",
         )
 

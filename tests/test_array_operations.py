@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from array_harness import LONG, check, check_apart, numbers
 from frontend_harness import NAN, agree
 
 import treadle
-from treadle.frontend.arrays import elementwise, table
+from treadle.frontend.arrays import elementwise
 from treadle.frontend.complexes import COMPLEX_UFUNCS
 
 TYPES = [bool, np.int8, np.uint8, np.int32, np.uint64, np.float16, np.float32, ">f8", np.complex64]
@@ -246,10 +245,6 @@ def test_products(dtype):
     ] * LONG
     arrays = {"m": (3, 4), "v": (4,), "s": (2, 3, 4)}
     check(snippets, {k: numbers(*s, dtype=dtype) for k, s in arrays.items()}, ulps=2, schedule="")
-
-
-def test_the_manual_lists_the_table():
-    assert table.manual() in (Path(treadle.__file__).parent / "docs/language.md").read_text("utf-8")
 
 
 def test_plain_loops_import_no_array_code(tmp_path):

@@ -19,9 +19,10 @@ def f(x, n):
 
 # The body of `f`, the text over the carets, and the gist of the message.
 CASES = [
-    ("return [v for v in x]", "[v for v in x]", "a list comprehension"),
-    ("é = 'ü'; return tuple(v for v in x)", "(v for v in x)", "a generator expression"),
-    ("return any(n := v for v in x)", "n := v", "in a generator"),
+    ("return [v for v in x]", "[v for v in x]", "whose length varies"),
+    ("é = 'ü'; return tuple(v for v in x)", "(v for v in x)", "whose length varies"),
+    ("g = (v for v in x)", "(v for v in x)", "a generator expression"),
+    ("return any(n := v for v in x)", "n := v", "in a comprehension"),
     ("for i in np.nditer(n): pass", "np.nditer(n)", "a loop for each axis"),
     ("return np.arange(n * 1j)", "np.arange(n * 1j)", "complex numbers"),
     ("return x.view(int)", "x.view(int)", "of an array"),
@@ -31,7 +32,9 @@ CASES = [
     ("try: pass\n    finally: pass", "try: pass", "`try`"),
     ("with x: pass", "with x: pass", "`with`"),
     ("global g", "global g", "`global`"),
-    ("del n", "del n", "`del`"),
+    ("del x[0]", "x[0]", "`del` of this"),
+    ("with np.errstate(all='raise'): pass", "np.errstate(all='raise')", "`np.errstate`"),
+    ("x.flat[:] = x", "x.flat[:]", "through `.flat`"),
     ("print(n)", "print(n)", "a call of `print`"),
     ("return np.linalg.eig(x)", "np.linalg.eig(x)", "a call of `eig`"),
     ("return math.gamma(n)", "math.gamma(n)", "a call of `gamma`"),
@@ -49,7 +52,7 @@ CASES = [
     ("return MASKED[0]", "MASKED", "`MaskedArray`"),
     ("return math.exp(x)", "math.exp(x)", "use a NumPy function"),
     ("t = [n]; t += [1]", "t += [1]", "in place"),
-    ("return x.sum(where=x)", "x.sum(where=x)", "unexpected keyword argument 'where'"),
+    ("return x.std(where=x)", "x.std(where=x)", "unexpected keyword argument 'where'"),
     ("return x.sum(len(x))", "x.sum(len(x))", "an axis must be known"),
     ("return x.tobytes()", "x.tobytes", "`.tobytes`"),
     ("return x.squeeze()", "x.squeeze()", "give `squeeze` an axis"),

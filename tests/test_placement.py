@@ -123,7 +123,7 @@ def on_a_file():
     [
         (on_nothing, (), "there is no device 'tpu'"),
         (on_either, (True,), "known at compile time"),
-        (on_a_file, (), "only `with treadle.on"),
+        (on_a_file, (), "only `treadle.on` and"),
     ],
 )
 def test_a_bad_with_is_refused(function, arguments, message):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
@@ -152,8 +153,8 @@ def nonzero(b: Builder, mask: SSAValue, count: SSAValue) -> Values:
     return b.create(NonzeroOp, [count, mask], [tensor_type(i64, 1)] * rank_of(mask)).results
 
 
-def concatenate(b: Builder, tensors: Values, axis: int) -> SSAValue:
+def concatenate(b: Builder, tensors: Values, axis: int, extent: SSAValue | None = None) -> SSAValue:
+    """`extent` is the sum of theirs along the axis, if the caller has it."""
     shape = list(shape_of(tensors[0]))
-    for tensor in tensors[1:]:
-        shape[axis] = b.add(shape[axis], shape_of(tensor)[axis])
+    shape[axis] = extent or functools.reduce(b.add, (shape_of(x)[axis] for x in tensors))
     return _like_first(b, ConcatenateOp, tensors, shape, [axis])

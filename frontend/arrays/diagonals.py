@@ -23,7 +23,7 @@ from ..subscripts import store_into
 from ..ufuncs import boolean
 from ..values import NONE, Array, Axis, Constant, Value, has_axes
 from . import reductions, shapes, tensors
-from .recipes import recipe
+from .recipes import compiled_in, recipe
 from .tensors import Tensor, as_array, combine, convert, generate, read, store
 
 _ZERO, _ONE, _C = Constant(0), Constant(1), Constant("C")
@@ -154,6 +154,18 @@ def _tri(cx: Context, N: Value, M: Value = NONE, k: Value = _ZERO, dtype: Value 
     return _ones_where("sle", cx, rows, columns, k, dtype)
 
 
+def _triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+    return np.nonzero(~np.tri(n, m, k - 1, bool))
+
+
+def _tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+    return np.nonzero(np.tri(n, m, k, bool))
+
+
+def _diag_indices(n: Any, ndim: Any = 2) -> Any:
+    return (np.arange(n),) * compiled_in(ndim, "`ndim`")
+
+
 ROWS: dict[str, Callable[..., Value]] = {
     "diagonal .diagonal": _diagonal,
     "trace .trace": _trace,
@@ -164,4 +176,7 @@ ROWS: dict[str, Callable[..., Value]] = {
     "eye": partial(_ones_where, "eq"),
     "identity": _identity,
     "tri": _tri,
+    "triu_indices": recipe(_triu_indices),
+    "tril_indices": recipe(_tril_indices),
+    "diag_indices": recipe(_diag_indices),
 }

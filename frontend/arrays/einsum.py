@@ -31,6 +31,10 @@ class _Term(NamedTuple):
     word: Word
 
 
+def _contracted(cx: Context, terms: Sequence[_Term], result: Word) -> Tensor:
+    return contract(cx, [term.tensor for term in terms], [term.word for term in terms], result)
+
+
 def _spelt_out(subscripts: str, ranks: Sequence[int]) -> tuple[list[Word], Word]:
     """The words of valid subscripts. Axes under `...` get numbers, from -1 for the last."""
     given, arrow, wanted = subscripts.replace(" ", "").partition("->")
@@ -80,8 +84,8 @@ def _multiply(cx: Context, terms: list[_Term], result: Word) -> Tensor:
     while len(terms) > 2:
         chosen, others = split(min(combinations(range(len(terms)), 2), key=cost))
         kept = _still_needed(chosen, others, result)
-        terms = [_Term(contract(cx, *zip(*chosen), kept), kept), *others]
-    return contract(cx, *zip(*terms), result)
+        terms = [_Term(_contracted(cx, chosen, kept), kept), *others]
+    return _contracted(cx, terms, result)
 
 
 def _einsum(
@@ -147,8 +151,8 @@ def _tensordot(cx: Context, a: Value, b: Value, axes: Value = _TWO) -> Value:
 
 def _inner(cx: Context, a: Value, b: Value, /) -> Value:
     x, y = read(cx, a), read(cx, b)
-    last = ([x.ndim - 1], [y.ndim - 1]) if x.ndim and y.ndim else ([], [])
-    return tensors.finish(cx, _paired(cx, x, y, *last))
+    left, right = ([t.ndim - 1] * bool(x.ndim and y.ndim) for t in (x, y))
+    return tensors.finish(cx, _paired(cx, x, y, left, right))
 
 
 def _outer(cx: Context, a: Value, b: Value, out: Value = NONE) -> Value:

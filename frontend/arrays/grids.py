@@ -22,7 +22,7 @@ from ..ufuncs import kind_of, sample
 from ..values import FALSE, NONE, TRUE, Constant, Value, integer, native
 from . import tensors
 from .picking import along_axis, nonzero
-from .recipes import recipe
+from .recipes import recipe, refuse, untyped
 from .tensors import Tensor, convert, element, generate, read, store
 
 _ZERO, _ONE, _FIFTY, _XY = Constant(0), Constant(1), Constant(50), Constant("xy")
@@ -33,7 +33,7 @@ def _spaced(start: Any, stop: Any, num: Any, endpoint: Any, real: Any) -> Any:
     if num < 0:
         raise ValueError("the number of samples must be non-negative")
     gaps, first, last = num - 1 if endpoint else num, real(start), real(stop)
-    span, counts = last - first, np.arange(num)
+    span, counts = last - first, np.arange(int(num))
     step = span / max(gaps, 1)
     parts, size = (gaps, span) if step == 0 and gaps > 0 else (1, step)  # if the step underflows
     values = counts.astype(real) / parts * size + first
@@ -53,11 +53,20 @@ def _linspace(
     real = quietly(np.linspace, *map(sample, ends), 2).dtype
     with exactly(cx):
         made = _spaced(cx, *ends, whole_number(cx, num), endpoint, Constant(real.type))
-    (values, step), element = items_of(cx, made) or (), dtype_of(cx, dtype, real)
+    (values, step), element = items_of(cx, made) or [], dtype_of(cx, dtype, real)
     x = read(cx, values)
     x = tensors.combine(cx, partial(LIBRARY[np.floor], cx), x) if element.kind in "iu" else x
     array = store(cx, convert(cx, x, element), dtype=element)
     return make_tuple([array, step]) if known(cx, retstep, "`retstep`") else array
+
+
+def _logspace(
+    start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0, dtype: Any = None
+) -> Any:
+    if np.ndim(base):
+        refuse("cannot compile an array of bases", "give `base` a number")
+    powers = np.power(base, untyped.linspace(start, stop, num, endpoint))
+    return powers if dtype is None else powers.astype(dtype)
 
 
 def _spread(
@@ -142,15 +151,13 @@ def _ix(cx: Context, *args: Value) -> Value:
 
 @recipe
 def _from_function(function: Any, shape: Any, *, dtype: Any = float) -> Any:
-    grid: Any = np.indices(shape, dtype)
-    planes: Any = ()
-    for _ in shape:
-        planes = (*planes, grid[len(planes)])
-    return function(*planes)
+    grid = untyped.indices(shape, dtype)
+    return function(*[grid[axis] for axis in range(len(shape))])
 
 
 ROWS: dict[str, Callable[..., Value]] = {
     "linspace": _linspace,
+    "logspace": recipe(_logspace),
     "mgrid[]": partial(_from_slices, False),
     "ogrid[]": partial(_from_slices, True),
     "indices": _indices,

@@ -5,20 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from ... import limits
 from ...dialects.array import build
 from ...dialects.linear import Linear
 from .. import memory, sizes
 from ..context import Context
 from ..creation import dtype_of
 from ..operands import definite, items_of, known, make_tuple, pinned, whole_number
-from ..slices import make_slice
-from ..subscripts import locate
+from ..slices import bounds_of, make_slice
+from ..subscripts import locate, spread
 from ..values import NONE, Array, Constant, Value, describe, integer, order_of
 from . import shapes, tensors
 from .picking import along_axis
+from .recipes import recipe
 from .tensors import Tensor, as_array, convert, read, store
 
 _ZERO, _SAME_KIND = Constant(0), Constant("same_kind")
@@ -29,9 +32,8 @@ def joined(cx: Context, pieces: Sequence[Tensor], axis: int) -> Tensor:
     shape = list(pieces[0].shape)
     shape[axis] = sum((piece.shape[axis] for piece in pieces), Linear())
     extent = sizes.value_of(cx, shape[axis])
-    parts = [build.concatenate(cx.builder, row, axis) for row in zip(*(x.parts for x in pieces))]
-    for part in parts:
-        part.owner.operands[axis] = extent
+    rows = zip(*(x.parts for x in pieces))
+    parts = [build.concatenate(cx.builder, row, axis, extent) for row in rows]
     order = order_of([x.depths or tuple((n,) for n in range(x.ndim)) for x in pieces])
     depths = tuple((order.index(n),) for n in range(len(shape)))
     return Tensor(pieces[0].dtype, tuple(parts), tuple(shape), depths)
@@ -139,21 +141,51 @@ def _append(cx: Context, arr: Value, values: Value, axis: Value = NONE) -> Value
     return _concatenate(cx, make_tuple([arr, values]), axis)
 
 
-def _split(cx: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO) -> Value:
+def _split(
+    is_even: bool, cx: Context, ary: Value, indices_or_sections: Value, axis: Value = _ZERO
+) -> Value:
+    """Unless the sections must be even, the first ones are one longer."""
     array = as_array(cx, ary)
     along = shapes.axis_of(cx, axis, array.ndim)
     if (cuts := items_of(cx, indices_or_sections)) is None:
         count = pinned(cx, whole_number(cx, indices_or_sections), "the number of sections")
-        cx.check(count != 0, ZeroDivisionError, "integer modulo by zero")
+        cx.check(count != 0 or not is_even, ZeroDivisionError, "integer modulo by zero")
         cx.check(count > 0, ValueError, "number sections must be larger than 0.")
         extent = memory.size(cx, array, along)
         each = sizes.as_extent(cx, sizes.quotient(cx, extent, Linear.of(count)))
-        message = "array split does not result in an equal division"
-        cx.check(sizes.equal(cx, each * count, extent), ValueError, message)
-        cuts = [integer(sizes.value_of(cx, each * n)) for n in range(1, count)]
-    slices = (make_slice([*ends, NONE]) for ends in pairwise([NONE, *cuts, NONE]))
+        limits.ITEMS.require(count)
+        ends = [each * n for n in range(1, count)]
+        if is_even:
+            message = "array split does not result in an equal division"
+            cx.check(sizes.equal(cx, each * count, extent), ValueError, message)
+        else:
+            spare = sizes.count(cx, extent - each * count)
+            ends = [end + sizes.smaller(cx, spare, Linear.of(n)) for n, end in enumerate(ends, 1)]
+        cuts = [integer(value) for value in sizes.values_of(cx, ends)]
+    slices = (make_slice([*pair, NONE]) for pair in pairwise([NONE, *cuts, NONE]))
     before = [Constant(slice(None))] * along
     return make_tuple([locate(cx, array, [*before, each]) for each in slices], list)
+
+
+def _split_as(axis: int, rank: int, cx: Context, ary: Value, indices_or_sections: Value) -> Value:
+    array = as_array(cx, ary)
+    cx.check(array.ndim >= rank, ValueError, f"this split needs {rank} or more dimensions")
+    return _split(True, cx, array, indices_or_sections, Constant(min(axis, array.ndim - 1)))
+
+
+@recipe
+def _in_one_type(items: Any) -> Any:
+    pieces = [x if np.isscalar(x) else np.asarray(x) for x in items]
+    return [np.asarray(x, np.result_type(*pieces)) for x in pieces]
+
+
+def _strung(padding: _Padding, axis: int, cx: Context, subscript: Value) -> Value:
+    """`np.r_` or `np.c_`."""
+    items = spread(cx, subscript)
+    if any(bounds_of(cx, x) or (isinstance(x, Constant) and x.is_a(str)) for x in items):
+        cx.refuse("cannot compile a slice or a string here", "use `np.arange` or `np.concatenate`")
+    arrays = _arrays(cx, _in_one_type(cx, make_tuple(items)))
+    return _concatenate(cx, make_tuple(_raised(padding, x) for x in arrays), Constant(axis))
 
 
 ROWS: dict[str, Callable[..., Value]] = {
@@ -164,7 +196,12 @@ ROWS: dict[str, Callable[..., Value]] = {
     "dstack": partial(_stack_as, _AS_LAYER, 2),
     "column_stack": partial(_stack_as, _AS_COLUMN, 1),
     "append": _append,
-    "split": _split,
+    "r_[]": partial(_strung, _AS_VECTOR, 0),
+    "c_[]": partial(_strung, _AS_COLUMN, -1),
+    "split": partial(_split, True),
+    "array_split": partial(_split, False),
+    "hsplit": partial(_split_as, 1, 1),
+    "vsplit": partial(_split_as, 0, 2),
     "atleast_1d": partial(_at_least, _AS_VECTOR),
     "atleast_2d": partial(_at_least, _AS_ROW),
     "atleast_3d": partial(_at_least, _AS_LAYER),

@@ -170,7 +170,8 @@ def _scatter(
         kind = Scalar(native(stored))
         given = kind if len(cells) > 1 else Scalar(updates.dtype)
         with cx.inside(b.block):
-            merged = merge(Number(kind, (memory.decode(b, *old, stored),)), Number(given, (*new,)))
+            before = Number(kind, (memory.decode(b, old[0], stored),))
+            merged = merge(before, Number(given, (*new,)))
             return [memory.encode(b, cast(cx, number(cx, merged), kind).parts[0], stored)]
 
     for cell, part in zip(cells, updates.parts, strict=True):

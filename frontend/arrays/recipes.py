@@ -9,12 +9,18 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from ..calls import enter, function_of
+import numpy as np
+
+from ..calls import Intrinsic, enter, function_of
 from ..context import Context
 from ..frame import Frame
 from ..liveness import scope_of
+from ..operands import known, pinned, whole_number
 from ..statements import run_function
-from ..values import Value
+from ..values import Constant, Value
+
+untyped: Any = np
+"""NumPy, where its annotations cannot cope with arguments of any type."""
 
 
 def recipe(code: Any) -> Callable[..., Value]:
@@ -31,3 +37,24 @@ def recipe(code: Any) -> Callable[..., Value]:
     whole = signature.replace(parameters=[context, *signature.parameters.values()])
     vars(translation)["__signature__"] = whole
     return translation
+
+
+def intrinsic(translation: Callable[..., Value], name: str = "") -> Any:
+    """What a recipe calls to reach a function of a context and values."""
+    return Intrinsic(name, translation)
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, (tuple, list))
+
+
+@intrinsic
+def refuse(cx: Context, problem: Value, advice: Value) -> Value:
+    """Raises `CompileError`, so its branch must be one that types and constants decide."""
+    cx.refuse(known(cx, problem, "a message"), known(cx, advice, "a message"))
+
+
+@intrinsic
+def compiled_in(cx: Context, count: Value, what: Value) -> Value:
+    """An integer, as a constant."""
+    return Constant(pinned(cx, whole_number(cx, count), known(cx, what, "a message")))

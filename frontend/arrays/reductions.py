@@ -21,6 +21,7 @@ from ..casts import Numeric, cast, coerce, limits, quietly
 from ..context import Context
 from ..creation import dtype_of
 from ..integers import Integers
+from ..library import LIBRARY
 from ..operands import number, pinned
 from ..operators import operate
 from ..reals import Real, is_nan
@@ -30,6 +31,7 @@ from ..values import (
     FALSE,
     NONE,
     TRUE,
+    Array,
     Constant,
     DType,
     Number,
@@ -47,6 +49,7 @@ Step = Callable[[Sequence[Number], Sequence[Number]], Sequence[Number]]
 """From the states and an element of each tensor, the next states."""
 
 _ZERO = Constant(0)
+_BOOL, _COUNT = np.dtype(np.bool_), np.dtype(np.int64)
 _NEVER = 2**63 - 1
 
 
@@ -168,6 +171,21 @@ def _identity(cx: Context, ufunc: np.ufunc, dtype: DType) -> Numeric:
     return Constant(ufunc.identity)
 
 
+def _mask(cx: Context, where: Value, x: Tensor) -> Tensor:
+    mask = read(cx, where)
+    if isinstance(where, Array):
+        tensors.require_cast(cx, mask.dtype, _BOOL, "safe")
+    message = "a mask of shape {} could not be broadcast to shape {}"
+    shapes.require(cx, shapes.fits_into(cx, mask.shape, x.shape), message, mask.shape, x.shape)
+    return tensors.broadcast_to(cx, convert(cx, mask, _BOOL), x.shape)
+
+
+def _masked(cx: Context, ufunc: np.ufunc, x: Tensor, mask: Tensor) -> Tensor:
+    """With the identity in place of each element that is left out."""
+    identity = cast(cx, _identity(cx, ufunc, x.dtype), Scalar(x.dtype))
+    return combine(cx, partial(LIBRARY[np.where], cx), mask, x, identity)
+
+
 def _reduce(
     ufunc: np.ufunc,
     cx: Context,
@@ -177,12 +195,17 @@ def _reduce(
     out: Value = NONE,
     keepdims: Value = FALSE,
     initial: Value = NONE,
+    where: Value = TRUE,
 ) -> Value:
     x, target = read(cx, a), tensors.output(cx, out)
     axes = _axes(cx, axis, x)
     if target and dtype == NONE and ufunc not in _LOGICAL:
         dtype = Constant(np.promote_types(x.dtype, target.dtype))
     x = convert(cx, x, _result_type(cx, ufunc.reduce, x, dtype))
+    if where != TRUE:
+        message = f"reduction operation '{ufunc.__name__}' needs `initial` to use a where mask"
+        cx.check(ufunc.identity is not None or initial != NONE, ValueError, message)
+        x = _masked(cx, ufunc, x, _mask(cx, where, x))
     result = keep_axes(cx, total(cx, ufunc, x, axes, initial), axes, keepdims)
     return tensors.deliver_exactly(cx, result, target)
 
@@ -196,8 +219,9 @@ def arithmetic(
     out: Value = NONE,
     keepdims: Value = FALSE,
     initial: Value = NONE,
+    where: Value = TRUE,
 ) -> Value:
-    return _reduce(ufunc, cx, a, axis, dtype, out, keepdims, initial)
+    return _reduce(ufunc, cx, a, axis, dtype, out, keepdims, initial, where)
 
 
 def _extreme(
@@ -208,8 +232,9 @@ def _extreme(
     out: Value = NONE,
     keepdims: Value = FALSE,
     initial: Value = NONE,
+    where: Value = TRUE,
 ) -> Value:
-    return _reduce(ufunc, cx, a, axis, NONE, out, keepdims, initial)
+    return _reduce(ufunc, cx, a, axis, NONE, out, keepdims, initial, where)
 
 
 def _logical(
@@ -219,8 +244,10 @@ def _logical(
     axis: Value = NONE,
     out: Value = NONE,
     keepdims: Value = FALSE,
+    *,
+    where: Value = TRUE,
 ) -> Value:
-    return _reduce(ufunc, cx, a, axis, NONE, out, keepdims)
+    return _reduce(ufunc, cx, a, axis, NONE, out, keepdims, NONE, where)
 
 
 def _accumulate(
@@ -279,10 +306,20 @@ def _mean(
     dtype: Value = NONE,
     out: Value = NONE,
     keepdims: Value = FALSE,
+    *,
+    where: Value = TRUE,
 ) -> Value:
     x, target = read(cx, a), tensors.output(cx, out)
     axes, element = shapes.axes_of(cx, axis, x.ndim), _result_type(cx, np.mean, x, dtype)
-    result = convert(cx, mean(cx, convert(cx, x, _wide(element)), axes), element)
+    x = convert(cx, x, _wide(element))
+    if where == TRUE:
+        result = mean(cx, x, axes)
+    else:
+        mask = _mask(cx, where, x)
+        terms = _masked(cx, np.add, x, mask), convert(cx, mask, _COUNT)
+        sums = [total(cx, np.add, each, axes) for each in terms]
+        result = combine(cx, partial(as_numpy, cx, np.divide), *sums)
+    result = convert(cx, result, element)
     return tensors.deliver_exactly(cx, keep_axes(cx, result, axes, keepdims), target)
 
 

@@ -206,10 +206,15 @@ def _contiguous(cx: Context, a: Value, dtype: Value = NONE) -> Array:
     return _view_or_copy(cx, array, shape, dense=True)
 
 
+def _fortran(cx: Context, a: Value, dtype: Value = NONE) -> Array:
+    return memory.transpose(_contiguous(cx, memory.transpose(as_array(cx, a)), dtype))
+
+
 ROWS: dict[str, Callable[..., Value]] = {
     "reshape": _reshape,
     ".reshape": _reshape_method,
     "ravel .ravel": _ravel,
     ".flatten": _flatten,
     "ascontiguousarray": _contiguous,
+    "asfortranarray": _fortran,
 }

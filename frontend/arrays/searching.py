@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..values import Value
-from .recipes import recipe
+from .recipes import is_sequence, recipe, refuse
 
 
 def _precedes(x: Any, y: Any) -> Any:
@@ -65,6 +65,42 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     return found.reshape(np.asarray(x).shape)[()]
 
 
+def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
+    edges = np.asarray(bins)
+    if np.iscomplexobj(np.asarray(x)) or np.iscomplexobj(edges):
+        raise TypeError("digitize() takes no complex numbers")
+    if edges.ndim != 1:
+        raise ValueError("bins must have one axis")
+    rises, falls = False, False
+    for before, after in zip(edges.astype(float), edges[1:].astype(float)):
+        if not (rises or falls):
+            rises, falls = before < after, not before <= after
+        elif before > after if rises else before < after:
+            raise ValueError("bins must be monotonically increasing or decreasing")
+    ordered, values = edges[:: -1 if falls else 1], np.ravel(x)
+    places = np.empty(len(values), np.int64)
+    for i in range(len(values)):
+        place = place_among(ordered, values[i], not right)
+        places[i] = len(edges) - place if falls else place
+    return places.reshape(np.asarray(x).shape)[()]
+
+
+def _select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if not (is_sequence(condlist) and is_sequence(choicelist)):
+        refuse("cannot compile `select` of these", "give lists of conditions and of choices")
+    masks: Any = [np.asarray(each) for each in condlist]
+    choices: Any = [x if np.isscalar(x) else np.asarray(x) for x in (*choicelist, default)]
+    if not masks or len(masks) != len(choices) - 1:
+        raise ValueError("select() needs a choice for each condition, and at least one")
+    if [mask for mask in masks if mask.dtype != np.bool_]:
+        raise TypeError("the conditions of select() must be arrays of booleans")
+    dtype = np.result_type(*choices)
+    result = np.asarray(choices[-1]).astype(dtype)
+    for mask, choice in zip(masks[::-1], choices[-2::-1]):
+        result = np.where(mask, np.asarray(choice).astype(dtype), result)
+    return np.array(result, order="C")
+
+
 def _flatnonzero(a: Any) -> Any:
     return np.nonzero(np.ravel(a))[0]
 
@@ -77,5 +113,7 @@ ROWS: dict[str, Callable[..., Value]] = {
     "flatnonzero": recipe(_flatnonzero),
     "argwhere": recipe(_argwhere),
     "searchsorted .searchsorted": recipe(_searchsorted),
+    "digitize": recipe(_digitize),
+    "select": recipe(_select),
     "interp": recipe(_interp),
 }

@@ -145,7 +145,7 @@ def _corrcoef(x: Any, y: Any = None, rowvar: Any = True, *, dtype: Any = None) -
     matrix = _cov(x, y, rowvar, dtype=dtype)
     if matrix.ndim == 0:
         return matrix / matrix
-    spread = np.sqrt(np.diag(matrix).real)
+    spread = np.sqrt(matrix.diagonal().real)
     matrix = matrix / spread[:, None] / spread
     np.clip(matrix.real, -1, 1, out=matrix.real)
     if np.iscomplexobj(matrix):
@@ -170,11 +170,6 @@ def _array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
     return x.shape == y.shape and bool(np.all((x == y) | (equal_nan & (x != x) & (y != y))))
 
 
-def _nansum(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    x = np.asarray(a)
-    return np.where(x != x, False, x).sum(axis, dtype, keepdims=keepdims)
-
-
 ROWS: dict[str, Callable[..., Value]] = {
     "histogram": recipe(_histogram),
     "histogram_bin_edges": recipe(_edges),
@@ -183,7 +178,6 @@ ROWS: dict[str, Callable[..., Value]] = {
     "cov": recipe(_cov),
     "corrcoef": recipe(_corrcoef),
     "ptp": recipe(_ptp),
-    "nansum": recipe(_nansum),
     "count_nonzero": recipe(_count_nonzero),
     "allclose": recipe(_allclose),
     "array_equal": recipe(_array_equal),

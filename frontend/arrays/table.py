@@ -26,20 +26,26 @@ from ..library import METHODS
 from ..prelude import PRELUDE
 from ..values import Value
 from . import (
+    calculus,
     diagonals,
     einsum,
     elementwise,
+    flat,
     grids,
     joining,
     linalg,
+    nonfinite,
     picking,
+    powers,
     products,
     rearranging,
     reductions,
     reshapes,
     searching,
+    sorting,
     statistics,
     views,
+    windows,
 )
 
 Translation: TypeAlias = Callable[..., Value]
@@ -48,12 +54,15 @@ TABLE: dict[str, Mapping[str, Translation]] = {
     "Ufuncs": elementwise.UFUNCS,
     "Elementwise": elementwise.ROWS,
     "Reductions": reductions.ROWS,
-    "Products": products.ROWS | einsum.ROWS | linalg.ROWS,
+    "Products": products.ROWS | einsum.ROWS | linalg.ROWS | powers.ROWS,
     "Statistics": statistics.ROWS,
+    "NaN and infinity": nonfinite.ROWS,
+    "Sorting": sorting.ROWS,
+    "Sampled functions": calculus.ROWS | windows.ROWS,
     "Views": views.ROWS | reshapes.ROWS,
     "Joining and rearranging": joining.ROWS | rearranging.ROWS,
     "Diagonals": diagonals.ROWS,
-    "Picking and searching": picking.ROWS | searching.ROWS,
+    "Picking and searching": picking.ROWS | searching.ROWS | flat.ROWS,
     "New arrays": grids.ROWS,
 }
 """Rows, under their headings in the manual."""

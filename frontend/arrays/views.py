@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
+from typing import Any
+
+import numpy as np
 
 from .. import memory, sizes
 from ..context import Context
 from ..creation import shape_from
 from ..operands import items_of, make_tuple
 from ..sizes import ONE
-from ..values import NONE, Array, Constant, Value
+from ..values import NONE, Array, Constant, Value, integer
 from . import shapes
+from .recipes import compiled_in, recipe
 from .tensors import as_array
 
 
@@ -111,6 +115,34 @@ def _broadcast_to(cx: Context, array: Value, shape: Value) -> Array:
     return replace(view, writeable=False, is_borrowed=True)
 
 
+def _broadcast_arrays(cx: Context, *args: Value) -> Value:
+    """Those that are stretched are read-only, where NumPy still only warns of a write."""
+    arrays = [as_array(cx, each) for each in args]
+    old = [memory.shape_of(cx, array) for array in arrays]
+    shape = shapes.broadcast(cx, old)
+    wanted = make_tuple(map(integer, sizes.values_of(cx, shape)))
+
+    def stretched(array: Array, was: shapes.Shape) -> Array:
+        if (is_same := shapes.same(cx, was, shape)) is True:
+            return array
+        return replace(
+            _broadcast_to(cx, array, wanted), writeable=cx.both(is_same, array.writeable)
+        )
+
+    return make_tuple(map(stretched, arrays, old))
+
+
+def _rot90(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
+    if len(axes) != 2:
+        raise ValueError("len(axes) must be 2.")
+    x, (i, j) = np.asarray(m), [compiled_in(axis, "an axis") for axis in axes]
+    if not (-x.ndim <= min(i, j) and max(i, j) < x.ndim and (i - j) % x.ndim):
+        raise ValueError("the axes must be different, and in range")
+    if k % 2 == 0:
+        return x[:] if k % 4 == 0 else np.flip(x, (i, j))
+    return np.flip(x, j).swapaxes(i, j) if k % 4 == 1 else np.flip(x, i).swapaxes(i, j)
+
+
 ROWS: dict[str, Callable[..., Value]] = {
     "transpose": _transpose,
     ".transpose": _transpose_method,
@@ -119,7 +151,9 @@ ROWS: dict[str, Callable[..., Value]] = {
     "flip": _flip,
     "flipud": partial(_flip_one, 0),
     "fliplr": partial(_flip_one, 1),
+    "rot90": recipe(_rot90),
     "expand_dims": _expand_dims,
     "squeeze .squeeze": _squeeze,
     "broadcast_to": _broadcast_to,
+    "broadcast_arrays": _broadcast_arrays,
 }
