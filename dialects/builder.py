@@ -367,6 +367,15 @@ class Builder:
             inner.create(scf.YieldOp, values)
         return self.create(scf.IfOp, [condition], [v.type for v in values], regions).results
 
+    def when(self, condition: SSAValue, then: Callable[[Builder], object]) -> None:
+        """An `scf.if` that yields nothing."""
+
+        def arm(b: Builder) -> Sequence[SSAValue]:
+            then(b)
+            return ()
+
+        self.branch(condition, arm, lambda _: ())
+
     def repeat(
         self,
         inits: Sequence[SSAValue],

@@ -16,7 +16,6 @@ from xdsl.dialects.builtin import (
     f32,
     f64,
     i1,
-    i16,
     i32,
     i64,
 )
@@ -38,7 +37,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect, Pure
 
-from .kernel import Scope
+from .kernel import PTX_CONSTRAINTS, Scope
 from .syntax import require
 from .types import is_float
 
@@ -55,11 +54,7 @@ WORD = "tr_nvvm.word"
 """On a kernel's parameter: the part, parameter, axis and multiple of its `abi.Word`."""
 
 CONSTRAINTS: dict[Attribute, str] = {
-    i16: "h",
-    i32: "r",
-    i64: "l",
-    f32: "f",
-    f64: "d",
+    **PTX_CONSTRAINTS,
     GLOBAL_POINTER: "l",
     SHARED_POINTER: "r",
 }

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.ir import Attribute, SSAValue
-from xdsl.parser import Parser
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
@@ -51,6 +51,26 @@ def parse_operands(
 def print_operands(printer: Printer, values: Sequence[SSAValue]) -> None:
     with printer.in_parens():
         printer.print_list(values, printer.print_ssa_value)
+
+
+def parse_integers(parser: AttrParser) -> list[int]:
+    return parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+
+
+def parse_results(parser: Parser) -> list[Attribute]:
+    """The types after a colon, if there is one."""
+    if not parser.parse_optional_punctuation(":"):
+        return []
+    return parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+
+
+def print_results_and_regions(printer: Printer, op: Operation) -> None:
+    if op.results:
+        printer.print_string(" : ")
+        printer.print_list(op.result_types, printer.print_attribute)
+    for region in op.regions:
+        printer.print_string(" ")
+        printer.print_region(region)
 
 
 def next_is(parser: Parser, punctuation: str) -> bool:

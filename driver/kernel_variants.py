@@ -11,9 +11,8 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
 from ..abi import Facts
-from ..dialects.kernel import KernelOp
+from ..dialects.kernel import WIDEST, KernelOp
 from ..lowering.collectives import expand_collectives
-from ..lowering.gpu.alignment import WIDEST
 from ..lowering.gpu.emit import emit
 from ..lowering.gpu.kernels import kernels_to_gpu
 from ..lowering.gpu.pipeline import compile_kernels, lower

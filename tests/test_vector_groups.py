@@ -56,7 +56,9 @@ def rotate_fields(out, planes, records):
 )
 def test_records(dtype, fields, lanes):
     arrays = fenced(dtype, 96, fields), fenced(dtype, fields, 96), fenced(dtype, 96, fields)
-    kernel = check(rotate_fields, f"unroll(k); vectorize(i, {lanes})", *arrays)
+    schedule = f"unroll(k); vectorize(i, {lanes})"
+    check(rotate_fields, schedule, *arrays)
+    kernel = treadle.jit(rotate_fields, schedule=schedule, arch="avx2").compile(*arrays)
     assert f"load <{min(lanes, 16 // arrays[0].itemsize)} x" in kernel.code("llvm")
 
 

@@ -61,8 +61,10 @@ class ExpandNarrowFloats(ModulePass):
     arch: str = "host"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        from ..dialects.mma import is_fragment  # slow to import, for a function on the CPU
+
         for inner in op.walk():
-            if inner.dialect_name() == "tr_mma":
+            if any(map(is_fragment, inner.results)):
                 raise PassFailedException(f"{self.name} cannot run until `{inner.name}` is lowered")
         expand_narrow_floats(op, processor_named(self.arch))
 

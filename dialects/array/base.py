@@ -21,7 +21,15 @@ from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, Pure
 
 from ..loop import Access
-from ..syntax import next_is, parse_operands, print_operands, require
+from ..syntax import (
+    next_is,
+    parse_integers,
+    parse_operands,
+    parse_results,
+    print_operands,
+    print_results_and_regions,
+    require,
+)
 
 
 @cache
@@ -123,24 +131,16 @@ class ArrayOp(IRDLOperation):
         if self.rank:
             printer.print_string(" to ")
             print_operands(printer, self.shape)
-        if self.results:
-            printer.print_string(" : ")
-            printer.print_list(self.result_types, printer.print_attribute)
-        for region in self.regions:
-            printer.print_string(" ")
-            printer.print_region(region)
+        print_results_and_regions(printer, self)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         arguments = parse_operands(parser)
         properties: dict[str, Attribute] = {}
         if parser.parse_optional_keyword("axes"):
-            axes = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
-            properties["axes"] = DenseArrayBase.from_list(i64, axes)
+            properties["axes"] = DenseArrayBase.from_list(i64, parse_integers(parser))
         shape = parse_operands(parser) if parser.parse_optional_keyword("to") else []
-        types: list[Attribute] = []
-        if parser.parse_optional_punctuation(":"):
-            types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
+        types = parse_results(parser)
         regions: list[Region] = [parser.parse_region()] if next_is(parser, "{") else []
         return cls.create(
             operands=[*shape, *arguments],

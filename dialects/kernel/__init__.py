@@ -16,6 +16,7 @@ from .base import (
     REGISTER,
     SHARED,
     WARP,
+    WIDEST,
     BodyOp,
     Place,
     Scope,
@@ -32,7 +33,6 @@ from .memory import (
     CopyTileOp,
     StorageOp,
     WaitOp,
-    storage_type,
 )
 from .threads import (
     AXES,
@@ -57,6 +57,7 @@ __all__ = [
     "SHARED",
     "STORAGE_ALIGNMENT",
     "WARP",
+    "WIDEST",
     "AtomicOp",
     "BarrierOp",
     "BodyOp",
@@ -78,7 +79,6 @@ __all__ = [
     "integers",
     "is_arithmetic",
     "space_of",
-    "storage_type",
 ]
 
 KERNEL = Dialect(

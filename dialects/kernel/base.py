@@ -13,11 +13,22 @@ from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from ..syntax import next_is, parse_operands, parse_value, require
+from ..syntax import (
+    next_is,
+    parse_integers,
+    parse_operands,
+    parse_results,
+    parse_value,
+    print_results_and_regions,
+    require,
+)
 from ..types import is_memref, static_extents
 
 WARP = 32
 """Threads in a warp. A group's threads are numbered with x fastest, and cut into warps in order."""
+
+WIDEST = 16
+"""The most bytes that one instruction moves for a thread."""
 
 GLOBAL, SHARED, REGISTER = "global", "shared", "register"
 
@@ -142,12 +153,7 @@ class BodyOp(IRDLOperation):
             printer.print_list(self.arguments, print_argument)
         for name in self.SIZES:
             printer.print_string(f" {name} {list(self.sizes(name))}")
-        if self.results:
-            printer.print_string(" : ")
-            printer.print_list(self.result_types, printer.print_attribute)
-        for region in self.regions:
-            printer.print_string(" ")
-            printer.print_region(region)
+        print_results_and_regions(printer, self)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -168,16 +174,9 @@ class BodyOp(IRDLOperation):
         for name in cls.SIZES:
             parser.parse_keyword(name)
             properties[name] = integers(parse_integers(parser))
-        types: list[Attribute] = []
-        if parser.parse_optional_punctuation(":"):
-            types = parser.parse_comma_separated_list(bare, parser.parse_type)
         return cls.create(
             operands=[value for group in arguments for value in group],
-            result_types=types,
+            result_types=parse_results(parser),
             properties=properties,
             regions=[parser.parse_region()] if next_is(parser, "{") else [],
         )
-
-
-def parse_integers(parser: Parser) -> list[int]:
-    return parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)

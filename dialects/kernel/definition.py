@@ -23,7 +23,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolOpI
 
 from ...target import GPUS
 from .. import loop
-from ..syntax import require
+from ..syntax import parse_integers, require
 from ..types import element_of, is_memref
 from .base import (
     GLOBAL,
@@ -34,7 +34,6 @@ from .base import (
     Scope,
     integers,
     is_arithmetic,
-    parse_integers,
     space_of,
 )
 from .memory import STORAGE_ALIGNMENT, StorageOp
@@ -189,9 +188,9 @@ class KernelOp(IRDLOperation):
             return "an array cannot pass through a loop or a branch"
         if is_arithmetic(op) and any(element_of(t) not in _NUMBERS for t in op.result_types):
             return f"{op.name} gives a type that a kernel cannot compute with"
-        if self.group_size % WARP and _needs_warps(op):
+        if self.group_size % WARP and needs_warps(op):
             return f"{op.name} needs whole warps, but a group has {self.group_size} threads"
-        for array in _written(op):
+        for array in written_by(op):
             if isinstance(array, BlockArgument) and array.index not in self.mutable:
                 return "a store to a read-only parameter"
         return None
@@ -253,13 +252,13 @@ def is_ordinary(op: Operation) -> bool:
     return isinstance(op, _EVERYWHERE) or is_arithmetic(op) or on_vectors or dialect == "tr_union"
 
 
-def _needs_warps(op: Operation) -> bool:
+def needs_warps(op: Operation) -> bool:
     if isinstance(op, IdOp):
         return op.axis_name is None
     return isinstance(op, ReduceOp) or (isinstance(op, BodyOp) and op.together == Scope.WARP)
 
 
-def _written(op: Operation) -> Sequence[SSAValue]:
+def written_by(op: Operation) -> Sequence[SSAValue]:
     if isinstance(op, loop.StoreOp):
         return [op.array]
     return op.written if isinstance(op, BodyOp) else ()

@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.irdl import (
     irdl_op_definition,
     opt_prop_def,
@@ -35,10 +35,6 @@ from .threads import SCALARS
 
 STORAGE_ALIGNMENT = 16
 """Bytes, of the start of each shared array."""
-
-
-def storage_type(element: Attribute, extents: Sequence[int], space: str) -> MemRefType:
-    return MemRefType(element, extents, memory_space=StringAttr(space))
 
 
 @irdl_op_definition

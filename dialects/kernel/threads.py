@@ -21,7 +21,14 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 
-from ..syntax import parse_operands, parse_text, print_operands, require
+from ..syntax import (
+    parse_operands,
+    parse_results,
+    parse_text,
+    print_operands,
+    print_results_and_regions,
+    require,
+)
 from ..types import is_float
 from .base import BodyOp, Scope
 
@@ -215,15 +222,14 @@ class InlinePtxOp(BodyOp):
         printer.print_string_literal(self.text.data)
         printer.print_string(" ")
         print_operands(printer, self.inputs)
-        printer.print_string(f" arch {self.arch.data}{' : ' if self.outputs else ''}")
-        printer.print_list(self.result_types, printer.print_attribute)
+        printer.print_string(f" arch {self.arch.data}")
+        print_results_and_regions(printer, self)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         text, inputs = parse_text(parser), parse_operands(parser)
         parser.parse_keyword("arch")
         properties = {"text": StringAttr(text), "arch": IntAttr(parser.parse_integer())}
-        types: list[Attribute] = []
-        if parser.parse_optional_punctuation(":"):
-            types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
-        return cls.create(operands=inputs, result_types=types, properties=properties)
+        return cls.create(
+            operands=inputs, result_types=parse_results(parser), properties=properties
+        )

@@ -35,7 +35,7 @@ from xdsl.traits import (
 )
 
 from ..linear import Linear
-from ..syntax import holds, parse_operands, parse_value, print_operands, require
+from ..syntax import holds, parse_integers, parse_operands, parse_value, print_operands, require
 from ..types import bits_of, dense_strides, element_of, lanes_of, static_extents, static_strides
 
 
@@ -47,11 +47,10 @@ class SubscriptsAttr(Data[tuple[tuple[int, ...], ...]]):
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> tuple[tuple[int, ...], ...]:
-        def row() -> tuple[int, ...]:
-            square = parser.Delimiter.SQUARE
-            return tuple(parser.parse_comma_separated_list(square, parser.parse_integer))
-
-        return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, row))
+        rows = parser.parse_comma_separated_list(
+            parser.Delimiter.ANGLE, lambda: parse_integers(parser)
+        )
+        return tuple(map(tuple, rows))
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{', '.join(str(list(row)) for row in self.data)}>")
@@ -315,8 +314,7 @@ class AllocOp(IRDLOperation):
             properties["zeroed"] = UnitAttr()
         extents = parse_operands(parser)
         if parser.parse_optional_keyword("order"):
-            order = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
-            properties["order"] = DenseArrayBase.from_list(i64, order)
+            properties["order"] = DenseArrayBase.from_list(i64, parse_integers(parser))
         parser.parse_punctuation(":")
         return cls.create(
             operands=extents, result_types=[parser.parse_type()], properties=properties

@@ -30,7 +30,15 @@ from xdsl.traits import (
     SymbolTable,
 )
 
-from ..syntax import next_is, parse_operands, parse_text, parse_value, print_operands, require
+from ..syntax import (
+    next_is,
+    parse_integers,
+    parse_operands,
+    parse_text,
+    parse_value,
+    print_operands,
+    require,
+)
 from ..types import element_of, is_memref, static_extents, static_strides
 from .spaces import HOST, device_of, is_gpu
 
@@ -223,10 +231,7 @@ class LaunchOp(IRDLOperation):
         kernel = parser.parse_symbol_name().data
         parser.parse_keyword("on")
         device, arguments = parse_text(parser), parse_operands(parser)
-        overwrites: list[int] = []
-        if parser.parse_optional_keyword("overwrites"):
-            square = parser.Delimiter.SQUARE
-            overwrites = parser.parse_comma_separated_list(square, parser.parse_integer)
+        overwrites = parse_integers(parser) if parser.parse_optional_keyword("overwrites") else []
         return cls.of(kernel, device, arguments, overwrites)
 
 

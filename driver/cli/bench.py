@@ -114,8 +114,8 @@ def _compare(expected: dict[str, Any], found: dict[str, Any], reference: str) ->
 
 
 def _floats(outcome: dict[str, Any]) -> set[np.dtype[Any]]:
-    dtypes = (np.asarray(np.real(value)).dtype for value in outcome.values())
-    return {dtype for dtype in dtypes if "float" in dtype.name}
+    arrays: list[Any] = [np.asarray(value) for value in outcome.values()]
+    return {x.real.dtype for x in arrays if "float" in x.real.dtype.name}
 
 
 def _seconds_a_call(call: calls.Call) -> float:

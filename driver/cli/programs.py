@@ -64,7 +64,8 @@ def _in_ir(path: Path, name: str) -> Program:
     from ..load import load
 
     def compiled(**options: Any) -> Any:
-        return _choose(dict[str, Any](vars(load(path, **options))), name, path)
+        functions: dict[str, Any] = load(path, **options).__dict__
+        return _choose(functions, name, path)
 
     return Program(compiled, None)
 

@@ -19,7 +19,7 @@ func.func @f(%n: i64) {
 
 // CHECK: expected a positive lanes, jam, unroll or grain
 func.func @f(%n: i64) {
-  tr_loop.for %i = %n to %n step %n <threads = 2> {
+  tr_loop.for %i = %n to %n step %n <warps = 2> {
   }
   func.return
 }

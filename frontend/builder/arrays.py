@@ -9,6 +9,7 @@ from typing import Any, NoReturn, cast
 from xdsl.ir import BlockArgument, SSAValue
 
 from ...dialects import kernel, mma
+from ...dialects.kernel.build import storage
 from .arithmetic import BOOL, DType, distance, dtype_of, linear, type_of
 from .context import builder, current, emit, fail, in_kernel
 from .mistakes import NotANumber
@@ -224,10 +225,9 @@ def _storage(space: str, dtype: Any, shape: tuple[Any, ...], pad: int) -> Array:
     element = element_dtype(dtype)
     extents = tuple(static(extent, "an extent of storage", 1) for extent in shape)
     padded = [*extents[:-1], *(n + static(pad, "`pad`", 0) for n in extents[-1:])]
-    type = kernel.storage_type(type_of(element), padded, space)
     context = in_kernel()
-    op = context.builder(context.levels[0].block).create(kernel.StorageOp, (), [type])
-    return Array(op.result, element, extents, (0,) * len(extents))
+    memref = storage(context.builder(context.levels[0].block), type_of(element), padded, space)
+    return Array(memref, element, extents, (0,) * len(extents))
 
 
 def shared(dtype: Any, *shape: Any, pad: int = 0, stages: int | None = None) -> Array:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, cast
 
-from xdsl.dialects.builtin import IntAttr, StringAttr, i64
+from xdsl.dialects.builtin import IntAttr, StringAttr
 
 from ...abi import MODEST
 from ...dialects import kernel
+from ...dialects.kernel.build import coordinate
 from .arithmetic import BOOL, INT, dtype_of, type_of
 from .arrays import signed_kind
 from .context import emit, fail, in_kernel
@@ -22,8 +23,7 @@ def _id(kind: str, axis: str | None) -> Value:
         fail(f"an axis is 'x', 'y' or 'z', not {axis!r}")
     key = kind, axis or ""
     if key not in context.ids:
-        words = {name: StringAttr(word) for name, word in zip(("kind", "axis"), key) if word}
-        context.ids[key] = context.at_entry().create(kernel.IdOp, (), [i64], (), **words).result
+        context.ids[key] = coordinate(context.at_entry(), *key)
     return Value(context.ids[key], INT, _MOST[kind])
 
 

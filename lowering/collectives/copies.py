@@ -17,11 +17,12 @@ from xdsl.ir import SSAValue
 
 from ...dialects import kernel
 from ...dialects.builder import Builder
+from ...dialects.kernel import WIDEST
 from ...dialects.linear import Linear
 from ...dialects.types import bits_of, static_extents
 from ...transforms.patterns import Patterns, Replacement
 from ...transforms.regions import both
-from ..gpu.alignment import WIDEST, Multiples, dense_axis
+from ..gpu.alignment import Multiples, dense_axis
 from ..registers import remainder
 from .places import alignment, inside, kernel_of, moved, thread_number
 

@@ -6,24 +6,19 @@ from collections.abc import Sequence
 from functools import reduce
 from math import gcd
 
-from xdsl.dialects.builtin import StringAttr, i64
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.structure import ancestors
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, GLOBAL, IdOp, KernelOp, Place, space_of
+from ...dialects.kernel import AXES, GLOBAL, WIDEST, KernelOp, Place, space_of
+from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
 from ...dialects.types import bits_of, static_extents
-from ..gpu.alignment import WIDEST, Multiples
+from ..gpu.alignment import Multiples
 
 
 def kernel_of(op: Operation) -> KernelOp:
     return next(outer for outer in ancestors(op) if isinstance(outer, KernelOp))
-
-
-def coordinate(b: Builder, kind: str, axis: str = "") -> SSAValue:
-    words = {name: StringAttr(word) for name, word in (("kind", kind), ("axis", axis)) if word}
-    return b.create(IdOp, (), [i64], (), **words).result
 
 
 def thread_number(b: Builder, threads: Sequence[int]) -> SSAValue:

@@ -10,14 +10,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial, reduce
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import SSAValue
 
 from ...dialects import kernel
 from ...dialects.builder import Builder
+from ...dialects.kernel.build import barrier, coordinate, shuffle, storage
 from ...transforms.patterns import Patterns, Replacement
 from ..registers import remainder
-from .places import coordinate, kernel_of
+from .places import kernel_of
 
 REDUCTIONS = Patterns()
 
@@ -27,15 +27,10 @@ def combine(b: Builder, kind: str, values: Iterable[SSAValue]) -> SSAValue:
     return reduce(partial(b.apply, kernel.combiner(kind, first.type)), others, first)
 
 
-def _shuffle(b: Builder, mode: str, value: SSAValue, n: int) -> SSAValue:
-    operands = [value, b.const(n)]
-    return b.create(kernel.ShuffleOp, operands, [value.type], mode=StringAttr(mode)).result
-
-
 def butterfly(b: Builder, kind: str, value: SSAValue, lanes: int, least: int = 1) -> SSAValue:
     """Combines over lanes whose numbers differ only in the bits from `least` to below `lanes`."""
     while (lanes := lanes // 2) >= least:
-        value = combine(b, kind, [value, _shuffle(b, "xor", value, lanes)])
+        value = combine(b, kind, [value, shuffle(b, "xor", value, lanes)])
     return value
 
 
@@ -47,15 +42,14 @@ def _reduce(op: kernel.ReduceOp, b: Builder) -> Replacement:
     if op.together == kernel.Scope.WARP or warps == 1:
         return total
     entry = Builder(owner.body.block, owner.body.block.first_op, op.location)
-    type = kernel.storage_type(total.type, [warps], kernel.SHARED)
-    totals, lane = entry.create(kernel.StorageOp, (), [type]).result, coordinate(b, "lane")
+    totals, lane = storage(entry, total.type, [warps], kernel.SHARED), coordinate(b, "lane")
     b.store(total, totals, [coordinate(b, "warp")], b.cmp("eq", lane, 0))
-    b.create(kernel.BarrierOp, scope=op.scope)
+    barrier(b)
     share = b.load(totals, [remainder(b, lane, warps)])
     if warps.bit_count() == 1:
         total = butterfly(b, kind, share, warps)
     else:
-        total = combine(b, kind, [_shuffle(b, "idx", share, warp) for warp in range(warps)])
+        total = combine(b, kind, [shuffle(b, "idx", share, warp) for warp in range(warps)])
     if op.parent_op() is not owner:  # a loop may come round to the store again
-        b.create(kernel.BarrierOp, scope=op.scope)
+        barrier(b)
     return total

@@ -14,11 +14,12 @@ from xdsl.ir import SSAValue
 
 from ...dialects import kernel, mma
 from ...dialects.builder import Builder
+from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
 from ...dialects.mma.layouts import ACROSS, ALONG
 from ...transforms.regions import both
 from ..registers import pack, remainder, runs, unpack
-from .places import alignment, coordinate, inside, moved
+from .places import alignment, inside, moved
 
 _ROW_BYTES = 16
 _MOST_MATRICES = 4

@@ -21,6 +21,7 @@ from xdsl.ir import SSAValue
 from ...analysis.ranges import modular
 from ...dialects import kernel, loop, mma, nvvm
 from ...dialects.builder import Arm, Builder, integer_of
+from ...dialects.kernel import WIDEST
 from ...dialects.llvm import POINTER
 from ...dialects.types import element_of, is_float, lanes_of, widen
 from ...target import Gpu
@@ -29,7 +30,7 @@ from .. import instructions as ll
 from ..accesses import Access, AccessLowering
 from ..addresses import bytes_moved
 from ..descriptors import Size
-from .alignment import WIDEST, Multiples, dense_axis
+from .alignment import Multiples, dense_axis
 
 _ATOMICS = {
     "add": "add.u",

@@ -11,11 +11,9 @@ from xdsl.ir import BlockArgument, SSAValue
 from ...analysis.structure import counted_by
 from ...dialects import kernel, loop, nvvm
 from ...dialects.builder import integer_of
+from ...dialects.kernel import WIDEST
 from ...dialects.types import element_of, static_strides
 from ..instructions import bytes_of, maker_of
-
-WIDEST = 16
-"""The most bytes that one instruction moves for a thread."""
 
 _DEEPEST = 64
 """A longer chain of ops would overflow Python's stack before it told anything."""

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1, i8, i32
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation, SSAValue
 
 from ...dialects import kernel, mma
@@ -21,6 +21,7 @@ from ...dialects.linear import Linear
 from ...dialects.mma.layouts import ACROSS, ALONG
 from ...dialects.types import bits_of
 from ...transforms.patterns import Patterns, Replacement
+from ...transforms.steps.scratch import from_memory, to_memory
 from ..collectives.places import moved
 from ..registers import pack, remainder
 from .accesses import checked, combined
@@ -29,15 +30,6 @@ from .tiles import Tile, copy_tile
 
 _ROW_BITS = 128
 _PARTNERS = {"up": arith.SubiOp, "down": arith.AddiOp, "xor": arith.XOrIOp}
-
-
-def to_memory(b: Builder, value: SSAValue) -> SSAValue:
-    """Arrays hold a boolean as a byte."""
-    return b.apply(arith.ExtUIOp, value, to=i8) if value.type == i1 else value
-
-
-def from_memory(b: Builder, loaded: SSAValue, like: SSAValue) -> SSAValue:
-    return b.cmp("ne", loaded, 0) if like.type == i1 else loaded
 
 
 def _given(group: Group, b: Builder, value: SSAValue) -> SSAValue:
@@ -59,7 +51,7 @@ def _shuffle(group: Group, op: kernel.ShuffleOp, b: Builder) -> Replacement:
     (warp, lane), n = group.position(b), b.and_(op.distance, WARP - 1)
     partner = b.apply(_PARTNERS[op.mode.data], lane, n) if op.mode.data != "idx" else n
     partner = b.select(b.cmp("ult", partner, WARP), partner, lane)
-    return from_memory(b, b.load(given, [warp, partner]), op.value)
+    return from_memory(b, b.load(given, [warp, partner]), op.value.type)
 
 
 def fold(

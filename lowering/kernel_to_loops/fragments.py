@@ -17,10 +17,10 @@ from ...analysis.structure import Structured, blocks, destinations, home, statem
 from ...dialects import mma
 from ...dialects.builder import Builder
 from ...dialects.kernel import Place, Scope
+from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
 from ...dialects.mma import Fragment, fragment_of, is_fragment
 from ...transforms.regions import copy
-from ..collectives.places import coordinate
 from ..registers import pack, runs, unpack
 from ..stage import ops_in
 from .exchanges import fold

@@ -12,9 +12,11 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, region_def
 
 from ...analysis.structure import blocks, destinations, feeders
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, WARP, BodyOp, IdOp, KernelOp, ReduceOp, Scope
+from ...dialects.kernel import AXES, WARP, KernelOp, Scope
+from ...dialects.kernel.build import coordinate
+from ...dialects.kernel.definition import needs_warps
 from ...transforms.regions import with_results
-from ..collectives.places import coordinate
+from ...transforms.steps.scratch import stored_type
 from ..stage import ops_in
 
 
@@ -62,7 +64,7 @@ class Group:
 
     @staticmethod
     def of(kernel: KernelOp, body: Block, b: Builder) -> Group:
-        if any(map(_knows_warps, ops_in(kernel))):
+        if any(map(needs_warps, ops_in(kernel))):
             axes = {"warp": kernel.group_size // WARP, "lane": WARP}
         else:
             axes = {a: n for a, n in reversed(list(zip(AXES, kernel.threads))) if n > 1 or a == "x"}
@@ -72,18 +74,11 @@ class Group:
         """The running thread's subscripts in an array from `per_thread`."""
         return [coordinate(b, "thread", a) if a in AXES else coordinate(b, a) for a in self.axes]
 
-    def per_thread(self, element: Attribute, extents: Sequence[int] = ()) -> SSAValue:
-        """Threads come last, so that a vector of them is contiguous."""
-        return self.entry.alloc(element, [*extents, *self.axes.values()])
+    def per_thread(self, element: Attribute) -> SSAValue:
+        return self.entry.alloc(stored_type(element), list(self.axes.values()))
 
     def per_warp(self, element: Attribute, extents: Sequence[int]) -> SSAValue:
         return self.entry.alloc(element, [self.axes["warp"], *extents])
-
-
-def _knows_warps(op: Operation) -> bool:
-    if isinstance(op, IdOp):
-        return op.axis_name is None
-    return isinstance(op, ReduceOp) or (isinstance(op, BodyOp) and op.together == Scope.WARP)
 
 
 def cut_flows(op: Operation, dropped: Collection[SSAValue]) -> None:

@@ -17,7 +17,6 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1, i8
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...analysis.structure import (
@@ -39,8 +38,8 @@ from ...dialects.linear import Linear
 from ...dialects.loop import ForOp
 from ...dialects.types import is_float
 from ...transforms.regions import copy
+from ...transforms.steps.scratch import from_memory, to_memory
 from ..registers import remainder
-from .exchanges import from_memory, to_memory
 from .group import Group, OnceOp, cut_flows, nest
 
 
@@ -50,10 +49,6 @@ def _scope(op: Operation) -> Scope:
     return Scope(max((meeting.scope.data for meeting in meetings), default=0))
 
 
-def _scratch(group: Group, value: SSAValue) -> SSAValue:
-    return group.per_thread(i8 if value.type == i1 else value.type)
-
-
 def _carry_in_scratch(group: Group, op: Operation) -> None:
     """What a loop or a branch passes on becomes stores before it is passed, and loads after."""
     cells: dict[SSAValue, SSAValue] = {}
@@ -61,14 +56,14 @@ def _carry_in_scratch(group: Group, op: Operation) -> None:
         b = Builder.before(feeder)
         for value, becomes in zip(feeder.operands, destinations(feeder)):
             if becomes:
-                cell = cells[becomes[0]] if becomes[0] in cells else _scratch(group, value)
+                cell = cells[becomes[0]] if becomes[0] in cells else group.per_thread(value.type)
                 cells |= dict.fromkeys(becomes, cell)
                 b.store(to_memory(b, value), cell, group.position(b))
     for value, cell in cells.items():
         block = value.owner
         is_argument = isinstance(block, Block)
         b = Builder(block, block.first_op, op.location) if is_argument else Builder.after(op)
-        value.replace_all_uses_with(from_memory(b, b.load(cell, group.position(b)), value))
+        value.replace_all_uses_with(from_memory(b, b.load(cell, group.position(b)), value.type))
     cut_flows(op, cells)
 
 
@@ -117,7 +112,7 @@ class _Phases:
                 work.pop()
             elif value in self.saved:
                 loaded = b.load(self.saved[value], self.position(frame))
-                values[value] = from_memory(b, loaded, value)
+                values[value] = from_memory(b, loaded, value.type)
             elif op is None or op not in self.repeatable:
                 values[value] = self.shared.get(value, value)
             elif isinstance(op, IdOp):
@@ -149,7 +144,7 @@ class _Phases:
             self.clone(ops, inner)
             for value in (result for op in ops for result in op.results):
                 if any(use.operation not in members for use in value.uses):
-                    self.saved[value] = _scratch(self.group, value)
+                    self.saved[value] = self.group.per_thread(value.type)
                     b.store(
                         to_memory(b, inner.values[value]), self.saved[value], self.position(inner)
                     )

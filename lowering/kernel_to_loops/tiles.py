@@ -56,7 +56,7 @@ class Tile:
         array, subscripts = self.corner.array, moved(self.corner, offsets)
         if self.clipped:
             inside = self._inside(b, subscripts)
-            b.branch(inside, lambda b: b.store(value, array, subscripts).results, lambda _: ())
+            b.when(inside, lambda b: b.store(value, array, subscripts))
         else:
             b.store(value, array, subscripts)
 

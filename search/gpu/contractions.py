@@ -19,12 +19,12 @@ from ...analysis.products import product_of
 from ...analysis.ranges import linear, remembering, trips
 from ...analysis.reductions import reductions
 from ...analysis.structure import accesses, ancestors, loops_in, statements, stores
-from ...dialects.kernel import WARP
+from ...dialects.kernel import WARP, WIDEST
 from ...dialects.loop import Access, ForOp, LoadOp, enclosing_loops
 from ...dialects.loop.tiling import Tiling
 from ...target import Gpu
 from ...transforms.contractions import Design, checked, design_of, shared_bytes
-from ...transforms.contractions.group import BANKS_BYTES, WIDEST, bytes_of
+from ...transforms.contractions.group import BANKS_BYTES, bytes_of
 from ...transforms.contractions.registers import Blocks
 from ...transforms.steps.base import Refusal
 from ...transforms.steps.contract import ShareTiles, Tensorize

@@ -23,6 +23,7 @@ from ...analysis.structure import (
     producer,
 )
 from ...dialects.builder import integer_of
+from ...dialects.kernel import WIDEST
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, ForOp, IndexOp, StoreOp
 from ...dialects.types import bits_of, is_float, static_extents, static_strides
@@ -33,7 +34,6 @@ from ..sketch import inner_loops
 
 FAR = 1 << 20
 """Bytes between the elements of an access that is scattered."""
-VECTOR_BYTES = 16
 _DEAR = 16  # instructions, for a function or a division
 _DEPTH = 12
 
@@ -191,7 +191,7 @@ class Shape:
         plain = not any(isinstance(op, Loop | scf.IfOp | IndexOp) for op in inner_ops(loop))
         if not (walks and plain and self.may_run_in_lockstep(loop)) or self.atomic:
             return 1
-        lanes = VECTOR_BYTES // max(walk.size for walk in walks)
+        lanes = WIDEST // max(walk.size for walk in walks)
         for walk in walks:
             moving = [s for s in walk.access.subscripts if _pace(s, loop)]
             first = moving[0].replace(loop.counter, loop.start).substitute(linear)

@@ -80,9 +80,9 @@ def share_masks(function: Operation) -> None:
     kept: list[NonzeroOp] = []
     masks = _masks(function)
     for op in masks:
-        earlier = (other for other in kept if other.parent is op.parent)
-        if twin := next((t for t in earlier if _are_alike(*t.tensors, *op.tensors, {})), None):
-            between = takewhile(lambda o, op=op: o is not op, _after(twin))
+        mask, earlier = op.tensors[0], (other for other in kept if other.parent is op.parent)
+        if twin := next((t for t in earlier if _are_alike(t.tensors[0], mask, {})), None):
+            between = set(takewhile(lambda o, op=op: o is not op, _after(twin)))
             if producer(op.shape[0]) in between:
                 op.shape[0].replace_all_uses_with(twin.shape[0])
             replace(op, twin.results)
@@ -105,6 +105,10 @@ def _is_idle(value: SSAValue) -> bool:
 
 class _Spread(Elements):
     """Elements along the list of a mask's positions, in terms of the positions themselves."""
+
+    indices: Values
+    unmasked: Builder
+    """The position in the map that is being built, and where its body is not under the mask."""
 
     def __init__(self, mask: NonzeroOp, axis: int, old: Values) -> None:
         """The list lies along `axis` of the shape `old`."""

@@ -41,7 +41,8 @@ class _Square:
 
     def at(self, access: Access, *index: SSAValue | Linear) -> list[Linear]:
         """Where it goes if the three loops, or the first two, have come to `index`."""
-        new = dict(zip((self.rows.counter, self.columns.counter, self.fold.counter), index))
+        counters = self.rows.counter, self.columns.counter, self.fold.counter
+        new = dict[SSAValue, SSAValue | Linear](zip(counters, index))
         return [s.substitute(lambda v: Linear.of(new.get(v, v))) for s in access.subscripts]
 
     def is_plain(self, access: Access) -> bool:
@@ -79,7 +80,8 @@ def _symmetric(rows: ForOp, made: set[Block]) -> _Square | None:
     inner = loops_in(rows)
     if len(inner) != 2 or len(stores(rows)) != 1 or not {rows.block, inner[0].block} <= made:
         return None
-    square, (columns, fold), (store,) = _Square(rows, *inner), inner, stores(rows)
+    (columns, fold), (store,) = inner, stores(rows)
+    square = _Square(rows, columns, fold)
     if columns.parent is not rows.block or {fold.parent, store.parent} != {columns.block}:
         return None
     if rows.inits or columns.inits or may_raise(rows) or not are_equal(rows.stop, columns.stop):

@@ -17,11 +17,12 @@ from ...analysis.contractions import COLUMNS, ROWS, Contraction, Operand
 from ...analysis.products import Product
 from ...dialects import kernel, mma
 from ...dialects.builder import Builder
+from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
 from ...dialects.loop.tiling import Tiling
 from ...dialects.types import bits_of, is_float
 from .axes import Point, divide
-from .group import Cell, Group, coordinate
+from .group import Cell, Group
 from .outputs import Outputs
 from .staging import Pipeline
 

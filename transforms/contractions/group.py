@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import gcd
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import StringAttr, i1, i8, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ...analysis.contractions import Contraction
-from ...dialects import kernel
 from ...dialects.builder import Builder
+from ...dialects.kernel import SHARED
+from ...dialects.kernel.build import coordinate, storage
 from ...dialects.linear import Linear
 from ...dialects.loop.tiling import Tiling
 from ...dialects.types import bits_of
+from ..steps.scratch import from_memory, stored_type
 from .axes import Axis, Values, blocks_in, divide, may_meet
 
-WIDEST, BANKS_BYTES = 16, 128
-"""The bytes of a thread's widest access, and of one pass over the banks of shared memory."""
+BANKS_BYTES = 128
+"""Of one pass over the banks of shared memory."""
 
 _BAND = 8
 """Groups go down this many rows of tiles at a time, so that those running together share more."""
@@ -31,12 +31,7 @@ def bytes_of(type: Attribute) -> int:
 
 
 def shared_array(b: Builder, element: Attribute, *extents: int) -> SSAValue:
-    type = kernel.storage_type(i8 if element == i1 else element, extents, kernel.SHARED)
-    return b.create(kernel.StorageOp, (), [type]).result
-
-
-def as_stored(b: Builder, value: SSAValue) -> SSAValue:
-    return b.apply(arith.ExtUIOp, value, to=i8) if value.type == i1 else value
+    return storage(b, stored_type(element), extents, SHARED)
 
 
 def load_run(
@@ -49,24 +44,7 @@ def load_run(
         *rows, column = subscripts
         run = b.load(array, [*rows, column + b.lane_numbers(count)], None, count)
         values = [b.extract(run, lane) for lane in range(count)]
-    return [b.cmp("ne", value, 0) for value in values] if type == i1 else values
-
-
-def barrier(b: Builder) -> None:
-    b.create(kernel.BarrierOp, scope=StringAttr("group"))
-
-
-def coordinate(b: Builder, kind: str, axis: str = "") -> SSAValue:
-    words = {name: StringAttr(word) for name, word in (("kind", kind), ("axis", axis)) if word}
-    return b.create(kernel.IdOp, (), [i64], (), **words).result
-
-
-def when(b: Builder, condition: SSAValue, then: Callable[[Builder], object]) -> None:
-    def arm(b: Builder) -> Sequence[SSAValue]:
-        then(b)
-        return ()
-
-    b.branch(condition, arm, lambda _: ())
+    return [from_memory(b, value, type) for value in values]
 
 
 class Grid:

@@ -10,17 +10,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Protocol, cast
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ...analysis.contractions import COLUMNS, ROWS
 from ...analysis.structure import free_values
 from ...dialects.builder import Builder
-from ...dialects.kernel import AtomicOp
+from ...dialects.kernel.build import atomic, barrier
 from ...dialects.loop import StoreOp
 from ..regions import copy
+from ..steps.scratch import to_memory
 from .axes import Point, Values, all_of
-from .group import Cell, Group, as_stored, barrier, load_run, shared_array, when
+from .group import Cell, Group, load_run, shared_array
 
 _AT_ONCE = 4
 """Outputs whose loads a thread starts before it waits for any."""
@@ -76,7 +76,7 @@ class Outputs:
             firsts = [[point[init] for init in self.group.nest.terms[0].inits] for point in points]
             for cell, values in zip(cells, firsts):
                 for value, patch in zip(values, self.patches):
-                    b.store(as_stored(b, value), patch, cell)
+                    b.store(to_memory(b, value), patch, cell)
 
         self.group.share_out(body := b.inside(loop.block), self.extents, _AT_ONCE, visit)
         barrier(body)
@@ -105,7 +105,7 @@ class Outputs:
             needed = [nest.addend, *cast(StoreOp, nest.epilogue[0]).symbols]
         for point, values in [(point, {v: point[v] for v in needed}) for point in points]:
             assert point.mask is not None
-            when(b, point.mask, partial(self._epilogue, values))
+            b.when(point.mask, partial(self._epilogue, values))
 
     def _epilogue(self, values: Values, b: Builder) -> None:
         nest = self.group.nest
@@ -114,4 +114,4 @@ class Outputs:
             return
         store, addend = cast(StoreOp, nest.epilogue[0]), values[nest.addend]
         at = [b.linear(subscript.substitute(values.__getitem__)) for subscript in store.subscripts]
-        b.create(AtomicOp, [store.array, *at, addend], [addend.type], kind=StringAttr("add"))
+        atomic(b, "add", store.array, at, addend)

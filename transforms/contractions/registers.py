@@ -15,11 +15,12 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...analysis.contractions import COLUMNS, ROWS, Contraction, Operand
 from ...dialects.builder import Builder
-from ...dialects.kernel import WARP
+from ...dialects.kernel import WARP, WIDEST
 from ...dialects.linear import Linear
 from ...dialects.loop.tiling import Tiling
+from ..steps.scratch import to_memory
 from .axes import Point, Values, all_of, divide
-from .group import BANKS_BYTES, WIDEST, Cell, Group, as_stored, bytes_of, load_run
+from .group import BANKS_BYTES, Cell, Group, bytes_of, load_run
 from .outputs import Outputs
 from .staging import Pipeline, Step
 
@@ -105,7 +106,7 @@ class _Threads:
         for (n, patch), first in product(enumerate(patches), range(0, columns, run)):
             values = band[n :: len(patches)][first : first + run]
             column = self._offset(COLUMNS, first) + (b.lane_numbers(run) if run > 1 else 0)
-            b.store(b.from_lanes([as_stored(b, v) for v in values]), patch, [self.place[0], column])
+            b.store(b.from_lanes([to_memory(b, v) for v in values]), patch, [self.place[0], column])
 
     def results(self, point: Point, totals: Sequence[SSAValue]) -> Sequence[SSAValue]:
         return totals

@@ -19,12 +19,15 @@ from ...analysis.ranges import modular
 from ...analysis.structure import producer
 from ...dialects import kernel
 from ...dialects.builder import Builder, Subscript
+from ...dialects.kernel import WIDEST
+from ...dialects.kernel.build import barrier
 from ...dialects.linear import Linear
 from ...dialects.loop import LoadOp
 from ...dialects.loop.tiling import Tiling
 from ...dialects.types import static_strides
+from ..steps.scratch import to_memory
 from .axes import Axis, Point, Values, blocks_in, divide
-from .group import BANKS_BYTES, WIDEST, Cell, Group, as_stored, barrier, bytes_of, shared_array
+from .group import BANKS_BYTES, Cell, Group, bytes_of, shared_array
 
 _LEAST_ASYNC = 4
 _CHUNKS_AT_ONCE, _ELEMENTS_AT_ONCE = 8, 8
@@ -189,7 +192,7 @@ class _Transfer:
         values = [point[self.layout.operand.value] for point in points]
         for cell, point, value in zip(cells, points, values):
             assert point.mask is not None
-            padded = b.select(point.mask, as_stored(b, value), 0)
+            padded = b.select(point.mask, to_memory(b, value), 0)
             b.store(padded, self.ring, [self.step.slot, *cell])
 
     def _copy(self, count: int, b: Builder, cells: list[Cell]) -> None:

@@ -13,6 +13,7 @@ that are not bound stay where they are, as the host's.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -24,6 +25,7 @@ from ...analysis.grids import Group, bound_around, bound_loops, is_solo
 from ...analysis.reductions import reductions
 from ...analysis.structure import accesses, ancestors, blocks, inner_ops, loops_in, statements
 from ...dialects.builder import Builder
+from ...dialects.kernel.build import barrier
 from ...dialects.loop import ForOp
 from ...dialects.loop.tiling import tiling_of
 from ...dialects.place import OnOp
@@ -31,8 +33,9 @@ from ...errors import ScheduleError
 from ...target import Gpu, Target
 from ..accumulators import Accumulators
 from ..contractions import launch_shape, write_kernel
-from ..patterns import erase, replace
-from ..regions import inline, move
+from ..patterns import erase
+from ..place.wishes import dissolve_regions
+from ..regions import move
 from ..schedule import explain
 from ..simplify import functions, simplify
 from ..steps.base import Nest, Refusal, refuse
@@ -50,7 +53,7 @@ def _leave_to_leaders(launch: Launch, ops: list[Operation]) -> None:
         if (axes := launch.group.idle(op)) and is_solo(op):
             b = Builder.after(op)
             leads = b.cmp("eq", b.linear(launch.number(axes)), 0)
-            b.branch(leads, lambda inside, op=op: move([op], inside) or (), lambda _: ())
+            b.when(leads, partial(move, [op]))
         elif axes:
             for block in blocks(op):
                 _leave_to_leaders(launch, statements(block))
@@ -82,7 +85,7 @@ class _Outliner:
         return_results(launch, root)
         privatize_atomics(launch, root)
         for op, scope in barriers(statements(launch.body), launch.group).items():
-            launch.barrier(Builder.before(op), scope)
+            barrier(Builder.before(op), scope)
         give_storage(launch)
         _leave_to_leaders(launch, statements(launch.body))
         expand_loops(launch, reducers)
@@ -117,10 +120,9 @@ def outline_kernels(module: ModuleOp, gpu: Gpu) -> None:
         nest = Nest(function, Target.named("host"), gpu)
         mapped = (loop for loop in loops_in(function) if loop.mapping.is_bound or tiling_of(loop))
         devices = {loop: _checked_device(loop, nest) for loop in mapped if not bound_around(loop)}
-        regions = [op for op in inner_ops(function) if isinstance(op, OnOp)]
+        regions = (op for op in inner_ops(function) if isinstance(op, OnOp))
         outliner = _Outliner(gpu, {access.array for op in regions for access in accesses(op)})
-        for op in regions:
-            replace(op, inline(op.block, (), Builder.before(op)))
+        dissolve_regions(function)
         for root, device in devices.items():
             outliner.outline(root, device)
         simplify(function)

@@ -14,7 +14,7 @@ from math import prod
 from typing import cast
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import StringAttr, i32, i64
+from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.grids import bound_loops, takes_one_block
@@ -22,6 +22,7 @@ from ...analysis.ranges import Interval, extent_interval, interval, trips
 from ...analysis.structure import defined_in, inner_ops, producer, stores
 from ...dialects.builder import Builder
 from ...dialects.kernel import AtomicOp
+from ...dialects.kernel.build import atomic
 from ...dialects.loop import ForOp, StoreOp, enclosing_loops
 from ...dialects.types import bits_of, element_of, is_float, static_extents
 from ..patterns import erase
@@ -34,13 +35,6 @@ _MOST_PRIVATE_BYTES = 32 << 10
 _EMPTY_AT_ZERO = ("add", "or", "xor", "umax")
 
 
-def _atomic(
-    b: Builder, kind: str, array: SSAValue, at: Sequence[SSAValue], value: SSAValue
-) -> Sequence[SSAValue]:
-    b.create(AtomicOp, [array, *at, value], [value.type], kind=StringAttr(kind))
-    return ()
-
-
 def _make_atomic(store: StoreOp) -> None:
     update, op = update_of(store), cast(Operation, producer(store.value))
     assert update is not None
@@ -50,14 +44,14 @@ def _make_atomic(store: StoreOp) -> None:
     if type(op) is not operator:  # a subtraction
         value = b.apply(arith.NegfOp, value) if is_float(value.type) else b.sub(0, value)
 
-    def apply(b: Builder) -> Sequence[SSAValue]:
+    def apply(b: Builder) -> None:
         at = [b.linear(subscript) for subscript in store.subscripts]
-        return _atomic(b, ATOMICS[operator], store.array, at, value)
+        atomic(b, ATOMICS[operator], store.array, at, value)
 
     if store.mask is None:
         apply(b)
     else:
-        b.branch(store.mask, apply, lambda _: ())
+        b.when(store.mask, apply)
     for old in (store, op, load):
         erase(old)
 
@@ -92,13 +86,13 @@ def _privatize(launch: Launch, root: ForOp, array: SSAValue, updates: list[Atomi
     for op in updates:
         b, value = Builder.before(op), op.values[0]
         value = value if held == element else b.apply(arith.TruncIOp, value, to=held)
-        _atomic(b, kind, copy, op.place.subscripts, value)
+        atomic(b, kind, copy, op.place.subscripts, value)
         erase(op)
     b, at = each_element(launch, Builder.after(root), extents, launch.group.idle(root))
     total = b.load(copy, at)
     total = total if held == element else b.apply(arith.ExtSIOp, total, to=element)
     changes = b.cmp("une" if is_float(element) else "ne", total, 0)
-    b.branch(changes, lambda b: _atomic(b, kind, array, at, total), lambda _: ())
+    b.when(changes, lambda b: atomic(b, kind, array, at, total))
 
 
 def privatize_atomics(launch: Launch, root: ForOp) -> None:

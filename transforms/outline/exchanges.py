@@ -8,20 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import StringAttr, i1, i8
 from xdsl.ir import SSAValue
 
 from ...dialects.builder import Builder
-from ...dialects.kernel import SHARED, WARP, Scope, ShuffleOp
+from ...dialects.kernel import SHARED, WARP
+from ...dialects.kernel.build import barrier, shuffle, storage
 from ...dialects.linear import Linear
 from ..accumulators import Accumulators
-from ..steps.scratch import Cells
+from ..steps.scratch import Cells, stored_type
 from .launches import Launch
-
-
-def _shuffle(b: Builder, value: SSAValue, distance: int) -> SSAValue:
-    operands = [value, b.const(distance)]
-    return b.create(ShuffleOp, operands, [value.type], mode=StringAttr("xor")).result
 
 
 def combine_across(
@@ -38,30 +33,29 @@ def combine_across(
     stride, count = group.stride(axis), group.extents[axis]
     near = min(max(WARP // stride, 1), count) if group.size >= WARP else 1
     for bit in reversed(range(near.bit_length() - 1)):
-        others = [_shuffle(b, value, stride << bit) for value in values]
+        others = [shuffle(b, "xor", value, stride << bit) for value in values]
         values = sums.combine(b, values, others, in_order=False)
     if near == count:
         return values
 
     others = [other for other in group.extents if other != axis]
     shape, column = [count // near, group.size // count], launch.number(others)
-    arrays = [launch.storage(i8 if v.type == i1 else v.type, shape, SHARED) for v in values]
+    arrays = [storage(launch.entry, stored_type(v.type), shape, SHARED) for v in values]
 
     def cells(row: SSAValue | int) -> list[Cells]:
         return [Cells(a, [Linear.of(row), column], v.type) for a, v in zip(arrays, values)]
 
-    def publish(b: Builder) -> Sequence[SSAValue]:
+    def publish(b: Builder) -> None:
         for cell, value in zip(cells(b.div(thread, near)), values):
             cell.store(b, value)
-        return ()
 
     thread = b.linear(launch.thread(axis))
-    b.branch(b.cmp("eq", b.and_(thread, near - 1), 0), publish, lambda _: ())
-    launch.barrier(b, Scope.GROUP)
+    b.when(b.cmp("eq", b.and_(thread, near - 1), 0), publish)
+    barrier(b)
     rest = b.loop(1, count // near, 1, [cell.load(b) for cell in cells(0)])
     inside = b.inside(rest.block)
     shares = [cell.load(inside) for cell in cells(rest.counter)]
     inside.end(sums.combine(inside, rest.carried, shares, in_order=False))
     if again:
-        launch.barrier(b, Scope.GROUP)
+        barrier(b)
     return rest.results

@@ -10,15 +10,17 @@ from typing import cast
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp, StringAttr, i32, i64
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Region, SSAValue
 
 from ...analysis.grids import Group, bound_around, bound_loops
 from ...analysis.ranges import Interval, interval
 from ...analysis.structure import ancestors, defined_in, free_values, inner_ops, producer
 from ...dialects import kernel
 from ...dialects.builder import Builder
+from ...dialects.kernel.build import coordinate
+from ...dialects.kernel.definition import written_by
 from ...dialects.linear import Linear
-from ...dialects.loop import DimOp, ForOp, StoreOp, YieldOp
+from ...dialects.loop import DimOp, ForOp, YieldOp
 from ...dialects.place import LaunchOp
 from ...dialects.types import is_memref
 from ..dead_code import remove_dead_code
@@ -73,7 +75,7 @@ class Launch:
         count = host.div(host.add(self.most_trips(loop), block - 1), block)
         count = host.min(count, groups.count) if groups.count else count
         b = Builder(self.body, next(op for op in self.body.ops if op.regions), loop.location)
-        number = b.apply(arith.TruncIOp, self.id("group", groups.axis), to=i32)
+        number = b.apply(arith.TruncIOp, coordinate(self.entry, "group", groups.axis), to=i32)
         if faster := self.grid.get(groups.axis):
             number = b.div(number, b.apply(arith.TruncIOp, faster, to=i32))
         narrow = b.apply(arith.TruncIOp, count, to=i32)  # no grid is longer
@@ -100,25 +102,14 @@ class Launch:
     def most_trips(self, loop: ForOp) -> SSAValue:
         return cast(SSAValue, most_trips(self.host, loop, self.op))
 
-    def id(self, kind: str, axis: str) -> SSAValue:
-        words = {"kind": StringAttr(kind), "axis": StringAttr(axis)}
-        return self.entry.create(kernel.IdOp, (), [i64], (), **words).result
-
     def thread(self, axis: str) -> Linear:
         several = self.group.extents.get(axis, 1) > 1
-        return Linear.of(self.id("thread", axis) if several else 0)
+        return Linear.of(coordinate(self.entry, "thread", axis) if several else 0)
 
     def number(self, axes: Sequence[str]) -> Linear:
         """Of this thread, among those that differ from it only along `axes`."""
         extents = self.group.extents
         return reduce(lambda n, axis: n * extents[axis] + self.thread(axis), axes[::-1], Linear())
-
-    def storage(self, element: Attribute, extents: Sequence[int], space: str) -> SSAValue:
-        type = kernel.storage_type(element, extents, space)
-        return self.entry.create(kernel.StorageOp, (), [type]).result
-
-    def barrier(self, b: Builder, scope: kernel.Scope) -> None:
-        b.create(kernel.BarrierOp, scope=StringAttr(scope.name.lower()))
 
     def close(self, resident: set[SSAValue]) -> None:
         """Gives the kernel its parameters, moves it to the module, and leaves a launch.
@@ -133,7 +124,7 @@ class Launch:
         if self.body.first_op is self._end:
             return erase(self.op)
         arguments = _Parameters(self.op, self.host).arguments
-        written = {array for op in inner_ops(self.op) for array in _written(op)}
+        written = {array for op in inner_ops(self.op) for array in written_by(op)}
         self.op.properties["mutable"] = kernel.integers(
             [n for n, parameter in enumerate(self.body.args) if parameter in written]
         )
@@ -147,12 +138,6 @@ class Launch:
         move([self.op], Builder.before(function))
         simplify(self.op)
         return erase(self._end)
-
-
-def _written(op: Operation) -> Sequence[SSAValue]:
-    if isinstance(op, StoreOp):
-        return [op.array]
-    return op.written if isinstance(op, kernel.BodyOp) else ()
 
 
 def _narrowed(b: Builder, value: SSAValue, meaning: SSAValue) -> SSAValue:

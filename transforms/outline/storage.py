@@ -18,6 +18,7 @@ from ...analysis.ranges import interval, linear
 from ...analysis.structure import counted_by, inner_ops
 from ...dialects.builder import Builder
 from ...dialects.kernel import REGISTER, SHARED, AtomicOp
+from ...dialects.kernel.build import storage
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, DimOp, Mapping, Spread
 from ...dialects.types import bits_of, element_of
@@ -83,11 +84,11 @@ def _home(launch: Launch, op: AllocOp) -> _Home:
         apart = [axis for axis, n in launch.group.extents.items() if n > 1 and axis not in idle]
         shape = [prod(launch.group.extents[axis] for axis in apart), *_padded(op, extents)]
         if launch.op.shared_bytes + prod(shape) * bits_of(element) // 8 <= SHARED_BYTES:
-            return launch.storage(element, shape, SHARED), [launch.number(apart)], []
+            return storage(launch.entry, element, shape, SHARED), [launch.number(apart)], []
     elif not atomic:
-        held = sum(prod(storage.extents) for storage in launch.op.storage(REGISTER))
+        held = sum(prod(other.extents) for other in launch.op.storage(REGISTER))
         if prod(extents) <= _REGISTERS and held <= 2 * _REGISTERS:
-            return launch.storage(element, [1, *extents], REGISTER), [Linear()], []
+            return storage(launch.entry, element, [1, *extents], REGISTER), [Linear()], []
     return _in_global_memory(launch, op)
 
 

@@ -184,9 +184,8 @@ class Twins(Companions):
                 "this reshape is a view only by its argument's own strides, which a copy to or "
                 "from a GPU lacks: pass a contiguous array",
             )
-        return b.create(type(view), operands, [self._type(result)], (), **view.properties).results[
-            0
-        ]
+        twin = b.create(type(view), operands, [self._type(result)], (), **view.properties)
+        return twin.results[0]
 
 
 class Flags(Companions):

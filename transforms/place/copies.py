@@ -40,12 +40,8 @@ from .wishes import dissolve_regions
 
 
 def _when(b: Builder, conditions: Sequence[SSAValue], action: Callable[[Builder], object]) -> None:
-    def then(inside: Builder) -> Sequence[SSAValue]:
-        action(inside)
-        return ()
-
     if conditions:
-        b.branch(reduce(b.and_, conditions), then, lambda _: ())
+        b.when(reduce(b.and_, conditions), action)
     else:
         action(b)
 

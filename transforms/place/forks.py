@@ -10,6 +10,7 @@ Tasks run one after another instead if they may conflict, or if one has threads 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
 from xdsl.context import Context
@@ -50,7 +51,7 @@ def expand_tasks(function: FuncOp) -> None:
             b = b.inside(body)
             for number, task in enumerate(tasks):
                 mine = b.cmp("eq", body.args[0], number)
-                b.branch(mine, lambda arm, task=task: inline(task, (), arm), lambda _: ())
+                b.when(mine, partial(inline, task, ()))
             b.end()
         else:
             for task in tasks:

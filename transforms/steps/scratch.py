@@ -45,6 +45,19 @@ def _room(b: Builder, loop: ForOp, outside: ForOp) -> SSAValue:
     return b.min(b.max(b.linear(bound), 0), min(most, 2**62))
 
 
+def stored_type(type: Attribute) -> Attribute:
+    """Arrays hold a boolean as a byte."""
+    return i8 if type == i1 else type
+
+
+def to_memory(b: Builder, value: SSAValue) -> SSAValue:
+    return b.apply(arith.ExtUIOp, value, to=i8) if value.type == i1 else value
+
+
+def from_memory(b: Builder, loaded: SSAValue, type: Attribute) -> SSAValue:
+    return b.cmp("ne", loaded, 0) if type == i1 else loaded
+
+
 @dataclass(frozen=True)
 class Cells:
     array: SSAValue
@@ -56,7 +69,7 @@ class Cells:
     def of(
         b: Builder, type: Attribute, extents: Sequence[SSAValue | int], at: Sequence[Linear]
     ) -> Cells:
-        return Cells(b.alloc(i8 if type == i1 else type, extents), at, type)
+        return Cells(b.alloc(stored_type(type), extents), at, type)
 
     @staticmethod
     def allocate(
@@ -72,9 +85,7 @@ class Cells:
         return cells
 
     def load(self, b: Builder) -> SSAValue:
-        value = b.load(self.array, self.subscripts)
-        return b.cmp("ne", value, 0) if self.type == i1 else value
+        return from_memory(b, b.load(self.array, self.subscripts), self.type)
 
     def store(self, b: Builder, value: SSAValue) -> None:
-        stored = b.apply(arith.ExtUIOp, value, to=i8) if self.type == i1 else value
-        b.store(stored, self.array, self.subscripts)
+        b.store(to_memory(b, value), self.array, self.subscripts)

@@ -9,7 +9,7 @@ tr_kernel.kernel @fill(mut %a: memref<4xf32>, %on: i1) threads [32, 1, 1] {
 // CHECK-LABEL: func.func @host
 func.func @host(%a: memref<4xf32>, %twin: memref<4xf32, "cuda">, %on: i1) {
   // The task begins, and a failed request leaves the function.
-  // CHECK:      %[[BEGIN:.*]] = arith.constant 6 : i64
+  // CHECK:      %[[BEGIN:.*]] = arith.constant 7 : i64
   // CHECK:      %[[TOKEN:.*]] = {{.*}}treadle.request{{.*}}%[[BEGIN]],
   // CHECK:      arith.constant -1 : i32
   // CHECK-NEXT: tr_llvm.exit
@@ -25,7 +25,7 @@ func.func @host(%a: memref<4xf32>, %twin: memref<4xf32, "cuda">, %on: i1) {
     // CHECK:      treadle.request
   }
   // CHECK:      llvm.store %[[TOKEN]],
-  // CHECK-NEXT: arith.constant 9 : i64
+  // CHECK-NEXT: arith.constant 10 : i64
   // CHECK-NOT:  tr_place
   tr_place.await %task
   func.return
