@@ -17,7 +17,7 @@ from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
 from ..dialects.loop import enclosing_loops
 from ..dialects.signature import SCHEDULED, format_signature, text_of
-from ..search.prices import PER_CYCLE
+from ..search.prices import core_of
 from ..target import Target
 from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest
@@ -234,7 +234,8 @@ def _scratch(survey: Survey) -> Iterator[tuple[str, str]]:
 
 
 def _limit(survey: Survey, target: Target) -> str:
-    compute = max(used / most for used, most in zip(survey.total.price, PER_CYCLE))
+    per_cycle = core_of(target).per_cycle
+    compute = max(used / most for used, most in zip(survey.total.price, per_cycle))
     waits = [size / rate for size, rate in zip(survey.traffic(), target.bandwidths)]
     wait, level = max(zip(waits, _LEVELS))
     moving = f"{_amount(wait)} to move data from {level}" if wait else "none to move data"

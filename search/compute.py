@@ -98,6 +98,7 @@ class Compute:
     def __init__(self, sketch: Sketch, layout: Layout, unrolled: Numbers) -> None:
         """`unrolled` has a row for each choice, with a factor for each loop of the sketch."""
         self.sketch, self.layout, self.unrolled = sketch, layout, unrolled
+        self._core = prices.core_of(sketch.target)
         self._rank = {loop: n for n, loop in enumerate(layout.order)}
         self._products: dict[Loops, Numbers] = {}
         self.bodies: dict[Place, _Body] = defaultdict(_Body)
@@ -132,7 +133,7 @@ class Compute:
         lanes, spacing = self._lanes(stream.follows), self._spacing(stream)
         price = prices.access(stores, stream.bits, lanes, spacing, masked, self.sketch.target)
         aligned = lanes == 1 or stream is self.layout.staged
-        return price if aligned else price._replace(loads=price.loads * prices.UNALIGNED)
+        return price if aligned else price._replace(loads=price.loads * self._core.unaligned)
 
     def _add_work(self, work: Work) -> None:
         place = self._places[work.op] = self._place(work.within, work.follows)
@@ -283,7 +284,7 @@ class Compute:
             (np.maximum(-spare, 0), prices.SPILL),
         ]
         use = np.array([price for _, price in counted]).T @ np.array([n for n, _ in counted])
-        busy = use / np.array(prices.PER_CYCLE)[:, None]
+        busy = use / np.array(self._core.per_cycle)[:, None]
         # A long chain of ops overlaps with other iterations only as far as the core looks ahead.
         crowding = np.minimum(use[Price._fields.index("vector")] / prices.WINDOW, 4)
         stalls = self.sketch.depth * 0.35 * np.sqrt(crowding) * innermost

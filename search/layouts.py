@@ -20,7 +20,7 @@ from .streams import Spacing, Stream
 
 _FACTORS = (2, 3, 4, 5, 6, 8)
 _MOST_OPS = 640  # in an unrolled body
-_CODE_SIZE = 0.004  # what each further copy of the body must gain
+_CODE_SIZE = 0.064  # what as many copies of the body as there are registers must gain
 
 
 def _orders(depth: int, reorder: bool) -> list[tuple[int, ...]]:
@@ -48,11 +48,16 @@ def _unrollings(count: int, limits: tuple[tuple[int, int], ...], most: int) -> N
 
 
 def _lane_counts(sketch: Sketch, loop: int) -> list[int]:
-    """A register of the widest element, of the narrowest, or less if the loop is that short."""
+    """A register of the widest element or of the narrowest, or a square that can be transposed.
+
+    Less, if the loop is that short.
+    """
     op = sketch.spine[loop]
     widest = natural_lanes(op, sketch.target)
     narrowest = min((bits_of(access.value.type) for access in accesses(op)), default=64)
     counts = {widest, min(sketch.target.vector_bytes * 8 // max(narrowest, 8), 4 * widest)}
+    if any(stream.spacing(loop) is Spacing.STRIDED for stream in sketch.streams):
+        counts.add(min(widest, _FACTORS[-1]))
     enough = 1 << (math.ceil(sketch.trips[loop]) - 1).bit_length()
     return sorted({min(count, enough) for count in counts} - {1})
 
@@ -98,8 +103,8 @@ def _unroll(
     choices = _unrollings(len(sketch.loops), limits, max(1, int(_MOST_OPS / sketch.size)))
     compute = Compute(sketch, layout, choices)
     cycles = compute.cycles()
-    size = 1 + _CODE_SIZE * choices.prod(axis=1)
-    bulk = size + _CODE_SIZE * (thrift - 1) * choices.prod(axis=1)
+    code = _CODE_SIZE * choices.prod(axis=1) / sketch.target.vector_registers
+    size, bulk = 1 + code, 1 + code * thrift
     best = int((slowest([cycles, np.full_like(cycles, floor)]) * bulk).argmin())
     unrolled = {loop: int(factor) for loop, factor in enumerate(choices[best]) if factor > 1}
 

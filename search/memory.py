@@ -18,8 +18,8 @@ _USABLE = 0.8  # of a cache, before conflicts and passing data push out what is 
 _WAYS, _PAGE, _CROWDING = 8, 4096, 2.5
 _PREFETCHED_ROWS = 16
 _LARGE = 1 << 19  # bytes
-_NEW_PAGE = 64  # and when each run of a large array is in a page of its own
 _START_UP = (8, 128, 256)  # for each level, the bytes' worth of time lost when a new run begins
+_NEW_PAGE = (256, 128, 256)  # the same for a large array, each of whose runs is in another page
 
 Level = tuple[int, float]
 """A loop, and how many of its iterations this level and those inside it cover."""
@@ -81,7 +81,7 @@ class Traffic:
         for stream in self.streams:
             length, count = self._touched(stream, depth)
             whole = self._touched(stream, 0)[0]
-            # Parts of many rows may all fall in the same few sets of a cache.
+            # Parts of many rows fall in the same few sets of a cache, if rows are whole pages.
             crowded = (
                 stream.array_bytes > _LARGE
                 and stream is not self.packed
@@ -89,7 +89,8 @@ class Traffic:
                 and length < min(whole, _PAGE)
             )
             key = stream.array or stream, *(tuple(axis.factors.items()) for axis in stream.axes)
-            sizes[key] = self._bytes(stream, depth) * (_CROWDING if crowded else 1)
+            unused = 1 if stream.written else min(whole, _PAGE) / max(length, LINE)
+            sizes[key] = self._bytes(stream, depth) * (max(_CROWDING, unused) if crowded else 1)
         return self._footprints.setdefault(depth, sum(sizes.values()))
 
     def _repeats(self, stream: Stream, depth: int) -> float:
@@ -120,13 +121,13 @@ class Traffic:
         """Spent filling each level from the next, on one core."""
         runs = {stream: self._run(stream) for stream in self.streams}
 
-        def cost(stream: Stream, size: float, start_up: float) -> float:
-            start_up = max(start_up, _NEW_PAGE * (stream.array_bytes > _LARGE))
+        def cost(stream: Stream, size: float, level: int) -> float:
+            start_up = (_NEW_PAGE if stream.array_bytes > _LARGE else _START_UP)[level]
             return size * (1 + start_up / runs[stream]) * (1.5 if stream.written else 1)
 
         capacities = (*target.caches[:2], target.caches[2] / 2)
         return [
-            sum(cost(stream, size, start_up) for stream, size in self.moved(capacity).items())
+            sum(cost(stream, size, level) for stream, size in self.moved(capacity).items())
             / bandwidth
-            for capacity, bandwidth, start_up in zip(capacities, target.bandwidths, _START_UP)
+            for level, (capacity, bandwidth) in enumerate(zip(capacities, target.bandwidths))
         ]

@@ -36,7 +36,21 @@ class Price(NamedTuple):
         return Price(*(amount * count for amount in self))
 
 
-PER_CYCLE = Price(loads=2, stores=1, multiplies=2, vector=3, divider=1, issue=5)
+class Core(NamedTuple):
+    per_cycle: Price
+    unaligned: float
+    """Loads for each vector from a user's array, since some straddle two cache lines."""
+
+
+_NARROW = Core(Price(loads=2, stores=1, multiplies=2, vector=3, divider=1, issue=5), 1.2)
+_WIDE = Core(Price(loads=1.6, stores=1, multiplies=2, vector=3, divider=1, issue=3.5), 2)
+"""With vectors as long as a line. Two ports serve them, and scalar ops get in their way."""
+
+
+def core_of(target: Target) -> Core:
+    return _WIDE if target.vector_bytes == 64 else _NARROW
+
+
 WINDOW = 80
 """How many waiting vector ops the core can look past."""
 
@@ -49,8 +63,6 @@ ADD = Price(multiplies=0.5, vector=1, issue=1)
 LOAD = Price(loads=1, issue=0.7)
 STORE = Price(stores=1, issue=1)
 SPILL = Price(loads=2, stores=2, multiplies=2, vector=2, issue=6)
-UNALIGNED = 1.2
-"""Some loads from a user's array straddle two cache lines."""
 MISPREDICTION = Price(issue=15)
 """The average loss at a branch on data."""
 

@@ -31,6 +31,7 @@ from .temporaries import allocations, fix_size, private_rows, to_registers
 _SMALL_MATRIX = 512  # bytes, which may as well be read again for each row
 _FEW_LAUNCHES = 8
 _WORTH_REPACKING = 8  # times larger than the matrices, which each block reads and packs again
+_BLOCK_BYTES = 1 << 20
 _LEAST_BLOCK = 64  # rows, to repay packing the other operand of a product
 
 
@@ -62,7 +63,7 @@ def _block_rows(loops: Sequence[ForOp], row: int, target: Target) -> int | None:
     if not _SMALL_MATRIX < matrix <= rows * row / _WORTH_REPACKING or rows * row <= 2 * cache:
         return None
     shares = 1 if enclosing_loops(loops[0]) else 4 * target.threads
-    fitting = min(2 * cache // row, rows // shares)
+    fitting = min(_BLOCK_BYTES // row, rows // shares)
     count = 1 << max(fitting, _LEAST_BLOCK * (2 if matrix > cache else 1)).bit_length() - 1
     return count if 2 * count <= rows else None
 
