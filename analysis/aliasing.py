@@ -17,7 +17,7 @@ from .structure import home, owner, producer, sources, sources_of_array, stateme
 _VIEWS = CastOp | CollapseOp | RowsOp | ViewOp | ReshapeOp | FieldOp
 
 
-def _whole(array: SSAValue) -> SSAValue:
+def whole_of(array: SSAValue) -> SSAValue:
     """What `array` is a view of, or else itself."""
     while isinstance(view := producer(array), _VIEWS):
         array = view.array
@@ -26,13 +26,13 @@ def _whole(array: SSAValue) -> SSAValue:
 
 def origins(array: SSAValue) -> set[SSAValue]:
     """The parameters and allocations that `array` may be, or values that cannot be followed."""
-    if _is_traced(whole := _whole(array)):
+    if _is_traced(whole := whole_of(array)):
         return {whole}
     found, seen, work = set[SSAValue](), set[SSAValue](), [array]
     while work:
-        new = sources_of_array(_whole(work.pop())) - seen
+        new = sources_of_array(whole_of(work.pop())) - seen
         seen |= new
-        found |= {source for source in new if _whole(source) is source}
+        found |= {source for source in new if whole_of(source) is source}
         work += new - found
     return found
 
@@ -84,7 +84,7 @@ def may_alias(a: SSAValue, b: SSAValue) -> bool:
         return False
     seen, work = set[tuple[SSAValue, SSAValue]](), [(a, b)]
     while work:
-        x, y = map(_whole, work.pop())
+        x, y = map(whole_of, work.pop())
         if (x, y) not in seen and may_ever_alias(x, y) and not (_is_newer(x, y) or _is_newer(y, x)):
             side_by_side = x is not y and owner(x) is owner(y) and home(x) is home(y)
             if not side_by_side or not sources(x):

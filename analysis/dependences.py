@@ -5,6 +5,7 @@ Each question returns a `Conflict`, or None if the change is proved safe. Unknow
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -15,7 +16,7 @@ from xdsl.ir import Operation, SSAValue
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
-from .aliasing import has_distinct_elements, may_alias, may_ever_alias
+from .aliasing import has_distinct_elements, may_alias, may_ever_alias, whole_of
 from .divergence import varying_values
 from .polyhedra import Space, all_of, any_of
 from .ranges import interval
@@ -31,7 +32,8 @@ class Conflict:
 
 
 def name_of(value: SSAValue) -> str:
-    return value.name_hint or "?"
+    """What messages and schedules call it. A view with no name has that of its array."""
+    return re.sub(r"^\.|[$-]", "_", value.name_hint or whole_of(value).name_hint or "unnamed")
 
 
 _Order = Callable[[Space, Access, Access], str | None]

@@ -46,6 +46,7 @@ from .sketch import Sketch, inner_loops, spine_of
 from .streams import Spacing, Stream
 from .threads import stays_in_cache, thread
 from .time_steps import skew_time_loops
+from .turning import turn_operand
 
 _WIDEST_JAM = 8
 _DEEPEST = 12  # loops. Those further out stay as they are, since plans multiply with depth
@@ -174,6 +175,8 @@ class Planner(Draft):
             self.attempt(Regroup(rows.label))
         sketch, ranked = self._plans(self.nest[name])
         names = [loop.label for loop in sketch.spine]
+        if name in self._given and turn_operand(self, sketch):
+            return
         is_repeated = bool(enclosing_loops(sketch.spine[0]))
         for plan in (*self.decide(ranked), ranked[-1]):
             if _is_hopeless(plan, sketch):

@@ -45,18 +45,46 @@ def test_a_large_workload_is_threaded_by_a_schedule_that_can_be_given_back(name)
 
 
 @pytest.mark.parametrize(
-    ("m", "n", "k", "dtype", "order"),
+    "function", [lambda A: A.T @ A, lambda A: A[::-1] @ (A + 1)], ids=["view", "temporary"]
+)
+def test_a_schedule_that_stages_an_array_with_no_name_can_be_given_back(function):
+    schedule = compiled(function, [np.ones((400, 400))]).schedule
+    assert "stage" in {step.word for step in schedule.steps}
+    assert Schedule.parse(str(schedule)) == schedule
+
+
+def gram(C, A, B):
+    for i in range(len(C)):
+        for j in range(len(C)):
+            for k in range(len(A)):
+                C[i, j] += A[k, i] * A[k, j]
+
+
+@pytest.mark.parametrize("function", [matmul, gram])
+def test_both_operands_are_staged_if_the_sum_crosses_the_rows_of_both(function):
+    A, B = np.random.default_rng(0).integers(-9, 9, (2, 523, 523)).astype(float)
+    arguments = (C := np.zeros_like(A)), A.T if function is matmul else A, B
+    kernel = treadle.jit(function).compile(*arguments)
+    kernel(*arguments)
+    np.testing.assert_array_equal(C, A.T @ (B if function is matmul else A))
+    steps = compiled(function, arguments).schedule.steps
+    assert [step.word for step in steps].count("stage") == 2
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k", "dtype", "orders"),
     [
-        (1000, 1000, 1000, "f4", "C"),
-        (20_000, 20_000, 20_000, "f8", "F"),
-        (64, 64, 4_000_000, "f8", "C"),
-        (64, 4_000_000, 64, "f8", "C"),
-        (4_000_000, 64, 64, "f8", "F"),
+        (1000, 1000, 1000, "f4", "CC"),
+        (20_000, 20_000, 20_000, "f8", "CF"),
+        (20_000, 20_000, 20_000, "f8", "FC"),
+        (64, 64, 4_000_000, "f8", "CC"),
+        (64, 4_000_000, 64, "f8", "CC"),
+        (4_000_000, 64, 64, "f8", "CF"),
     ],
 )
-def test_the_scratch_of_a_matmul_is_under_16_mb(untouched, m, n, k, dtype, order):
-    C, A = untouched(m, n, dtype=dtype), untouched(m, k, dtype=dtype)
-    kernel = compiled(matmul, (C, A, untouched(k, n, dtype=dtype, order=order)))
+def test_the_scratch_of_a_matmul_is_under_16_mb(untouched, m, n, k, dtype, orders):
+    C, A = untouched(m, n, dtype=dtype), untouched(m, k, dtype=dtype, order=orders[0])
+    kernel = compiled(matmul, (C, A, untouched(k, n, dtype=dtype, order=orders[1])))
     assert scratch_memory(kernel).total < 16e6
 
 

@@ -1,0 +1,67 @@
+"""Turn an operand whose rows a sum walks across, when a plan will have to stage another.
+
+for i: for j: for k:                    for k.outer:
+    ... a[k, i] * b[k, j]       ->          for i: for k in its block: turned[i, k] = a[k, i]
+                                            for i: for j: for k in its block:
+                                                ... turned[i, k] * b[k, j]
+
+A plan stages one array. Read in place, the other would touch a new page at each step of the sum.
+"""
+
+from __future__ import annotations
+
+import math
+
+from ..analysis.dependences import name_of
+from ..analysis.ranges import trips
+from ..transforms.steps.base import Step
+from ..transforms.steps.interchange import Reorder
+from ..transforms.steps.stage import Stage
+from ..transforms.steps.tile import Tile
+from .draft import Draft
+from .sketch import Sketch
+from .streams import Spacing, Stream
+
+_BLOCK = 240  # terms. Not a power of two, so that the copy's rows spread over the cache
+_MOST_BYTES = 8 << 20
+_WORTH_TURNING = 128  # reads of each element
+
+
+def _crossed(sketch: Sketch, summed: int) -> list[Stream]:
+    """The large matrices that are read again and again, a row for each term of the sum."""
+    return [
+        stream
+        for stream in sketch.streams
+        if stream.array and not stream.written and len(stream.follows) == 2
+        if stream.spacing(summed) is Spacing.STRIDED
+        if stream.array_bytes > sketch.target.caches[1] / 2
+        if math.prod(sketch.trips[n] for n in stream.within - stream.follows) >= _WORTH_TURNING
+    ]
+
+
+def turn_operand(draft: Draft, sketch: Sketch) -> bool:
+    sums = [r for r in sketch.recurrences if r.cell and len(r.loops) == 1]
+    if len(sketch.spine) != len(sketch.loops) or any(sketch.ragged) or len(sums) != 1:
+        return False
+    (summed,), result = sums[0].loops, sums[0].cell
+    crossed = _crossed(sketch, summed)
+    if not result or len({stream.follows for stream in crossed}) < 2:
+        return False
+    # Lanes are best along the result's rows, so what follows those is left for the plan.
+    operand = min(crossed, key=lambda s: Spacing.ADJACENT in map(result.spacing, s.follows))
+    (kept,), names = operand.follows - {summed}, [loop.label for loop in sketch.spine]
+    # Of several reads of one array, `Stage` takes those that its loop does not move.
+    is_shared = sum(stream.array is operand.array for stream in crossed) > 1
+    order = sorted(range(len(names)), key=lambda n: (n == summed, is_shared and n == kept))
+    top = names[order[0]]
+    sizes = {names[summed]: _BLOCK}
+    if trips(sketch.spine[kept]).high > (rows := 8 * _MOST_BYTES // (_BLOCK * operand.bits)):
+        sizes = {names[kept]: 1 << rows.bit_length() - 1, **sizes}
+    blocks = [draft.nest.fresh(f"{name}.outer") for name in sizes]
+    steps: list[Step] = [Reorder(tuple(names[n] for n in order))] * (order != sorted(order))
+    steps.append(Tile(tuple(sizes), tuple(sizes.values()), None if top in sizes else top))
+    assert operand.array
+    if not draft.attempt(*steps, Stage(name_of(operand.array), top)):
+        return False
+    draft.done.update(blocks)
+    return True
