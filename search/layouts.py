@@ -20,6 +20,7 @@ from .streams import Spacing, Stream
 
 _FACTORS = (2, 3, 4, 5, 6, 8)
 _MOST_OPS = 640  # in an unrolled body
+_LONE_ROW = 0.4
 _CODE_SIZE = 0.064  # what as many copies of the body as there are registers must gain
 
 
@@ -97,6 +98,16 @@ def _unrollable(
     )
 
 
+def _starving(sketch: Sketch, choices: Numbers) -> Numbers:
+    """How much longer large arrays take to reduce, when too few rows are asked for at once."""
+    large = [s for s in sketch.streams if s.array_bytes > sketch.target.caches[1]]
+    written = (stream for stream in sketch.streams if stream.written)
+    if not large or any(stream in large or len(stream.follows) > 1 for stream in written):
+        return np.ones(len(choices))
+    across = ([n for n in s.follows if s.spacing(n) is Spacing.STRIDED] for s in large)
+    return 1 + _LONE_ROW / np.sum([choices[:, loops].prod(axis=1) for loops in across], axis=0)
+
+
 def _unroll(
     sketch: Sketch, layout: Layout, limits: tuple[tuple[int, int], ...], floor: float, thrift: float
 ) -> Plan:
@@ -105,7 +116,7 @@ def _unroll(
     cycles = compute.cycles()
     code = _CODE_SIZE * choices.prod(axis=1) / sketch.target.vector_registers
     size, bulk = 1 + code, 1 + code * thrift
-    best = int((slowest([cycles, np.full_like(cycles, floor)]) * bulk).argmin())
+    best = int((slowest([cycles, floor * _starving(sketch, choices)]) * bulk).argmin())
     unrolled = {loop: int(factor) for loop, factor in enumerate(choices[best]) if factor > 1}
 
     def model(tiles: Mapping[int, int], outside: int | None) -> float:

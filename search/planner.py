@@ -49,6 +49,7 @@ from .time_steps import skew_time_loops
 from .turning import turn_operand
 
 _WIDEST_JAM = 8
+_SHARING_ROWS = 4
 _DEEPEST = 12  # loops. Those further out stay as they are, since plans multiply with depth
 _SHORT_FUNCTION = 24  # loops. Beyond that, code must gain more and more to be worth compiling
 _MOST_THRIFT = 30
@@ -72,6 +73,19 @@ def _streams_along(sketch: Sketch) -> bool:
         and sketch.size < _LIGHT_BODY
         and all(stream.spacing(last) in near for stream in sketch.streams)
     )
+
+
+def _rows_share_vectors(sketch: Sketch) -> bool:
+    """Whether each loop below the spine is a light pass along a row, and along what all rows use."""
+    row, below = len(sketch.spine) - 1, range(len(sketch.spine), len(sketch.loops))
+
+    def is_shared(loop: int) -> bool:
+        streams = [stream for stream in sketch.streams if loop in stream.follows]
+        along = all(stream.spacing(loop) is Spacing.ADJACENT for stream in streams)
+        return along and {row in stream.follows for stream in streams} == {False, True}
+
+    is_light = sketch.size < _LIGHT_BODY and not any(sketch.ragged)
+    return is_light and sketch.trips[row] > 4 * _SHARING_ROWS and all(map(is_shared, below))
 
 
 def _is_hopeless(plan: Plan, sketch: Sketch) -> bool:
@@ -149,7 +163,9 @@ class Planner(Draft):
             for n, ragged in enumerate(sketch.ragged)
         )
         is_minor = is_made and self._thrift > 1
-        jammed, wide = [] if is_minor else long, long[-1:] if is_minor and is_light else long
+        is_jammed = any(outer.mapping.jam > 1 for outer in enclosing_loops(sketch.spine[0]))
+        jammed = [] if is_minor or is_jammed else long
+        wide = long[-1:] if is_minor and is_light else long
         return Freedom(
             vector=[n for n in wide if n in summed or self.allows(Vectorize(names[n]))],
             jam=[n for n in jammed if self.allows(UnrollAndJam(names[n], _WIDEST_JAM))],
@@ -165,7 +181,10 @@ class Planner(Draft):
         if below := _nests_below(sketch.spine):  # lanes go to the spine, or to each nest below it
             each = sum(self._plans(inner)[1][0].cycles for inner in below)
             apart = replace(ranked[-1], cycles=each * math.prod(sketch.trips[: len(sketch.spine)]))
-            ranked = [*(p for p in ranked if p.layout.lanes > 1 and p.cycles < apart.cycles), apart]
+            ranked = [p for p in ranked if p.layout.lanes > 1 and p.cycles < apart.cycles]
+            if self._thrift == 1 and _rows_share_vectors(sketch):
+                ranked.append(replace(apart, unrolled={len(sketch.spine) - 1: _SHARING_ROWS}))
+            ranked.append(apart)
         return sketch, ranked
 
     def _schedule(self, name: str) -> None:

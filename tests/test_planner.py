@@ -2,6 +2,7 @@
 
 import math
 import mmap
+import re
 import tempfile
 
 import numpy as np
@@ -51,6 +52,16 @@ def test_a_schedule_that_stages_an_array_with_no_name_can_be_given_back(function
     schedule = compiled(function, [np.ones((400, 400))]).schedule
     assert "stage" in {step.word for step in schedule.steps}
     assert Schedule.parse(str(schedule)) == schedule
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_a_complex_product_needs_only_multiply_adds(dtype):
+    real, imaginary = np.random.default_rng(0).integers(-9, 9, (2, 2, 61, 61))
+    A, B = (real + 1j * imaginary).astype(dtype)
+    treadle.jit(matmul)(C := np.empty_like(A), A, B)
+    np.testing.assert_array_equal(C, A @ B)
+    loops = re.findall(r"(?s)(\.LBB\w+):([^:]*)\1\n", compiled(matmul, (C, A, B)).code("asm"))
+    assert "vmul" not in max((body for _, body in loops), key=lambda body: body.count("vfmadd"))
 
 
 def gram(C, A, B):

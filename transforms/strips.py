@@ -27,6 +27,7 @@ from ..dialects.loop import ForOp, Mapping
 from ..dialects.types import bits_of
 from ..target import Target
 from .accumulators import Accumulators
+from .fma_chains import chain_products
 from .hoist import hoist
 from .lockstep import Copies, Jam, Lockstep, chunks, flat
 from .patterns import replace
@@ -175,6 +176,7 @@ def expand_strips(function: Operation, target: Target) -> None:
     expand_mapped(function, lambda m: m != Mapping(), lambda loop: has_masks(loop, target))
     simplify(function)
     hoist(function)
+    chain_products(function)
 
 
 @dataclass(frozen=True)

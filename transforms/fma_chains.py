@@ -1,0 +1,63 @@
+"""Add the products in a term to the running sum one by one, so that each is a multiply-add.
+
+s += a * b - c * d      ->      s += a * b
+                                s -= c * d
+
+That saves an op and a register, but the sum then waits for each product in turn. So it is done only
+where a loop has enough sums to keep the multipliers busy meanwhile.
+"""
+
+from __future__ import annotations
+
+from xdsl.dialects import arith
+from xdsl.ir import Operation, SSAValue
+
+from ..analysis.reductions import may_reorder
+from ..analysis.structure import defined_in, loops_in, producer
+from ..dialects.builder import Builder
+from .patterns import erase, replace
+
+_ENOUGH_SUMS = 8  # the latency of a multiply-add, times how many start in a cycle
+_SUMS = arith.AddfOp | arith.SubfOp
+
+Terms = list[tuple[SSAValue, bool]]
+"""Each with whether it is subtracted."""
+
+
+def _products(value: SSAValue, is_negated: bool) -> Terms | None:
+    """If the value is a sum of products and nothing else, which only one op uses."""
+    op = producer(value)
+    if isinstance(op, arith.MulfOp) and may_reorder(op) and value.has_one_use():
+        return [(value, is_negated)]
+    if not (isinstance(op, _SUMS) and may_reorder(op) and value.has_one_use()):
+        return None
+    left = _products(op.lhs, is_negated)
+    right = left and _products(op.rhs, is_negated != isinstance(op, arith.SubfOp))
+    return [*left, *right] if left and right else None
+
+
+def _erase_sums(value: SSAValue) -> None:
+    if isinstance(op := producer(value), _SUMS):
+        operands = list(op.operands)
+        erase(op)
+        for operand in operands:
+            _erase_sums(operand)
+
+
+def chain_products(function: Operation) -> None:
+    for loop in loops_in(function):
+        found: list[tuple[arith.AddfOp | arith.SubfOp, SSAValue, Terms]] = []
+        for total in loop.carried:
+            op = total.get_user_of_unique_use()
+            if isinstance(op, _SUMS) and may_reorder(op) and op.lhs is total:
+                terms = _products(op.rhs, isinstance(op, arith.SubfOp))
+                found += (
+                    [(op, total, terms)] if terms and terms[1:] and defined_in(op.rhs, loop) else []
+                )
+        for op, total, terms in found if len(found) >= _ENOUGH_SUMS else ():
+            b, old = Builder.before(op), op.rhs
+            for product, is_negated in terms:
+                kind = arith.SubfOp if is_negated else arith.AddfOp
+                total = b.insert(kind(total, product, op.fastmath)).result
+            replace(op, [total])
+            _erase_sums(old)
