@@ -76,7 +76,7 @@ def _streams_along(sketch: Sketch) -> bool:
 
 
 def _rows_share_vectors(sketch: Sketch) -> bool:
-    """Whether each loop below the spine is a light pass along a row, and along what all rows use."""
+    """Whether each loop below the spine is a light pass along a row and along a shared vector."""
     row, below = len(sketch.spine) - 1, range(len(sketch.spine), len(sketch.loops))
 
     def is_shared(loop: int) -> bool:

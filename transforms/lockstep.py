@@ -135,6 +135,12 @@ class Jam(Lockstep):
             loop, 1, varying_values(loop, (v for op in self.private for v in op.results))
         )
 
+    def run_up_to(self, b: Builder, first: SSAValue, count: int, last: SSAValue) -> None:
+        """Emits `count` iterations from `first` on. Any that would pass `last` run it again."""
+        counters = [first, *(b.min(b.add(first, n), last) for n in range(1, count))]
+        self.copies = [{self.loop.counter: counter} for counter in counters]
+        self.iterations(b, None)
+
     def _is_shared_region(self, op: Operation) -> bool:
         return bool(op.regions) and not isinstance(op, ForkOp) and not diverges(op, self.varying)
 

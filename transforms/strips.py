@@ -3,14 +3,11 @@
 for i in range(n) <lanes = 4, jam = 2>:         for i in whole strips of 8:  two vectors
     body                                  ->    for i in whole strips of 4:  one vector
                                                 if any are left:             one masked vector
-
-A loop that holds other loops ends in masked strips of several vectors, which keep the
-multipliers busy. Where masked accesses are slow, the last iterations are scalar.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -21,52 +18,20 @@ from xdsl.passes import ModulePass
 
 from ..analysis.ranges import trips
 from ..analysis.reductions import recurrences, reductions
-from ..analysis.structure import accesses, loops_in
+from ..analysis.structure import loops_in
 from ..dialects.builder import Builder
 from ..dialects.loop import ForOp, Mapping
-from ..dialects.types import bits_of
 from ..target import Target
 from .accumulators import Accumulators
+from .coverings import Strip, is_long, masks_of, strips
 from .fma_chains import chain_products
 from .hoist import hoist
 from .lockstep import Copies, Jam, Lockstep, chunks, flat
-from .patterns import replace
+from .patterns import erase, replace
 from .regions import step_of, trip_count
 from .simplify import functions, simplify
 from .steps.mappings import require_expandable
 from .vectorizer import Vectorizer
-
-
-@dataclass(frozen=True)
-class Strip:
-    copies: int
-    repeats: int = 1
-    masked: bool = False
-    """It runs at most once, and its last vector may be partly filled."""
-
-
-def _halvings(most: int) -> Iterator[int]:
-    """Sizes, each to be used at most once, that add up to any number up to `most`."""
-    while most:
-        yield (size := most if most <= 2 else (most + 1) // 2)
-        most = max(most - size, size - 1)
-
-
-def strips(mapping: Mapping, *, nested: bool, masks: bool) -> list[Strip]:
-    """How a loop is covered. Without `masks`, less than a vector of iterations may be left."""
-    found = list(dict.fromkeys([Strip(mapping.jam, mapping.unroll), Strip(mapping.jam)]))
-    if nested and masks and mapping.lanes > 1:
-        found += [Strip(n, masked=True) for n in (mapping.jam, *_halvings(mapping.jam - 1))]
-    else:
-        sizes = _halvings(mapping.jam - 1) if nested else [1]
-        found = list(dict.fromkeys([*found, *map(Strip, sizes)]))
-        found += [Strip(1, masked=True)] if masks and mapping.lanes > 1 else []
-    return found
-
-
-def has_masks(loop: ForOp, target: Target) -> bool:
-    narrow = any(bits_of(access.value.type) < 32 for access in accesses(loop))
-    return target.has_masks and (not narrow or "avx512bw" in target.features)
 
 
 class _Expansion:
@@ -92,13 +57,14 @@ class _Expansion:
         b = self.b
         further = self.parts.start(b, self.values)
         carried = [self.values, *[further] * (strip.copies - 1)]
-        if strip.masked:
+        if strip.once or (strip.masked and self.most < size + fewest):
             taken = self._once(carried, size, fewest)
             self.most = max(fewest - 1, self.most - size)
         else:
-            taken = b.sub(self.left, b.apply(arith.RemUIOp, self.left, size))
-            self._while_whole(carried, strip.repeats, taken)
-            self.most = size - 1
+            padded = b.add(self.left, size - fewest)
+            covered = b.sub(padded, b.apply(arith.RemUIOp, padded, size))
+            self._repeatedly(carried, strip, covered)
+            taken, self.most = b.min(covered, self.left) if strip.masked else covered, fewest - 1
         self.at, self.left = b.add(self.at, b.mul(taken, self.step)), b.sub(self.left, taken)
 
     def _once(self, carried: Copies, size: int, fewest: int) -> SSAValue:
@@ -111,14 +77,18 @@ class _Expansion:
         self.values = b.branch(enough, run, lambda _: self.values)
         return b.select(enough, b.min(self.left, size), 0)
 
-    def _while_whole(self, carried: Copies, repeats: int, count: SSAValue) -> None:
+    def _repeatedly(self, carried: Copies, strip: Strip, count: SSAValue) -> None:
         b, stride = self.b, len(carried) * self.lanes * self.step
         stop = b.add(self.at, b.mul(count, self.step))
-        loop = b.loop(self.at, stop, stride * repeats, flat(carried))
+        loop = b.loop(self.at, stop, stride * strip.repeats, flat(carried))
         loop.counter.name_hint = self.loop.counter.name_hint
         inside, values = b.inside(loop.block), chunks(loop.carried, len(carried))
-        for n in range(repeats):
-            values = self.body.run(inside, inside.add(loop.counter, n * stride), values, None)
+        left = None
+        if strip.masked:
+            done = inside.sub(loop.counter, self.at)
+            left = inside.sub(inside.sub(self.left, stride - self.lanes), done)
+        for n in range(strip.repeats):
+            values = self.body.run(inside, inside.add(loop.counter, n * stride), values, left)
         inside.end(flat(values))
         self.values = self.parts.combine_all(b, chunks(loop.results, len(carried)))
 
@@ -143,8 +113,18 @@ def _accumulators(loop: ForOp) -> Accumulators:
     return Accumulators(reductions(loop) if mapping.lanes * loop.mapping.jam > 1 else ())
 
 
-def _expand(loop: ForOp, parts: Accumulators, masks: bool) -> None:
-    plan = strips(loop.mapping, nested=bool(loops_in(loop)), masks=masks)
+def _expand_padded(loop: ForOp) -> None:
+    b, jam = Builder.before(loop), loop.mapping.jam
+    last, whole = b.sub(loop.stop, 1), b.loop(loop.start, loop.stop, jam, ())
+    whole.counter.name_hint = loop.counter.name_hint
+    Jam(loop).run_up_to(inside := b.inside(whole.block), whole.counter, jam, last)
+    inside.end()
+    erase(loop)
+
+
+def _expand(loop: ForOp, parts: Accumulators, plan: Sequence[Strip]) -> None:
+    if plan[0].padded:
+        return _expand_padded(loop)
     expansion = _Expansion(loop, parts)
     for strip in plan:
         expansion.add(strip)
@@ -152,9 +132,9 @@ def _expand(loop: ForOp, parts: Accumulators, masks: bool) -> None:
 
 
 def expand_mapped(
-    root: Operation, chosen: Callable[[Mapping], bool], masks: Callable[[ForOp], bool]
+    root: Operation, chosen: Callable[[Mapping], bool], plan: Callable[[ForOp], Sequence[Strip]]
 ) -> None:
-    """Expands the loops whose mappings are `chosen`, and ends in `masks` where it says so."""
+    """Expands each loop whose mapping is `chosen`, into the strips of its `plan`."""
 
     def mapped() -> list[ForOp]:
         return [loop for loop in loops_in(root) if chosen(loop.mapping)]
@@ -166,14 +146,17 @@ def expand_mapped(
     # A loop's reductions are found before its inner loops change.
     parts = {loop: _accumulators(loop) for loop in mapped()}
     for loop in [loop for loop in parts if loop.mapping.lanes > 1]:
-        _expand(loop, parts[loop], masks(loop))
+        _expand(loop, parts[loop], plan(loop))
     parts |= {loop: _accumulators(loop) for loop in mapped() if loop not in parts}
     for loop in reversed(mapped()):
-        _expand(loop, parts[loop], masks(loop))
+        _expand(loop, parts[loop], plan(loop))
 
 
 def expand_strips(function: Operation, target: Target) -> None:
-    expand_mapped(function, lambda m: m != Mapping(), lambda loop: has_masks(loop, target))
+    sparing = is_long(function)
+    expand_mapped(
+        function, lambda m: m != Mapping(), lambda n: strips(n, masks_of(n, target), sparing)
+    )
     simplify(function)
     hoist(function)
     chain_products(function)

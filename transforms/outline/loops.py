@@ -33,6 +33,7 @@ from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, Mapping
 from ...dialects.types import static_strides
 from ..accumulators import Accumulators
+from ..coverings import Masks, strips
 from ..lockstep import Jam, Lockstep, chunks, flat
 from ..patterns import replace
 from ..regions import instantiate, step_of, trip_count
@@ -177,7 +178,7 @@ def _is_in_strips(mapping: Mapping) -> bool:
 def expand_loops(launch: Launch, reducers: Reducers) -> None:
     loops = bound_loops(launch.op)
     aligned = _rows_hold_vectors(launch, loops)
-    expand_mapped(launch.op, _is_in_strips, lambda _: False)
+    expand_mapped(launch.op, _is_in_strips, lambda loop: strips(loop, Masks.SLOW, sparing=False))
     for loop in reversed(loops):
         sums = reducers.get(loop.counter, Accumulators(()))
         replace(loop, _Share(launch, loop, sums).run(aligned))
