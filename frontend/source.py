@@ -56,7 +56,7 @@ def find(function: FunctionType) -> tuple[Source, Definition | ast.AsyncFunction
             return source, definition
         linecache.checkcache(code.co_filename)
     place = f"  {code.co_filename}:{code.co_firstlineno}"
-    if text:
+    if text and code.co_filename != "<string>":  # `python -c` shares that name with `exec`
         raise CompileError(
             f"the source of `{code.co_name}` has changed since it was imported\n{place}\n"
             "  reload its module, or restart Python"
