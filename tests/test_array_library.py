@@ -301,6 +301,12 @@ def test_faults(group):
     check_apart(snippets, arguments(snippets), schedule="")
 
 
+def test_an_empty_axis_of_a_mask_matches_any():
+    snippets = ["a[m[:0]]", "a[m[:, : k - 2]]", "a[m[:0, 0]]", "a[m[:0, :3]]"]
+    snippets += ["t = a.copy(); t[m[:0]] = 1; t", "np.tensordot(a, v, (-1, -2))"]
+    check_apart(snippets, arguments(snippets), schedule="")
+
+
 def test_loops_over_every_position():
     def search(a, limit):
         total, seen = np.float64(0), 0

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import accumulate
 
 import numpy as np
@@ -72,7 +72,11 @@ def _select(cx: Context, array: Array, subscripts: Sequence[Value]) -> _Selectio
         if mask.dtype == _BOOL:
             covered = memory.shape_of(cx, view)[axis : axis + mask.ndim]
             message = "a boolean index of shape {} does not match axes of shape {}"
-            matches = shapes.same(cx, mask.shape, covered)
+            fits = (  # NumPy lets an empty axis of a mask stand for any
+                cx.either(sizes.equal(cx, extent, had), sizes.equal(cx, extent, Linear()))
+                for extent, had in zip(mask.shape, covered)
+            )
+            matches = reduce(cx.both, fits, mask.ndim == len(covered))
             shapes.require(cx, matches, message, mask.shape, covered, error=IndexError)
             axes = list(view.axes)  # With the mask's own extents, it plainly covers them.
             for n, (had, extent) in enumerate(zip(covered, mask.shape), axis):

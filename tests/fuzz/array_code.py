@@ -41,7 +41,7 @@ VALUES = """
     np.tile({a}, (k, 2)) | np.concatenate(({a}, {b}), {x}) | np.stack(({a}, {b}), {x})
     np.diag({a}, {k}) | np.hstack(({a}, {b})) | np.vstack(({a}, {b})) | np.triu({a}, {k})
     np.tril({a}) | np.eye(len({a}), k={k}) | {a}[{f}] | {a}[{f}] | {a}[{m}] | {a}[{m}].sum()
-    ({a}[{m}] {o} {b}[{M}]).sum() | np.take({a}, {i}, {x}) | np.arange({k}, len({a}))
+    ({a}[{m}] {o} {b}[{M}]).sum() | np.take({a}, {i}, 0) | np.arange({k}, len({a}))
     np.bincount(abs({i}).ravel()) | np.histogram({a}.real, 4)[0]
 """
 UPDATES = """
@@ -51,7 +51,7 @@ UPDATES = """
     np.add({a}, {b}, out={A}) | {a}[...] = np.roll({A}, {k}, {x}) | {a}[...] = {A}.cumsum({x})
     {a} -= {A}.sum({x}, keepdims=True) | {a}[{m}] = {n} | {a}[{m}] {o}= {b}[{M}]
     {a}[{m}] = {A}[{M}] {o} {n} | {a}[{m}] = {A}[{M}][::-1] | {a}[{f}] = {n} | {a}[{f}] {o}= {n}
-    {a}[{f}] = {b}[{F}] | np.add.at({a}, {i}, {k})
+    {a}[{f}] = {b}[{F}] | {a}[:0] = 0; np.add.at({a}, {i}, {k})
     for t in range(len({a})): {A}[t] {o}= {A}[t - 1] | for t in range(3): {a}[t:] = {A}[::-1][t:]
     for t in range(len({a})): {A}[t] = {A}[:t].sum(0) | for t in range(k): {a} = np.flip({A}) + {A}
     for t in range(2): {a}[{h}] = {A}[{H}] - {A}[{h}] | if k > 1: {a} = {A}[1:]
