@@ -20,7 +20,7 @@ from .streams import Spacing, Stream
 
 _FACTORS = (2, 3, 4, 5, 6, 8)
 _MOST_OPS = 640  # in an unrolled body
-_LONE_ROW = 0.4
+_LONE_ROW = 0.4  # how much longer memory takes to deliver one row at a time than many
 _CODE_SIZE = 0.064  # what as many copies of the body as there are registers must gain
 
 

@@ -16,14 +16,14 @@ from enum import Enum, auto
 
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.aliasing import may_alias
 from ..analysis.divergence import varying_values
 from ..analysis.ranges import interval, trips
-from ..analysis.structure import accesses, blocks, inner_ops, is_opaque, loops_in, stores
+from ..analysis.structure import accesses, blocks, inner_ops, loops_in
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, AllocOp, ForOp, HintOp, Mapping
+from ..dialects.loop import Access, ForOp, HintOp, Mapping, StoreOp
 from ..dialects.types import bits_of, lanes_of, static_strides
 from ..target import Target
+from .lockstep import private_ops
 from .regions import step_of
 
 _MANY_STRIPS = 8  # of which one may as well be partly wasted
@@ -60,15 +60,13 @@ def _halvings(most: int) -> Iterator[int]:
 
 def _may_pad(loop: ForOp) -> bool:
     """Whether running a row twice changes nothing, and its neighbours need not be adjacent."""
-    jam, written = loop.mapping.jam, {store.array for store in stores(loop)}
+    jam = loop.mapping.jam
     if loop.mapping != Mapping(jam=jam) or not 2 < jam <= trips(loop).high / _MANY_STRIPS:
         return False
-    if loop.inits or any(is_opaque(op) or isinstance(op, AllocOp) for op in inner_ops(loop)):
+    if loop.inits or not all(isinstance(op, StoreOp) for op in private_ops(loop)):
         return False
     rows: dict[SSAValue, Linear] = {}
     for access in accesses(loop):
-        if access.results and any(may_alias(access.array, array) for array in written):
-            return False
         for form, stride in zip(access.subscripts, static_strides(access.array.type)):
             is_wide = lanes_of(access.value.type) > 1 and (stride == 1 or access.results)
             if form[loop.counter] and (is_wide or rows.setdefault(access.array, form) != form):

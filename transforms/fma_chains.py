@@ -9,13 +9,17 @@ where a loop has enough sums to keep the multipliers busy meanwhile.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
 from ..analysis.reductions import may_reorder
 from ..analysis.structure import defined_in, loops_in, producer
 from ..dialects.builder import Builder
-from .patterns import erase, replace
+from ..dialects.loop import ForOp
+from .dead_code import remove_dead_code
+from .patterns import replace
 
 _ENOUGH_SUMS = 8  # the latency of a multiply-add, times how many start in a cycle
 _SUMS = arith.AddfOp | arith.SubfOp
@@ -36,28 +40,24 @@ def _products(value: SSAValue, is_negated: bool) -> Terms | None:
     return [*left, *right] if left and right else None
 
 
-def _erase_sums(value: SSAValue) -> None:
-    if isinstance(op := producer(value), _SUMS):
-        operands = list(op.operands)
-        erase(op)
-        for operand in operands:
-            _erase_sums(operand)
+def _chains(loop: ForOp) -> Iterator[tuple[arith.AddfOp | arith.SubfOp, Terms]]:
+    """Each op that adds several products to a carried sum."""
+    for total in loop.carried:
+        op = total.get_user_of_unique_use()
+        if isinstance(op, _SUMS) and may_reorder(op) and op.lhs is total:
+            terms = _products(op.rhs, isinstance(op, arith.SubfOp))
+            if terms and len(terms) > 1 and defined_in(op.rhs, loop):
+                yield op, terms
 
 
 def chain_products(function: Operation) -> None:
-    for loop in loops_in(function):
-        found: list[tuple[arith.AddfOp | arith.SubfOp, SSAValue, Terms]] = []
-        for total in loop.carried:
-            op = total.get_user_of_unique_use()
-            if isinstance(op, _SUMS) and may_reorder(op) and op.lhs is total:
-                terms = _products(op.rhs, isinstance(op, arith.SubfOp))
-                found += (
-                    [(op, total, terms)] if terms and terms[1:] and defined_in(op.rhs, loop) else []
-                )
-        for op, total, terms in found if len(found) >= _ENOUGH_SUMS else ():
-            b, old = Builder.before(op), op.rhs
-            for product, is_negated in terms:
-                kind = arith.SubfOp if is_negated else arith.AddfOp
-                total = b.insert(kind(total, product, op.fastmath)).result
-            replace(op, [total])
-            _erase_sums(old)
+    by_loop = (list(_chains(loop)) for loop in loops_in(function))
+    chosen = [chain for chains in by_loop if len(chains) >= _ENOUGH_SUMS for chain in chains]
+    for op, terms in chosen:
+        b, total = Builder.before(op), op.lhs
+        for product, is_negated in terms:
+            kind = arith.SubfOp if is_negated else arith.AddfOp
+            total = b.insert(kind(total, product, op.fastmath)).result
+        replace(op, [total])
+    if chosen:
+        remove_dead_code(function)

@@ -118,19 +118,23 @@ class Lockstep(ABC):
                 meaning[value] = next(rest) if shared is None else shared
 
 
+def private_ops(loop: ForOp) -> set[Operation]:
+    """Those that each copy of the body must run for itself, even on the same operands."""
+    written = {store.array for store in stores(loop)}
+    return {
+        op
+        for op in inner_ops(loop)
+        if isinstance(op, AllocOp | StoreOp)
+        or is_opaque(op)
+        or (isinstance(op, LoadOp) and any(may_alias(op.array, a) for a in written))
+    }
+
+
 class Jam(Lockstep):
     """Copies take turns at each run of straight-line code, and share the loops between."""
 
     def __init__(self, loop: ForOp) -> None:
-        written = {store.array for store in stores(loop)}
-        self.private = {
-            op
-            for op in inner_ops(loop)
-            if isinstance(op, AllocOp | StoreOp)
-            or is_opaque(op)
-            or (isinstance(op, LoadOp) and any(may_alias(op.array, a) for a in written))
-        }
-        """Ops that each copy must run for itself, even on the same operands."""
+        self.private = private_ops(loop)
         super().__init__(
             loop, 1, varying_values(loop, (v for op in self.private for v in op.results))
         )

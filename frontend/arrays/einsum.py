@@ -146,9 +146,8 @@ def _tensordot(cx: Context, a: Value, b: Value, axes: Value = _TWO) -> Value:
         pair = [Constant(tuple(range(-count, 0))), Constant(tuple(range(count)))]
     cx.check(len(pair) == 2, ValueError, "tensordot: `axes` must be an integer or a pair")
     for some, t in zip(pair, (x, y)):
-        for axis in [some] if (items := items_of(cx, some)) is None else items:
-            is_there = -t.ndim <= pinned(cx, whole_number(cx, axis), "an axis") < t.ndim
-            cx.check(is_there, IndexError, "tensordot: an axis is out of range")
+        are_there = all(-t.ndim <= axis < t.ndim for axis in shapes.as_written(cx, some))
+        cx.check(are_there, IndexError, "tensordot: an axis is out of range")
     left, right = (shapes.axes_of(cx, some, t.ndim) for some, t in zip(pair, (x, y)))
     return tensors.store(cx, _paired(cx, x, y, left, right))
 

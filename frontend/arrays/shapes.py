@@ -114,12 +114,17 @@ def axis_of(cx: Context, axis: Value, rank: int) -> int:
         cx.throw(error)
 
 
+def as_written(cx: Context, axes: Value) -> list[int]:
+    """The numbers in an integer or a tuple of them, which may be negative or out of range."""
+    items = items_of(cx, axes)
+    return [_constant(cx, axis) for axis in ([axes] if items is None else items)]
+
+
 def axes_of(cx: Context, axes: Value, rank: int) -> tuple[int, ...]:
     """Of an integer or a tuple of them. None stands for all."""
     if axes == NONE:
         return tuple(range(rank))
-    items = items_of(cx, axes)
-    numbers = [_constant(cx, axis) for axis in ([axes] if items is None else items)]
+    numbers = as_written(cx, axes)
     try:
         return normalize_axis_tuple(numbers, rank)
     except ValueError as error:

@@ -82,7 +82,7 @@ def _nonzero(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> Non
             return _store(b, list(map(b.linear, index)), arrays, (Linear.of(found[0]),))
 
         is_set = b.apply(arith.ExtUIOp, elements.at(b, mask, index), to=i64)
-        b.branch(b.cmp("slt", found[0], count), note, lambda _: ())
+        b.when(b.cmp("slt", found[0], count), note)
         return [b.add(found[0], is_set)]
 
     elements.loops(b, axes_of(shape_of(mask)), step, [b.const(0)])

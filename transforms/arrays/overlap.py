@@ -86,7 +86,7 @@ def _roll(
         else:
             ends = body.cmp("slt", i, reach), body.cmp("sge", i, body.sub(length, reach))
             due, which = body.or_(*ends), i
-        body.branch(due, lambda b: copy_back(b, block, which), lambda _: ())
+        body.when(due, lambda b: copy_back(b, block, which))
         body.end()
         around.end()
 
