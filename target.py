@@ -9,6 +9,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+LINE = 64
+"""Bytes in a cache line."""
+WARP = 32
+"""Threads in a warp. A group's threads are numbered with x fastest, and cut into warps in order."""
+WIDEST = 16
+"""The most bytes that one instruction moves for a thread."""
+
 _SSE2 = frozenset({"sse", "sse2"})
 _SSE4 = _SSE2 | {"sse3", "ssse3", "sse4.1", "sse4.2", "popcnt"}
 _AVX2 = _SSE4 | {"avx", "avx2", "fma", "f16c", "bmi", "bmi2", "lzcnt", "movbe"}

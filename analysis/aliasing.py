@@ -14,12 +14,13 @@ from ..dialects.types import lanes_of
 from .ranges import greatest, interval, least, linear
 from .structure import home, owner, producer, sources, sources_of_array, statement_in, uncast
 
-_VIEWS = CastOp | CollapseOp | RowsOp | ViewOp | ReshapeOp | FieldOp
+WholeView = CastOp | CollapseOp | ReshapeOp
+View = WholeView | RowsOp | ViewOp | FieldOp
 
 
 def whole_of(array: SSAValue) -> SSAValue:
     """What `array` is a view of, or else itself."""
-    while isinstance(view := producer(array), _VIEWS):
+    while isinstance(view := producer(array), View):
         array = view.array
     return array
 
@@ -62,7 +63,7 @@ def _is_newer(new: SSAValue, old: SSAValue) -> bool:
 
 
 def _fields_around(array: SSAValue) -> Iterator[FieldOp]:
-    while isinstance(view := producer(array), _VIEWS):
+    while isinstance(view := producer(array), View):
         if isinstance(view, FieldOp):
             yield view
         array = view.array

@@ -14,7 +14,15 @@ from ..dialects.kernel import AtomicOp, Scope
 from ..dialects.loop import Access, AllocOp, ForOp, LoadOp, enclosing_loops
 from .aliasing import may_alias
 from .grids import Group, bound_loops, is_solo, takes_one_block, thread_axis
-from .structure import Loop, ancestors, blocks, defined_in, inner_ops, statements, terminator
+from .structure import (
+    Loop,
+    all_ops,
+    ancestors,
+    blocks,
+    defined_in,
+    statements,
+    terminator,
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +44,7 @@ class _Touch:
 
 
 def _touches(statement: Operation) -> Iterator[_Touch]:
-    for op in (statement, *inner_ops(statement)):
+    for op in all_ops(statement):
         if isinstance(op, Access | AtomicOp):
             yield _Touch(op, op.operands[0])
         elif isinstance(op, AllocOp) and op.zeroed:

@@ -13,11 +13,12 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ..dialects import loop, place
-from ..dialects.types import is_memref, static_extents
-from .aliasing import may_ever_alias, origins
+from ..dialects.types import is_memref, rank_of
+from .aliasing import View, WholeView, may_ever_alias, origins, whole_of
 from .ranges import extent_interval, interval
 from .structure import (
     Structured,
+    all_ops,
     ancestors,
     destinations,
     home,
@@ -28,8 +29,6 @@ from .structure import (
     uncast,
 )
 
-WholeView = loop.CastOp | loop.CollapseOp | loop.ReshapeOp
-View = WholeView | loop.RowsOp | loop.ViewOp | loop.FieldOp
 ShapeQuery = loop.DimOp | loop.CanReshapeOp
 
 
@@ -48,18 +47,11 @@ class Side(IntFlag):
         return Side.HOST if place.device_of(array) == place.HOST else Side.GPU
 
 
-def base(array: SSAValue) -> SSAValue:
-    """What `array` is a view of, or else itself."""
-    while isinstance(view := producer(array), View):
-        array = view.array
-    return array
-
-
 def is_whole(array: SSAValue) -> bool:
-    """Whether it surely has every element of its base."""
+    """Whether it surely has every element of what it is a view of."""
     while isinstance(view := producer(array), WholeView):
         array = view.array
-    return array is base(array)
+    return array is whole_of(array)
 
 
 def inputs(array: SSAValue) -> Sequence[SSAValue]:
@@ -72,7 +64,7 @@ def inputs(array: SSAValue) -> Sequence[SSAValue]:
 def most_elements(array: SSAValue) -> int:
     if isinstance(maker := producer(uncast(array)), loop.AllocOp):
         return prod(max(interval(extent).high, 0) for extent in maker.extents)
-    axes = range(len(static_extents(array.type)))
+    axes = range(rank_of(array))
     return prod(extent_interval(array, axis).high for axis in axes)
 
 
@@ -83,7 +75,7 @@ def _is_device_work(op: Operation) -> bool:
 
 
 def uses_gpu(op: Operation) -> bool:
-    return any(map(_is_device_work, (op, *inner_ops(op))))
+    return any(map(_is_device_work, all_ops(op)))
 
 
 @dataclass(eq=False)
@@ -96,9 +88,9 @@ class Family:
 
     def wholes(self, array: SSAValue) -> list[SSAValue]:
         """The names through which to copy all of whichever buffer `array` lies in."""
-        possible = origins(array) if self.parted else {base(array)}
+        possible = origins(array) if self.parted else {whole_of(array)}
         direct = [name for name in self.names if name in possible & self.parted]
-        return direct if possible <= self.parted else [*direct, base(array)]
+        return direct if possible <= self.parted else [*direct, whole_of(array)]
 
     @property
     def can_be_copied(self) -> bool:
@@ -120,7 +112,7 @@ def _passed_parts(op: Operation) -> Iterator[SSAValue]:
     if not arrays or not (isinstance(op, arith.SelectOp) or any(destinations(op))):
         return
     for part in (array for array in arrays if not is_whole(array)):
-        maker = producer(base(part))
+        maker = producer(whole_of(part))
         ends = isinstance(maker, loop.AllocOp) and maker.parent is op.parent and not op.next_op
         if not ends or sum(may_ever_alias(part, array) for array in arrays) > 1:
             yield part
@@ -194,4 +186,4 @@ def conflict(a: Operation, b: Operation) -> bool:
 def all_touches(op: Operation) -> list[Touch]:
     """An await stands for its task."""
     op = op.task if isinstance(op, place.AwaitOp) else op
-    return [touch for inner in (op, *inner_ops(op)) for touch in touches(inner)]
+    return [touch for inner in all_ops(op) for touch in touches(inner)]

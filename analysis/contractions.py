@@ -34,6 +34,7 @@ from .structure import (
     defined_in,
     holds_loop,
     inner_ops,
+    ops_after,
     owner,
     producer,
     statements,
@@ -294,9 +295,8 @@ def narrowest(value: SSAValue) -> SSAValue:
 
 
 def _after(loop: ForOp) -> list[Operation]:
-    assert loop.parent is not None
-    ops = statements(loop.parent)
-    return ops[ops.index(loop) + 1 :]
+    """The statements that follow it."""
+    return list(ops_after(loop))[:-1]
 
 
 def _fastest_last(loops: Sequence[ForOp], among: Sequence[Access]) -> list[ForOp]:

@@ -13,20 +13,21 @@ from math import prod
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation
 
-from ..dialects.kernel import AXES, WARP, AtomicOp, Scope
+from ..dialects.kernel import AXES, AtomicOp, Scope
 from ..dialects.kernel.definition import is_ordinary
 from ..dialects.kernel.threads import SCALARS
 from ..dialects.loop import Access, AllocOp, DimOp, ForOp, StoreOp, enclosing_loops
 from ..dialects.types import element_of, is_memref
+from ..target import WARP
 from .ranges import trips
-from .structure import inner_ops
+from .structure import all_ops
 
 _WIDE = IntegerType(128)
 
 
 def bound_loops(op: Operation) -> list[ForOp]:
     """Those that `op` is or holds, outermost first."""
-    return [o for o in (op, *inner_ops(op)) if isinstance(o, ForOp) and o.mapping.is_bound]
+    return [o for o in all_ops(op) if isinstance(o, ForOp) and o.mapping.is_bound]
 
 
 def bound_around(op: Operation) -> list[ForOp]:
@@ -52,7 +53,7 @@ def takes_one_block(loop: ForOp) -> bool:
 
 def is_solo(op: Operation) -> bool:
     """Whether a statement only writes memory, so that one thread may run it for its group."""
-    every = [op, *inner_ops(op)]
+    every = all_ops(op)
     if any(result.first_use for result in op.results) or bound_loops(op):
         return False
     writes = any(isinstance(inner, StoreOp | AtomicOp) for inner in every)
@@ -100,4 +101,4 @@ def is_fit(op: Operation) -> bool:
 
 
 def unfit_op(nest: ForOp) -> Operation | None:
-    return next((op for op in (nest, *inner_ops(nest)) if not is_fit(op)), None)
+    return next((op for op in all_ops(nest) if not is_fit(op)), None)

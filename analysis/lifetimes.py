@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue, Use
 
 from ..dialects.builder import integer_of
 from ..dialects.loop import AllocOp, ForkOp
-from ..dialects.types import bits_of, element_of, is_memref, static_extents
+from ..dialects.types import bytes_of, is_memref, static_extents
 from .structure import Loop, Structured, ancestors, destinations, own_values
 
 STACK_ARRAY = 16 * 1024
@@ -74,10 +74,6 @@ def space_of(array: SSAValue) -> Attribute:
     return cast(MemRefType, array.type).memory_space
 
 
-def element_bytes(array: SSAValue) -> int:
-    return -(-bits_of(element_of(array.type)) // 8)
-
-
 def known_extents(array: SSAValue, extents: Sequence[SSAValue]) -> list[SSAValue | int]:
     """The extents that a new array is given, as numbers where they are known."""
     known = (integer_of(v) if n is None else n for v, n in zip(extents, static_extents(array.type)))
@@ -92,7 +88,7 @@ def on_stack(lifetimes: Mapping[AllocOp, Lifetime]) -> set[AllocOp]:
         known = [n for n in extents if isinstance(n, int)]
         if life.escapes or len(known) < len(extents) or space_of(op.result) != NoneAttr():
             continue
-        size, frame = prod(known) * element_bytes(op.result), next(iter(forks_around(op)), None)
+        size, frame = prod(known) * bytes_of(op.result.type), next(iter(forks_around(op)), None)
         if 0 <= size <= min(STACK_ARRAY, STACK_FRAME - taken[frame]):
             taken[frame] += size
             chosen.add(op)

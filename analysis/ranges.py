@@ -21,6 +21,11 @@ from ..dialects.types import bits_of, element_of, lanes_of, static_extents
 from .extents import extent_sources
 from .structure import DIVISIONS, ancestors, counted_by, home, is_pure, producer, sources_of_array
 
+OPEN_CLASS = 2**20
+"""A class of sizes that goes beyond this has no useful upper end."""
+UNKNOWN_TRIPS = 16
+"""What a loop is taken to make, when nothing is known of it."""
+
 _DEPTH = 24  # how far to follow operands
 _FUEL = 7  # how many values a proof may replace by their bounds
 
@@ -314,13 +319,27 @@ def fits(form: Linear) -> bool:
     return span(form).within(Interval.of_width(64))
 
 
+def direction_of(loop: ForOp) -> int:
+    """1 unless its step is a negative constant."""
+    return -1 if (integer_of(loop.step) or 0) < 0 else 1
+
+
+def distance_of(loop: ForOp) -> Linear:
+    """From its start to its stop, in its own direction."""
+    return (linear(loop.stop) - linear(loop.start)) * direction_of(loop)
+
+
+def progress(loop: ForOp) -> Linear:
+    """From its start to its counter, likewise."""
+    return (Linear.of(loop.counter) - loop.start) * direction_of(loop)
+
+
 def trips(loop: ForOp) -> Interval:
     """How many times the body runs, if nothing ends the loop early."""
     step = integer_of(loop.step)
     if not step:
         return Interval(0, 2**64)
-    distance = span((linear(loop.stop) - linear(loop.start)) * (1 if step > 0 else -1))
-    return Interval(*(max(0, -(-end // abs(step))) for end in distance))
+    return Interval(*(max(0, -(-end // abs(step))) for end in span(distance_of(loop))))
 
 
 def is_speculatable(op: Operation) -> bool:

@@ -16,8 +16,8 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ..dialects.loop import ForOp
-from .aliasing import may_alias
-from .buffers import Family, Side, Touch, base
+from .aliasing import may_alias, whole_of
+from .buffers import Family, Side, Touch
 from .ranges import trips
 from .structure import blocks, destinations, inner_ops, terminator
 
@@ -81,7 +81,7 @@ class Staleness:
     def _passed(self, feeder: Operation, states: _States) -> _States:
         flows = zip(feeder.operands, destinations(feeder))
         return states | {
-            name: states[base(operand)]
+            name: states[whole_of(operand)]
             for operand, becomes in flows
             if operand in self._families
             for name in becomes
@@ -108,6 +108,6 @@ class Staleness:
                         return end
                     head = wider
             case arith.SelectOp():
-                return states | {op.result: states[base(op.lhs)] | states[base(op.rhs)]}
+                return states | {op.result: states[whole_of(op.lhs)] | states[whole_of(op.rhs)]}
             case _:
                 return states | {v: self._fresh[v] for v in op.results if v in self._fresh}

@@ -6,7 +6,9 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue, Use
 from xdsl.traits import IsTerminator, NoMemoryEffect
 
 from ..dialects.loop import (
@@ -35,6 +37,11 @@ DIVISIONS = (
     arith.CeilDivSIOp,
     arith.CeilDivUIOp,
 )
+
+
+def functions(module: ModuleOp) -> list[FuncOp]:
+    """Those that are in structured form."""
+    return [op for op in module.ops if isinstance(op, FuncOp) and len(op.body.blocks) == 1]
 
 
 def producer(value: SSAValue) -> Operation | None:
@@ -118,8 +125,19 @@ def inner_ops(op: Operation, closed: Container[Operation] = ()) -> list[Operatio
     return found
 
 
+def all_ops(op: Operation) -> list[Operation]:
+    """`op`, then all that it holds."""
+    return [op, *inner_ops(op)]
+
+
+def ops_after(op: Operation) -> Iterator[Operation]:
+    """The rest of its block."""
+    while (later := op.next_op) is not None:
+        yield (op := later)
+
+
 def accesses(op: Operation) -> list[Access]:
-    return [inner for inner in (op, *inner_ops(op)) if isinstance(inner, Access)]
+    return [inner for inner in all_ops(op) if isinstance(inner, Access)]
 
 
 def stores(op: Operation) -> list[StoreOp]:
@@ -153,9 +171,26 @@ def holds_loop(op: Operation) -> bool:
     return isinstance(op, ForOp) or bool(loops_in(op))
 
 
+def has_named_loops(holder: Operation | Block) -> bool:
+    return any(isinstance(op, ForOp) and op.label for op in holder.walk())
+
+
+def is_placed(op: Operation) -> bool:
+    """Whether it is in a `tr_place.on`. The test goes by name, as the dialect is slow to import."""
+    return any(outer.name == "tr_place.on" for outer in ancestors(op))
+
+
+def outside_uses(ops: Sequence[Operation]) -> dict[SSAValue, list[Use]]:
+    """The results of `ops` that other ops use, with those uses."""
+    members = {inner for op in ops for inner in all_ops(op)}
+    results = (value for op in ops for value in op.results)
+    uses = {value: [use for use in value.uses if use.operation not in members] for value in results}
+    return {value: outside for value, outside in uses.items() if outside}
+
+
 def free_values(ops: Iterable[Operation]) -> list[SSAValue]:
     """What `ops` and their regions use and do not define."""
-    every = [inner for op in ops for inner in (op, *inner_ops(op))]
+    every = [inner for op in ops for inner in all_ops(op)]
     members = set(every)
     used = dict.fromkeys(value for op in every for value in op.operands)
     return [value for value in used if owner(value) not in members]
@@ -176,6 +211,11 @@ def is_pure(op: Operation) -> bool:
 def is_opaque(op: Operation) -> bool:
     """Whether `op` is of a kind whose effects are not known here, such as a call."""
     return not (is_pure(op) or isinstance(op, _UNDERSTOOD))
+
+
+def may_raise(op: Operation) -> bool:
+    """Whether it is a check, or holds one."""
+    return any(isinstance(inner, CheckOp | IndexOp) for inner in all_ops(op))
 
 
 def destinations(op: Operation) -> Sequence[Sequence[SSAValue]]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, reduce
 from typing import Any, TypeAlias, TypeVar, cast
 
 from xdsl.dialects import arith, scf, vector
@@ -75,6 +75,11 @@ def integer_of(value: SSAValue) -> int | None:
     return number if isinstance(number, int) else None
 
 
+def static_shape(extents: Iterable[SSAValue]) -> list[int | None]:
+    """What a type can say of these extents."""
+    return [n if (n := integer_of(v)) is not None and n >= 0 else None for v in extents]
+
+
 def predicate_of(comparison: Operation) -> str:
     integer = simd.kind_of(comparison) is arith.CmpiOp
     names = arith.CMPI_COMPARISON_OPERATIONS if integer else arith.CMPF_COMPARISON_OPERATIONS
@@ -113,6 +118,22 @@ class Builder:
     @classmethod
     def after(cls, op: Operation) -> Builder:
         return Builder(cast(Block, op.parent), op.next_op, op.location)
+
+    @classmethod
+    def at_start(cls, block: Block, location: LocationAttr | None = None) -> Builder:
+        return Builder(block, block.first_op, location)
+
+    @classmethod
+    def below(cls, value: SSAValue) -> Builder:
+        """At the first place where `value` is known."""
+        if not isinstance(definer := value.owner, Block):
+            return Builder.after(definer)
+        holder = definer.parent_op()
+        return Builder.at_start(definer, holder and holder.location)
+
+    def like(self, op: Operation) -> Builder:
+        """A builder at this place, with the location of `op`."""
+        return Builder(self.block, self.anchor, op.location)
 
     def inside(self, block: Block) -> Builder:
         """A builder at the end of `block`, with this one's location."""
@@ -207,6 +228,14 @@ class Builder:
         """Of integers that are not negative."""
         return self.apply(arith.DivUIOp, a, b)
 
+    def rem(self, a: Operand, b: Operand) -> SSAValue:
+        """Likewise."""
+        return self.apply(arith.RemUIOp, a, b)
+
+    def ceil_div(self, a: SSAValue, b: int) -> SSAValue:
+        """Likewise."""
+        return self.div(self.add(a, b - 1), b)
+
     def min(self, a: Operand, b: Operand) -> SSAValue:
         return self.apply(arith.MinSIOp, a, b)
 
@@ -221,6 +250,20 @@ class Builder:
 
     def not_(self, a: SSAValue) -> SSAValue:
         return self.apply(arith.XOrIOp, a, -1)
+
+    def all(self, tests: Iterable[SSAValue]) -> SSAValue:
+        tests = list(tests)
+        return reduce(self.and_, tests) if tests else self.const(1, i1)
+
+    def bitcast(self, value: SSAValue, to: Attribute) -> SSAValue:
+        return value if element_of(value.type) == to else self.apply(arith.BitcastOp, value, to=to)
+
+    def resize(self, value: SSAValue, to: Attribute) -> SSAValue:
+        """An integer, truncated or extended with zeros."""
+        if element_of(value.type) == to:
+            return value
+        widens = bits_of(value.type) < bits_of(to)
+        return self.apply(arith.ExtUIOp if widens else arith.TruncIOp, value, to=to)
 
     def linear(self, sum: Subscript) -> SSAValue:
         """The value of a linear form."""
@@ -284,7 +327,7 @@ class Builder:
         order: Sequence[int] | None = None,
     ) -> SSAValue:
         values = [self.const(n) if isinstance(n, int) else n for n in extents]
-        static = [n if (n := integer_of(v)) is not None and n >= 0 else None for v in values]
+        static = static_shape(values)
         type = memref_type(element, static, dense_strides(static, order or range(len(static))))
         properties: dict[str, Attribute] = {"zeroed": UnitAttr()} if zeroed else {}
         if order is not None and list(order) != sorted(order):
@@ -293,6 +336,11 @@ class Builder:
 
     def index(self, subscript: SSAValue, extent: SSAValue, axis: int) -> SSAValue:
         return self.create(loop.IndexOp, [subscript, extent], [i64], axis=IntAttr(axis)).result
+
+    def in_bounds(self, array: SSAValue, subscripts: Iterable[Subscript]) -> SSAValue:
+        """Whether these subscripts, of the first axes, lie in the array."""
+        places = enumerate(subscripts)
+        return self.all(self.cmp("ult", self.linear(s), self.dim(array, n)) for n, s in places)
 
     def load(
         self,
@@ -348,6 +396,14 @@ class Builder:
         op = self.create(loop.ForOp, [*bounds, *inits], types, [body])
         op.label = label
         return op
+
+    def enter_loop(
+        self, start: SSAValue | int, stop: SSAValue | int, step: SSAValue | int = 1, label: str = ""
+    ) -> tuple[Builder, loop.ForOp]:
+        """A loop that carries nothing, and a builder in its body, which is ended already."""
+        op = self.loop(start, stop, step, label=label)
+        self.inside(op.block).end()
+        return Builder(op.block, op.end, self.location), op
 
     def end(self, values: Sequence[SSAValue] = (), until: SSAValue | None = None) -> None:
         """Ends the body of a loop or a fork."""

@@ -17,8 +17,6 @@ from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 BOUNDS = "tr_loop.bounds"
 NOALIAS = "tr_loop.noalias"
-DEFAULTS = "tr_loop.defaults"
-"""On the function: values for its last parameters, as a list in JSON."""
 
 
 def _attributes(value: SSAValue) -> Mapping[str, Attribute]:

@@ -45,6 +45,8 @@ from ..abi import (
 
 SIGNATURE = "tr_loop.signature"
 FACTS = "tr_loop.facts"
+DEFAULTS = "tr_loop.defaults"
+"""On the function: values for its last parameters, as a list in JSON."""
 SCHEDULED = "tr_loop.scheduled"
 """The function's facts and strides have been relied on, so a call must meet them."""
 LARGE = "tr_loop.large"

@@ -25,7 +25,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from .syntax import parse_operands, require
-from .types import bits_of, element_of, is_float, lanes_of, widen
+from .types import bits_of, element_of, is_float, is_integer, lanes_of, widen
 
 
 @irdl_op_definition
@@ -151,16 +151,12 @@ def _cast(scalar: type[Operation]) -> type[_Lanewise]:
     return irdl_op_definition(type(scalar.__name__, (_Cast,), {"name": name, "__doc__": doc}))
 
 
-def _is_integer(type: Attribute) -> bool:
-    return type.name == i64.name
-
-
 def _widens(old: Attribute, new: Attribute) -> bool:
-    return _is_integer(old) and _is_integer(new) and bits_of(old) < bits_of(new)
+    return is_integer(old) and is_integer(new) and bits_of(old) < bits_of(new)
 
 
 def _makes_float(old: Attribute, new: Attribute) -> bool:
-    return _is_integer(old) and is_float(new)
+    return is_integer(old) and is_float(new)
 
 
 _CASTS: dict[type[Operation], Callable[[Attribute, Attribute], bool]] = {

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AnyFloat,
     FixedBitwidthType,
+    IntegerType,
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
@@ -42,6 +43,15 @@ def bits_of(type: Attribute) -> int:
     return element.bitwidth if isinstance(element, FixedBitwidthType) else 64
 
 
+def bytes_of(type: Attribute) -> int:
+    """The size of one element in memory."""
+    return (bits_of(type) + 7) // 8
+
+
+def is_integer(type: Attribute) -> bool:
+    return isinstance(element_of(type), IntegerType)
+
+
 def is_float(type: Attribute) -> bool:
     return _is_float(element_of(type).__class__)
 
@@ -53,6 +63,11 @@ def _is_float(kind: type[Attribute]) -> bool:
 
 def is_memref(value: SSAValue) -> bool:
     return isinstance(value.type, MemRefType)
+
+
+def rank_of(shaped: SSAValue) -> int:
+    """Of a memref or a tensor."""
+    return len(cast(MemRefType, shaped.type).shape.data)
 
 
 def static_extents(memref: Attribute) -> tuple[int | None, ...]:
@@ -69,6 +84,16 @@ def static_strides(memref: Attribute) -> tuple[int | None, ...]:
     return dense_strides(extents, range(len(extents)))
 
 
+def says_no_more(memref: Attribute, than: Attribute) -> bool:
+    """Whether every array of the second type is also one of the first, in whatever memory."""
+    less, more = ([*static_extents(t), *static_strides(t)] for t in (memref, than))
+    return (
+        element_of(memref) == element_of(than)
+        and len(less) == len(more)
+        and all(n in (None, known) for n, known in zip(less, more))
+    )
+
+
 def dense_strides(extents: Sequence[int | None], order: Sequence[int]) -> tuple[int | None, ...]:
     """The strides of an array with no gaps, whose axes lie in `order`, slowest first."""
     strides: list[int | None] = [None] * len(extents)
@@ -80,17 +105,20 @@ def dense_strides(extents: Sequence[int | None], order: Sequence[int]) -> tuple[
 
 
 def memref_type(
-    element: Attribute, extents: Sequence[int | None], strides: Sequence[int | None]
+    element: Attribute,
+    extents: Sequence[int | None],
+    strides: Sequence[int | None],
+    space_like: Attribute | None = None,
 ) -> MemRefType:
-    return _memref_type(element, tuple(extents), tuple(strides), NoneAttr())
+    space = cast(MemRefType, space_like).memory_space if space_like is not None else NoneAttr()
+    return _memref_type(element, tuple(extents), tuple(strides), space)
 
 
 def restrided(
     memref: Attribute, extents: Sequence[int | None], strides: Sequence[int | None]
 ) -> MemRefType:
     """A type with the elements and the memory space of `memref`."""
-    space = cast(MemRefType, memref).memory_space
-    return _memref_type(element_of(memref), tuple(extents), tuple(strides), space)
+    return memref_type(element_of(memref), extents, strides, space_like=memref)
 
 
 @lru_cache(maxsize=1024)

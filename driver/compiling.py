@@ -8,11 +8,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from ..abi import Offload, Signature
+from ..analysis.structure import inner_ops
 from ..dialects.signature import DEVICE, text_of
 from ..errors import CompileError
-from ..lowering.emit import emit, symbol
+from ..lowering.emit import emit
 from ..lowering.errors import error_sites
-from ..lowering.stage import ops_in
+from ..lowering.spelling import symbol
 from ..runtime.binary import assemble
 from ..runtime.stub import Contract
 from ..target import Placement
@@ -40,7 +41,7 @@ def stage_of(source: Source) -> str:
         return "llvm"
     if DEVICE in module.attributes:
         return "gpu"
-    placed = any(op.name in ("tr_place.copy", "tr_place.launch") for op in ops_in(module))
+    placed = any(op.name in ("tr_place.copy", "tr_place.launch") for op in inner_ops(module))
     return ("placed" if placed else "scheduled") if is_settled(function) else STAGES[0]
 
 
@@ -109,7 +110,7 @@ def _as_placed(source: Source, lowered: ModuleOp, offload: Offload | None) -> Si
 def devices_in(module: ModuleOp) -> list[str]:
     """The devices that a module which has kernels left to compile asks for."""
     names: list[str | None] = []
-    for op in ops_in(module):
+    for op in inner_ops(module):
         if op.name in ("tr_place.on", "tr_place.launch", "tr_place.gemm"):
             names.append(getattr(op, "device", None))
         elif op.name == "gpu.func":

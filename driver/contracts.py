@@ -23,7 +23,7 @@ from ..dialects.signature import (
     parse_signature,
     text_of,
 )
-from ..dialects.types import bits_of, element_of, is_float, static_extents, static_strides
+from ..dialects.types import bits_of, bytes_of, element_of, is_float, static_extents, static_strides
 from ..errors import CompileError
 from ..runtime.devices import NAMES
 from ..runtime.stub_results import slots_of
@@ -145,7 +145,7 @@ def _needs(
     extents = static_extents(argument.type)[: kind.rank]
     promised += [(0, MODEST - 1)] * kind.rank
     strides = static_strides(argument.type) if settled else fixed_strides(argument)
-    size = bits_of(argument.type) // 8
+    size = bytes_of(argument.type)
     same = function.arg_attrs.data[argument.index].data.get(SAME) if function.arg_attrs else None
     written, returned = written_and_returned(argument)
     return Facts(

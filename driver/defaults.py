@@ -17,8 +17,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from ..abi import Array, Constant, Facts, Kind, Records, Scalar, Signature, Tuple
-from ..dialects.facts import DEFAULTS
-from ..dialects.signature import format_kind, text_of
+from ..dialects.signature import DEFAULTS, format_kind, text_of
 from ..errors import CompileError
 from ..runtime.arguments import kind_of, leaves_of
 

@@ -15,11 +15,11 @@ from xdsl.ir import Operation
 
 from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
+from ..analysis.structure import functions
 from ..dialects.loop import enclosing_loops
 from ..dialects.signature import SCHEDULED, format_signature, text_of
 from ..search.prices import core_of
 from ..target import Target
-from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest
 from .dispatch import Kernel
 from .explain_figures import Survey

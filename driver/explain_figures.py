@@ -19,15 +19,13 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ..analysis.aliasing import origins
 from ..analysis.divergence import varying_values
-from ..analysis.ranges import interval
+from ..analysis.ranges import UNKNOWN_TRIPS, interval
 from ..analysis.structure import blocks, controls, inner_ops, statements, terminator
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, ForkOp, ForOp, StoreOp, enclosing_loops
 from ..dialects.types import bits_of, is_float, is_memref, lanes_of
 from ..search import prices
-from ..search.memory import LINE
-from ..search.sizes import UNKNOWN_TRIPS
-from ..target import Target
+from ..target import LINE, Target
 from ..transforms.math import costs
 from .explain_footprints import Box, Footprint, Stream, element_bytes
 from .explain_values import Size, Values

@@ -12,8 +12,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
+from ..analysis.structure import inner_ops
 from ..dialects.signature import SIGNATURE, format_kind
-from ..lowering.stage import ops_in
 from ..runtime.arguments import kind_of
 from .compiling import devices_in
 from .contracts import AnyFunction, is_settled, needs_of, signature_of
@@ -79,7 +79,7 @@ class LoadedFunction(Compiler):
 
 def _with_kernels(function: FuncOp, module: ModuleOp) -> ModuleOp:
     """A module of just the function and what it may launch."""
-    launches = [op for op in ops_in(function) if op.name == "tr_place.launch"]
+    launches = [op for op in inner_ops(function) if op.name == "tr_place.launch"]
     kernels: set[Operation] = {cast(Any, op).kernel for op in launches}
     kept = [op for op in module.ops if op is function or op in kernels or op.name == "gpu.module"]
     return ModuleOp([op.clone() for op in kept], dict(module.attributes))

@@ -11,7 +11,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
 from ..abi import Facts
-from ..dialects.kernel import WIDEST, KernelOp
+from ..dialects.kernel import KernelOp
 from ..lowering.collectives import expand_collectives
 from ..lowering.gpu.emit import emit
 from ..lowering.gpu.kernels import kernels_to_gpu
@@ -20,7 +20,7 @@ from ..runtime.devices.base import Device, Program, PtxCode, View
 from ..runtime.devices.grids import is_aligned_for, load
 from ..runtime.devices.residents import require_aligned
 from ..stack import compiling
-from ..target import Gpu
+from ..target import WIDEST, Gpu
 from .variants import blaming_treadle
 
 STAGES = ("kernel", "gpu", "llvm")

@@ -25,7 +25,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException, VerifyException
 
-from ..analysis.structure import inner_ops
+from ..analysis.structure import functions, inner_ops
 from ..dialects.signature import DEVICE
 from ..dialects.types import is_memref
 from ..errors import InternalError
@@ -42,7 +42,6 @@ from ..transforms.memory_plan import plan_memory
 from ..transforms.narrow_floats import expand_narrow_floats
 from ..transforms.normalize import normalize
 from ..transforms.schedule import Schedule, apply_schedule
-from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest
 from ..transforms.strips import expand_strips
 from ..transforms.threads import expand_threads

@@ -19,7 +19,7 @@ import numpy as np
 
 from ..abi import common_word, fields_of, is_number, is_record, words_of
 from ..dialects.linear import Linear
-from ..dialects.views import make_field
+from ..dialects.loop.build import make_field
 from . import memory
 from .context import Context
 from .operands import make_tuple

@@ -44,7 +44,7 @@ def _long_division(b: Builder, top: SSAValue, bottom: SSAValue) -> SSAValue:
 
     def bring_down(b: Builder, rest: SSAValue, gap: SSAValue) -> tuple[SSAValue, list[SSAValue]]:
         bits = b.min(gap, _SPARE_BITS)
-        rest = b.apply(arith.RemUIOp, b.apply(arith.ShLIOp, rest, bits), divisor)
+        rest = b.rem(b.apply(arith.ShLIOp, rest, bits), divisor)
         gap = b.sub(gap, bits)
         return b.cmp("sgt", gap, 0), [rest, gap]
 

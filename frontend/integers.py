@@ -119,7 +119,7 @@ class Integers:
         return self.b.repeat(
             [self.absolute(x), self.absolute(y)],
             lambda b, pair: (b.cmp("ne", pair[1], 0), pair),
-            lambda b, pair: [pair[1], b.apply(arith.RemUIOp, *pair)],
+            lambda b, pair: [pair[1], b.rem(*pair)],
         )[0]
 
     def lcm(self, x: SSAValue, y: SSAValue) -> SSAValue:

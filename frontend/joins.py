@@ -226,7 +226,7 @@ def _placeholder(cx: Context, type: Attribute) -> SSAValue:
     if not isinstance(type, MemRefType):
         return cx.builder.const(0, type)
     type = cast(Attribute, type)
-    b = Builder(cx.entry, cx.entry.first_op, cx.builder.location)
+    b = Builder.at_start(cx.entry, cx.builder.location)
     empty = b.alloc(element_of(type), [extent or 0 for extent in static_extents(type)])
     return b.create(loop.CastOp, [empty], [type]).result
 

@@ -13,7 +13,7 @@ from ..abi import Scalar
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.views import make_view
+from ..dialects.loop.build import make_view
 from . import sizes
 from .context import Context
 from .sizes import Size

@@ -21,17 +21,19 @@ from xdsl.dialects.builtin import IntegerAttr, UnitAttr, i1, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ..analysis.ranges import modular
+from ..analysis.structure import producer
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop, simd
 from ..dialects.builder import Builder, integer_of
 from ..dialects.linear import Linear
-from ..dialects.types import bits_of, element_of, lanes_of, widen
+from ..dialects.types import bits_of, bytes_of, element_of, lanes_of, widen
 from ..target import Target
 from ..transforms.patterns import Patterns, Replacement
+from ..transforms.vectors.places import index_in_lane
 from ..transforms.vectors.shuffles import part_of
 from . import instructions as ll
 from .addresses import Addresses, bytes_moved
-from .descriptors import DESCRIPTORS, Descriptor, Size, pack, value_of
+from .descriptors import DESCRIPTORS, Descriptor, Size, value_of
 
 _STREAMING_STORE = "x86.avx.movnt.ps.256"
 """LLVM reads a call of this as an aligned `nontemporal` store, of whatever type."""
@@ -60,7 +62,7 @@ def _analyse(op: loop.Access, array: Descriptor) -> Access:
     irregular: dict[SSAValue, list[int]] = {}
     for position, symbol in enumerate(op.symbols):
         factors = [row[position] for row in rows]
-        maker = ll.maker_of(symbol)
+        maker = producer(symbol)
         if type(maker) is vector.BroadcastOp:
             symbol = maker.operands[0]
         if type(maker) is simd.StepOp:
@@ -72,7 +74,7 @@ def _analyse(op: loop.Access, array: Descriptor) -> Access:
             term = Linear.of(symbol if (n := integer_of(symbol)) is None else n)
             subscripts = [s + term * f if f else s for s, f in zip(subscripts, factors)]
     mask = op.mask
-    if mask is not None and type(maker := ll.maker_of(mask)) is vector.BroadcastOp:
+    if mask is not None and type(maker := producer(mask)) is vector.BroadcastOp:
         mask = maker.operands[0]
     if mask is not None and integer_of(mask):
         mask = None
@@ -80,14 +82,6 @@ def _analyse(op: loop.Access, array: Descriptor) -> Access:
     least = op.streaming if isinstance(op, loop.StoreOp) else None
     streaming = None if least is None else least.data
     return Access(array, subscripts, steps, irregular, op.value.type, mask, stored, streaming)
-
-
-def _index_in(b: Builder, indices: SSAValue, lane: int) -> SSAValue:
-    """Takes a lane before it is extended, as LLVM can then load it straight from memory."""
-    maker = ll.maker_of(indices)
-    if maker is not None and (kind := simd.kind_of(maker)) in (arith.ExtSIOp, arith.ExtUIOp):
-        return b.apply(kind, b.extract(maker.operands[0], lane), to=i64)
-    return b.extract(indices, lane)
 
 
 def _spare_slot(b: Builder, size: int) -> SSAValue:
@@ -159,7 +153,7 @@ class AccessLowering(ABC):
         if lane:
             subscripts = [s + lane * step for s, step in zip(subscripts, access.steps)]
         for indices, factors in access.irregular.items():
-            index = Linear.of(self.addresses.shared(_index_in, indices, lane))
+            index = Linear.of(self.addresses.shared(index_in_lane, indices, lane))
             subscripts = [s + index * factor for s, factor in zip(subscripts, factors)]
         return self.addresses.element(access.array, subscripts)
 
@@ -197,7 +191,7 @@ class _Lowering(AccessLowering):
 
     def stream(self, b: Builder, access: Access, pointer: SSAValue) -> Sequence[SSAValue]:
         """AArch64 cores find out by themselves that whole lines are written."""
-        stored, size = access.stored, ll.bytes_of(access.type)
+        stored, size = access.stored, ll.size_of(access.type)
         whole = access.mask is None and size >= 16 and size.bit_count() == 1
         if self.target.machine != "x86_64" or stored is None or not whole:
             return _contiguous(b, access, pointer)
@@ -210,7 +204,7 @@ class _Lowering(AccessLowering):
                 _call(b, _STREAMING_STORE, ll.advance(b, pointer, n * piece), part)
             return ()
 
-        fewest = (access.streaming or 0) // ll.bytes_of(element_of(access.type))
+        fewest = (access.streaming or 0) // bytes_of(access.type)
         low_bits = self.addresses.shared(_alignment_mask, piece, fewest, *access.array.extents)
         aligned = b.cmp("eq", b.and_(ll.address_of(b, pointer), low_bits), 0)
         return b.branch(aligned, past_the_caches, lambda b: _contiguous(b, access, pointer))
@@ -231,7 +225,7 @@ class _Lowering(AccessLowering):
         element, mask, shared = element_of(access.type), access.mask, self.addresses.shared
         pointers = [self.lane(access, lane) for lane in range(lanes_of(access.type))]
         if mask is not None:
-            spare = shared(_spare_slot, ll.bytes_of(element))
+            spare = shared(_spare_slot, ll.size_of(element))
             pointers = [
                 _either(b, shared(Builder.extract, mask, lane), pointer, spare)
                 for lane, pointer in enumerate(pointers)
@@ -268,7 +262,7 @@ def _collapse(op: loop.CollapseOp, b: Builder) -> Replacement:
     merged = reduce(b.mul, [value_of(b, array.extents[axis]) for axis in axes])
     extents = (*(array.extents[axis] for axis in kept), merged)
     strides = tuple(array.strides[axis] for axis in (*kept, axes[-1]))
-    return pack(b, Descriptor(array.pointer, extents, strides).parts(b), op.result.type)
+    return Descriptor(array.pointer, extents, strides).as_memref(b, op.result.type)
 
 
 def access_patterns(target: Target) -> Patterns:

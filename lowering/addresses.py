@@ -15,6 +15,7 @@ from typing import cast
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from ..analysis.structure import home
 from ..dialects.builder import Builder, wrap
 from ..dialects.linear import Linear
 from .descriptors import Descriptor, Size
@@ -52,10 +53,7 @@ class Addresses:
         self._depths = {place.block: depth for depth, place in enumerate(self._places)}
 
     def depth(self, value: Size) -> int:
-        if isinstance(value, int):
-            return 0
-        owner = value.owner
-        return self._depths.get(owner if isinstance(owner, Block) else owner.parent, 0)
+        return 0 if isinstance(value, int) else self._depths.get(home(value), 0)
 
     def shared(self, make: Callable[..., SSAValue], *operands: Size) -> SSAValue:
         """`make(builder, *operands)`, in the outermost block that has all the operands."""

@@ -19,22 +19,18 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ..abi import MODEST
 from ..analysis.lifetimes import Lifetime, known_extents, lifetime, on_stack
+from ..analysis.structure import inner_ops
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.llvm import POINTER
-from ..dialects.types import element_of
+from ..dialects.types import bytes_of
 from ..transforms.patterns import replace
 from . import instructions as ll
-from .descriptors import Descriptor, Size, pack, value_of
+from .descriptors import Descriptor, Size, times, value_of
 from .heaps import Heap, exists, heap_of
-from .stage import ops_in
 
 if TYPE_CHECKING:
     from ..dialects.place.arenas import ArenaOp, CarveOp
-
-
-def _times(b: Builder, x: Size, y: Size) -> Size:
-    return x * y if isinstance(x, int) and isinstance(y, int) else b.mul(x, y)
 
 
 def _check_extents(b: Builder, extents: Sequence[Size], element: int) -> None:
@@ -70,7 +66,7 @@ def _spare_row(op: loop.AllocOp, b: Builder, holders: Sequence[SSAValue]) -> SSA
     """
     row_bytes = 2 * ll.SLOT
     table_bytes = row_bytes * (len(holders) + 1)
-    entry = ll.at_start(ll.frame_of(op), op)
+    entry = Builder.at_start(ll.frame_of(op), op.location)
     table = ll.stack_bytes(entry, table_bytes)
     ll.clear(entry, table, table_bytes)
     pointers = [ll.address_of(b, Descriptor.of(holder).pointer) for holder in holders]
@@ -100,7 +96,7 @@ def _recycled(op: loop.AllocOp, b: Builder, size: SSAValue, life: Lifetime) -> S
 
 
 def _on_stack(op: loop.AllocOp, b: Builder, size: int) -> SSAValue:
-    pointer = ll.stack_bytes(ll.at_start(ll.frame_of(op), op), size)
+    pointer = ll.stack_bytes(Builder.at_start(ll.frame_of(op), op.location), size)
     if op.zeroed:
         ll.clear(b, pointer, size)
     return pointer
@@ -127,12 +123,12 @@ def _in_arena(op: CarveOp, b: Builder, size: SSAValue, life: Lifetime) -> SSAVal
 
 def _lower_array(op: loop.AllocOp | CarveOp, life: Lifetime, stacked: bool) -> None:
     b, extents = Builder.before(op), known_extents(op.result, op.extents)
-    element = ll.bytes_of(element_of(op.result.type))
+    element = bytes_of(op.result.type)
     _check_extents(b, extents, element)
     size: Size = element
     strides: list[Size] = [0] * len(extents)
     for axis in reversed(op.order):
-        strides[axis], size = size, _times(b, size, extents[axis])
+        strides[axis], size = size, times(b, size, extents[axis])
     if not isinstance(op, loop.AllocOp):
         pointer = _in_arena(op, b, value_of(b, size), life)
     elif stacked:
@@ -141,8 +137,7 @@ def _lower_array(op: loop.AllocOp | CarveOp, life: Lifetime, stacked: bool) -> N
         pointer = _recycled(op, b, value_of(b, size), life)
     else:
         pointer = _on_heap(op, b, value_of(b, size), life)
-    parts = Descriptor(pointer, tuple(extents), tuple(strides)).parts(b)
-    replace(op, pack(b, parts, op.result.type))
+    replace(op, Descriptor(pointer, tuple(extents), tuple(strides)).as_memref(b, op.result.type))
 
 
 def _lower_arena(op: ArenaOp) -> None:
@@ -152,7 +147,7 @@ def _lower_arena(op: ArenaOp) -> None:
     (block,) = b.branch(needed, lambda b: [heap.attempt(b, op.size)], lambda _: [null])
     _release_unless_null(_at_end(op), heap, block)
     extent = b.select(exists(b, block), op.size, 0)
-    replace(op, pack(b, Descriptor(block, (extent,), (1,)).parts(b), op.result.type))
+    replace(op, Descriptor(block, (extent,), (1,)).as_memref(b, op.result.type))
 
 
 def _lower_worker(op: Operation) -> None:
@@ -168,7 +163,7 @@ _OTHERS: dict[str, Callable[[Any], None]] = {
 
 
 def lower_allocations(module: ModuleOp) -> None:
-    ops = [op for op in ops_in(module) if op.name in _ARRAYS or op.name in _OTHERS]
+    ops = [op for op in inner_ops(module) if op.name in _ARRAYS or op.name in _OTHERS]
     lifetimes = {op: lifetime(op) for op in ops if op.name in _ARRAYS}
     stacked = on_stack({op: life for op, life in lifetimes.items() if type(op) is loop.AllocOp})
     for op in ops:

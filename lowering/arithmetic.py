@@ -19,13 +19,14 @@ from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, UnitAttr, 
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ..analysis.structure import inner_ops
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop, simd
 from ..dialects.builder import Builder, integer_of
 from ..dialects.types import bits_of, element_of, lanes_of
 from ..transforms.patterns import Patterns, Replacement
 from .instructions import i32_array, intrinsic, intrinsic_properties
-from .stage import ARITHMETIC, Lowering, ops_in, sweep
+from .stage import ARITHMETIC, Lowering, sweep
 
 _Kind: TypeAlias = type[Operation]
 _Properties: TypeAlias = Callable[[Operation], Mapping[str, Attribute]]
@@ -221,7 +222,7 @@ def _stretch(op: vector.BroadcastOp, b: Builder) -> Replacement:
 
 def lower_arithmetic(module: ModuleOp) -> None:
     sweep(_PATTERNS, module)
-    for op in ops_in(module):
+    for op in inner_ops(module):
         if twin := _TWINS.get(type(op)):
             op.properties = dict(twin[1](op))
             op.__class__ = twin[0]

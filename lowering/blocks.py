@@ -17,12 +17,12 @@ from xdsl.dialects import llvm, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ..analysis.structure import ancestors
+from ..analysis.structure import ancestors, inner_ops
 from ..dialects import llvm as tr_llvm
 from ..dialects.builder import Builder
 from ..transforms.patterns import Patterns, Replacement, erase
 from .instructions import frame_of, i32_array
-from .stage import Lowering, LoweringError, ops_in
+from .stage import Lowering, LoweringError
 
 _Edge: TypeAlias = tuple[Block, Sequence[SSAValue]]
 
@@ -56,11 +56,8 @@ def _end_of(region: Region) -> Operation:
 
 
 def _leave(exit: tr_llvm.ExitOp) -> None:
-    b, catchers = (
-        Builder.before(exit),
-        (o for o in ancestors(exit) if tr_llvm.CATCHES in o.attributes),
-    )
-    if catcher := next(catchers, None):
+    b = Builder.before(exit)
+    if catcher := next((op for op in ancestors(exit) if tr_llvm.CATCHES in op.attributes), None):
         _jump(b, (catcher.regions[1].blocks[0], ()))
     else:
         b.create(llvm.ReturnOp, exit.operands[:])
@@ -123,7 +120,7 @@ def _call_state(op: tr_llvm.CallStateOp, b: Builder) -> Replacement:
 
 
 def lower_to_blocks(module: ModuleOp) -> None:
-    for op in reversed(ops_in(module)):  # backwards, so that a split moves each op only once
+    for op in reversed(inner_ops(module)):  # backwards, so that a split moves each op only once
         _BLOCKS.rewrite(op)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ..analysis.structure import inner_ops
 from ..dialects.signature import DEVICE
 from ..target import Target
 from .arithmetic import lower_arithmetic
@@ -17,7 +18,7 @@ from .functions import lower_functions
 from .loops import lower_loops
 from .memory import lower_memory
 from .processor import fit_processor
-from .stage import FINAL, Lowering, ops_in, require_known_types, require_only
+from .stage import FINAL, Lowering, require_known_types, require_only
 
 
 def lower(module: ModuleOp, target: Target) -> None:
@@ -30,7 +31,7 @@ def lower(module: ModuleOp, target: Target) -> None:
     expand_arithmetic(module)
     lower_functions(module)
     lower_memory(module, target)
-    if DEVICE in module.attributes or any(op.name == "tr_place.gemm" for op in ops_in(module)):
+    if DEVICE in module.attributes or any(op.name == "tr_place.gemm" for op in inner_ops(module)):
         from .host.requests import lower_requests
 
         lower_requests(module)

@@ -4,29 +4,29 @@
     %d = tr_loop.dim %a[0]                   (uses of %d now use %n)
 
 While lowering is under way, an `unrealized_conversion_cast` makes a memref of its parts. An op that
-derives one array from another needs only a pattern here, from `Descriptor.of` to `pack`.
+derives one array from another needs only a pattern here, from `Descriptor.of` to `as_memref`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import TypeAlias
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import MemRefType, UnrealizedConversionCastOp, i64
-from xdsl.ir import Attribute, Block, Operation, SSAValue
-from xdsl.irdl import IRDLOperation
+from xdsl.ir import Attribute, Operation, SSAValue
 
+from ..analysis.structure import inner_ops, producer
 from ..dialects import loop
 from ..dialects.builder import Builder, integer_of
 from ..dialects.llvm import POINTER
-from ..dialects.types import element_of, is_memref, static_extents, static_strides
+from ..dialects.types import bytes_of, is_memref, static_extents, static_strides
 from ..transforms.patterns import Patterns, Replacement, erase, replace
-from .instructions import advance, at_start, bytes_of, maker_of
+from .instructions import advance
 from .reshapes import needs_no_copy, new_strides
-from .stage import ops_in
+from .spreading import Spreading, joined
 
 Size: TypeAlias = SSAValue | int
 
@@ -44,7 +44,7 @@ class Descriptor:
     def of(array: SSAValue) -> Descriptor:
         """The parts of a memref, as numbers where they are known."""
         pointer, *values = _parts_of(array)
-        size = bytes_of(element_of(array.type))
+        size = bytes_of(array.type)
         extents = static_extents(array.type)
         strides = [None if n is None else n * size for n in static_strides(array.type)]
         known = [integer_of(v) if n is None else n for v, n in zip(values, [*extents, *strides])]
@@ -54,28 +54,28 @@ class Descriptor:
     def parts(self, b: Builder) -> list[SSAValue]:
         return [self.pointer, *(value_of(b, size) for size in self.extents + self.strides)]
 
+    def as_memref(self, b: Builder, type: Attribute) -> SSAValue:
+        return joined(b, self.parts(b), type)
+
 
 def value_of(b: Builder, size: Size) -> SSAValue:
     return b.const(size) if isinstance(size, int) else size
 
 
-def part_types(type: Attribute) -> list[Attribute]:
-    """The types that stand for one value."""
-    if isinstance(type, MemRefType):
-        return [POINTER, *[i64] * (2 * type.get_num_dims())]
-    return [type]
+def times(b: Builder, x: Size, y: Size) -> Size:
+    return x * y if isinstance(x, int) and isinstance(y, int) else b.mul(x, y)
 
 
-def pack(b: Builder, parts: Sequence[SSAValue], type: Attribute) -> SSAValue:
-    """The value that `parts` stand for."""
-    if type.name != MemRefType.name:
-        return parts[0]
-    return b.create(UnrealizedConversionCastOp, parts, [type]).results[0]
+def _part_types(type: Attribute) -> list[Attribute] | None:
+    return [POINTER, *[i64] * (2 * type.get_num_dims())] if isinstance(type, MemRefType) else None
+
+
+MEMREFS = Spreading(_part_types, lambda b, array: Descriptor.of(array).parts(b))
 
 
 def _parts_of(array: SSAValue) -> Sequence[SSAValue]:
-    maker = maker_of(array)
-    types = part_types(array.type)
+    maker = producer(array)
+    types = _part_types(array.type) or []
     if isinstance(maker, UnrealizedConversionCastOp):
         names = [type.name for type in maker.operand_types[:1]]  # a pointer, to any address space
         if names == [POINTER.name] and list(maker.operand_types[1:]) == types[1:]:
@@ -83,53 +83,25 @@ def _parts_of(array: SSAValue) -> Sequence[SSAValue]:
     for use in array.uses:
         if isinstance(user := use.operation, UnrealizedConversionCastOp):
             return user.results
-    owner = array.owner
-    b = Builder(owner, owner.first_op) if isinstance(owner, Block) else Builder.after(owner)
-    return b.create(UnrealizedConversionCastOp, [array], types).results
-
-
-def flatten(b: Builder, values: Iterable[SSAValue]) -> list[SSAValue]:
-    return [p for v in values for p in (Descriptor.of(v).parts(b) if is_memref(v) else [v])]
-
-
-def regroup(b: Builder, parts: Iterable[SSAValue], types: Iterable[Attribute]) -> list[SSAValue]:
-    """The opposite of `flatten`."""
-    rest = iter(parts)
-    return [pack(b, [next(rest) for _ in part_types(type)], type) for type in types]
-
-
-def split_arguments(b: Builder) -> None:
-    """Gives the builder's block the parts of each memref that it takes."""
-    for argument in filter(is_memref, b.block.args):
-        parts = [b.block.insert_arg(type, argument.index) for type in part_types(argument.type)]
-        argument.replace_all_uses_with(pack(b, parts, argument.type))
-        b.block.erase_arg(argument)
+    return Builder.below(array).create(UnrealizedConversionCastOp, [array], types).results
 
 
 @DESCRIPTORS.on(loop.ForOp, loop.YieldOp, scf.IfOp, scf.WhileOp, scf.ConditionOp, scf.YieldOp)
-def _pass_parts(op: IRDLOperation, b: Builder) -> Replacement:
-    if not any(map(is_memref, (*op.operands, *op.results))):
-        return None
-    regions = [op.detach_region(region) for region in op.regions]
-    for region in regions:
-        split_arguments(at_start(region.block, op))
-    types = [part for type in op.result_types for part in part_types(type)]
-    new = b.create(type(op), flatten(b, op.operands), types, regions, **op.properties)
-    new.attributes = op.attributes
-    return regroup(b, new.results, op.result_types)
+def _pass_parts(op: Operation, b: Builder) -> Replacement:
+    return MEMREFS.pass_parts(op, b) if any(map(is_memref, (*op.operands, *op.results))) else None
 
 
 @DESCRIPTORS.on(arith.SelectOp)
 def _select(op: arith.SelectOp, b: Builder) -> Replacement:
     if not is_memref(op.result):
         return None
-    pairs = zip(flatten(b, [op.lhs]), flatten(b, [op.rhs]))
-    return pack(b, [b.select(op.cond, *pair) for pair in pairs], op.result.type)
+    pairs = zip(*(Descriptor.of(choice).parts(b) for choice in (op.lhs, op.rhs)))
+    return joined(b, [b.select(op.cond, *pair) for pair in pairs], op.result.type)
 
 
 @DESCRIPTORS.on(loop.CastOp)
 def _cast(op: loop.CastOp, b: Builder) -> Replacement:
-    return pack(b, Descriptor.of(op.array).parts(b), op.result.type)
+    return Descriptor.of(op.array).as_memref(b, op.result.type)
 
 
 @DESCRIPTORS.on(loop.RowsOp)
@@ -139,7 +111,7 @@ def _rows(op: loop.RowsOp, b: Builder) -> Replacement:
     pointer = advance(b, whole.pointer, b.mul(op.start, stride))
     extents = (op.rows, op.columns, *whole.extents[1:])
     view = Descriptor(pointer, extents, (b.mul(op.pitch, stride), *whole.strides))
-    return pack(b, view.parts(b), op.result.type)
+    return view.as_memref(b, op.result.type)
 
 
 def _distance(b: Builder, steps: Sequence[Size], strides: Sequence[Size]) -> SSAValue:
@@ -156,7 +128,7 @@ def _view(op: loop.ViewOp, b: Builder) -> Replacement:
         offset = b.select(b.cmp("eq", extent, 0), 0, offset)
     strides = [_distance(b, row, whole.strides) for row in op.steps]
     strides = [b.mul(*pair) for pair in zip(strides, op.times)] or strides
-    return pack(b, [advance(b, whole.pointer, offset), *op.extents, *strides], op.result.type)
+    return joined(b, [advance(b, whole.pointer, offset), *op.extents, *strides], op.result.type)
 
 
 @DESCRIPTORS.on(loop.ReshapeOp, loop.CanReshapeOp)
@@ -164,18 +136,18 @@ def _reshape(op: loop.ReshapeOp | loop.CanReshapeOp, b: Builder) -> Replacement:
     pointer, *sizes = Descriptor.of(op.array).parts(b)
     question = sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :], op.extents
     if isinstance(op, loop.CanReshapeOp):
-        element = bytes_of(element_of(op.array.type))
+        element = bytes_of(op.array.type)
         return needs_no_copy(b, *question, element if op.dense else None)
-    return pack(b, [pointer, *op.extents, *new_strides(b, *question)], op.result.type)
+    return joined(b, [pointer, *op.extents, *new_strides(b, *question)], op.result.type)
 
 
 @DESCRIPTORS.on(loop.FieldOp)
 def _field(op: loop.FieldOp, b: Builder) -> Replacement:
-    whole, size = Descriptor.of(op.array), bytes_of(element_of(op.result.type))
+    whole, size = Descriptor.of(op.array), bytes_of(op.result.type)
     inner = [(stride or 0) * size for stride in static_strides(op.result.type)[op.kept :]]
     pointer = advance(b, whole.pointer, op.span.start)
     field = Descriptor(pointer, (*whole.extents[:-1], *op.shape), (*whole.strides[:-1], *inner))
-    return pack(b, field.parts(b), op.result.type)
+    return field.as_memref(b, op.result.type)
 
 
 @DESCRIPTORS.on(loop.DimOp)
@@ -185,9 +157,9 @@ def _dim(op: loop.DimOp, b: Builder) -> Replacement:
 
 def fold_casts(root: Operation) -> None:
     """Removes the casts that undo each other, and those that nothing uses."""
-    for op in reversed(ops_in(root)):
+    for op in reversed(inner_ops(root)):
         if type(op) is UnrealizedConversionCastOp:
-            maker = maker_of(op.operands[0]) if len(op.operands) == 1 else None
+            maker = producer(op.operands[0]) if len(op.operands) == 1 else None
             undone = isinstance(maker, UnrealizedConversionCastOp)
             if undone and maker.operand_types == op.result_types:
                 replace(op, maker.operands[:])

@@ -17,15 +17,13 @@ from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from ..analysis.structure import producer
 from ..dialects import llvm as tr_llvm
 from ..dialects.types import lanes_of
 from ..target import Target
 from .functions import NOALIAS
-from .instructions import maker_of
 from .spelling import literal, symbol, type_name
 from .stage import LoweringError
-
-__all__ = ["INSTRUCTIONS", "Write", "Writer", "emit", "symbol"]
 
 _METADATA = [
     '!0 = !{!"branch_weights", i32 1048575, i32 1}',
@@ -44,7 +42,7 @@ class Names(dict[SSAValue, str]):
         """By identity, since a type is slow to hash."""
 
     def __missing__(self, value: SSAValue) -> str:
-        op = maker_of(value)
+        op = producer(value)
         constant = _CONSTANTS.get(type(op))
         name = self[value] = (constant and constant(self, op)) or f"%v{len(self)}"
         return name

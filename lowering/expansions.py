@@ -6,6 +6,7 @@ arith.floordivsi %a, %b    ->    %a / %b - (the remainder is not 0, and differs 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from xdsl.dialects import arith, vector
 from xdsl.dialects.builtin import IntegerType, ModuleOp
@@ -101,10 +102,7 @@ def _reduction(op: vector.ReductionOp, b: Builder) -> Replacement:
         terms.append(intrinsic(b, f"vector.reduce.{name}", [value], op.dest.type))
     else:
         return None
-    total = terms[0]
-    for term in terms[1:]:
-        total = b.apply(kind, total, term)
-    return total
+    return reduce(partial(b.apply, kind), terms)
 
 
 def expand_arithmetic(module: ModuleOp) -> None:

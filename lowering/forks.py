@@ -20,6 +20,7 @@ from xdsl.dialects import arith, llvm, vector
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, i32, i64
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 
+from ..analysis.structure import home, inner_ops, producer
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop, simd
 from ..dialects.builder import Builder
@@ -28,7 +29,7 @@ from ..dialects.types import is_memref
 from ..transforms.patterns import Patterns, Replacement, erase
 from . import instructions as ll
 from .functions import NOALIAS, define
-from .stage import Lowering, LoweringError, ops_in, sweep
+from .stage import Lowering, LoweringError, sweep
 
 _REMADE = (arith.ConstantOp, llvm.ConstantOp, simd.StepOp, vector.BroadcastOp)
 """A task makes these again, which is cheaper than capturing them and lets LLVM see them."""
@@ -38,18 +39,17 @@ _FORKS = Patterns()
 
 def _capture(op: loop.ForkOp) -> list[SSAValue]:
     """Closes the body over what it uses: returns those values, and makes them its parameters."""
-    ops = ops_in(op)
+    ops = inner_ops(op)
     blocks = {op.block, *(block for o in ops for region in o.regions for block in region.blocks)}
-    entry = ll.at_start(op.block, op)
+    entry = Builder.at_start(op.block, op.location)
     captured: list[SSAValue] = []
     inner: dict[SSAValue, SSAValue] = {}
 
     def within(value: SSAValue) -> SSAValue:
-        owner = value.owner
-        if (owner if isinstance(owner, Block) else owner.parent) in blocks:
+        if home(value) in blocks:
             return value
         if value not in inner:
-            if isinstance(owner, _REMADE):
+            if isinstance(owner := value.owner, _REMADE):
                 copy = owner.clone({operand: within(operand) for operand in owner.operands})
                 inner[value] = entry.insert(copy).results[0]
             else:
@@ -65,7 +65,7 @@ def _capture(op: loop.ForkOp) -> list[SSAValue]:
 
 
 def _origin(pointer: SSAValue) -> SSAValue:
-    while isinstance(maker := ll.maker_of(pointer), llvm.GEPOp):
+    while isinstance(maker := producer(pointer), llvm.GEPOp):
         pointer = maker.ptr
     return pointer
 
@@ -106,7 +106,7 @@ def _task_name(function: llvm.FuncOp) -> str:
 
 def _offsets(captured: Sequence[SSAValue]) -> list[int]:
     """Where each value lies among the captures, and then their size."""
-    slots = (-(-ll.bytes_of(value.type) // ll.SLOT) for value in captured)
+    slots = (-(-ll.size_of(value.type) // ll.SLOT) for value in captured)
     return [ll.SLOT * slot for slot in accumulate(slots, initial=0)]
 
 
@@ -139,7 +139,7 @@ def _fork(op: loop.ForkOp, b: Builder) -> Replacement:
         raise LoweringError.at(op, "tr-lower-memory must run first")
     name = _outline(op, function, captured)
     offsets = _offsets(captured)
-    captures = ll.stack_bytes(ll.at_start(frame, op), offsets[-1])
+    captures = ll.stack_bytes(Builder.at_start(frame, op.location), offsets[-1])
 
     def alone(b: Builder) -> Sequence[SSAValue]:
         return [_call(b, name, [*captured, b.const(0), ll.call_state(b)])]

@@ -32,8 +32,8 @@ from ..dialects.facts import is_noalias
 from ..dialects.llvm import POINTER
 from ..dialects.types import is_memref
 from ..transforms.patterns import Patterns, Replacement, erase
-from .descriptors import flatten, fold_casts, part_types, split_arguments
-from .instructions import SLOT, at_start, bytes_of, fill_slots
+from .descriptors import MEMREFS, fold_casts
+from .instructions import SLOT, fill_slots, size_of
 from .stage import Lowering, LoweringError, sweep
 
 NOALIAS = "llvm.noalias"
@@ -71,9 +71,9 @@ def _take_halves_as_bits(b: Builder) -> None:
 
 def _return(op: func.ReturnOp, results: SSAValue) -> None:
     b = Builder.before(op)
-    values = flatten(b, op.operands)
+    values = MEMREFS.flatten(b, op.operands)
     for value in values:
-        if value.type.name == VectorType.name or bytes_of(value.type) > SLOT:
+        if value.type.name == VectorType.name or size_of(value.type) > SLOT:
             raise LoweringError.at(op, f"a result of type {value.type} does not fit a slot")
     stored = [b.apply(arith.ExtUIOp, v, to=i8) if v.type == i1 else v for v in values]
     fill_slots(b, results, stored)
@@ -91,9 +91,9 @@ def _function(op: func.FuncOp, b: Builder) -> Replacement:
     for argument in block.args:
         if is_memref(argument) and is_noalias(argument):
             noalias.append(position)
-        position += len(part_types(argument.type))
-    entry = at_start(block, op)
-    split_arguments(entry)
+        position += len(MEMREFS.part_types(argument.type) or [argument.type])
+    entry = Builder.at_start(block, op.location)
+    MEMREFS.split_arguments(entry)
     _take_halves_as_bits(entry)
     results, _ = (block.insert_arg(POINTER, len(block.args)) for _ in range(2))
     if isinstance(block.last_op, func.ReturnOp):

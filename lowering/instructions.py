@@ -17,13 +17,13 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
-from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop
 from ..dialects.builder import Arm, Builder
 from ..dialects.llvm import POINTER
-from ..dialects.types import bits_of, lanes_of
+from ..dialects.types import bytes_of, lanes_of
 from .stage import LoweringError
 
 SLOT = 8
@@ -42,13 +42,9 @@ def _alignment(size: int) -> Attribute:
     return IntegerAttr(size, i64)
 
 
-def bytes_of(type: Attribute) -> int:
+def size_of(type: Attribute) -> int:
     """The size in memory of a scalar, or at most that of a vector."""
-    return 8 if isinstance(type, llvm.LLVMPointerType) else -(-bits_of(type) // 8) * lanes_of(type)
-
-
-def maker_of(value: SSAValue) -> Operation | None:
-    return value.op if isinstance(value, OpResult) else None
+    return 8 if isinstance(type, llvm.LLVMPointerType) else bytes_of(type) * lanes_of(type)
 
 
 def frame_of(op: Operation) -> Block:
@@ -59,11 +55,6 @@ def frame_of(op: Operation) -> Block:
             return cast(Block, parent.regions[0].first_block)
         parent = parent.parent_op()
     raise LoweringError.at(op, "it is outside any function")
-
-
-def at_start(block: Block, op: Operation) -> Builder:
-    """A builder at the start of `block`, with the location of `op`."""
-    return Builder(block, block.first_op, op.location)
 
 
 def stack_bytes(b: Builder, size: int) -> SSAValue:

@@ -16,12 +16,12 @@ from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import IntegerType, ModuleOp, f32, i1
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
+from ..analysis.structure import inner_ops
 from ..dialects import llvm as tr_llvm
 from ..dialects import simd
 from ..dialects.builder import Builder, constant_of
 from ..dialects.types import bits_of, element_of, lanes_of, widen
-from .instructions import at_start, intrinsic
-from .stage import ops_in
+from .instructions import intrinsic
 
 
 def _is_mask(value: SSAValue) -> bool:
@@ -62,7 +62,7 @@ def _widen_argument(argument: BlockArgument, bits: int) -> None:
         mask = branch.operands[start + position]
         branch.operands[start + position] = _extend(Builder.before(branch), mask, bits)
     wide = block.insert_arg(widen(IntegerType(bits), lanes_of(argument.type)), position)
-    b = at_start(block, cast(Operation, block.first_op))
+    b = Builder.at_start(block, cast(Operation, block.first_op).location)
     argument.replace_all_uses_with(b.cmp("slt", wide, 0))
     block.erase_arg(argument)
 
@@ -88,7 +88,7 @@ def widen_masks(module: ModuleOp, vector_bytes: int) -> None:
         for argument in filter(_is_mask, block.args):
             if _is_branched_to(block):
                 _widen_argument(argument, _filling(argument, vector_bytes))
-    for op in ops_in(module):
+    for op in inner_ops(module):
         for result in op.results:
             if _is_mask(result) and constant_of(result) is None:
                 _widen_result(result, vector_bytes)

@@ -24,12 +24,19 @@ from xdsl.passes import ModulePass
 
 from ..abi import MODEST, PATIENCE_OFFSET
 from ..analysis.ranges import linear, remembering, trips
-from ..analysis.structure import accesses, blocks, defined_in, holds_loop, producer, terminator
+from ..analysis.structure import (
+    accesses,
+    blocks,
+    defined_in,
+    functions,
+    holds_loop,
+    producer,
+    terminator,
+)
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import ForkOp, ForOp, IndexOp, LoadOp, enclosing_loops
 from ..transforms.patterns import replace
 from ..transforms.regions import carry_more, with_results
-from ..transforms.simplify import functions
 from . import instructions as ll
 
 _PROMPT = 1 << 30

@@ -16,22 +16,13 @@ from ..dialects.mma.layouts import ALONG
 from ..dialects.types import bits_of
 
 
-def remainder(b: Builder, value: SSAValue, divisor: int) -> SSAValue:
-    """Of a value that is not negative."""
-    return b.apply(arith.RemUIOp, value, divisor)
-
-
-def _as(b: Builder, value: SSAValue, type: Attribute) -> SSAValue:
-    return value if value.type == type else b.apply(arith.BitcastOp, value, to=type)
-
-
 def pack(b: Builder, values: Sequence[SSAValue], register: Attribute) -> list[SSAValue]:
     """Registers that hold the values, lowest bits first."""
     bits = bits_of(values[0].type)
     count = bits_of(register) // bits
     if count == 1:
-        return [_as(b, value, register) for value in values]
-    wide = [b.apply(arith.ExtUIOp, _as(b, v, IntegerType(bits)), to=i32) for v in values]
+        return [b.bitcast(value, register) for value in values]
+    wide = [b.apply(arith.ExtUIOp, b.bitcast(v, IntegerType(bits)), to=i32) for v in values]
     placed = [
         b.apply(arith.ShLIOp, v, n % count * bits) if n % count else v for n, v in enumerate(wide)
     ]
@@ -41,20 +32,20 @@ def pack(b: Builder, values: Sequence[SSAValue], register: Attribute) -> list[SS
 def unpack(b: Builder, registers: Sequence[SSAValue], stored: Attribute) -> list[SSAValue]:
     bits = bits_of(stored)
     if bits == bits_of(registers[0].type):
-        return [_as(b, register, stored) for register in registers]
+        return [b.bitcast(register, stored) for register in registers]
     shifted = [
         b.apply(arith.ShRUIOp, register, shift) if shift else register
         for register in registers
         for shift in range(0, 32, bits)
     ]
-    return [_as(b, b.apply(arith.TruncIOp, v, to=IntegerType(bits)), stored) for v in shifted]
+    return [b.bitcast(b.apply(arith.TruncIOp, v, to=IntegerType(bits)), stored) for v in shifted]
 
 
 def runs(b: Builder, fragment: Fragment, lane: SSAValue) -> list[list[tuple[Linear, Linear]]]:
     """For each block, the row and column of each stored value in that lane's run."""
     packing, (rows, columns) = fragment.element.packing, fragment.extents
     run = fragment.run // packing
-    across, along = Linear.of(b.div(lane, ALONG)), Linear.of(remainder(b, lane, ALONG)) * run
+    across, along = Linear.of(b.div(lane, ALONG)), Linear.of(b.rem(lane, ALONG)) * run
 
     def position(first: tuple[int, int], n: int) -> tuple[Linear, Linear]:
         pair = across + first[0], along + first[1] // packing + n

@@ -6,21 +6,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnrealizedConversionCastOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
-from ..analysis.structure import Structured, blocks, producer
+from ..analysis.structure import Structured, blocks, inner_ops, producer
 from ..dialects.builder import Builder
 from ..dialects.loop import YieldOp
 from ..transforms.patterns import erase, replace
-from .stage import ops_in
 
 PartTypes: TypeAlias = Callable[[Attribute], Sequence[Attribute] | None]
 """What a type comes apart into. None if it stays whole."""
+
+_PASSES_VALUES = Structured | YieldOp | scf.YieldOp | scf.ConditionOp
 
 
 def joined(b: Builder, parts: Sequence[SSAValue], type: Attribute) -> SSAValue:
@@ -33,42 +35,52 @@ def parts_of(value: SSAValue) -> list[SSAValue]:
     return list(op.operands) if isinstance(op, UnrealizedConversionCastOp) else [value]
 
 
-def _spread_arguments(block: Block, part_types: PartTypes, b: Builder) -> None:
-    for whole in block.args:
-        if (types := part_types(whole.type)) is not None:
-            parts = [block.insert_arg(type, whole.index) for type in types]
-            start = Builder(block, block.first_op, b.location)
-            whole.replace_all_uses_with(joined(start, parts, whole.type))
-            block.erase_arg(whole)
+@dataclass(frozen=True)
+class Spreading:
+    """How the values of some types come apart, and are put together again."""
 
+    part_types: PartTypes
+    split: Callable[[Builder, SSAValue], Sequence[SSAValue]] = lambda _, value: parts_of(value)
+    join: Callable[[Builder, Sequence[SSAValue], Attribute], SSAValue] = joined
 
-def _spread_structure(op: Operation, part_types: PartTypes) -> None:
-    b = Builder.before(op)
-    for block in blocks(op):
-        _spread_arguments(block, part_types, b)
-    groups = [part_types(type) for type in op.result_types]
-    types = [t for whole, group in zip(op.result_types, groups) for t in group or [whole]]
-    operands = [part for value in op.operands for part in parts_of(value)]
-    regions = [op.detach_region(region) for region in op.regions]
-    results = iter(b.create(type(op), operands, types, regions, **op.properties).results)
-    values = [
-        next(results) if group is None else joined(b, [next(results) for _ in group], whole)
-        for whole, group in zip(op.result_types, groups)
-    ]
-    replace(op, values)
+    def takes(self, value: SSAValue) -> bool:
+        return self.part_types(value.type) is not None
+
+    def flatten(self, b: Builder, values: Iterable[SSAValue]) -> list[SSAValue]:
+        return [part for v in values for part in (self.split(b, v) if self.takes(v) else [v])]
+
+    def split_arguments(self, b: Builder) -> None:
+        """Gives the builder's block the parts of each such value that it takes."""
+        for whole in b.block.args:
+            if (types := self.part_types(whole.type)) is not None:
+                parts = [b.block.insert_arg(type, whole.index) for type in types]
+                whole.replace_all_uses_with(self.join(b, parts, whole.type))
+                b.block.erase_arg(whole)
+
+    def pass_parts(self, op: Operation, b: Builder) -> list[SSAValue]:
+        """What replaces a loop, a branch, or the op that ends a block of one."""
+        for block in blocks(op):
+            self.split_arguments(Builder.at_start(block, op.location))
+        groups = [(type, self.part_types(type)) for type in op.result_types]
+        types = [part for whole, parts in groups for part in parts or [whole]]
+        regions = [op.detach_region(region) for region in op.regions]
+        new = b.create(type(op), self.flatten(b, op.operands), types, regions, **op.properties)
+        new.attributes, rest = op.attributes, iter(new.results)
+        return [
+            self.join(b, [next(rest) for _ in parts], whole) if parts else next(rest)
+            for whole, parts in groups
+        ]
 
 
 def spread(root: Operation, part_types: PartTypes, rewrite: Callable[[Operation], object]) -> None:
     """`rewrite` sees each plain op. It reads `parts_of` operands, and gives `joined` results."""
-    for op in ops_in(root):
-        if isinstance(op, Structured):
-            types = [*op.result_types, *(t for block in blocks(op) for t in block.arg_types)]
-            if any(part_types(type) is not None for type in types):
-                _spread_structure(op, part_types)
-        elif isinstance(op, YieldOp | scf.YieldOp | scf.ConditionOp):
-            op.operands = [part for value in op.operands for part in parts_of(value)]
+    spreading = Spreading(part_types)
+    for op in inner_ops(root):
+        if isinstance(op, _PASSES_VALUES):
+            if any(map(spreading.takes, (*op.operands, *op.results))):
+                replace(op, spreading.pass_parts(op, Builder.before(op)))
         elif root.is_ancestor(op):
             rewrite(op)
-    for op in ops_in(root):
+    for op in inner_ops(root):
         if isinstance(op, UnrealizedConversionCastOp):
             erase(op)

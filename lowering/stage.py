@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import DiagnosticException
 
+from ..analysis.structure import inner_ops
 from ..dialects.types import element_of
 from ..errors import CompileError
 from ..transforms.patterns import Patterns
@@ -43,27 +44,9 @@ class LoweringError(CompileError, DiagnosticException):
         return cls(f"cannot lower `{op.name}`: {reason}{where}")
 
 
-def ops_in(root: Operation) -> list[Operation]:
-    """The ops inside `root`, each before those inside it. Several times faster than `walk`."""
-    ops: list[Operation] = []
-
-    def visit(parent: Operation) -> None:
-        for region in parent.regions:
-            for block in region.blocks:
-                op = block.first_op
-                while op is not None:
-                    ops.append(op)
-                    if op.regions:
-                        visit(op)
-                    op = op.next_op
-
-    visit(root)
-    return ops
-
-
 def sweep(patterns: Patterns, root: Operation) -> None:
     """Offers each op to the patterns once, outer ops first."""
-    for op in ops_in(root):
+    for op in inner_ops(root):
         patterns.rewrite(op)
 
 
@@ -71,7 +54,7 @@ def require_only(
     module: ModuleOp, dialects: Collection[str], gone: Collection[type[Operation]] = ()
 ) -> None:
     """Fails on an op that is of another dialect, or of a class that should be gone."""
-    for kind, op in {type(op): op for op in ops_in(module)}.items():
+    for kind, op in {type(op): op for op in inner_ops(module)}.items():
         if kind in gone or kind.dialect_name() not in dialects:
             raise LoweringError.at(op, "it may not remain at this stage")
 
@@ -79,7 +62,7 @@ def require_only(
 def require_known_types(root: Operation) -> None:
     """Fails on the first op that makes a value which LLVM could not hold, alone or in an array."""
     makers: dict[int, tuple[Attribute, Operation]] = {}
-    for op in reversed(ops_in(root)):
+    for op in reversed(inner_ops(root)):
         for value in op.results:
             makers[id(value.type)] = value.type, op
         for region in op.regions:

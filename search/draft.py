@@ -12,7 +12,7 @@ from xdsl.ir import Region
 
 from ..analysis.ranges import remembering
 from ..transforms.schedule import perform
-from ..transforms.steps.base import Nest, Refusal, Step
+from ..transforms.steps.base import Nest, Refusal, Step, objection
 
 _T = TypeVar("_T")
 _MOST_OPTIONS = 8
@@ -51,12 +51,8 @@ class Draft:
         )
 
     def allows(self, step: Step) -> bool:
-        try:
-            with remembering():
-                step.check(self.nest)
-        except Refusal:
-            return False
-        return True
+        with remembering():
+            return not objection(step.check, self.nest)
 
     def attempt(self, *steps: Step) -> bool:
         """Takes all of `steps`, or none. Either way, loops must be looked up again afterwards."""

@@ -18,9 +18,9 @@ from ..analysis.divergence import varying_values
 from ..analysis.ranges import extent_interval, trips
 from ..analysis.structure import accesses, loops_in, producer
 from ..dialects.loop import Access, ForOp, LoadOp, StoreOp, enclosing_loops
-from ..dialects.types import bits_of, static_extents
+from ..dialects.types import bytes_of, rank_of
 from ..target import Target
-from ..transforms.steps.base import Nest, Refusal, Step
+from ..transforms.steps.base import Nest, Step, objection
 from ..transforms.steps.mappings import is_in_kernel
 from ..transforms.steps.prefetch import Prefetch
 from ..transforms.steps.stream import Stream
@@ -33,8 +33,8 @@ _OVERFLOW = 1.25  # how far a nest's arrays must exceed the last cache
 
 
 def _bytes(array: SSAValue, most: bool) -> int:
-    rank = len(static_extents(array.type))
-    return prod(extent_interval(array, n)[most] for n in range(rank)) * bits_of(array.type) // 8
+    rank = rank_of(array)
+    return prod(extent_interval(array, n)[most] for n in range(rank)) * bytes_of(array.type)
 
 
 def _is_indirect(access: Access, varying: set[SSAValue]) -> bool:
@@ -81,18 +81,10 @@ def _streams(loop: ForOp, target: Target) -> Iterator[Step]:
             yield Stream(name_of(array), loop.label, max(1, int(limit * share)))
 
 
-def _is_legal(step: Step, nest: Nest) -> bool:
-    try:
-        step.check(nest)
-    except Refusal:
-        return False
-    return True
-
-
 def hints(nest: Nest) -> list[Step]:
     """Further steps worth taking, each of which has passed its check. Nothing is changed."""
     named = [loop for loop in loops_in(nest.function) if loop.label and not loops_in(loop)]
     innermost = [loop for loop in named if not is_in_kernel(loop)]
     rules = (_prefetches, _streams)
     steps = (step for rule in rules for loop in innermost for step in rule(loop, nest.target))
-    return [step for step in steps if _is_legal(step, nest)]
+    return [step for step in steps if not objection(step.check, nest)]

@@ -9,6 +9,7 @@ from itertools import combinations, permutations, product
 
 import numpy as np
 
+from ..analysis.powers import power_above
 from ..analysis.structure import accesses
 from ..dialects.types import bits_of
 from ..transforms.steps.stage import done_once
@@ -59,7 +60,7 @@ def _lane_counts(sketch: Sketch, loop: int) -> list[int]:
     counts = {widest, min(sketch.target.vector_bytes * 8 // max(narrowest, 8), 4 * widest)}
     if any(stream.spacing(loop) is Spacing.STRIDED for stream in sketch.streams):
         counts.add(min(widest, _FACTORS[-1]))
-    enough = 1 << (math.ceil(sketch.trips[loop]) - 1).bit_length()
+    enough = power_above(sketch.trips[loop])
     return sorted({min(count, enough) for count in counts} - {1})
 
 

@@ -10,10 +10,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ..target import Target
+from ..target import LINE, Target
 from .streams import Stream
 
-LINE = 64
 _USABLE = 0.8  # of a cache, before conflicts and passing data push out what is reused
 _WAYS, _PAGE, _CROWDING = 8, 4096, 2.5
 _PREFETCHED_ROWS = 16

@@ -10,6 +10,7 @@ from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from ..analysis.divergence import varying_values
+from ..analysis.powers import power_above
 from ..analysis.ranges import linear
 from ..analysis.structure import (
     accesses,
@@ -23,7 +24,6 @@ from ..analysis.structure import (
 from ..dialects.builder import integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import AllocOp, ForOp, LoadOp, enclosing_loops
-from ..dialects.types import bits_of
 from ..transforms.steps.base import Refusal, Step
 from ..transforms.steps.compute_at import ComputeAt
 from ..transforms.steps.inline import Inline, recipes
@@ -57,11 +57,6 @@ def _producer(draft: Draft, name: str) -> Producer | None:
         return None
     on_gpu = any(loop.label in draft.done for r in found.readers for loop in enclosing_loops(r))
     return found if found.readers and not on_gpu else None
-
-
-def _bytes(alloc: AllocOp, sizes: Sizes) -> float:
-    extents = (sizes.extent(alloc.result, axis) for axis in range(len(alloc.extents)))
-    return math.prod(extents) * bits_of(alloc.result.type) / 8
 
 
 def _inlining_pays(source: Producer, draft: Draft) -> bool:
@@ -200,20 +195,20 @@ def _options(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> Iter
     sizes, spine, name = Sizes(), spine_of(consumer), consumer.label
     producers, reach = [source.loop.label for source in sources], _reach(sources)
     room = draft.nest.target.caches[1] * 0.75
-    total = sum(_bytes(alloc, sizes) for source in sources for alloc in source.temporaries)
+    total = sum(sizes.bytes(alloc.result) for source in sources for alloc in source.temporaries)
     if total <= room:
         return
     row, rows = total / sizes.trips(consumer), max(_LEAST_ROWS, _HALO_SHARE * reach)
     has_columns = len(spine) > 1 and _walks_with(sources, spine[1])
-    if has_columns and reach and row * _power_of_two(reach + _JAMMED_ROWS) <= room:
-        yield _slid(draft, producers, name, _power_of_two(2 * rows))
+    if has_columns and reach and row * power_above(reach + _JAMMED_ROWS) <= room:
+        yield _slid(draft, producers, name, power_above(2 * rows))
     if row * rows <= room or not has_columns:
         fitting = max(rows if reach else 1, room / 8 / row)
         for count in (fitting, 4 * fitting):
-            yield _tiled(draft, producers, {name: _power_of_two(count)})
+            yield _tiled(draft, producers, {name: power_above(count)})
         return
     element = row / sizes.trips(spine[1])
-    columns = _power_of_two(max(room / rows / element / 2, _LEAST_COLUMNS))
+    columns = power_above(max(room / rows / element / 2, _LEAST_COLUMNS))
     for tall, wide in ((rows, columns), (2 * rows, columns // 2), (rows // 2, 2 * columns)):
         yield _tiled(draft, producers, {name: tall, spine[1].label: wide})
 
@@ -221,14 +216,10 @@ def _options(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> Iter
 def _overflows(draft: Draft, consumer: ForOp, sources: Sequence[Producer]) -> bool:
     """Whether the stages reach so far that even the narrowest tile would leave the cache."""
     sizes, spine, reach = Sizes(), spine_of(consumer), _reach(sources)
-    total = sum(_bytes(alloc, sizes) for source in sources for alloc in source.temporaries)
+    total = sum(sizes.bytes(alloc.result) for source in sources for alloc in source.temporaries)
     row, cache = total / sizes.trips(consumer), draft.nest.target.caches[1]
     share = min(1, _LEAST_COLUMNS / sizes.trips(spine[1])) if len(spine) > 1 else 1
     return reach > _SHORT_REACH and row * share * _HALO_SHARE * reach > _MOST_OVERFLOW * cache
-
-
-def _power_of_two(least: float) -> int:
-    return 1 << (math.ceil(least) - 1).bit_length()
 
 
 def _join(draft: Draft, name: str) -> list[str]:

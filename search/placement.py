@@ -28,16 +28,25 @@ from ..analysis.aliasing import origins
 from ..analysis.buffers import families, uses_gpu
 from ..analysis.dependences import name_of
 from ..analysis.ranges import trips
-from ..analysis.structure import Loop, accesses, ancestors, blocks, inner_ops, loops_in, stores
+from ..analysis.structure import (
+    Loop,
+    accesses,
+    ancestors,
+    blocks,
+    functions,
+    inner_ops,
+    loops_in,
+    stores,
+)
 from ..dialects.builder import Builder
 from ..dialects.facts import is_noalias
 from ..dialects.loop import ForOp
 from ..dialects.place import HOST, GemmOp, OnOp, YieldOp, is_gpu
 from ..target import Gpu, Placement, Target
+from ..transforms.patterns import redirect
 from ..transforms.place.homes import homes_of, set_homes
 from ..transforms.place.wishes import take_wishes
 from ..transforms.regions import move
-from ..transforms.simplify import functions
 from .gpu.planner import why_not_on_gpu
 from .transfers import Timetable
 
@@ -63,8 +72,7 @@ def _enclose(loop: ForOp, device: str) -> None:
     inside.create(YieldOp, loop.results)
     for result, old, users in zip(region.results, loop.results, uses):
         result.name_hint = old.name_hint
-        for use in users:
-            use.operation.operands[use.index] = result
+        redirect(users, result)
 
 
 class _Placer:

@@ -19,12 +19,11 @@ from xdsl.passes import ModulePass
 
 from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
-from ..analysis.structure import ancestors, inner_ops, loops_in, producer
+from ..analysis.structure import ancestors, functions, inner_ops, loops_in, producer
 from ..dialects.builder import integer_of
 from ..dialects.loop import ForOp, enclosing_loops
 from ..target import Target
 from ..transforms.schedule import Schedule, mark_scheduled
-from ..transforms.simplify import functions
 from ..transforms.steps.base import Nest, Step
 from ..transforms.steps.distribute import Distribute
 from ..transforms.steps.interchange import Reorder
@@ -174,28 +173,31 @@ class Planner(Draft):
             thrift=self._thrift,
         )
 
-    def _plans(self, loop: ForOp) -> tuple[Sketch, list[Plan]]:
+    def _sketch(self, loop: ForOp) -> Sketch:
         with remembering():
-            sketch = Sketch(spine_of(loop), self.nest.target)
+            return Sketch(spine_of(loop), self.nest.target)
+
+    def _plans(self, sketch: Sketch) -> list[Plan]:
+        with remembering():
             ranked = self._rankings.of(sketch, self._freedom(sketch))
         if below := _nests_below(sketch.spine):  # lanes go to the spine, or to each nest below it
-            each = sum(self._plans(inner)[1][0].cycles for inner in below)
+            each = sum(self._plans(self._sketch(inner))[0].cycles for inner in below)
             apart = replace(ranked[-1], cycles=each * math.prod(sketch.trips[: len(sketch.spine)]))
             ranked = [p for p in ranked if p.layout.lanes > 1 and p.cycles < apart.cycles]
             if self._thrift == 1 and _rows_share_vectors(sketch):
                 ranked.append(replace(apart, unrolled={len(sketch.spine) - 1: _SHARING_ROWS}))
             ranked.append(apart)
-        return sketch, ranked
+        return ranked
 
     def _schedule(self, name: str) -> None:
         if self._distribute(spine_of(self.nest[name])) or self._partition(name):
             return
         for rows in spine_of(self.nest[name])[-2:-1] if self._thrift < _MOST_THRIFT else ():
             self.attempt(Regroup(rows.label))
-        sketch, ranked = self._plans(self.nest[name])
-        names = [loop.label for loop in sketch.spine]
+        sketch = self._sketch(self.nest[name])
         if name in self._given and turn_operand(self, sketch):
             return
+        ranked, names = self._plans(sketch), [loop.label for loop in sketch.spine]
         is_repeated = bool(enclosing_loops(sketch.spine[0]))
         for plan in (*self.decide(ranked), ranked[-1]):
             if _is_hopeless(plan, sketch):

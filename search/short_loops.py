@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..analysis.ranges import trips
-from ..analysis.structure import ancestors, inner_ops, loops_in
+from ..analysis.structure import inner_ops, is_placed, loops_in
 from ..dialects.loop import ForOp, enclosing_loops
 from ..transforms.steps.interchange import passes_through
 from ..transforms.steps.unroll import Unroll
@@ -35,7 +35,7 @@ def _makes_a_vector(draft: Draft, loop: ForOp) -> bool:
 
 
 def _is_for_gpu_tiles(draft: Draft, loop: ForOp) -> bool:
-    if not any(op.name == "tr_place.on" for op in ancestors(loop)):
+    if not is_placed(loop):
         return False
     from .gpu.contractions import ranked_tilings  # a CPU function does not load it
 

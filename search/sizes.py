@@ -14,15 +14,13 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ..analysis.extents import extent_sources
-from ..analysis.ranges import extent_interval, interval, linear
+from ..analysis.ranges import OPEN_CLASS, UNKNOWN_TRIPS, extent_interval, interval, linear
 from ..analysis.structure import accesses, ancestors, counted_by, owner, producer
 from ..dialects.builder import integer_of, predicate_of
 from ..dialects.loop import AllocOp, DimOp, ForOp, ThreadsOp, enclosing_loops
 from ..dialects.signature import LARGE
-from ..dialects.types import is_memref, static_extents
+from ..dialects.types import bytes_of, is_memref, rank_of, static_extents
 
-UNKNOWN_TRIPS = 16
-_OPEN_CLASS = 2**20  # a class that goes beyond this has no useful upper end
 _ELEMENTS = {False: 2**12, True: 2**21}  # in an array of which only `LARGE` is known
 _SAMPLES = 128
 _DEPTH = 40
@@ -95,7 +93,7 @@ class Sizes:
     def extent(self, array: SSAValue, axis: int) -> float:
         """The upper end of its class, since what then fits a cache fits for the whole class."""
         low, high = extent_interval(array, axis)
-        if high <= _OPEN_CLASS:
+        if high <= OPEN_CLASS:
             return high
         if isinstance(source := producer(array), AllocOp):
             return float(np.nan_to_num(self._sample(source.extents[axis]), nan=UNKNOWN_TRIPS).max())
@@ -106,7 +104,13 @@ class Sizes:
             return 16 * low
         maker = owner(array)
         large = maker and any(LARGE in op.attributes for op in (maker, *ancestors(maker)))
-        return _ELEMENTS[bool(large)] ** (1 / len(static_extents(array.type)))
+        return _ELEMENTS[bool(large)] ** (1 / rank_of(array))
+
+    def elements(self, array: SSAValue) -> float:
+        return math.prod(self.extent(array, axis) for axis in range(rank_of(array)))
+
+    def bytes(self, array: SSAValue) -> float:
+        return self.elements(array) * bytes_of(array.type)
 
     def trips(self, loop: ForOp) -> float:
         """On average, of the times that there are any."""
@@ -170,7 +174,7 @@ class Sizes:
             return None
         function = next(op for op in (maker, *ancestors(maker)) if isinstance(op, FuncOp))
         arrays = [array for array in function.body.block.args if is_memref(array)]
-        given = (self.extent(a, n) for a in arrays for n in range(len(static_extents(a.type))))
+        given = (self.extent(a, n) for a in arrays for n in range(rank_of(a)))
         low, high = interval(size)
         return min(max(max(given, default=math.inf), low), high, _ELEMENTS[True] ** (1 / rank))
 

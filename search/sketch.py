@@ -10,7 +10,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ..analysis.aliasing import same_place
-from ..analysis.ranges import interval, linear, trips
+from ..analysis.ranges import UNKNOWN_TRIPS, interval, linear, trips
 from ..analysis.structure import (
     Loop,
     accesses,
@@ -30,7 +30,7 @@ from ..dialects.types import bits_of, static_strides
 from ..target import Target
 from ..transforms.steps.interchange import final_store, passes_through
 from .prices import latency, price
-from .sizes import UNKNOWN_TRIPS, Sizes
+from .sizes import Sizes
 from .streams import Axis, Loops, Stream
 
 

@@ -8,15 +8,16 @@ from collections.abc import Iterator, Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Operation
 
+from ..analysis.powers import power_below
+from ..analysis.ranges import UNKNOWN_TRIPS
 from ..analysis.structure import blocks
 from ..dialects.loop import ForOp, enclosing_loops
-from ..dialects.types import static_extents
 from ..transforms.steps.base import Step
 from ..transforms.steps.collapse import Collapse
 from ..transforms.steps.parallel import Parallel
 from ..transforms.steps.privatize import Privatize, reduced_arrays
 from .draft import Draft
-from .sizes import UNKNOWN_TRIPS, Sizes
+from .sizes import Sizes
 from .sketch import Sketch
 
 _TASK_CYCLES = 30_000  # enough to repay waking a thread, for which the caller does not wait
@@ -54,8 +55,7 @@ def _options(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -
         shares = max(1.0, sizes.trips(loop) / (loop.mapping.lanes * loop.mapping.jam))
         overhead = forks * task / 4
         time = cycles * _part(shares, threads) * _INWARD**depth + overhead
-        grain = max(1, int(task * forks * _operations(loop, sizes) / cycles))
-        grain = 1 << grain.bit_length() - 1
+        grain = power_below(max(1, int(task * forks * _operations(loop, sizes) / cycles)))
         yield time, [Parallel(name, grain)]
         for inner in names[depth + 1 : depth + 2]:
             part = _part(shares * sizes.trips(draft.nest[inner]), threads)
@@ -63,9 +63,7 @@ def _options(draft: Draft, names: Sequence[str], cycles: float, thrift: float) -
             if draft.allows(collapse := Collapse(name, inner)):
                 yield both, [collapse, Parallel(name, grain)]
         if cycles > (thrift - 1) * _COPIES_CYCLES and (arrays := reduced_arrays(loop)):
-            axes = [(a, range(len(static_extents(a.type)))) for a in arrays]
-            elements = sum(math.prod(sizes.extent(a, n) for n in ns) for a, ns in axes)
-            merging = forks * elements * threads * _MERGE_CYCLES
+            merging = forks * sum(map(sizes.elements, arrays)) * threads * _MERGE_CYCLES
             part = draft.nest.fresh(f"{name}.part")
             yield time * _INWARD + merging, [Privatize(name), Parallel(part)]
         if loop.mapping.lanes * loop.mapping.jam > 1:

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import math
-
 from ..analysis.ranges import remembering
 from ..analysis.structure import accesses, loops_in
 from ..dialects.loop import ForOp
-from ..dialects.types import bits_of, static_extents
 from ..transforms.steps.base import Refusal
 from ..transforms.steps.parallel import Parallel
 from ..transforms.steps.skew import Skew, reach_of, sweeps_of
@@ -29,12 +26,7 @@ def _options(draft: Draft, loop: ForOp) -> list[Skew]:
         return []  # each step has its own data
     rows = max(map(sizes.trips, sweeps))
     walked = {a.array for a in every if any(sweep.counter in a.symbols for sweep in sweeps)}
-    total = sum(
-        math.prod(sizes.extent(array, n) for n in range(len(static_extents(array.type))))
-        * bits_of(array.type)
-        / 8
-        for array in walked
-    )
+    total = sum(map(sizes.bytes, walked))
     if total < 4 * second * draft.nest.target.threads:
         return []
     row, lag = total / rows, max(1, reach_of(loop)) * len(sweeps)

@@ -18,14 +18,15 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ..analysis.aliasing import origins
 from ..analysis.buffers import Side, touches
-from ..analysis.structure import Loop, blocks, inner_ops, statements
+from ..analysis.ranges import UNKNOWN_TRIPS
+from ..analysis.structure import Loop, blocks, has_named_loops, inner_ops, statements
 from ..dialects.loop import ForOp, LoadOp
 from ..dialects.place import GemmOp
-from ..dialects.types import bits_of, is_memref, static_extents
+from ..dialects.types import bits_of, is_memref
 from ..target import Gpu, Target
 from ..transforms.place.homes import homes_of, result_sides
 from .gpu.planner import gpu_seconds
-from .sizes import UNKNOWN_TRIPS, Sizes
+from .sizes import Sizes
 
 
 class _Engine(NamedTuple):
@@ -126,11 +127,7 @@ class Timetable:
     ) -> float:
         stale = [buffer for buffer in buffers if current.get(buffer) is side.other]
         current.update(dict.fromkeys(stale, Side.BOTH))
-        return sum(_BUS.seconds(self._size(buffer)) for buffer in stale)
-
-    def _size(self, array: SSAValue) -> float:
-        axes = range(len(static_extents(array.type)))
-        return bits_of(array.type) / 8 * prod(self._sizes.extent(array, axis) for axis in axes)
+        return sum(_BUS.seconds(self._sizes.bytes(buffer)) for buffer in stale)
 
     def _trips(self, loop: Operation) -> float:
         return self._sizes.trips(loop) if isinstance(loop, ForOp) else UNKNOWN_TRIPS
@@ -141,7 +138,7 @@ class Timetable:
             if holds_nests and isinstance(op, Loop):
                 yield _Repeat(self._trips(op), [s for b in blocks(op) for s in self._outline(b)])
             elif holds_nests and isinstance(op, scf.IfOp):
-                arms = [arm for arm in blocks(op) if _has_named_loops(arm)] or blocks(op)
+                arms = [arm for arm in blocks(op) if has_named_loops(arm)] or blocks(op)
                 yield from (step for arm in arms for step in self._outline(arm))
             elif isinstance(op, GemmOp):
                 yield self._call(op)
@@ -152,7 +149,7 @@ class Timetable:
         found = [(inner, touch) for inner in inner_ops(op) for touch in touches(inner)]
         read = {v for inner, t in found if isinstance(inner, LoadOp) for v in origins(t.array)}
         written = {v for _, touch in found if touch.writes for v in origins(touch.array)}
-        size = sum(self._size(array) for array in {touch.array for _, touch in found})
+        size = sum(self._sizes.bytes(array) for array in {touch.array for _, touch in found})
         host = self._host(max((bits_of(touch.array.type) for _, touch in found), default=64))
         seconds = {Side.HOST: host.seconds(size, self._ops(op))}
         if isinstance(op, ForOp) and op in self._nests:
@@ -161,7 +158,7 @@ class Timetable:
 
     def _call(self, op: GemmOp) -> _Work:
         extents = (op.left, 0), (op.left, 1), (op.right, 1)
-        size = sum(map(self._size, op.operands))
+        size = sum(map(self._sizes.bytes, op.operands))
         ops = 2 * prod(self._sizes.extent(*extent) for extent in extents)
         engines = {Side.HOST: self._host(bits_of(op.product.type)), Side.GPU: _CUBLAS}
         seconds = {side: engine.seconds(size, ops) for side, engine in engines.items()}
@@ -180,7 +177,3 @@ class Timetable:
         if any(map(is_memref, op.operands)):
             return 0
         return _FUNCTION_OPS if op.name.startswith(("math.", "arith.div", "arith.rem")) else 1
-
-
-def _has_named_loops(block: Block) -> bool:
-    return any(isinstance(op, ForOp) and op.label for op in block.walk())

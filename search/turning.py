@@ -13,6 +13,7 @@ from __future__ import annotations
 import math
 
 from ..analysis.dependences import name_of
+from ..analysis.powers import power_below
 from ..analysis.ranges import trips
 from ..transforms.steps.base import Step
 from ..transforms.steps.interchange import Reorder
@@ -56,7 +57,7 @@ def turn_operand(draft: Draft, sketch: Sketch) -> bool:
     top = names[order[0]]
     sizes = {names[summed]: _BLOCK}
     if trips(sketch.spine[kept]).high > (rows := 8 * _MOST_BYTES // (_BLOCK * operand.bits)):
-        sizes = {names[kept]: 1 << rows.bit_length() - 1, **sizes}
+        sizes = {names[kept]: power_below(rows), **sizes}
     blocks = [draft.nest.fresh(f"{name}.outer") for name in sizes]
     steps: list[Step] = [Reorder(tuple(names[n] for n in order))] * (order != sorted(order))
     steps.append(Tile(tuple(sizes), tuple(sizes.values()), None if top in sizes else top))

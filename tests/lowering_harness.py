@@ -19,8 +19,9 @@ from treadle.dialects.builder import Builder
 from treadle.dialects.loop import LOOP
 from treadle.dialects.simd import SIMD
 from treadle.lowering.cpu import lower
-from treadle.lowering.emit import emit, symbol
+from treadle.lowering.emit import emit
 from treadle.lowering.errors import error_sites
+from treadle.lowering.spelling import symbol
 from treadle.target import Target
 
 llvm.initialize_all_targets()

@@ -13,10 +13,10 @@ from test_workloads import WORKLOADS
 import treadle
 from benchmarks.workload import agree, outcome
 from treadle import Schedule, ScheduleError
+from treadle.analysis.structure import functions
 from treadle.runtime.devices import device_named
 from treadle.search.planner import Planner
 from treadle.target import Target
-from treadle.transforms.simplify import functions
 from treadle.transforms.steps.base import Nest
 
 LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))

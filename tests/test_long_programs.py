@@ -8,9 +8,10 @@ from fuzz.compare import agree
 
 import treadle
 from treadle.analysis.changes import unsettled_loops, watching
+from treadle.analysis.structure import functions
 from treadle.search.draft import Draft
 from treadle.target import Target
-from treadle.transforms.simplify import FOLDS, functions
+from treadle.transforms.folds import FOLDS
 from treadle.transforms.steps.base import Nest
 from treadle.transforms.steps.split import Split
 from treadle.transforms.steps.vectorize import Vectorize

@@ -15,8 +15,9 @@ from treadle.dialects.linear import Linear
 from treadle.dialects.types import memref_type, widen
 from treadle.errors import CompileError
 from treadle.lowering.cpu import lower
-from treadle.lowering.emit import emit, symbol
+from treadle.lowering.emit import emit
 from treadle.lowering.errors import error_sites
+from treadle.lowering.spelling import symbol
 from treadle.target import Target
 
 LEAST, GREATEST = -(2**63), 2**63 - 1

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ..analysis.structure import (
@@ -24,6 +24,7 @@ from ..analysis.structure import (
 from ..dialects.builder import Builder
 from ..dialects.loop import CastOp
 from ..dialects.types import element_of, is_memref, memref_type, static_extents, static_strides
+from .patterns import redirect
 
 
 def _common(rows: Iterable[Sequence[int | None]]) -> list[int | None]:
@@ -40,13 +41,9 @@ def _refined(array: SSAValue) -> Attribute | None:
 
 def _retype(array: SSAValue, type: Attribute) -> None:
     """Its users see the old type still, through a cast."""
-    old, definer = array.type, array.owner
+    old = array.type
     new = Rewriter.replace_value_with_new_type(array, type)
-    b = Builder(definer, definer.first_op) if isinstance(definer, Block) else Builder.after(definer)
-    uses = list(new.uses)
-    cast = b.create(CastOp, [new], [old]).result
-    for use in uses:
-        use.operation.operands[use.index] = cast
+    redirect(list(new.uses), Builder.below(new).create(CastOp, [new], [old]).result)
 
 
 def refine_array_types(function: Operation) -> None:

@@ -28,8 +28,10 @@ from ..analysis.boxes import overruns
 from ..analysis.polyhedra import Clause, Space, any_of
 from ..analysis.ranges import Interval, greatest, interval, is_speculatable, linear, modular
 from ..analysis.structure import (
+    all_ops,
     ancestors,
     counted_by,
+    functions,
     holds_loop,
     inner_ops,
     loops_in,
@@ -42,8 +44,8 @@ from ..dialects.linear import Linear
 from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, StretchOp
 from .flat import Place, unflattened
 from .patterns import replace
-from .regions import copy, move
-from .simplify import functions, simplify
+from .regions import copy, enclose, move
+from .simplify import simplify
 
 Check = IndexOp | CheckOp | StretchOp
 
@@ -140,18 +142,8 @@ def _remove(check: Check) -> None:
 
 def _version(ops: list[Operation], dangers: Sequence[Clause]) -> None:
     """Puts consecutive ops under a test, with a copy of them for when it fails."""
-    members = {inner for op in ops for inner in (op, *inner_ops(op))}
-    needed = [
-        v for op in ops for v in op.results if any(u.operation not in members for u in v.uses)
-    ]
-    uses = [[use for use in value.uses if use.operation not in members] for value in needed]
-    b = Builder.after(ops[-1])
 
-    def unchecked(inside: Builder) -> Sequence[SSAValue]:
-        move(ops, inside)
-        return needed
-
-    def checked(inside: Builder) -> Sequence[SSAValue]:
+    def checked(inside: Builder, needed: list[SSAValue]) -> Sequence[SSAValue]:
         values: dict[SSAValue, SSAValue] = {}
         copy(ops, inside, values)
         for op in inside.block.walk():
@@ -159,13 +151,12 @@ def _version(ops: list[Operation], dangers: Sequence[Clause]) -> None:
                 op.label = ""
         return [values[value] for value in needed]
 
-    for result, outside in zip(b.branch(_none_holds(b, dangers), unchecked, checked), uses):
-        for use in outside:
-            use.operation.operands[use.index] = result
+    b = Builder.after(ops[-1])
+    enclose(b, ops, _none_holds(b, dangers), checked)
 
 
 def _guard(ops: list[Operation], places: Sequence[Place] = ()) -> None:
-    members = [inner for op in ops for inner in (op, *inner_ops(op))]
+    members = [inner for op in ops for inner in all_ops(op)]
     inside = set(members)
 
     def dangers(check: Check | Place) -> list[Clause] | None:

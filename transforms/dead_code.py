@@ -12,7 +12,6 @@ from ..analysis.changes import settled_ops
 from ..analysis.ranges import interval
 from ..analysis.structure import (
     Structured,
-    blocks,
     controls,
     destinations,
     feeders,
@@ -23,7 +22,7 @@ from ..analysis.structure import (
     sources,
 )
 from ..dialects.loop import AllocOp, ForOp, LoadOp
-from .regions import with_results
+from .regions import cut_flows
 
 _SURE_SIZE = 2**24  # there is taken to be room for this many elements
 
@@ -76,23 +75,11 @@ def _spread(live: set[Operation | SSAValue], work: list[Operation | SSAValue | N
 
 
 def _drop_unused_flows(op: Operation, live: set[Operation | SSAValue]) -> None:
-    kept = set[SSAValue]()
-    masks: list[list[bool]] = []
-    for feeder in feeders(op):
-        flows = destinations(feeder)
-        masks.append([not becomes or not live.isdisjoint(becomes) for becomes in flows])
-        kept.update(value for becomes, keep in zip(flows, masks[-1]) if keep for value in becomes)
-    if all(map(all, masks)):
-        return
-    passed = {value for feeder in feeders(op) for flow in destinations(feeder) for value in flow}
-    for feeder, mask in zip(feeders(op), masks):
-        feeder.operands = [value for value, keep in zip(feeder.operands, mask) if keep]
-    for block in blocks(op):
-        for argument in reversed(block.args):
-            if argument in passed and argument not in kept:
-                block.erase_arg(argument, safe_erase=False)
-    new = with_results(op, numbers := [n for n, result in enumerate(op.results) if result in kept])
-    live.update(result for n, result in zip(numbers, new.results) if op.results[n] in live)
+    flows = (becomes for feeder in feeders(op) for becomes in destinations(feeder))
+    if dropped := {value for becomes in flows if live.isdisjoint(becomes) for value in becomes}:
+        kept = [result for result in op.results if result not in dropped]
+        results = cut_flows(op, dropped).results
+        live.update(new for old, new in zip(kept, results) if old in live)
 
 
 def remove_dead_code(root: Operation, settled: Container[Operation] | None = None) -> None:

@@ -108,7 +108,7 @@ def _view(places: Sequence[Place], offset: Linear, pitch: SSAValue, nest: ForOp)
     if any(isinstance(place.access, StoreOp) for place in places):
         needs.append(b.cmp("sge", pitch, columns))
     rows = b.add(b.div(b.sub(room, columns), b.max(pitch, 1)), 1)
-    rows = b.select(reduce(b.and_, needs), rows, 0)
+    rows = b.select(b.all(needs), rows, 0)
     extents, strides = static_extents(array.type), static_strides(array.type)
     type = memref_type(element_of(array.type), [None, None, *extents[1:]], [None, *strides])
     view = b.create(RowsOp, [array, start, pitch, rows, columns], [type])

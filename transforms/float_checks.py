@@ -19,13 +19,12 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ..analysis.structure import inner_ops, is_pure, producer
+from ..analysis.structure import functions, inner_ops, is_pure, producer
 from ..dialects.builder import Builder, constant_of, predicate_of
 from ..dialects.llvm import LIKELY
 from ..dialects.loop import CheckOp
 from ..dialects.types import lanes_of
 from .regions import move
-from .simplify import functions
 
 
 def _bound(test: SSAValue, value: SSAValue, predicates: Sequence[str]) -> float | None:

@@ -15,8 +15,8 @@ from xdsl.ir import Block, Operation
 from ..analysis.aliasing import has_distinct_elements, never_meet, same_place
 from ..analysis.structure import (
     accesses,
+    all_ops,
     blocks,
-    inner_ops,
     is_opaque,
     is_pure,
     producer,
@@ -28,7 +28,7 @@ from ..dialects.builder import Builder
 from ..dialects.loop import Access, LoadOp, StoreOp
 from ..dialects.simd import StepOp
 from ..dialects.types import lanes_of
-from .fold_control import one_store_after
+from .folds.control import one_store_after
 from .patterns import erase, replace
 
 _MEMORY = 48  # accesses remembered at a time, which keeps long blocks from costing their square
@@ -91,7 +91,7 @@ class _Memory:
         self.known += [] if _is_scatter(store) else [store]
 
     def _regions(self, op: Operation) -> None:
-        if (self.known or self.unread) and any(map(is_opaque, (op, *inner_ops(op)))):
+        if (self.known or self.unread) and any(map(is_opaque, all_ops(op))):
             self.known, self.unread = [], []
         written = stores(op) if self.known else []
         surviving = [a for a in self.known if all(never_meet(a, store) for store in written)]

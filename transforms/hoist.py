@@ -13,12 +13,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
 from typing import cast
 
 from xdsl.context import Context
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IntegerType, ModuleOp, i1
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IntegerType, ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
@@ -29,6 +28,7 @@ from ..analysis.structure import (
     accesses,
     ancestors,
     defined_in,
+    functions,
     inner_ops,
     is_opaque,
     statements,
@@ -36,12 +36,12 @@ from ..analysis.structure import (
 )
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import Access, CheckOp, ForOp, LoadOp, StoreOp
-from ..dialects.types import bits_of, is_float, lanes_of
+from ..dialects.types import bits_of, lanes_of
 from .idioms import keep_best_element
 from .patterns import replace
 from .regions import both, move, runs
 from .scalars import Element, scalarize_small_arrays
-from .simplify import functions, simplify
+from .simplify import simplify
 
 
 def _is_fixed(access: Access, loop: ForOp) -> bool:
@@ -61,12 +61,10 @@ def _promote(first: Access, loop: ForOp) -> ForOp | None:
             return None
     if first.mask is not None and any(member.mask is not first.mask for member in members):
         return None
-    array, subscripts, location = first.array, first.subscripts, first.location
-    before = Builder(Builder.before(loop).block, loop, location)
+    array, subscripts, before = first.array, first.subscripts, Builder.before(loop).like(first)
     mask = both(before, runs(before, loop), first.mask)
     remade = Element(members).through_op(loop, before.load(array, subscripts, mask))
-    after = Builder(before.block, remade.next_op, location)
-    after.store(remade.results[-1], array, subscripts, mask)
+    Builder.after(remade).like(first).store(remade.results[-1], array, subscripts, mask)
     return cast(ForOp, remade)
 
 
@@ -87,14 +85,12 @@ def _promote_conditional(store: StoreOp, loop: ForOp) -> ForOp | None:
         return None
     if not all(access in members or never_meet(access, store) for access in every):
         return None
-    array, subscripts, location = store.array, store.subscripts, store.location
-    b = Builder(Builder.before(loop).block, loop, location)
-    inside = (b.cmp("ult", b.linear(s), b.dim(array, axis)) for axis, s in enumerate(subscripts))
-    exists = reduce(b.and_, inside, b.const(1, i1))
+    array, subscripts, b = store.array, store.subscripts, Builder.before(loop).like(store)
+    exists = b.in_bounds(array, subscripts)
     remade = Element(members).through_op(loop, old := b.load(array, subscripts, exists))
-    b, new = Builder(b.block, remade.next_op, location), remade.results[-1]
+    b, new = Builder.after(remade).like(store), remade.results[-1]
     bits = IntegerType(bits_of(old.type))
-    x, y = (b.apply(arith.BitcastOp, v, to=bits) if is_float(v.type) else v for v in (old, new))
+    x, y = (b.bitcast(value, bits) for value in (old, new))
     b.store(new, array, subscripts, b.and_(exists, b.cmp("ne", x, y)))
     return cast(ForOp, remade)
 
@@ -117,7 +113,7 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
         if not isinstance(op, Access) or not _is_fixed(op, loop):
             continue
         if isinstance(op, LoadOp) and all(never_meet(op, store) for store in written):
-            b = Builder(Builder.before(loop).block, loop, op.location)
+            b = Builder.before(loop).like(op)
             replace(op, b.access(op, op.array, op.subscripts, both(b, runs(b, loop), op.mask)))
             changed = loop
         elif lanes_of(op.value.type) == 1 and (promoted := _promote(op, loop)):

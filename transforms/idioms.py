@@ -29,7 +29,7 @@ from ..analysis.structure import (
 from ..dialects.builder import Builder, integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import DimOp, ForOp, IndexOp, LoadOp
-from .patterns import replace
+from .patterns import redirect, replace
 from .regions import carry_more, runs
 
 
@@ -44,9 +44,8 @@ def _count_from_zero(loop: ForOp) -> None:
         return
     b, uses, origin = Builder.before(loop), list(loop.counter.uses), loop.start
     loop.operands = [b.const(0), b.linear(length), *loop.operands[2:]]
-    moved = Builder(loop.block, loop.block.first_op, loop.location).add(origin, loop.counter)
-    for use in uses:
-        use.operation.operands[use.index] = moved
+    moved = Builder.below(loop.counter).add(origin, loop.counter)
+    redirect(uses, moved)
 
 
 def count_windows_from_zero(function: Operation) -> None:

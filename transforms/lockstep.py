@@ -87,7 +87,7 @@ class Lockstep(ABC):
                 self.block(inside, block)
                 end = terminator(block)
                 inside.create(type(end), self._operands(inside, end), (), (), **end.properties)
-        b = Builder(b.block, b.anchor, op.location)
+        b = b.like(op)
         new = b.create(type(op), operands, self._types(op.results), regions, **op.properties)
         self._bind_flat(op.results, new.results)
 

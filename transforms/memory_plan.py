@@ -28,14 +28,22 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ..analysis.lifetimes import Lifetime, element_bytes, forks_around, lifetime, on_stack, space_of
+from ..analysis.lifetimes import Lifetime, forks_around, lifetime, on_stack, space_of
 from ..analysis.ranges import Interval, greatest, remembering, span
-from ..analysis.structure import ancestors, blocks, inner_ops, is_pure, statement_in, terminator
+from ..analysis.structure import (
+    ancestors,
+    blocks,
+    functions,
+    inner_ops,
+    is_pure,
+    statement_in,
+    terminator,
+)
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..dialects.loop import AllocOp, ForkOp, ThreadsOp, enclosing_loops
+from ..dialects.types import bytes_of
 from .patterns import erase, replace
-from .simplify import functions
 from .size_bounds import SizeBounds
 
 if TYPE_CHECKING:
@@ -110,7 +118,7 @@ class _Arena:
         if len(extents) < len(op.extents):
             return False
         size = reduce(self._sizes.product, cast(list[Linear], extents), Linear.of(1))
-        room = self._if_reached(op, self._aligned(size * element_bytes(op.result)))
+        room = self._if_reached(op, self._aligned(size * bytes_of(op.result.type)))
         users = [user for user in life.users if not is_pure(user)]
         period = self._timeline.period(op, [op, *users] if op.zeroed or not users else users)
         fork = next(reversed(forks_around(op)), None)
@@ -182,7 +190,7 @@ class _Arena:
         for fork, (inner, size, workers) in slices.items():
             for piece in self._pieces[fork]:
                 task = forks_around(piece.owner)[0].block
-                b = Builder(task, task.first_op, piece.owner.location)
+                b = Builder.at_start(task, piece.owner.location)
                 worker = b.create(WorkerOp, (), [i64]).result
                 seated = b.cmp("slt", worker, sizes.value(workers))
                 start = sizes.value(offsets[fork] + inner[piece.owner])

@@ -9,7 +9,7 @@ processor has the conversion, a narrow float lives only between that and a bitca
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from math import inf
@@ -37,6 +37,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import PassFailedException
 
+from ..analysis.structure import own_values
 from ..dialects.builder import Builder
 from ..dialects.simd import kind_of
 from ..dialects.types import element_of
@@ -70,7 +71,7 @@ class ExpandNarrowFloats(ModulePass):
 
 
 def expand_narrow_floats(module: ModuleOp, target: Target | Gpu) -> None:
-    if not any(is_narrow(value.type) for op in module.walk() for value in _defined_by(op)):
+    if not any(is_narrow(value.type) for op in module.walk() for value in own_values(op)):
         return
     for op in [op for op in module.walk() if _touches_narrow(op) and _computes(op)]:
         _promote(op)
@@ -84,13 +85,6 @@ def expand_narrow_floats(module: ModuleOp, target: Target | Gpu) -> None:
     rewriter = FormulaRewriter(target.has_fma)
     for op, formula in conversions:
         rewriter.replace([op], formula)
-
-
-def _defined_by(op: Operation) -> Iterator[SSAValue]:
-    yield from op.results
-    for region in op.regions:
-        for block in region.blocks:
-            yield from block.args
 
 
 def _touches_narrow(op: Operation) -> bool:
@@ -132,7 +126,7 @@ def _promote(op: Operation) -> None:
 
 
 def _retype(op: Operation) -> None:
-    for value in list(_defined_by(op)):
+    for value in own_values(op):
         if is_narrow(value.type):
             Rewriter.replace_value_with_new_type(value, _with_element(value.type, i16))
     for name, attribute in op.properties.items():

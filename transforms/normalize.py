@@ -13,7 +13,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import count
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -22,16 +21,25 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ..analysis.ranges import Interval, interval, is_speculatable, modular
-from ..analysis.structure import blocks, defined_in, loops_in, producer, statements, terminator
+from ..analysis.structure import (
+    blocks,
+    defined_in,
+    functions,
+    loops_in,
+    producer,
+    statements,
+    terminator,
+)
 from ..dialects.builder import Builder, integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
 from .array_types import refine_array_types
 from .idioms import count_windows_from_zero
 from .last_values import time_last_values
-from .patterns import Patterns, Replacement
-from .regions import copy, inline, step_of, trip_count
-from .simplify import functions, simplify
+from .names import number_names
+from .patterns import Patterns, Replacement, redirect
+from .regions import copy, inline, iteration, step_of, trip_count
+from .simplify import simplify
 
 _ROOMY = Interval.of_width(62)  # sums of a few such numbers cannot overflow
 _RAISING = Patterns()
@@ -97,15 +105,14 @@ def _count_iterations(op: ForOp) -> None:
     trips = b.select(b.cmp("slt", low, high), b.add(more, 1), 0)
     op.operands = [b.const(0), trips, b.const(1), *op.inits]
     uses = list(op.counter.uses)
-    inside = Builder(op.block, op.block.first_op, op.location)
+    inside = Builder.below(op.counter)
     value = inside.add(start, inside.mul(op.counter, step))
-    for use in uses:
-        use.operation.operands[use.index] = value
+    redirect(uses, value)
 
 
 def _replace_inductions(op: ForOp) -> bool:
     """A carried integer that grows by the same amount each time is a function of the counter."""
-    b, inside = Builder.before(op), Builder(op.block, op.block.first_op, op.location)
+    b, inside = Builder.before(op), Builder.below(op.counter)
     step, changed = step_of(op), False
     for init, carried, yielded, result in zip(op.inits, op.carried, op.end.values, op.results):
         if (stride := _stride(yielded, carried, op)) is None or op.end.until is not None:
@@ -113,28 +120,8 @@ def _replace_inductions(op: ForOp) -> bool:
         amount, changed = b.linear(stride), True
         total = b.mul(trip_count(b, op.start, op.stop, step), amount)
         result.replace_all_uses_with(b.add(init, total))
-        distance = inside.linear((Linear.of(op.counter) - op.start) * (1 if step > 0 else -1))
-        done = inside.div(distance, abs(step))
-        carried.replace_all_uses_with(inside.add(init, inside.mul(done, amount)))
+        carried.replace_all_uses_with(inside.add(init, inside.mul(iteration(inside, op), amount)))
     return changed
-
-
-def fresh_name(name: str, taken: Collection[str]) -> str:
-    stem = name.partition("#")[0]
-    numbered = (f"{stem}#{n}" for n in count(2))
-    return name if name not in taken else next(n for n in numbered if n not in taken)
-
-
-def number_names(function: Operation, keep: ForOp | None = None) -> None:
-    """Of loops with one name, the first keeps it, or the one that is `keep` or within it."""
-    kept = [keep, *loops_in(keep)] if keep else []
-    named = [loop for loop in dict.fromkeys([*kept, *loops_in(function)]) if loop.label]
-    seen, taken = set[str](), {loop.label for loop in named}
-    for loop in named:
-        if loop.label in seen:
-            loop.label = fresh_name(loop.label, taken)
-            taken.add(loop.label)
-        seen.add(loop.label)
 
 
 def normalize(function: Operation) -> None:

@@ -6,10 +6,10 @@ function from an op, and a builder just before it, to the values that replace it
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, SSAValue, Use
 
 from ..dialects.builder import Builder
 from ..dialects.simd import kind_of
@@ -32,6 +32,12 @@ def replace(op: Operation, values: SSAValue | Sequence[SSAValue]) -> None:
     erase(op)
 
 
+def redirect(uses: Iterable[Use], value: SSAValue) -> None:
+    """For uses that were listed before `value` was made of what they use."""
+    for use in uses:
+        use.operation.operands[use.index] = value
+
+
 class Patterns:
     """A set of patterns. One for an `arith` op also matches its `tr_simd` twin."""
 
@@ -45,6 +51,12 @@ class Patterns:
             return pattern
 
         return register
+
+    def __or__(self, later: Patterns) -> Patterns:
+        joined = Patterns()
+        for kind, patterns in (*self._by_kind.items(), *later._by_kind.items()):
+            joined._by_kind.setdefault(kind, []).extend(patterns)
+        return joined
 
     def rewrite(self, op: Operation) -> bool:
         """Replaces `op` by the first pattern that takes it."""

@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from typing import TypeVar
 
 from xdsl.dialects import arith
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..analysis.ranges import fits, linear, trips
-from ..analysis.structure import counted_by, defined_in, producer, statements, terminator
+from ..analysis.ranges import fits, linear, progress, trips
+from ..analysis.structure import (
+    blocks,
+    counted_by,
+    defined_in,
+    destinations,
+    feeders,
+    outside_uses,
+    producer,
+    statements,
+    terminator,
+)
 from ..dialects.builder import Builder, integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
-from .patterns import replace
+from .patterns import redirect, replace
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -45,6 +55,24 @@ def instantiate(loop: ForOp, arguments: Sequence[SSAValue], to: Builder) -> list
     return [values.get(value, value) for value in loop.end.operands]
 
 
+def enclose(
+    b: Builder,
+    ops: Sequence[Operation],
+    condition: SSAValue,
+    otherwise: Callable[[Builder, list[SSAValue]], Sequence[SSAValue]],
+) -> None:
+    """Moves consecutive ops under a branch. Its other arm stands in for what later code needs."""
+    needed = outside_uses(ops)
+
+    def then(inside: Builder) -> list[SSAValue]:
+        move(ops, inside)
+        return list(needed)
+
+    results = b.branch(condition, then, lambda inside: otherwise(inside, list(needed)))
+    for uses, result in zip(needed.values(), results):
+        redirect(uses, result)
+
+
 def with_results(op: _Op, kept: Collection[int], added: Sequence[SSAValue] = ()) -> _Op:
     """Remakes a region op with the results numbered in `kept`, then one like each of `added`."""
     types = [*(op.results[n].type for n in kept), *(value.type for value in added)]
@@ -56,6 +84,18 @@ def with_results(op: _Op, kept: Collection[int], added: Sequence[SSAValue] = ())
     op.detach()
     op.erase(safe_erase=False)
     return new
+
+
+def cut_flows(op: _Op, dropped: Container[SSAValue]) -> _Op:
+    """Remakes a loop or a branch without some of its values, and the operands that feed them."""
+    for feeder, flows in [(feeder, destinations(feeder)) for feeder in feeders(op)]:
+        pairs = zip(feeder.operands, flows)
+        feeder.operands = [v for v, becomes in pairs if not becomes or becomes[0] not in dropped]
+    for block in blocks(op):
+        for argument in reversed(block.args):
+            if argument in dropped:
+                block.erase_arg(argument, safe_erase=False)
+    return with_results(op, [n for n, result in enumerate(op.results) if result not in dropped])
 
 
 def carry_more(loop: ForOp, init: SSAValue) -> ForOp:
@@ -76,7 +116,12 @@ def step_of(loop: ForOp) -> int:
 def trip_count(b: Builder, start: SSAValue, stop: SSAValue, step: int) -> SSAValue:
     first, last = (start, stop) if step > 0 else (stop, start)
     distance = b.sub(b.max(first, last), first)
-    return distance if abs(step) == 1 else b.div(b.add(distance, abs(step) - 1), abs(step))
+    return distance if abs(step) == 1 else b.ceil_div(distance, abs(step))
+
+
+def iteration(b: Builder, loop: ForOp) -> SSAValue:
+    """How many iterations came before this one."""
+    return b.div(b.linear(progress(loop)), abs(step_of(loop)))
 
 
 def runs(b: Builder, loop: ForOp, bounds: Sequence[SSAValue] = ()) -> SSAValue | None:

@@ -15,13 +15,14 @@ from ..analysis.changes import unsettled_loops, watching
 from ..analysis.dependences import Conflict
 from ..analysis.ranges import remembering
 from ..analysis.source import span_of
+from ..analysis.structure import functions
 from ..dialects.loop import Mapping
 from ..dialects.loop.tiling import tiling_of
 from ..dialects.signature import SCHEDULED
 from ..errors import ScheduleError, quote
 from ..target import Target
 from .hoist import hoist
-from .simplify import functions, simplify
+from .simplify import simplify
 from .steps.base import Nest, Refusal, Step
 from .steps.bind import Bind
 from .steps.collapse import Collapse

@@ -14,17 +14,16 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp, i64
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.changes import Snapshot, settled_ops
 from ..analysis.ranges import forget, is_speculatable, remembering
-from ..analysis.structure import Loop, Structured, blocks, home, is_pure, own_values
+from ..analysis.structure import Loop, Structured, blocks, functions, home, is_pure, own_values
 from ..dialects.builder import Builder
 from ..dialects.loop import DimOp, ForkOp, IndexOp
 from .dead_code import remove_dead_code
-from .fold_views import FOLDS
+from .folds import FOLDS
 from .forward import forward_memory
 from .patterns import replace
 from .regions import move
@@ -149,11 +148,6 @@ def simplify(function: Operation, since: Snapshot | None = None) -> None:
         with remembering():
             if not forward_memory(function, settled):
                 return
-
-
-def functions(module: ModuleOp) -> list[FuncOp]:
-    """Those that are in structured form."""
-    return [op for op in module.ops if isinstance(op, FuncOp) and len(op.body.blocks) == 1]
 
 
 @dataclass(frozen=True)

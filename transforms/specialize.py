@@ -32,17 +32,20 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import PassFailedException
 
 from ..abi import Facts
+from ..analysis.structure import functions
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.facts import BOUNDS, NOALIAS
 from ..dialects.signature import LARGE, SAME, parse_facts
 from ..dialects.types import (
-    bits_of,
+    bytes_of,
     is_memref,
+    rank_of,
     restrided,
     static_extents,
     static_strides,
 )
+from .patterns import redirect
 
 
 def specialize(function: FuncOp, facts: Sequence[Facts], large: bool = False) -> None:
@@ -63,7 +66,7 @@ def specialize(function: FuncOp, facts: Sequence[Facts], large: bool = False) ->
 
 def fixed_strides(array: BlockArgument) -> list[int | None]:
     """The strides, in elements, that reach the types of other values and so cannot change."""
-    fixed: list[int | None] = [None] * len(static_extents(array.type))
+    fixed: list[int | None] = [None] * rank_of(array)
     for user in (use.operation for use in array.uses):
         if not isinstance(user, loop.Access | loop.DimOp):
             seen = user.result if isinstance(user, loop.CastOp) else array
@@ -89,7 +92,7 @@ def _takes_any_layout(op: Operation) -> bool:
 
 
 def _retype(function: FuncOp, array: BlockArgument, facts: Facts) -> None:
-    old, size = array.type, _element_bytes(array.type)
+    old, size = array.type, bytes_of(array.type)
     strides = [None if stride is None else stride // size for stride in facts.strides]
     strides += static_strides(old)[len(strides) :]  # the parts of a complex number
     if tuple(strides) == static_strides(old):
@@ -98,15 +101,8 @@ def _retype(function: FuncOp, array: BlockArgument, facts: Facts) -> None:
     refined = Rewriter.replace_value_with_new_type(array, new)
     if others := [use for use in refined.uses if not _takes_any_layout(use.operation)]:
         block = function.body.block
-        cast = Builder(block, block.first_op, function.location).create(
-            loop.CastOp, [refined], [old]
-        )
-        for use in others:
-            use.operation.operands[use.index] = cast.result
-
-
-def _element_bytes(type: Attribute) -> int:
-    return (bits_of(type) + 7) // 8
+        cast = Builder.at_start(block, function.location).create(loop.CastOp, [refined], [old])
+        redirect(others, cast.result)
 
 
 def _attributes(argument: BlockArgument, facts: Facts) -> DictionaryAttr:
@@ -135,7 +131,7 @@ def _misfit(function: FuncOp, facts: Sequence[Facts]) -> str | None:
             if fact.strides or len(fact.bounds) > (argument.type == i64):
                 return f"parameter {n} is not an array"
             continue
-        size, extents = _element_bytes(argument.type), static_extents(argument.type)
+        size, extents = bytes_of(argument.type), static_extents(argument.type)
         too_few = fact.bounds and None in extents[len(fact.bounds) :]
         if too_few or max(len(fact.strides), len(fact.bounds)) > len(extents):
             return f"parameter {n} has {len(extents)} axes"
@@ -157,9 +153,7 @@ class SpecializePass(ModulePass):
             facts = parse_facts(self.facts)
         except ValueError as error:
             raise PassFailedException(f"malformed facts: {error}") from None
-        for function in op.ops:
-            if isinstance(function, FuncOp) and len(function.body.blocks) == 1:
-                if misfit := _misfit(function, facts):
-                    name = function.sym_name.data
-                    raise PassFailedException(f"cannot specialize @{name}: {misfit}")
-                specialize(function, facts, self.large)
+        for function in functions(op):
+            if misfit := _misfit(function, facts):
+                raise PassFailedException(f"cannot specialize @{function.sym_name.data}: {misfit}")
+            specialize(function, facts, self.large)

@@ -11,14 +11,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ..analysis.ranges import trips
 from ..analysis.reductions import recurrences, reductions
-from ..analysis.structure import loops_in
+from ..analysis.structure import functions, loops_in
 from ..dialects.builder import Builder
 from ..dialects.loop import ForOp, Mapping
 from ..target import Target
@@ -29,7 +28,7 @@ from .hoist import hoist
 from .lockstep import Copies, Jam, Lockstep, chunks, flat
 from .patterns import erase, replace
 from .regions import step_of, trip_count
-from .simplify import functions, simplify
+from .simplify import simplify
 from .steps.mappings import require_expandable
 from .vectorizer import Vectorizer
 
@@ -62,7 +61,7 @@ class _Expansion:
             self.most = max(fewest - 1, self.most - size)
         else:
             padded = b.add(self.left, size - fewest)
-            covered = b.sub(padded, b.apply(arith.RemUIOp, padded, size))
+            covered = b.sub(padded, b.rem(padded, size))
             self._repeatedly(carried, strip, covered)
             taken, self.most = b.min(covered, self.left) if strip.masked else covered, fewest - 1
         self.at, self.left = b.add(self.at, b.mul(taken, self.step)), b.sub(self.left, taken)

@@ -18,28 +18,25 @@ from xdsl.dialects.builtin import ModuleOp, f64, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from ..analysis.ranges import linear, trips
+from ..analysis.ranges import UNKNOWN_TRIPS, distance_of, trips
 from ..analysis.reductions import reductions
-from ..analysis.structure import blocks, loops_in
+from ..analysis.structure import blocks, functions, loops_in
 from ..dialects.builder import Builder, integer_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForkOp, ForOp, ThreadsOp
 from .accumulators import Accumulators
+from .cells import Cells
 from .regions import extreme, move, step_of, trip_count
-from .simplify import functions
 from .steps.mappings import require_expandable
-from .steps.scratch import Cells
 
 TASKS_PER_THREAD = 32  # enough for idle threads to even out ragged work
-UNKNOWN_TRIPS = 16
 _LONGEST_TILE = 1 << 16
 _MOST_TASKS = 256
 
 
 def _most_trips(b: Builder, loop: ForOp, outer: ForOp) -> SSAValue:
     step = integer_of(loop.step) or 1
-    distance = (linear(loop.stop) - linear(loop.start)) * (1 if step > 0 else -1)
-    if (bound := extreme(b, distance, outer, upper=True)) is None:
+    if (bound := extreme(b, distance_of(loop), outer, upper=True)) is None:
         return b.const(most if (most := trips(loop).high) <= _LONGEST_TILE else UNKNOWN_TRIPS)
     return b.min(b.div(b.max(b.linear(bound), 0), abs(step)), min(trips(loop).high, 2**62))
 
@@ -73,9 +70,9 @@ def _expand(loop: ForOp) -> None:
     b, mapping, step = Builder.before(loop), loop.mapping, step_of(loop)
     width = mapping.lanes * mapping.jam * mapping.unroll  # shares are whole strips, but the last
     count = trip_count(b, loop.start, loop.stop, step)
-    strips = b.div(b.add(count, width - 1), width)
+    strips = b.ceil_div(count, width)
     tasks = _task_count(b, loop, strips)
-    each, extra = b.div(strips, tasks), b.apply(arith.RemUIOp, strips, tasks)
+    each, extra = b.div(strips, tasks), b.rem(strips, tasks)
     parts, inits = Accumulators(reductions(loop)), list(loop.inits)
     cells = [Cells.of(b, value.type, [_MOST_TASKS], ()) for value in inits]
 

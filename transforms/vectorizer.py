@@ -72,7 +72,7 @@ class Vectorizer(Lockstep):
     def block(self, b: Builder, block: Block) -> None:
         entry = list(self.masks)
         for op in statements(block):
-            b = Builder(b.block, b.anchor, op.location)
+            b = b.like(op)
             if op.regions and not diverges(op, self.varying):
                 self.together(b, op)
             elif isinstance(op, scf.IfOp):
@@ -149,21 +149,16 @@ class Vectorizer(Lockstep):
             b.check(b.not_(failing), exception, message, *values)
 
     def _raise_first_failure(self, b: Builder) -> None:
-        def lane_by_lane(b: Builder) -> Sequence[SSAValue]:
+        def lane_by_lane(b: Builder) -> None:
             for n in range(len(self.copies)):
-                loop = b.loop(0, self.lanes)
-                inside = b.inside(loop.block)
+                inside, loop = b.enter_loop(0, self.lanes)
                 this = inside.cmp("eq", inside.lane_numbers(self.lanes), loop.counter)
                 for f in (failure for failure in self.failures if failure.copy == n):
                     inside.location = f.origin.location
                     holds = inside.not_(inside.and_(f.lanes, this))
                     inside.check(holds, f.exception, f.message, *f.values)
-                inside.end()
-            return ()
 
-        b.branch(
-            self._any(b, [failure.lanes for failure in self.failures]), lane_by_lane, lambda _: ()
-        )
+        b.when(self._any(b, [failure.lanes for failure in self.failures]), lane_by_lane)
         self.failures = []
 
     def _any(self, b: Builder, masks: Sequence[SSAValue]) -> SSAValue:

@@ -6,7 +6,6 @@ for i in range(n): t[i] = ...     ->    for i in range(n): t[i] = ...
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -15,19 +14,13 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ..analysis.overwriting import is_overwritten
-from ..analysis.structure import inner_ops
+from ..analysis.structure import functions, inner_ops, ops_after
 from ..dialects.loop import AllocOp
-from .simplify import functions
-
-
-def _after(op: Operation) -> Iterator[Operation]:
-    while op.next_op is not None:
-        yield (op := op.next_op)
 
 
 def skip_zeroing(function: Operation) -> None:
     for op in inner_ops(function):
-        if type(op) is AllocOp and op.zeroed and is_overwritten(op.result, _after(op)):
+        if type(op) is AllocOp and op.zeroed and is_overwritten(op.result, ops_after(op)):
             op.zeroed = None
 
 

@@ -6,7 +6,7 @@ not passed through branches, loops or calls: memrefs are. No op checks shapes.
 
 from xdsl.ir import Dialect
 
-from .base import ArrayOp, YieldOp, element_type, is_tensor, rank_of, shape_of
+from .base import ArrayOp, YieldOp, element_type, is_tensor, shape_of
 from .compute import (
     ConcatenateOp,
     ContractOp,
@@ -45,7 +45,6 @@ __all__ = [
     "YieldOp",
     "element_type",
     "is_tensor",
-    "rank_of",
     "shape_of",
 ]
 

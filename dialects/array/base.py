@@ -30,6 +30,7 @@ from ..syntax import (
     print_results_and_regions,
     require,
 )
+from ..types import rank_of
 
 
 @cache
@@ -39,11 +40,6 @@ def tensor_type(element: Attribute, rank: int) -> Attribute:
 
 def is_tensor(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType)
-
-
-def rank_of(shaped: SSAValue) -> int:
-    """Of a tensor or a memref."""
-    return len(cast(TensorType[Attribute], shaped.type).shape.data)
 
 
 def element_type(shaped: SSAValue) -> Attribute:

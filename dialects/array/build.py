@@ -9,9 +9,9 @@ from typing import TypeAlias
 from xdsl.dialects.builtin import DenseArrayBase, i64
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from ..builder import Builder, integer_of
-from ..types import dense_strides, memref_type
-from .base import ArrayOp, YieldOp, element_type, rank_of, shape_of, tensor_type
+from ..builder import Builder, static_shape
+from ..types import dense_strides, memref_type, rank_of
+from .base import ArrayOp, YieldOp, element_type, shape_of, tensor_type
 from .compute import (
     ConcatenateOp,
     ContractOp,
@@ -70,7 +70,7 @@ def write(b: Builder, tensor: SSAValue, array: SSAValue) -> None:
 
 
 def buffer(b: Builder, tensor: SSAValue, order: Sequence[int] | None = None) -> SSAValue:
-    static = [n if (n := integer_of(v)) is not None and n >= 0 else None for v in shape_of(tensor)]
+    static = static_shape(shape_of(tensor))
     strides = dense_strides(static, order or range(len(static)))
     type = memref_type(element_type(tensor), static, strides)
     order = None if order is None or list(order) == sorted(order) else order

@@ -14,7 +14,8 @@ from xdsl.irdl import irdl_op_definition, region_def, traits_def
 from xdsl.traits import Pure, RecursiveMemoryEffect
 
 from ..syntax import require
-from .base import ArrayOp, element_type, rank_of, tensor_type
+from ..types import rank_of
+from .base import ArrayOp, element_type, tensor_type
 
 
 @irdl_op_definition

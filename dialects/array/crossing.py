@@ -10,8 +10,8 @@ from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
 
 from ..syntax import require
-from ..types import dense_strides, is_memref, static_extents, static_strides
-from .base import ArrayOp, element_type, is_tensor, rank_of
+from ..types import dense_strides, is_memref, rank_of, static_extents, static_strides
+from .base import ArrayOp, element_type, is_tensor
 
 
 def _expect_twins(tensor: SSAValue, memref: SSAValue) -> None:
@@ -92,9 +92,7 @@ class ExtractOp(ArrayOp):
     """
 
     name = "tr_array.extract"
-    traits = traits_def(
-        MemoryReadEffect()
-    )  # so that it is not moved out of the branch that guards it
+    traits = traits_def(MemoryReadEffect())  # so that it stays in the branch that guards it
 
     def verify_(self) -> None:
         require(bool(self.operands) and is_tensor(self.operands[0]), "takes a tensor first")

@@ -8,7 +8,8 @@ from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.traits import Pure
 
 from ..syntax import require
-from .base import ArrayOp, element_type, rank_of
+from ..types import rank_of
+from .base import ArrayOp, element_type
 
 
 class IndexingOp(ArrayOp):

@@ -11,19 +11,7 @@ and all of `tr_mma` but its two per-lane ops, in terms of the rest.
 
 from xdsl.ir import Dialect
 
-from .base import (
-    GLOBAL,
-    REGISTER,
-    SHARED,
-    WARP,
-    WIDEST,
-    BodyOp,
-    Place,
-    Scope,
-    integers,
-    is_arithmetic,
-    space_of,
-)
+from .base import GLOBAL, REGISTER, SHARED, BodyOp, Place, Scope, integers, is_arithmetic, space_of
 from .definition import GridOp, KernelOp
 from .memory import (
     STORAGE_ALIGNMENT,
@@ -56,8 +44,6 @@ __all__ = [
     "REGISTER",
     "SHARED",
     "STORAGE_ALIGNMENT",
-    "WARP",
-    "WIDEST",
     "AtomicOp",
     "BarrierOp",
     "BodyOp",

@@ -22,13 +22,7 @@ from ..syntax import (
     print_results_and_regions,
     require,
 )
-from ..types import is_memref, static_extents
-
-WARP = 32
-"""Threads in a warp. A group's threads are numbered with x fastest, and cut into warps in order."""
-
-WIDEST = 16
-"""The most bytes that one instruction moves for a thread."""
+from ..types import is_memref, rank_of
 
 GLOBAL, SHARED, REGISTER = "global", "shared", "register"
 
@@ -112,7 +106,7 @@ class BodyOp(IRDLOperation):
         rest = list(self.operands)
         while rest:
             first = rest.pop(0)
-            rank = len(static_extents(first.type)) if is_memref(first) else 0
+            rank = rank_of(first) if is_memref(first) else 0
             found.append(Place(first, tuple(rest[:rank])) if is_memref(first) else first)
             del rest[:rank]
         return found
@@ -135,7 +129,7 @@ class BodyOp(IRDLOperation):
         )
         for place in self.places:
             require(
-                [s.type for s in place.subscripts] == [i64] * len(static_extents(place.array.type)),
+                [s.type for s in place.subscripts] == [i64] * rank_of(place.array),
                 "needs an i64 subscript for each axis",
             )
 

@@ -21,21 +21,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator, SymbolOpInterface
 
-from ...target import GPUS
+from ...target import GPUS, WARP
 from .. import loop
 from ..syntax import parse_integers, require
 from ..types import element_of, is_memref
-from .base import (
-    GLOBAL,
-    REGISTER,
-    SHARED,
-    WARP,
-    BodyOp,
-    Scope,
-    integers,
-    is_arithmetic,
-    space_of,
-)
+from .base import GLOBAL, REGISTER, SHARED, BodyOp, Scope, integers, is_arithmetic, space_of
 from .memory import STORAGE_ALIGNMENT, StorageOp
 from .threads import SCALARS, IdOp, ReduceOp
 from .uniformity import Uniformity

@@ -29,7 +29,7 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
 
 from ..syntax import require
-from ..types import bits_of, element_of, is_float, static_extents
+from ..types import bits_of, bytes_of, element_of, is_float, static_extents
 from .base import GLOBAL, REGISTER, SHARED, BodyOp, Place, Scope, space_of
 from .threads import SCALARS
 
@@ -59,7 +59,7 @@ class StorageOp(BodyOp):
     @property
     def size(self) -> int:
         """In bytes."""
-        return math.prod(self.extents) * bits_of(self.result.type) // 8
+        return math.prod(self.extents) * bytes_of(self.result.type)
 
     @property
     def result_scope(self) -> Scope:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from ...target import WARP
 from ..loop import ForOp
-from .base import WARP, BodyOp, Scope
+from .base import BodyOp, Scope
 from .threads import IdOp, ShuffleOp
 
 

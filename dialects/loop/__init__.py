@@ -20,6 +20,7 @@ from .control import (
 )
 from .memory import (
     Access,
+    Allocation,
     AllocOp,
     ByteSwapOp,
     CastOp,
@@ -37,6 +38,7 @@ __all__ = [
     "Access",
     "AddressOp",
     "AllocOp",
+    "Allocation",
     "ByteSwapOp",
     "CanReshapeOp",
     "CastOp",

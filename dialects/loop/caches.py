@@ -15,7 +15,7 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryWriteEffect, Pure
 
 from ..syntax import holds, require
-from ..types import static_extents
+from ..types import rank_of
 
 
 @irdl_op_definition
@@ -53,7 +53,7 @@ class Pointing(IRDLOperation):
     assembly_format = "$array `[` $subscripts `]` attr-dict `:` type($array)"
 
     def verify_(self) -> None:
-        rank = len(static_extents(self.array.type))
+        rank = rank_of(self.array)
         require(len(self.subscripts) == rank, "needs a subscript for each axis")
 
 

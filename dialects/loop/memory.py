@@ -36,7 +36,17 @@ from xdsl.traits import (
 
 from ..linear import Linear
 from ..syntax import holds, parse_integers, parse_operands, parse_value, print_operands, require
-from ..types import bits_of, dense_strides, element_of, lanes_of, static_extents, static_strides
+from ..types import (
+    bits_of,
+    dense_strides,
+    element_of,
+    is_integer,
+    lanes_of,
+    rank_of,
+    says_no_more,
+    static_extents,
+    static_strides,
+)
 
 
 @irdl_attr_definition
@@ -143,9 +153,7 @@ class Access(IRDLOperation):
 
     def verify_(self) -> None:
         rows, lanes = self.matrix.data, lanes_of(self.value.type)
-        require(
-            len(rows) == len(static_extents(self.array.type)), "needs a subscript for each axis"
-        )
+        require(len(rows) == rank_of(self.array), "needs a subscript for each axis")
         extra = len(self.rest) - (not self.results) - (len(rows[0]) - 1 if rows else 0)
         require(
             len({len(row) for row in rows}) <= 1 and all(rows) and extra in (0, 1),
@@ -257,7 +265,7 @@ class DimOp(IRDLOperation):
     traits = traits_def(Pure())
 
     def verify_(self) -> None:
-        require(0 <= self.axis.data < len(static_extents(self.array.type)), "no such axis")
+        require(0 <= self.axis.data < rank_of(self.array), "no such axis")
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" ")
@@ -272,8 +280,47 @@ class DimOp(IRDLOperation):
         return cls.create(operands=[array], result_types=[i64], properties={"axis": axis})
 
 
+class Allocation(IRDLOperation):
+    """Makes a new array with no gaps."""
+
+    zeroed = opt_prop_def(UnitAttr)
+    order_attr = opt_prop_def(DenseArrayBase.constr(i64), prop_name="order")
+    result = result_def(MemRefType)
+    traits = traits_def(MemoryAllocEffect(), MemoryWriteEffect())
+
+    @property
+    def order(self) -> Sequence[int]:
+        return self.order_attr.get_values() if self.order_attr else range(rank_of(self.result))
+
+    def verify_layout(self, given: Sequence[SSAValue]) -> None:
+        extents = static_extents(self.result.type)
+        require(len(given) == len(extents), "needs an extent for each axis")
+        require(sorted(self.order) == list(range(len(extents))), "`order` must list each axis once")
+        strides = zip(static_strides(self.result.type), dense_strides(extents, self.order))
+        require(all(s in (None, dense) for s, dense in strides), "the layout must have no gaps")
+
+    def print_layout(self, printer: Printer, extents: Sequence[SSAValue]) -> None:
+        printer.print_string(" zeroed " if self.zeroed else " ")
+        print_operands(printer, extents)
+        printer.print_string(f" order {list(self.order)} : " if self.order_attr else " : ")
+        printer.print_attribute(self.result.type)
+
+    @classmethod
+    def parse_layout(cls, parser: Parser, *before: SSAValue) -> Self:
+        """`before` are the operands that come before the extents."""
+        properties: dict[str, Attribute] = {}
+        if parser.parse_optional_keyword("zeroed"):
+            properties["zeroed"] = UnitAttr()
+        operands = [*before, *parse_operands(parser)]
+        if parser.parse_optional_keyword("order"):
+            properties["order"] = DenseArrayBase.from_list(i64, parse_integers(parser))
+        parser.parse_punctuation(":")
+        types = [parser.parse_type()]
+        return cls.create(operands=operands, result_types=types, properties=properties)
+
+
 @irdl_op_definition
-class AllocOp(IRDLOperation):
+class AllocOp(Allocation):
     """A new array with no gaps. `order` lists its axes, slowest first, if they are not in C order.
 
     It lives to the end of its block or, if it is yielded or returned, to the end of the call.
@@ -285,40 +332,16 @@ class AllocOp(IRDLOperation):
 
     name = "tr_loop.alloc"
     extents = var_operand_def(i64)
-    zeroed = opt_prop_def(UnitAttr)
-    order_attr = opt_prop_def(DenseArrayBase.constr(i64), prop_name="order")
-    result = result_def(MemRefType)
-    traits = traits_def(MemoryAllocEffect(), MemoryWriteEffect())
-
-    @property
-    def order(self) -> Sequence[int]:
-        return self.order_attr.get_values() if self.order_attr else range(len(self.extents))
 
     def verify_(self) -> None:
-        extents = static_extents(self.result.type)
-        require(len(self.extents) == len(extents), "needs an extent for each axis")
-        require(sorted(self.order) == list(range(len(extents))), "`order` must list each axis once")
-        strides = zip(static_strides(self.result.type), dense_strides(extents, self.order))
-        require(all(s in (None, dense) for s, dense in strides), "the layout must have no gaps")
+        self.verify_layout(self.extents)
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" zeroed " if self.zeroed else " ")
-        print_operands(printer, self.extents)
-        printer.print_string(f" order {list(self.order)} : " if self.order_attr else " : ")
-        printer.print_attribute(self.result.type)
+        self.print_layout(printer, self.extents)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        properties: dict[str, Attribute] = {}
-        if parser.parse_optional_keyword("zeroed"):
-            properties["zeroed"] = UnitAttr()
-        extents = parse_operands(parser)
-        if parser.parse_optional_keyword("order"):
-            properties["order"] = DenseArrayBase.from_list(i64, parse_integers(parser))
-        parser.parse_punctuation(":")
-        return cls.create(
-            operands=extents, result_types=[parser.parse_type()], properties=properties
-        )
+        return cls.parse_layout(parser)
 
 
 @irdl_op_definition
@@ -335,15 +358,8 @@ class CastOp(IRDLOperation):
     assembly_format = "$array attr-dict `:` type($array) `to` type($result)"
 
     def verify_(self) -> None:
-        old, new = (
-            [*static_extents(t), *static_strides(t)] for t in (self.array.type, self.result.type)
-        )
-        require(
-            element_of(self.array.type) == element_of(self.result.type)
-            and len(old) == len(new)
-            and all(n in (None, o) for o, n in zip(old, new)),
-            "may only forget extents and strides",
-        )
+        forgets = says_no_more(self.result.type, than=self.array.type)
+        require(forgets, "may only forget extents and strides")
 
 
 @irdl_op_definition
@@ -423,6 +439,6 @@ class ByteSwapOp(IRDLOperation):
     def verify_(self) -> None:
         require(self.input.type == self.result.type, "the result must have the operand's type")
         require(
-            element_of(self.input.type).name == i64.name and bits_of(self.input.type) % 16 == 0,
+            is_integer(self.input.type) and bits_of(self.input.type) % 16 == 0,
             "takes an integer with an even number of bytes",
         )

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import DenseArrayBase, i64
 from xdsl.ir import Operation
 
+from ...target import WARP
+
 _NAMES = {False: "tr_loop.share_tiles", True: "tr_loop.tensorize"}
-_WARP = 32
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Tiling:
 
     @property
     def threads(self) -> int:
-        return self.workers[0] * self.workers[1] * (_WARP if self.tensor else 1)
+        return self.workers[0] * self.workers[1] * (WARP if self.tensor else 1)
 
     def mark(self, loop: Operation) -> None:
         numbers = [*self.tile, *self.each, self.stages]

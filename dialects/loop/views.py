@@ -24,7 +24,14 @@ from xdsl.traits import Pure
 
 from ..linear import Linear
 from ..syntax import parse_operands, parse_value, print_operands, require
-from ..types import bits_of, dense_strides, element_of, static_extents, static_strides
+from ..types import (
+    bytes_of,
+    dense_strides,
+    element_of,
+    rank_of,
+    static_extents,
+    static_strides,
+)
 from .memory import SubscriptsAttr
 
 
@@ -68,7 +75,7 @@ class ViewOp(IRDLOperation):
 
     @property
     def _extents_start(self) -> int:
-        return 1 + len(static_extents(self.operands[0].type))
+        return 1 + rank_of(self.operands[0])
 
     def subscripts(self, positions: Sequence[Linear]) -> list[Linear]:
         """Where an element of the view is in the array, if there is no `times`."""
@@ -78,7 +85,7 @@ class ViewOp(IRDLOperation):
         ]
 
     def verify_(self) -> None:
-        old, new = len(static_extents(self.array.type)), len(static_extents(self.result.type))
+        old, new = rank_of(self.array), rank_of(self.result)
         require(element_of(self.array.type) == element_of(self.result.type), "must keep the type")
         require(
             [len(row) for row in self.steps] == [old] * new,
@@ -136,7 +143,7 @@ class ReshapeOp(IRDLOperation):
 
     def verify_(self) -> None:
         require(element_of(self.array.type) == element_of(self.result.type), "must keep the type")
-        rank = len(static_extents(self.result.type))
+        rank = rank_of(self.result)
         require(len(self.extents) == rank, "needs an extent for each axis")
 
 
@@ -166,7 +173,7 @@ class FieldOp(IRDLOperation):
     @property
     def kept(self) -> int:
         """How many leading axes are the array's own."""
-        return len(static_extents(self.array.type)) - 1
+        return rank_of(self.array) - 1
 
     @property
     def shape(self) -> list[int]:
@@ -175,13 +182,13 @@ class FieldOp(IRDLOperation):
 
     @property
     def record_bytes(self) -> int:
-        return (static_extents(self.array.type)[-1] or 0) * bits_of(self.array.type) // 8
+        return (static_extents(self.array.type)[-1] or 0) * bytes_of(self.array.type)
 
     @property
     def span(self) -> range:
         """The bytes of a record that it has."""
         start = self.offset.value.data
-        return range(start, start + prod(self.shape) * bits_of(self.result.type) // 8)
+        return range(start, start + prod(self.shape) * bytes_of(self.result.type))
 
     def verify_(self) -> None:
         new = self.result.type

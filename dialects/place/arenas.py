@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Self, cast
+from typing import Self
 
-from xdsl.dialects.builtin import DenseArrayBase, MemRefType, UnitAttr, i8, i64
+from xdsl.dialects.builtin import MemRefType, i8, i64
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     operand_def,
-    opt_prop_def,
     result_def,
     traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
+from xdsl.traits import MemoryAllocEffect, MemoryReadEffect
 
-from ..loop import AllocOp
+from ..loop import Allocation
 from ..syntax import parse_value, require
 from ..types import element_of, static_extents
 from .spaces import device_of
@@ -48,7 +46,7 @@ class ArenaOp(IRDLOperation):
 
 
 @irdl_op_definition
-class CarveOp(IRDLOperation):
+class CarveOp(Allocation):
     """A `tr_loop.alloc`, with the same errors, whose elements lie at an offset in an arena.
 
     If the arena has no bytes, or the array needs more than the room that it is given, it is
@@ -62,17 +60,9 @@ class CarveOp(IRDLOperation):
     offset = operand_def(i64)
     room = operand_def(i64)
     extents = var_operand_def(i64)
-    zeroed = opt_prop_def(UnitAttr)
-    order_attr = opt_prop_def(DenseArrayBase.constr(i64), prop_name="order")
-    result = result_def(MemRefType)
-    traits = traits_def(MemoryAllocEffect(), MemoryWriteEffect())
-
-    @property
-    def order(self) -> Sequence[int]:
-        return self.order_attr.get_values() if self.order_attr else range(len(self.extents))
 
     def verify_(self) -> None:
-        AllocOp.verify_(cast(AllocOp, self))
+        self.verify_layout(self.extents)
         require(isinstance(self.arena.owner, ArenaOp), "the arena must come from tr_place.arena")
         require(device_of(self.arena) == device_of(self.result), "must be on its arena's device")
 
@@ -81,7 +71,7 @@ class CarveOp(IRDLOperation):
             printer.print_string(word)
             printer.print_ssa_value(value)
         printer.print_string("]")
-        AllocOp.print(cast(AllocOp, self), printer)
+        self.print_layout(printer, self.extents)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -90,12 +80,7 @@ class CarveOp(IRDLOperation):
             offset = parse_value(parser)
             parser.parse_keyword("for")
             room = parse_value(parser)
-        alloc = AllocOp.parse(parser)
-        operands = [arena, offset, room, *alloc.operands]
-        alloc.drop_all_references()
-        return cls.create(
-            operands=operands, result_types=alloc.result_types, properties=alloc.properties
-        )
+        return cls.parse_layout(parser, arena, offset, room)
 
 
 @irdl_op_definition

@@ -39,7 +39,7 @@ from ..syntax import (
     print_operands,
     require,
 )
-from ..types import element_of, is_memref, static_extents, static_strides
+from ..types import element_of, is_memref, says_no_more, static_extents
 from .spaces import HOST, device_of, is_gpu
 
 if TYPE_CHECKING:
@@ -151,15 +151,9 @@ class OnOp(IRDLOperation):
 
 def _can_stand_for(argument: SSAValue, parameter: SSAValue) -> bool:
     """An array may be in any memory, and its type may say more than the parameter's does."""
-    given, wanted = argument.type, parameter.type
-    if not (is_memref(argument) and is_memref(parameter)):
-        return given == wanted
-    known, needed = ([*static_extents(t), *static_strides(t)] for t in (given, wanted))
-    return (
-        element_of(given) == element_of(wanted)
-        and len(known) == len(needed)
-        and all(n in (None, k) for k, n in zip(known, needed))
-    )
+    if is_memref(argument) and is_memref(parameter):
+        return says_no_more(parameter.type, than=argument.type)
+    return argument.type == parameter.type
 
 
 @irdl_op_definition

@@ -11,11 +11,11 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from ...abi import MODEST
-from ...dialects.array import build, rank_of, shape_of
+from ...dialects.array import build, shape_of
 from ...dialects.array.build import Values
 from ...dialects.builder import Builder
 from ...dialects.loop import Access
-from ...dialects.types import static_extents
+from ...dialects.types import rank_of, static_extents
 from .arithmetic import FLOAT, INT, DType
 from .arrays import Array
 from .context import Level, builder, current, fail

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ...dialects import loop
 from ...dialects.builder import Builder, integer_of
-from ...dialects.types import element_of, memref_type, static_extents
+from ...dialects.types import element_of, memref_type, rank_of, static_extents
 from .buffers import all_of, copy, load, nest, require_equal, shape_of, store, take
 from .control import inline
 from .generic import field, integers, mixed, name_of, segments
@@ -72,7 +72,7 @@ def _global(r: Raiser, op: Operation) -> Values:
 
 def _dim(r: Raiser, op: Operation) -> Values:
     array, axis = r.each(op.operands)
-    if (number := integer_of(axis)) not in range(len(static_extents(array.type))):
+    if (number := integer_of(axis)) not in range(rank_of(array)):
         r.refuse("its axis must be a constant below the rank")
     return [r.b.dim(array, cast(int, number))]
 

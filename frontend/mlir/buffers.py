@@ -7,7 +7,6 @@ later, and else works on a copy.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import cast
 
 from xdsl.dialects import arith
@@ -16,13 +15,13 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import loop
 from ...dialects.builder import Builder
-from ...dialects.types import element_of, is_memref, memref_type, static_extents
+from ...dialects.types import element_of, is_memref, memref_type, rank_of
 from .generic import name_of
 from .raiser import Raiser, Values, is_tensor
 
 
 def shape_of(b: Builder, array: SSAValue) -> list[SSAValue]:
-    return [b.dim(array, axis) for axis in range(len(static_extents(array.type)))]
+    return [b.dim(array, axis) for axis in range(rank_of(array))]
 
 
 def _positions(b: Builder, array: SSAValue, subscripts: Values) -> list[SSAValue]:
@@ -94,10 +93,10 @@ def handed_on(r: Raiser, user: Operation | None, values: Values | None = None) -
 def _any_layout(b: Builder, value: SSAValue) -> SSAValue:
     if not is_memref(value):
         return value
-    unknown = [None] * len(static_extents(value.type))
+    unknown = [None] * rank_of(value)
     type = memref_type(element_of(value.type), unknown, unknown)
     return value if type == value.type else b.create(loop.CastOp, [value], [type]).result
 
 
 def all_of(b: Builder, conditions: Sequence[SSAValue]) -> SSAValue:
-    return reduce(b.and_, conditions, b.const(1, i1))
+    return b.all(conditions)

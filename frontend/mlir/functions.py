@@ -14,8 +14,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ... import limits
 from ...dialects.builder import Builder
-from ...dialects.facts import DEFAULTS
-from ...dialects.signature import TF32
+from ...dialects.signature import DEFAULTS, TF32
 from ...errors import CompileError
 from . import affine, arrays, control, linalg, scalars
 from .generic import field, name_of

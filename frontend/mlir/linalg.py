@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
-from ...dialects.types import is_float, static_extents
+from ...dialects.types import is_float, rank_of
 from . import buffers
 from .affine import evaluate
 from .control import inline
@@ -57,7 +57,7 @@ def _operands(op: Operation) -> Sequence[Values]:
 
 
 def _rank(value: SSAValue) -> int:
-    return len(static_extents(value.type)) if is_array(value) else 0
+    return rank_of(value) if is_array(value) else 0
 
 
 def _maps(r: Raiser, op: Operation, ins: Values, outs: Values) -> list[AffineMap]:

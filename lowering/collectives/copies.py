@@ -17,13 +17,12 @@ from xdsl.ir import SSAValue
 
 from ...dialects import kernel
 from ...dialects.builder import Builder
-from ...dialects.kernel import WIDEST
 from ...dialects.linear import Linear
 from ...dialects.types import bits_of, static_extents
+from ...target import WARP, WIDEST
 from ...transforms.patterns import Patterns, Replacement
 from ...transforms.regions import both
 from ..gpu.alignment import Multiples, dense_axis
-from ..registers import remainder
 from .places import alignment, inside, kernel_of, moved, thread_number
 
 COPIES = Patterns()
@@ -83,7 +82,7 @@ class _Chunk:
 def _position(b: Builder, number: SSAValue, extents: Sequence[int]) -> list[Linear]:
     position: list[Linear] = []
     for extent in reversed(extents[1:]):
-        position.insert(0, Linear.of(remainder(b, number, extent)))
+        position.insert(0, Linear.of(b.rem(number, extent)))
         number = b.div(number, extent)
     return [Linear.of(number), *position]
 
@@ -102,10 +101,8 @@ def _is_staggered(shared: SSAValue, chunks: Sequence[int], count: int) -> bool:
 def _interleaved(b: Builder, row: Linear, width: int) -> Linear:
     """Reorders each eight rows so that those which are accessed at once fall in different banks."""
     number, together = b.linear(row), _BANK_CHUNKS // width
-    eighth = remainder(b, number, _BANK_CHUNKS)
-    return (
-        row - eighth + Linear.of(remainder(b, number, together)) * width + b.div(eighth, together)
-    )
+    eighth = b.rem(number, _BANK_CHUNKS)
+    return row - eighth + Linear.of(b.rem(number, together)) * width + b.div(eighth, together)
 
 
 @COPIES.on(kernel.CopyTileOp)
@@ -126,7 +123,7 @@ def _copy_tile(op: kernel.CopyTileOp, b: Builder) -> Replacement:
 
     def locate(b: Builder, number: SSAValue) -> list[Linear]:
         row, *rest = _position(b, number, chunks)
-        staggered = threads % kernel.WARP == 0 and _is_staggered(shared.array, chunks, count)
+        staggered = threads % WARP == 0 and _is_staggered(shared.array, chunks, count)
         return [_interleaved(b, row, chunks[1]) if staggered else row, *rest]
 
     thread = thread_number(b, owner.threads)

@@ -19,6 +19,7 @@ from ...dialects import kernel, mma
 from ...dialects.builder import Builder
 from ...dialects.mma import fragment_of
 from ...dialects.mma.layouts import ALONG
+from ...target import WARP
 from ...transforms.patterns import Patterns, Replacement
 from ...transforms.regions import copy
 from ..registers import pack, unpack
@@ -133,7 +134,7 @@ def _reduce(op: mma.ReduceOp, b: Builder) -> Replacement:
         for n, element in enumerate(run):
             key = (0 if across else x, *((0, 0) if along else (y, n)))
             shares.setdefault(key, []).append(element)
-    lanes = (kernel.WARP if across else ALONG), (1 if along else ALONG)
+    lanes = (WARP if across else ALONG), (1 if along else ALONG)
     kind, result = op.kind.data, fragment_of(op.result)
     totals = {key: butterfly(b, kind, combine(b, kind, own), *lanes) for key, own in shares.items()}
     elements = [

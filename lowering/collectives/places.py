@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 from math import gcd
 
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.structure import ancestors
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, GLOBAL, WIDEST, KernelOp, Place, space_of
+from ...dialects.kernel import AXES, GLOBAL, KernelOp, Place, space_of
 from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
-from ...dialects.types import bits_of, static_extents
+from ...dialects.types import bytes_of, static_extents
+from ...target import WIDEST
 from ..gpu.alignment import Multiples
 
 
@@ -38,12 +38,11 @@ def inside(b: Builder, array: SSAValue, subscripts: Sequence[Linear]) -> SSAValu
     """Whether the leading subscripts are in a global array. None if there is nothing to test."""
     if space_of(array) != GLOBAL or not subscripts:
         return None
-    tests = [b.cmp("ult", b.linear(s), b.dim(array, axis)) for axis, s in enumerate(subscripts)]
-    return reduce(b.and_, tests)
+    return b.in_bounds(array, subscripts)
 
 
 def alignment(place: Place) -> int:
     """Bytes, up to the widest access, that divide that column's address in each shared row."""
     *others, width = static_extents(place.array.type)
     elements = gcd(Multiples()[place.subscripts[-1]], (width or 0) if others else 0)
-    return gcd(WIDEST, elements * bits_of(place.array.type) // 8)
+    return gcd(WIDEST, elements * bytes_of(place.array.type))

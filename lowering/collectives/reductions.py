@@ -15,8 +15,8 @@ from xdsl.ir import SSAValue
 from ...dialects import kernel
 from ...dialects.builder import Builder
 from ...dialects.kernel.build import barrier, coordinate, shuffle, storage
+from ...target import WARP
 from ...transforms.patterns import Patterns, Replacement
-from ..registers import remainder
 from .places import kernel_of
 
 REDUCTIONS = Patterns()
@@ -37,15 +37,15 @@ def butterfly(b: Builder, kind: str, value: SSAValue, lanes: int, least: int = 1
 @REDUCTIONS.on(kernel.ReduceOp)
 def _reduce(op: kernel.ReduceOp, b: Builder) -> Replacement:
     owner, kind = kernel_of(op), op.kind.data
-    total = butterfly(b, kind, op.value, kernel.WARP)
-    warps = owner.group_size // kernel.WARP
+    total = butterfly(b, kind, op.value, WARP)
+    warps = owner.group_size // WARP
     if op.together == kernel.Scope.WARP or warps == 1:
         return total
-    entry = Builder(owner.body.block, owner.body.block.first_op, op.location)
+    entry = Builder.at_start(owner.body.block, op.location)
     totals, lane = storage(entry, total.type, [warps], kernel.SHARED), coordinate(b, "lane")
     b.store(total, totals, [coordinate(b, "warp")], b.cmp("eq", lane, 0))
     barrier(b)
-    share = b.load(totals, [remainder(b, lane, warps)])
+    share = b.load(totals, [b.rem(lane, warps)])
     if warps.bit_count() == 1:
         total = butterfly(b, kind, share, warps)
     else:

@@ -17,8 +17,9 @@ from ...dialects.builder import Builder
 from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
 from ...dialects.mma.layouts import ACROSS, ALONG
+from ...target import WARP
 from ...transforms.regions import both
-from ..registers import pack, remainder, runs, unpack
+from ..registers import pack, runs, unpack
 from .places import alignment, inside, moved
 
 _ROW_BYTES = 16
@@ -47,14 +48,14 @@ def _load_matrices(b: Builder, op: mma.LoadOp) -> list[SSAValue]:
     matrix = b.div(lane, ACROSS)
     if along_first:
         order = [(x, y) for x in range(wide) for y in range(long)]
-        own = remainder(b, b.div(matrix, long), wide), remainder(b, matrix, long)
+        own = b.rem(b.div(matrix, long), wide), b.rem(matrix, long)
     else:
         order = [(x, y) for y in range(long) for x in range(wide)]
-        own = remainder(b, matrix, wide), remainder(b, b.div(matrix, wide), long)
+        own = b.rem(matrix, wide), b.rem(b.div(matrix, wide), long)
     across = Linear.of(own[0]) * steps[0]
     along = Linear.of(own[1]) * (steps[1] // fragment.element.packing)
     row, column = (along, across) if fragment.across else (across, along)
-    *leading, top, left = moved(op.place, [row + remainder(b, lane, ACROSS), column])
+    *leading, top, left = moved(op.place, [row + b.rem(lane, ACROSS), column])
     corner = kernel.Place(op.place.array, tuple(map(b.linear, (*leading, top, left))))
     flags = {"transposed": UnitAttr()} if fragment.across else {}
     loaded: dict[tuple[int, int], SSAValue] = {}
@@ -93,7 +94,7 @@ def store(b: Builder, op: mma.StoreOp, registers: Sequence[SSAValue]) -> None:
     values = iter(unpack(b, registers, fragment.element.stored))
     across, along = fragment.extents[:: -1 if fragment.across else 1]
     # Of the lanes that hold copies of a single row or column, the first stores it.
-    copies = (kernel.WARP - ALONG) * (across == 1) + (ALONG - 1) * (along == 1)
+    copies = (WARP - ALONG) * (across == 1) + (ALONG - 1) * (along == 1)
     is_first = b.cmp("eq", b.and_(lane, copies), 0) if copies else None
     for subscripts, lanes in _accesses(b, op, lane):
         run = [next(values) for _ in range(lanes)]

@@ -11,7 +11,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from math import gcd
 
 from xdsl.dialects import arith, llvm
@@ -21,15 +20,14 @@ from xdsl.ir import SSAValue
 from ...analysis.ranges import modular
 from ...dialects import kernel, loop, mma, nvvm
 from ...dialects.builder import Arm, Builder, integer_of
-from ...dialects.kernel import WIDEST
 from ...dialects.llvm import POINTER
-from ...dialects.types import element_of, is_float, lanes_of, widen
-from ...target import Gpu
+from ...dialects.types import bytes_of, element_of, is_float, lanes_of, widen
+from ...target import WIDEST, Gpu
 from ...transforms.patterns import Patterns, Replacement
 from .. import instructions as ll
 from ..accesses import Access, AccessLowering
 from ..addresses import bytes_moved
-from ..descriptors import Size
+from ..descriptors import Size, times
 from .alignment import Multiples, dense_axis
 
 _ATOMICS = {
@@ -69,7 +67,7 @@ def _one_lane(b: Builder, access: Access, lane: int, pointer: SSAValue) -> Seque
 
     def move(b: Builder) -> Sequence[SSAValue]:
         stored = None if access.stored is None else b.extract(access.stored, lane)
-        return _move(b, replace(access, type=element, stored=stored), pointer, ll.bytes_of(element))
+        return _move(b, replace(access, type=element, stored=stored), pointer, ll.size_of(element))
 
     if access.mask is None:
         return move(b)
@@ -90,7 +88,7 @@ def _strided(b: Builder, access: Access, first: SSAValue, pitch: Size) -> Sequen
 
 
 def _if_all(b: Builder, tests: Sequence[SSAValue], wide: Arm, narrow: Arm) -> Sequence[SSAValue]:
-    return ll.expect(b, reduce(b.and_, tests), wide, narrow) if tests else wide(b)
+    return ll.expect(b, b.all(tests), wide, narrow) if tests else wide(b)
 
 
 class _Lowering(AccessLowering):
@@ -105,7 +103,7 @@ class _Lowering(AccessLowering):
     def tests(self, b: Builder, access: Access, first: SSAValue, width: int) -> list[SSAValue]:
         """What must hold, and is not known, for the lanes to be neighbours and so aligned."""
         tests: list[SSAValue] = []
-        pitch, size = self.pitch(access), ll.bytes_of(element_of(access.type))
+        pitch, size = self.pitch(access), bytes_of(access.type)
         if pitch != size and lanes_of(access.type) > 1:
             tests.append(b.const(0, i1) if isinstance(pitch, int) else b.cmp("eq", pitch, size))
         if max(self.multiples[first], size) < width:
@@ -114,7 +112,7 @@ class _Lowering(AccessLowering):
         return tests
 
     def perform(self, b: Builder, access: Access) -> Sequence[SSAValue]:
-        lanes, size = lanes_of(access.type), ll.bytes_of(element_of(access.type))
+        lanes, size = lanes_of(access.type), bytes_of(access.type)
         if lanes == 1:
             return _move(b, access, self.lane(access, 0), size)
         if access.irregular:
@@ -148,7 +146,7 @@ class _Lowering(AccessLowering):
     def copy(self, op: kernel.CopyAsyncOp, b: Builder) -> Replacement:
         source, destination = self.pointer(op, op.source), self.pointer(op, op.destination)
         array, type = self.descriptor(op.source.array), element_of(op.source.array.type)
-        size, width = ll.bytes_of(type), op.count * ll.bytes_of(type)
+        size, width = ll.size_of(type), op.count * ll.size_of(type)
         steps = [int(axis == dense_axis(op.source.array)) for axis in range(len(array.strides))]
         access = Access(array, (), steps, {}, widen(type, op.count), None, None)
         pitch, tests = self.pitch(access), self.tests(b, access, source, width)
@@ -156,7 +154,7 @@ class _Lowering(AccessLowering):
 
         def narrow(b: Builder) -> Sequence[SSAValue]:
             def load(b: Builder, lane: int) -> SSAValue:
-                at = source if not lane else ll.advance(b, source, _times(b, pitch, lane))
+                at = source if not lane else ll.advance(b, source, times(b, pitch, lane))
                 return b.branch(
                     b.cmp("sgt", op.available, lane),
                     lambda b: [ll.load(b, at, type, size)],
@@ -190,10 +188,6 @@ class _Lowering(AccessLowering):
     def matrices(self, op: mma.LoadMatrixOp, b: Builder) -> Replacement:
         row = self.pointer(op, op.place)
         return b.create(nvvm.LoadMatrixOp, [row], op.result_types, (), **op.properties).results
-
-
-def _times(b: Builder, size: Size, factor: int) -> Size:
-    return size * factor if isinstance(size, int) else b.mul(size, factor)
 
 
 def access_patterns(target: Gpu) -> Patterns:

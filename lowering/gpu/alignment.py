@@ -8,12 +8,12 @@ from typing import Any, cast
 from xdsl.dialects import arith, llvm
 from xdsl.ir import BlockArgument, SSAValue
 
-from ...analysis.structure import counted_by
+from ...analysis.structure import counted_by, producer
 from ...dialects import kernel, loop, nvvm
 from ...dialects.builder import integer_of
-from ...dialects.kernel import WIDEST
-from ...dialects.types import element_of, static_strides
-from ..instructions import bytes_of, maker_of
+from ...dialects.types import bytes_of, static_strides
+from ...target import WIDEST
+from ..instructions import size_of
 
 _DEEPEST = 64
 """A longer chain of ops would overflow Python's stack before it told anything."""
@@ -35,8 +35,8 @@ def dense_axis(array: SSAValue) -> int:
 def widest_access(array: SSAValue) -> int:
     """The bytes of the widest instruction that could access `array`."""
     ops = [use.operation for use in array.uses]
-    widths = [gcd(WIDEST, bytes_of(op.value.type)) for op in ops if isinstance(op, loop.Access)]
-    return max([longest_copy(array) * bytes_of(element_of(array.type)), *widths])
+    widths = [gcd(WIDEST, size_of(op.value.type)) for op in ops if isinstance(op, loop.Access)]
+    return max([longest_copy(array) * bytes_of(array.type), *widths])
 
 
 def longest_copy(array: SSAValue) -> int:
@@ -63,7 +63,7 @@ class Multiples(dict[SSAValue, int]):
             return self._of_argument(value)
         if (number := integer_of(value)) is not None:
             return number
-        match op := maker_of(value):
+        match op := producer(value):
             case nvvm.SharedOp():
                 return op.ALIGNMENT
             case llvm.GEPOp(ssa_indices=[]):

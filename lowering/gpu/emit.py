@@ -15,13 +15,14 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ...abi import MODEST, Part
+from ...analysis.structure import inner_ops
 from ...dialects import llvm as tr_llvm
 from ...dialects import nvvm
 from ...dialects.types import bits_of
 from ...target import Gpu
 from ..emit import INSTRUCTIONS, Write, Writer
 from ..spelling import quoted
-from ..stage import LoweringError, ops_in, source_line
+from ..stage import LoweringError, source_line
 from .machine import data_layout
 from .parameters import group_of, word_of
 
@@ -54,7 +55,7 @@ _DYNAMIC = "@shared$dynamic"
 
 def ptx_version(module: ModuleOp) -> int:
     """7.8, which any driver of CUDA 12 takes, unless an instruction is as recent as fp8's."""
-    arches = (op.least_arch for op in ops_in(module) if isinstance(op, nvvm.TextOp))
+    arches = (op.least_arch for op in inner_ops(module) if isinstance(op, nvvm.TextOp))
     return 84 if max(arches, default=0) >= 89 else 78
 
 

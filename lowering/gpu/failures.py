@@ -19,16 +19,15 @@ from xdsl.dialects import arith, llvm, scf
 from xdsl.dialects.builtin import UnitAttr, i1, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
-from ...analysis.structure import ancestors, blocks, statements
+from ...analysis.structure import ancestors, blocks, inner_ops, outside_uses, statements
 from ...dialects import llvm as tr_llvm
 from ...dialects import nvvm
 from ...dialects.builder import Builder
 from ...dialects.kernel import RankOp, Scope
-from ...transforms.patterns import erase
+from ...transforms.patterns import erase, redirect
 from ...transforms.regions import move
 from .. import instructions as ll
 from ..errors import Report, lower_checks
-from ..stage import ops_in
 from .accesses import atomic
 from .parameters import add_word
 
@@ -72,9 +71,9 @@ def _record_by_rank(
 
 
 def _reporter(function: llvm.FuncOp) -> Report:
-    if not (ranks := [op for op in ops_in(function) if isinstance(op, RankOp)]):
+    if not (ranks := [op for op in inner_ops(function) if isinstance(op, RankOp)]):
         return partial(_record, function)
-    b = ll.at_start(function.body.block, function)
+    b = Builder.at_start(function.body.block, function.location)
     rank = ll.stack_bytes(b, ll.SLOT)
     ll.store(b, b.const(0), rank, ll.SLOT)
     for op in ranks:
@@ -89,13 +88,7 @@ def _with_ancestors(ops: Collection[Operation]) -> set[Operation]:
 
 def _attempt(b: Builder, ops: Sequence[Operation]) -> SSAValue:
     """Makes an exit from `ops` come to just after them. Gives whether one did."""
-    inside = {inner for op in ops for inner in (op, *ops_in(op))}
-    escapes = {
-        value: uses
-        for op in ops
-        for value in op.results
-        if (uses := [use for use in value.uses if use.operation not in inside])
-    }
+    escapes = outside_uses(ops)
 
     def run(b: Builder) -> Sequence[SSAValue]:
         move(ops, b)
@@ -107,8 +100,7 @@ def _attempt(b: Builder, ops: Sequence[Operation]) -> SSAValue:
     failed, *results = b.branch(b.const(1, i1), run, give_up)
     cast(scf.IfOp, failed.owner).attributes[tr_llvm.CATCHES] = UnitAttr()
     for result, uses in zip(results, escapes.values()):
-        for use in uses:
-            use.operation.operands[use.index] = result
+        redirect(uses, result)
     return failed
 
 
@@ -117,7 +109,7 @@ class _Meetings:
 
     def __init__(self, function: llvm.FuncOp, scope: Scope, exits: Collection[Operation]) -> None:
         self.scope, self.failing = scope, _with_ancestors(exits)
-        ops = [op for op in ops_in(function) if isinstance(op, nvvm.Instruction)]
+        ops = [op for op in inner_ops(function) if isinstance(op, nvvm.Instruction)]
         self.meeting = _with_ancestors([op for op in ops if op.together == scope])
 
     def guard(self, block: Block, *, last: bool) -> None:
@@ -147,6 +139,6 @@ class _Meetings:
 
 def lower_failures(function: llvm.FuncOp) -> None:
     lower_checks(function, _reporter(function))
-    if exits := [op for op in ops_in(function) if isinstance(op, tr_llvm.ExitOp)]:
+    if exits := [op for op in inner_ops(function) if isinstance(op, tr_llvm.ExitOp)]:
         for scope in (Scope.GROUP, Scope.WARP):
             _Meetings(function, scope, exits).guard(function.body.block, last=True)

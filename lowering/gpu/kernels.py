@@ -25,6 +25,8 @@ from ..collectives import expand_collectives
 from ..instructions import i32_array
 from ..stage import EVERY, Lowering, sweep
 
+KERNELS = "tr.kernels"
+"""The name of the `gpu.module`."""
 DIMENSIONS = tuple(gpu.DimensionAttr(gpu.DimensionEnum(axis)) for axis in kernel.AXES)
 
 _IDS: dict[str, type[Operation]] = {
@@ -67,7 +69,7 @@ def _define(b: Builder, op: kernel.KernelOp) -> None:
 
 def kernels_to_gpu(module: ModuleOp) -> None:
     if kernels := [op for op in module.ops if isinstance(op, kernel.KernelOp)]:
-        block, name = Block(), StringAttr("tr.kernels")
+        block, name = Block(), StringAttr(KERNELS)
         Builder.before(kernels[0]).create(gpu.ModuleOp, (), (), [Region(block)], sym_name=name)
         for op in kernels:
             _define(Builder(block, None, op.location), op)

@@ -14,16 +14,16 @@ from xdsl.dialects import arith, gpu, llvm
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, StringAttr, bf16, i16, i32, i64
 from xdsl.ir import Operation, SSAValue
 
+from ...analysis.structure import inner_ops, producer
 from ...dialects import llvm as tr_llvm
 from ...dialects import loop, nvvm
 from ...dialects.builder import Builder
 from ...dialects.types import element_of, lanes_of, widen
 from ...target import Gpu
 from ...transforms.patterns import Patterns, Replacement, erase
-from .. import instructions as ll
 from ..descriptors import DESCRIPTORS, fold_casts
 from ..loops import lower_loops
-from ..stage import Lowering, ops_in, require_known_types, sweep
+from ..stage import Lowering, require_known_types, sweep
 from .accesses import access_patterns
 from .failures import lower_failures
 from .parameters import lower_parameters
@@ -44,7 +44,7 @@ def _convert(b: Builder, text: str, *singles: SSAValue) -> SSAValue:
 @_ROUNDINGS.on(arith.BitcastOp)
 def _to_bfloat(op: Operation, b: Builder) -> Replacement:
     """All that is left of bfloat16 once narrow floats are expanded."""
-    maker = ll.maker_of(op.operands[0])
+    maker = producer(op.operands[0])
     if not isinstance(maker, arith.TruncFOp) or element_of(maker.result.type) != bf16:
         return None
     lanes = lanes_of(maker.input.type)
@@ -58,13 +58,13 @@ def _to_bfloat(op: Operation, b: Builder) -> Replacement:
 
 def _round_to_bfloat(function: llvm.FuncOp) -> None:
     sweep(_ROUNDINGS, function)
-    for op in ops_in(function):
+    for op in inner_ops(function):
         if isinstance(op, arith.TruncFOp) and op.result.first_use is None:
             erase(op)
 
 
 def _hint_unrolling(function: llvm.FuncOp) -> None:
-    for op in ops_in(function):
+    for op in inner_ops(function):
         if isinstance(op, loop.ForOp) and op.mapping.unroll > 1:
             op.attributes[tr_llvm.UNROLL] = IntegerAttr(op.mapping.unroll, i64)
             op.mapping = replace(op.mapping, unroll=1)
@@ -88,7 +88,7 @@ def _lower(op: gpu.FuncOp, target: Gpu, aligned: bool) -> None:
 
 
 def gpu_to_nvvm(module: ModuleOp, target: Gpu, aligned: bool) -> None:
-    for op in ops_in(module):
+    for op in inner_ops(module):
         if isinstance(op, gpu.FuncOp):
             _lower(op, target, aligned)
 

@@ -31,10 +31,15 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from ...abi import Part, Word
 from ...dialects import nvvm
 from ...dialects.builder import Builder
-from ...dialects.types import element_of, is_memref, static_extents, static_strides
+from ...dialects.types import (
+    bytes_of,
+    is_memref,
+    rank_of,
+    static_extents,
+    static_strides,
+)
 from ...transforms.patterns import erase
-from ..descriptors import Descriptor, Size, pack
-from ..instructions import at_start, bytes_of
+from ..descriptors import Descriptor, Size
 from ..stage import LoweringError
 from .alignment import dense_axis, longest_copy, widest_access
 
@@ -85,7 +90,7 @@ def add_word(function: llvm.FuncOp, type: Attribute, part: Part, *numbers: int) 
 
 
 def _array(b: Builder, function: llvm.FuncOp, array: SSAValue, at: int, aligned: bool) -> SSAValue:
-    size, rank = bytes_of(element_of(array.type)), len(static_extents(array.type))
+    size, rank = bytes_of(array.type), rank_of(array)
     widest, dense = widest_access(array) if aligned else size, dense_axis(array)
     # Dense rows that are aligned are also whole numbers of copies.
     row = longest_copy(array) if aligned and rank > 1 else 1
@@ -103,7 +108,7 @@ def _array(b: Builder, function: llvm.FuncOp, array: SSAValue, at: int, aligned:
         word("stride", axis, size if axis == dense else widest, size) if n is None else n * size
         for axis, n in enumerate(static_strides(array.type))
     ]
-    return pack(b, Descriptor(pointer, tuple(extents), tuple(strides)).parts(b), array.type)
+    return Descriptor(pointer, tuple(extents), tuple(strides)).as_memref(b, array.type)
 
 
 def _scalar(b: Builder, function: llvm.FuncOp, type: Attribute, at: int) -> SSAValue:
@@ -128,7 +133,7 @@ def lower_parameters(op: gpu.FuncOp, aligned: bool) -> llvm.FuncOp:
         )
     )
     function.attributes[nvvm.GROUP] = op.known_block_size
-    b = at_start(block, op)
+    b = Builder.at_start(block, op.location)
     for position, old in enumerate(block.args):
         if is_memref(old):
             old.replace_all_uses_with(_array(b, function, old, position, aligned))

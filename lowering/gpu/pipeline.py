@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.utils.target import Target as Output
 
 from ...abi import Kernel, Ptx
+from ...analysis.structure import inner_ops
 from ...dialects import kernel, mma, nvvm
 from ...target import Gpu
 from ...transforms.math.expand import expand_math
@@ -22,7 +23,7 @@ from ..collectives import expand_collectives
 from ..errors import error_sites
 from ..expansions import expand_arithmetic
 from ..loops import lower_loops
-from ..stage import FINAL, Lowering, ops_in, require_only
+from ..stage import FINAL, Lowering, require_only
 from .emit import emit, entries, ptx_version
 from .kernels import kernels_to_gpu
 from .machine import assemble
@@ -78,7 +79,7 @@ def lower(module: ModuleOp, target: Gpu, aligned: bool) -> None:
     for op in list(module.ops):
         if not isinstance(op, kernel.KernelOp | gpu.ModuleOp):
             erase(op)
-    for op in ops_in(module):
+    for op in inner_ops(module):
         if isinstance(op, mma.MatmulOp):
             require_multiply(op, target)
     expand_collectives(module)

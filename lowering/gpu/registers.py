@@ -18,14 +18,14 @@ from xdsl.dialects.builtin import IntegerAttr, i1, i64
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.ranges import trips
-from ...analysis.structure import counted_by, producer
+from ...analysis.structure import counted_by, inner_ops, producer
 from ...dialects import kernel, loop
 from ...dialects import llvm as tr_llvm
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.types import lanes_of, static_extents
 from ...transforms.patterns import replace
-from ..stage import ARITHMETIC, ops_in
+from ..stage import ARITHMETIC
 
 
 def _counters(values: Iterable[SSAValue], most: int) -> list[loop.ForOp] | None:
@@ -81,6 +81,6 @@ def _settle(op: loop.Access) -> None:
 
 
 def settle_registers(function: Operation) -> None:
-    for op in ops_in(function):
+    for op in inner_ops(function):
         if isinstance(op, loop.Access) and kernel.space_of(op.array) == kernel.REGISTER:
             _settle(op)

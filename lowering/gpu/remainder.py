@@ -42,9 +42,9 @@ def _reduce(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
         rest, gap = state
         shift = b.min(gap, headroom)
         shifted = b.apply(arith.ShLIOp, rest, shift)
-        return b.apply(arith.RemUIOp, shifted, divisor), b.sub(gap, shift)
+        return b.rem(shifted, divisor), b.sub(gap, shift)
 
-    start = b.apply(arith.RemUIOp, digits, divisor), b.sub(high, low)
+    start = b.rem(digits, divisor), b.sub(high, low)
     rest, _ = b.repeat(start, lambda b, state: (b.cmp("sgt", state[1], 0), state), step)
     power = b.apply(arith.BitcastOp, b.apply(arith.ShLIOp, low, fraction), to=x.type)
     unit = b.apply(arith.MulfOp, power, 2.0**-fraction)

@@ -15,27 +15,25 @@ from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from ...analysis.ranges import interval, linear
-from ...analysis.structure import counted_by
+from ...analysis.structure import counted_by, inner_ops
 from ...dialects.builder import Builder, integer_of
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp
 from ...transforms.patterns import replace
 from ...transforms.regions import carry_more, step_of
-from ..instructions import at_start
-from ..stage import ops_in
 
 _LARGEST = 2**30
 
 
 def _carry_slot(loop: ForOp, ahead: int, size: int) -> SSAValue:
     b, step = Builder.before(loop), step_of(loop) % size
-    first = b.apply(arith.RemUIOp, b.add(loop.start, ahead), size)
+    first = b.rem(b.add(loop.start, ahead), size)
     loop = carry_more(loop, b.apply(arith.TruncIOp, first, to=i32))
     slot, b = loop.carried[-1], Builder(loop.block, loop.end, loop.location)
     wraps = b.cmp("uge", slot, size - step)
     following = b.select(wraps, b.sub(slot, size - step), b.add(slot, step))
     loop.end.operands[len(loop.carried) - 1] = following
-    return at_start(loop.block, loop).apply(arith.ExtUIOp, slot, to=i64)
+    return Builder.below(loop.counter).apply(arith.ExtUIOp, slot, to=i64)
 
 
 def _as_remainder(op: Operation) -> tuple[SSAValue, int | None] | None:
@@ -68,7 +66,7 @@ def _ring_of(op: Operation) -> tuple[SSAValue, int, int] | None:
 
 def count_rings(function: Operation) -> None:
     rings: dict[tuple[SSAValue, int, int], list[Operation]] = defaultdict(list)
-    for op in ops_in(function):
+    for op in inner_ops(function):
         if ring := _ring_of(op):
             rings[ring].append(op)
     for (counter, ahead, size), remainders in rings.items():

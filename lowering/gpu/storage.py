@@ -11,11 +11,11 @@ from xdsl.ir import SSAValue
 
 from ...dialects import kernel, nvvm
 from ...dialects.builder import Builder
-from ...dialects.types import element_of, static_strides
+from ...dialects.types import bytes_of, static_strides
 from ...target import Gpu
 from ...transforms.patterns import replace
 from .. import instructions as ll
-from ..descriptors import Descriptor, pack
+from ..descriptors import Descriptor
 from ..stage import LoweringError
 
 
@@ -29,8 +29,8 @@ def _padded(op: kernel.StorageOp) -> int:
 
 def _place(op: kernel.StorageOp, pointer: SSAValue) -> None:
     b, type = Builder.before(op), op.result.type
-    strides = tuple((n or 0) * ll.bytes_of(element_of(type)) for n in static_strides(type))
-    replace(op, pack(b, Descriptor(pointer, op.extents, strides).parts(b), type))
+    strides = tuple((n or 0) * bytes_of(type) for n in static_strides(type))
+    replace(op, Descriptor(pointer, op.extents, strides).as_memref(b, type))
 
 
 def lower_storage(function: llvm.FuncOp, target: Gpu) -> None:
@@ -47,7 +47,7 @@ def lower_storage(function: llvm.FuncOp, target: Gpu) -> None:
     for op in storage:
         b = Builder.before(op)
         if op not in shared:
-            _place(op, ll.stack_bytes(ll.at_start(block, op), op.size))
+            _place(op, ll.stack_bytes(Builder.at_start(block, op.location), op.size))
         elif dynamic:
             start, offset = offset, offset + _padded(op)
             _place(op, ll.advance(b, _shared(b, 0), start))

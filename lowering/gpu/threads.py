@@ -17,13 +17,13 @@ from xdsl.dialects import arith, gpu, llvm
 from xdsl.dialects.builtin import IntegerAttr, IntegerType, StringAttr, UnitAttr, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ...analysis.structure import inner_ops, producer
 from ...dialects import kernel, mma, nvvm
 from ...dialects.builder import Builder
-from ...dialects.types import bits_of, is_float
-from ...target import Gpu
+from ...dialects.types import bits_of
+from ...target import WARP, Gpu
 from ...transforms.patterns import Patterns, Replacement, erase
-from ..instructions import maker_of
-from ..stage import LoweringError, ops_in, sweep
+from ..stage import LoweringError, sweep
 from .kernels import DIMENSIONS
 from .parameters import add_word, group_of
 
@@ -38,13 +38,6 @@ def _special(b: Builder, name: str, axis: int, bound: int) -> SSAValue:
     return b.create(
         nvvm.SpecialOp, (), [i32], register=register, bound=IntegerAttr(bound, i64)
     ).result
-
-
-def _resize(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
-    if value.type == to:
-        return value
-    kind = arith.ExtUIOp if bits_of(value.type) < bits_of(to) else arith.TruncIOp
-    return b.apply(kind, value, to=to)
 
 
 def require_multiply(op: mma.RawOp | mma.MatmulOp, target: Gpu) -> None:
@@ -78,7 +71,7 @@ class _Lowering:
                 along = _special(b, "tid", axis, self.group[axis])
                 number = b.add(number, b.mul(along, prod(self.group[:axis])))
             kind = arith.RemUIOp if isinstance(op, gpu.LaneIdOp) else arith.DivUIOp
-            return b.apply(kind, number, kernel.WARP)
+            return b.apply(kind, number, WARP)
         axis = DIMENSIONS.index(cast(gpu.DimensionAttr, op.properties["dimension"]))
         if isinstance(op, gpu.ThreadIdOp):
             return _special(b, "tid", axis, self.group[axis])
@@ -90,25 +83,24 @@ class _Lowering:
         return b.add(here, add_word(self.function, i32, "first_group", 0, axis)) if axis else here
 
     def index(self, op: arith.IndexCastOp, b: Builder) -> Replacement:
-        if isinstance(maker := maker_of(op.input), _COORDINATES):
-            return _resize(b, self.coordinate(b, maker), op.result.type)
+        if isinstance(maker := producer(op.input), _COORDINATES):
+            return b.resize(self.coordinate(b, maker), op.result.type)
         return None
 
     def shuffle(self, op: kernel.ShuffleOp, b: Builder) -> Replacement:
         mode = StringAttr(op.mode.data.replace("xor", "bfly"))
-        distance = b.and_(_resize(b, op.distance, i32), kernel.WARP - 1)
+        distance = b.and_(b.resize(op.distance, i32), WARP - 1)
         type, whole = op.value.type, IntegerType(bits_of(op.value.type))
 
         def exchange(part: SSAValue) -> SSAValue:
-            moved = b.create(nvvm.ShuffleOp, [_resize(b, part, i32), distance], [i32], mode=mode)
-            return _resize(b, moved.result, whole)
+            moved = b.create(nvvm.ShuffleOp, [b.resize(part, i32), distance], [i32], mode=mode)
+            return b.resize(moved.result, whole)
 
-        bits = b.apply(arith.BitcastOp, op.value, to=whole) if is_float(type) else op.value
-        moved = exchange(bits)
+        moved = exchange(bits := b.bitcast(op.value, whole))
         if whole == i64:
             high = exchange(b.apply(arith.ShRUIOp, bits, 32))
             moved = b.or_(moved, b.apply(arith.ShLIOp, high, 32))
-        return b.apply(arith.BitcastOp, moved, to=type) if is_float(type) else moved
+        return b.bitcast(moved, type)
 
     def batch(self, op: kernel.CommitOp | kernel.WaitOp, b: Builder) -> Replacement:
         if not self.target.has_async_copies:
@@ -146,6 +138,6 @@ def lower_threads(function: llvm.FuncOp, target: Gpu) -> None:
     patterns.on(gpu.BarrierOp, kernel.BarrierOp)(_barrier)
     patterns.on(gpu.ReturnOp)(_return)
     sweep(patterns, function)
-    for op in ops_in(function):
+    for op in inner_ops(function):
         if isinstance(op, _COORDINATES) and op.result.first_use is None:
             erase(op)

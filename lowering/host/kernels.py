@@ -17,15 +17,14 @@ from xdsl.ir import Block, Operation, Region
 
 from ...abi import Offload, Ptx
 from ...dialects.signature import text_of
-from ...dialects.types import element_of, is_memref
+from ...dialects.types import bytes_of, is_memref
 from ...errors import CompileError
 from ...target import GPUS, Gpu
 from ..gpu.alignment import longest_copy, widest_access
 from ..gpu.emit import emit, entries, ptx_version
+from ..gpu.kernels import KERNELS
 from ..gpu.machine import assemble
 from ..gpu.pipeline import describe, lower
-from ..instructions import bytes_of
-from .launches import KERNELS
 
 _UNALIGNED = f"{KERNELS}.unaligned"
 _ARCH = "tr_nvvm.arch"
@@ -34,8 +33,7 @@ _ARCH = "tr_nvvm.arch"
 def _asks_alignment(function: Operation) -> bool:
     arrays = filter(is_memref, cast(gpu.FuncOp, function).body.block.args)
     return any(
-        widest_access(array) > bytes_of(element_of(array.type)) or longest_copy(array) > 1
-        for array in arrays
+        widest_access(array) > bytes_of(array.type) or longest_copy(array) > 1 for array in arrays
     )
 
 

@@ -19,7 +19,7 @@ from xdsl.dialects import func, gpu
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp, StringAttr, SymbolRefAttr, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ...analysis.structure import statements
+from ...analysis.structure import all_ops, statements
 from ...dialects import kernel, place
 from ...dialects.builder import Builder
 from ...dialects.signature import DEVICE, MUTABLE
@@ -28,10 +28,9 @@ from ...errors import CompileError
 from ...transforms.patterns import erase
 from ...transforms.regions import copy
 from ..collectives import expand_collectives
-from ..gpu.kernels import entry_name, kernels_to_gpu
-from ..stage import EVERY, Lowering, LoweringError, ops_in
+from ..gpu.kernels import KERNELS, entry_name, kernels_to_gpu
+from ..stage import EVERY, Lowering, LoweringError
 
-KERNELS = "tr.kernels"
 _NUMBER, _PARAMETERS = "tr_place.number", "tr_place.parameters"
 
 
@@ -81,7 +80,7 @@ def _launch(op: place.LaunchOp, callee: kernel.KernelOp, number: int) -> None:
 
 def launches_to_gpu(module: ModuleOp) -> None:
     """Kernels that nothing launches are dropped."""
-    ops = [inner for op in module.ops if isinstance(op, func.FuncOp) for inner in (op, *ops_in(op))]
+    ops = [inner for op in module.ops if isinstance(op, func.FuncOp) for inner in all_ops(op)]
     _record_device(module, ops)
     callees = {op: op.kernel for op in ops if isinstance(op, place.LaunchOp)}
     kernels = [op for op in module.ops if isinstance(op, kernel.KernelOp)]

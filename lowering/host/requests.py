@@ -18,11 +18,11 @@ from ...abi import ERROR_VALUES, RAISED, REQUESTS
 from ...dialects import place
 from ...dialects.builder import Builder
 from ...dialects.llvm import POINTER
-from ...dialects.types import element_of, is_memref, static_extents, static_strides
+from ...dialects.types import bytes_of, is_memref, static_extents, static_strides
 from ...transforms.patterns import Patterns, Replacement, erase
 from ...transforms.regions import inline
 from .. import instructions as ll
-from ..descriptors import Descriptor, flatten, fold_casts
+from ..descriptors import MEMREFS, Descriptor, fold_casts
 from ..stage import Lowering, LoweringError, sweep
 from .launches import callee_of
 
@@ -41,7 +41,9 @@ def _ask(
         slots = ll.call_state(b)
     else:
         op = cast(Operation, b.anchor)
-        slots = ll.stack_bytes(ll.at_start(ll.frame_of(op), op), ll.SLOT * len(values))
+        slots = ll.stack_bytes(
+            Builder.at_start(ll.frame_of(op), op.location), ll.SLOT * len(values)
+        )
     ll.fill_slots(b, slots, [b.const(v) if isinstance(v, int) else v for v in values])
     arguments = [*map(b.const, numbers), slots, b.const(len(values))]
     (answer,) = ll.call_runtime(b, function, arguments, i64)
@@ -68,7 +70,7 @@ def clear(b: Builder, pointer: SSAValue, size: SSAValue) -> None:
 
 @_REQUESTS.on(place.CopyOp)
 def _copy(op: place.CopyOp, b: Builder) -> Replacement:
-    size, parts = ll.bytes_of(element_of(op.source.type)), flatten(b, [op.target, op.source])
+    size, parts = bytes_of(op.source.type), MEMREFS.flatten(b, [op.target, op.source])
     _request(b, "upload" if op.is_upload else "download", size, *parts)
     return ()
 
@@ -78,7 +80,7 @@ def _gemm(op: place.GemmOp, b: Builder) -> Replacement:
     on_gpu = place.is_gpu(op.device)
     if any((place.device_of(array) != place.HOST) != on_gpu for array in op.operands):
         raise LoweringError.at(op, "tr-insert-copies must run first")
-    values = [ll.bytes_of(element_of(op.product.type)), *flatten(b, op.operands)]
+    values = [bytes_of(op.product.type), *MEMREFS.flatten(b, op.operands)]
     if on_gpu:
         _request(b, "gemm", *values)
     else:

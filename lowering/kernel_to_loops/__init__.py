@@ -22,13 +22,13 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.passes import ModulePass
 
 from ...analysis.source import span_of
-from ...analysis.structure import producer
+from ...analysis.structure import inner_ops, producer
 from ...dialects.builder import Builder
 from ...dialects.kernel import AXES, IdOp, InlinePtxOp, KernelOp, RankOp
 from ...dialects.loop import ForOp
 from ...errors import quote
 from ...transforms.patterns import erase, replace
-from ..stage import LoweringError, ops_in
+from ..stage import LoweringError
 from .accesses import simplify_accesses
 from .exchanges import expand_exchanges
 from .fragments import fragments_to_arrays
@@ -38,7 +38,7 @@ from .vectors import vectors_to_scalars
 
 
 def _refuse_ptx(kernel: KernelOp) -> None:
-    for op in ops_in(kernel):
+    for op in inner_ops(kernel):
         if isinstance(op, InlinePtxOp | RankOp):
             what = "ranked errors" if isinstance(op, RankOp) else "inline PTX"
             where = f"\n{quote(span)}" if (span := span_of(op)) else ""
@@ -61,11 +61,10 @@ def _lower(kernel: KernelOp) -> None:
         inner.replace_all_uses_with(outer)
     counters = dict(enumerate(counts))
     for axis in reversed(range(len(AXES))):
-        loop = b.loop(0, counts[axis], label=f"group.{AXES[axis]}")
-        b.inside(loop.block).end()
-        counters[axis], b = loop.counter, Builder(loop.block, loop.end, b.location)
+        b, loop = b.enter_loop(0, counts[axis], label=f"group.{AXES[axis]}")
+        counters[axis] = loop.counter
     outermost.create(func.ReturnOp)
-    for op in ops_in(kernel):
+    for op in inner_ops(kernel):
         if isinstance(op, IdOp) and op.kind.data in ("group", "groups"):
             replace(op, (counters if op.kind.data == "group" else counts)[op.axis])
         elif isinstance(op, ForOp):  # the planner neither counts nor schedules a loop with no name

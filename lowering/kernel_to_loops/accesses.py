@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from ...analysis.structure import inner_ops
 from ...dialects import kernel, loop
 from ...dialects.builder import RELAXED, Builder, Subscript
 from ...dialects.linear import Linear
@@ -20,7 +21,6 @@ from ...dialects.types import element_of, is_float
 from ...transforms.patterns import Patterns, Replacement, replace
 from ..collectives.places import moved
 from ..gpu.alignment import dense_axis
-from ..stage import ops_in
 from .group import Group
 
 _PLAIN = Patterns()
@@ -101,7 +101,7 @@ def simplify_accesses(group: Group) -> None:
         # Zeroed, since LLVM may assume anything of a branch on memory that was never written.
         arrays[op.result] = group.entry.alloc(element_of(op.result.type), extents, zeroed=True)
         own |= {op.result: arrays[op.result]} if is_own else {}
-    for access in ops_in(group.kernel):
+    for access in inner_ops(group.kernel):
         if isinstance(access, loop.Access):
             _guard(access, group, own)
     for op in storage:

@@ -16,14 +16,15 @@ from xdsl.ir import Operation, SSAValue
 
 from ...dialects import kernel, mma
 from ...dialects.builder import Builder
-from ...dialects.kernel import WARP, Scope
+from ...dialects.kernel import Scope
 from ...dialects.linear import Linear
 from ...dialects.mma.layouts import ACROSS, ALONG
 from ...dialects.types import bits_of
+from ...target import WARP
+from ...transforms.cells import from_memory, to_memory
 from ...transforms.patterns import Patterns, Replacement
-from ...transforms.steps.scratch import from_memory, to_memory
 from ..collectives.places import moved
-from ..registers import pack, remainder
+from ..registers import pack
 from .accesses import checked, combined
 from .group import Group, once
 from .tiles import Tile, copy_tile
@@ -96,10 +97,10 @@ def _load_matrices(group: Group, op: mma.LoadMatrixOp, b: Builder) -> Replacemen
     ):
         b.store(word, rows, [warp, lane, n])
     once(b, Scope.WARP)
-    across, along = b.div(lane, ALONG), remainder(b, lane, ALONG)
+    across, along = b.div(lane, ALONG), b.rem(lane, ALONG)
 
     def half(row: Linear) -> SSAValue:
-        shift = b.apply(arith.TruncIOp, b.mul(remainder(b, across, 2), 16), to=i32)
+        shift = b.apply(arith.TruncIOp, b.mul(b.rem(across, 2), 16), to=i32)
         word = b.load(rows, [warp, row, b.div(across, 2)])
         return b.and_(b.apply(arith.ShRUIOp, word, shift), 0xFFFF)
 

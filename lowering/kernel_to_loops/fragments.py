@@ -13,18 +13,25 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
-from ...analysis.structure import Structured, blocks, destinations, home, statements, terminator
+from ...analysis.structure import (
+    Structured,
+    destinations,
+    home,
+    inner_ops,
+    own_values,
+    statements,
+    terminator,
+)
 from ...dialects import mma
 from ...dialects.builder import Builder
 from ...dialects.kernel import Place, Scope
 from ...dialects.kernel.build import coordinate
 from ...dialects.linear import Linear
 from ...dialects.mma import Fragment, fragment_of, is_fragment
-from ...transforms.regions import copy
+from ...transforms.regions import copy, cut_flows
 from ..registers import pack, runs, unpack
-from ..stage import ops_in
 from .exchanges import fold
-from .group import Group, cut_flows, once
+from .group import Group, once
 from .products import multiply_into
 from .tiles import Tile, copy_tile, elements
 
@@ -96,8 +103,8 @@ class _Matrices:
 
     def elementwise(self, op: Operation, b: Builder) -> None:
         b, (result,) = once(b, Scope.WARP), op.results
-        with elements(b, fragment_of(result).stored_extents) as (b, position):
-            self.tile(b, result).store(b, self._element(op, b, position), position)
+        b, position = elements(b, fragment_of(result).stored_extents)
+        self.tile(b, result).store(b, self._element(op, b, position), position)
 
     def _element(self, op: Operation, b: Builder, position: list[SSAValue]) -> SSAValue:
         if isinstance(op, mma.FillOp):
@@ -155,7 +162,7 @@ _RULES: dict[type[Operation], Callable[[_Matrices, Any, Builder], Sequence[SSAVa
 
 
 def fragments_to_arrays(group: Group) -> None:
-    matrices, ops = _Matrices(group), ops_in(group.kernel)
+    matrices, ops = _Matrices(group), inner_ops(group.kernel)
     for op in ops:
         if rule := _RULES.get(type(op)):
             for result, value in zip(op.results, rule(matrices, op, Builder.before(op)) or ()):
@@ -166,7 +173,5 @@ def fragments_to_arrays(group: Group) -> None:
         if type(op) in _RULES:
             op.detach()
             op.erase(safe_erase=False)
-        elif isinstance(op, Structured):
-            passed = (*op.results, *(value for block in blocks(op) for value in block.args))
-            if dropped := set[SSAValue](filter(is_fragment, passed)):
-                cut_flows(op, dropped)
+        elif isinstance(op, Structured) and any(map(is_fragment, own_values(op))):
+            cut_flows(op, set(filter(is_fragment, own_values(op))))

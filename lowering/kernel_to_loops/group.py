@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import IntAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, region_def
 
-from ...analysis.structure import blocks, destinations, feeders
+from ...analysis.structure import inner_ops
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, WARP, KernelOp, Scope
+from ...dialects.kernel import AXES, KernelOp, Scope
 from ...dialects.kernel.build import coordinate
 from ...dialects.kernel.definition import needs_warps
-from ...transforms.regions import with_results
-from ...transforms.steps.scratch import stored_type
-from ..stage import ops_in
+from ...target import WARP
+from ...transforms.cells import stored_type
 
 
 @irdl_op_definition
@@ -39,18 +37,15 @@ def once(b: Builder, scope: Scope) -> Builder:
     )
 
 
-@contextmanager
 def nest(
     b: Builder, extents: Sequence[int], labels: Sequence[str]
-) -> Generator[tuple[Builder, list[SSAValue]]]:
+) -> tuple[Builder, list[SSAValue]]:
     """A builder inside new loops, and their counters."""
-    builders: list[Builder] = []
+    counters: list[SSAValue] = []
     for extent, label in zip(extents, labels, strict=True):
-        b = b.inside(b.loop(0, extent, label=label).block)
-        builders.append(b)
-    yield b, [inner.block.args[0] for inner in builders]
-    for inner in builders:
-        inner.end()
+        b, loop = b.enter_loop(0, extent, label=label)
+        counters.append(loop.counter)
+    return b, counters
 
 
 @dataclass(frozen=True)
@@ -64,7 +59,7 @@ class Group:
 
     @staticmethod
     def of(kernel: KernelOp, body: Block, b: Builder) -> Group:
-        if any(map(needs_warps, ops_in(kernel))):
+        if any(map(needs_warps, inner_ops(kernel))):
             axes = {"warp": kernel.group_size // WARP, "lane": WARP}
         else:
             axes = {a: n for a, n in reversed(list(zip(AXES, kernel.threads))) if n > 1 or a == "x"}
@@ -79,22 +74,3 @@ class Group:
 
     def per_warp(self, element: Attribute, extents: Sequence[int]) -> SSAValue:
         return self.entry.alloc(element, [self.axes["warp"], *extents])
-
-
-def cut_flows(op: Operation, dropped: Collection[SSAValue]) -> None:
-    """Removes arguments and results of a loop or a branch, with the operands that feed them."""
-    kept = [
-        [
-            v
-            for v, to in zip(feeder.operands, destinations(feeder))
-            if not to or to[0] not in dropped
-        ]
-        for feeder in feeders(op)
-    ]
-    for feeder, operands in zip(feeders(op), kept):
-        feeder.operands = operands
-    for block in blocks(op):
-        for argument in block.args:
-            if argument in dropped:
-                block.erase_arg(argument, safe_erase=False)
-    with_results(op, [n for n, result in enumerate(op.results) if result not in dropped])

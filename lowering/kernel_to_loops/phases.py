@@ -21,6 +21,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ...analysis.structure import (
     Structured,
+    all_ops,
     blocks,
     defined_in,
     destinations,
@@ -28,24 +29,25 @@ from ...analysis.structure import (
     free_values,
     inner_ops,
     is_pure,
+    outside_uses,
     producer,
     statements,
     terminator,
 )
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, WARP, IdOp, Scope
+from ...dialects.kernel import AXES, IdOp, Scope
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp
 from ...dialects.types import is_float
-from ...transforms.regions import copy
-from ...transforms.steps.scratch import from_memory, to_memory
-from ..registers import remainder
-from .group import Group, OnceOp, cut_flows, nest
+from ...target import WARP
+from ...transforms.cells import from_memory, to_memory
+from ...transforms.regions import copy, cut_flows
+from .group import Group, OnceOp, nest
 
 
 def _scope(op: Operation) -> Scope:
     """The most threads that meet in `op`."""
-    meetings = (inner for inner in (op, *inner_ops(op)) if isinstance(inner, OnceOp))
+    meetings = (inner for inner in all_ops(op) if isinstance(inner, OnceOp))
     return Scope(max((meeting.scope.data for meeting in meetings), default=0))
 
 
@@ -60,9 +62,7 @@ def _carry_in_scratch(group: Group, op: Operation) -> None:
                 cells |= dict.fromkeys(becomes, cell)
                 b.store(to_memory(b, value), cell, group.position(b))
     for value, cell in cells.items():
-        block = value.owner
-        is_argument = isinstance(block, Block)
-        b = Builder(block, block.first_op, op.location) if is_argument else Builder.after(op)
+        b = Builder.below(value)
         value.replace_all_uses_with(from_memory(b, b.load(cell, group.position(b)), value.type))
     cut_flows(op, cells)
 
@@ -101,7 +101,7 @@ class _Phases:
         below = (1, x, x * y)[AXES.index(name)]
         number = b.div(number, below) if below > 1 else number
         is_last = below * threads[op.axis] == self.group.kernel.group_size
-        return number if is_last else remainder(b, number, threads[op.axis])
+        return number if is_last else b.rem(number, threads[op.axis])
 
     def fetch(self, frame: _Frame, wanted: Sequence[SSAValue]) -> list[SSAValue]:
         """Makes values of the kernel available in the frame."""
@@ -138,16 +138,12 @@ class _Phases:
     def stretch(self, ops: Sequence[Operation], frame: _Frame, axes: Sequence[str]) -> None:
         """Runs `ops` for each thread."""
         labels = [f"thread.{axis}" if axis in AXES else axis for axis in axes]
-        members = {inner for op in ops for inner in (op, *inner_ops(op))}
-        with nest(frame.b, [self.group.axes[axis] for axis in axes], labels) as (b, counters):
-            inner = frame.inside(b, dict(zip(axes, counters)))
-            self.clone(ops, inner)
-            for value in (result for op in ops for result in op.results):
-                if any(use.operation not in members for use in value.uses):
-                    self.saved[value] = self.group.per_thread(value.type)
-                    b.store(
-                        to_memory(b, inner.values[value]), self.saved[value], self.position(inner)
-                    )
+        b, counters = nest(frame.b, [self.group.axes[axis] for axis in axes], labels)
+        inner = frame.inside(b, dict(zip(axes, counters)))
+        self.clone(ops, inner)
+        for value in outside_uses(ops):
+            self.saved[value] = self.group.per_thread(value.type)
+            b.store(to_memory(b, inner.values[value]), self.saved[value], self.position(inner))
 
     def meeting(self, op: Operation, frame: _Frame, scope: Scope) -> None:
         if isinstance(op, OnceOp):
@@ -156,9 +152,7 @@ class _Phases:
         operands, regions = self.fetch(frame, op.operands), list[Region]()
         for region in op.regions:
             regions.append(Region([Block(arg_types=block.arg_types) for block in region.blocks]))
-        new = Builder(frame.b.block, frame.b.anchor, op.location).create(
-            type(op), operands, (), regions, **op.properties
-        )
+        new = frame.b.like(op).create(type(op), operands, (), regions, **op.properties)
         if isinstance(op, ForOp) and isinstance(new, ForOp):
             self.shared[op.counter] = new.counter
         for old, block in zip(blocks(op), blocks(new)):
@@ -178,8 +172,8 @@ class _Phases:
                 for op in run:
                     self.meeting(op, frame, scope)
             elif any(scopes[op] == Scope.WARP for op in run):
-                with nest(frame.b, [self.group.axes["warp"]], ["warp"]) as (b, (warp,)):
-                    self.emit(run, frame.inside(b, {"warp": warp}), Scope.WARP)
+                b, (warp,) = nest(frame.b, [self.group.axes["warp"]], ["warp"])
+                self.emit(run, frame.inside(b, {"warp": warp}), Scope.WARP)
             else:
                 self.stretch(run, frame, [a for a in self.group.axes if a not in frame.counters])
 

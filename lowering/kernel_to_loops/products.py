@@ -87,11 +87,11 @@ _INTEGER_PRODUCTS: dict[str, type[Operation]] = {
 def _widened(b: Builder, source: Tile, fragment: Fragment) -> Tile:
     type, decode = _DECODERS[fragment.element_name]
     wide = Tile(Place(b.alloc(type, fragment.extents), (b.const(0),) * 2))
-    with elements(b, fragment.stored_extents) as (inner, position):
-        for n, number in enumerate(decode(inner, source.load(inner, position))):
-            spread = [Linear.of(subscript) for subscript in position]
-            spread[1 - fragment.across] = spread[1 - fragment.across] * fragment.element.packing + n
-            wide.store(inner, number, spread)
+    inner, position = elements(b, fragment.stored_extents)
+    for n, number in enumerate(decode(inner, source.load(inner, position))):
+        spread = [Linear.of(subscript) for subscript in position]
+        spread[1 - fragment.across] = spread[1 - fragment.across] * fragment.element.packing + n
+        wide.store(inner, number, spread)
     return wide
 
 
@@ -104,14 +104,14 @@ def multiply_into(
     is_narrow = instruction.accumulator == "f16"
     sums = _widened(b, result, fragment) if is_narrow else result
     extents = [*fragment.extents, operands[0][1].columns]
-    with nest(b, extents, ["mma.m", "mma.n", "mma.k"]) as (inner, (i, j, k)):
-        x, y = left.load(inner, [i, k]), right.load(inner, [k, j])
-        if is_float(x.type):
-            product = inner.apply(arith.MulfOp, x, y, fastmath=RELAXED)
-        else:
-            product = inner.apply(_INTEGER_PRODUCTS[instruction.bitwise], x, y)
-        sums.store(inner, combined(inner, "add", sums.load(inner, [i, j]), product), [i, j])
+    inner, (i, j, k) = nest(b, extents, ["mma.m", "mma.n", "mma.k"])
+    x, y = left.load(inner, [i, k]), right.load(inner, [k, j])
+    if is_float(x.type):
+        product = inner.apply(arith.MulfOp, x, y, fastmath=RELAXED)
+    else:
+        product = inner.apply(_INTEGER_PRODUCTS[instruction.bitwise], x, y)
+    sums.store(inner, combined(inner, "add", sums.load(inner, [i, j]), product), [i, j])
     if is_narrow:
-        with elements(b, fragment.extents) as (inner, position):
-            rounded = inner.apply(arith.TruncFOp, sums.load(inner, position), to=f16)
-            result.store(inner, rounded, position)
+        inner, position = elements(b, fragment.extents)
+        rounded = inner.apply(arith.TruncFOp, sums.load(inner, position), to=f16)
+        result.store(inner, rounded, position)

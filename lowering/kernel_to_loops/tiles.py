@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from xdsl.ir import BlockArgument, SSAValue
 
@@ -18,10 +16,8 @@ from .accesses import checked
 from .group import nest
 
 
-@contextmanager
-def elements(b: Builder, extents: Sequence[int]) -> Generator[tuple[Builder, list[SSAValue]]]:
-    with nest(b, extents, [*["row"] * (len(extents) - 1), "column"]) as inside:
-        yield inside
+def elements(b: Builder, extents: Sequence[int]) -> tuple[Builder, list[SSAValue]]:
+    return nest(b, extents, [*["row"] * (len(extents) - 1), "column"])
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Tile:
         for axis, position in enumerate(map(b.linear, subscripts)):
             extent = b.dim(self.corner.array, axis)
             tests += [b.cmp("sge", position, 0), b.cmp("slt", position, extent)]
-        return reduce(b.and_, tests)
+        return b.all(tests)
 
     def load(self, b: Builder, offsets: Sequence[Subscript]) -> SSAValue:
         array, subscripts = self.corner.array, moved(self.corner, offsets)
@@ -65,5 +61,5 @@ def copy_tile(
     b: Builder, source: Tile, destination: Tile, extents: Sequence[int], *, flip: bool = False
 ) -> None:
     """With `flip`, the source is the transpose of the destination, whose extents these are."""
-    with elements(b, extents) as (inner, position):
-        destination.store(inner, source.load(inner, position[:: -1 if flip else 1]), position)
+    inner, position = elements(b, extents)
+    destination.store(inner, source.load(inner, position[:: -1 if flip else 1]), position)

@@ -8,12 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
+from ...target import WARP
 from .batch import Batch
 from .counters import bank_conflicts
 from .memory import ABSENT, AWAITED, SET, UNSET, WINDOW_BITS, WINDOWS, Region, base_address
 from .ordering import TIME_BITS
 from .races import Access, Shadow
-from .types import CELLS, WARP, Array, Fault, Lanes, forbid
+from .types import CELLS, Array, Fault, Lanes, forbid
 
 _SPACES = {window: space for space, window in WINDOWS.items()}
 _STATE_FAULTS = {

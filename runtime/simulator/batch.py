@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ...target import WARP
 from ..launch import Dimensions
 from .counters import Report
 from .memory import Memory, Region
@@ -15,7 +16,7 @@ from .ordering import Clocks, Timeline
 from .program import Kernel
 from .races import Shadow
 from .syntax import Statement
-from .types import POISON, WARP, Array, Lanes
+from .types import POISON, Array, Lanes
 
 MAX_LANES = 1 << 14
 BARRIERS = 16

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...target import WARP
 from .memory import WINDOW_BITS
-from .types import WARP, Array
+from .types import Array
 
 SECTOR = 32
 BANKS = 32

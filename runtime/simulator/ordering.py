@@ -11,8 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from ...target import WARP
 from .syntax import Statement
-from .types import WARP, Array, Lanes
+from .types import Array, Lanes
 
 TIME_BITS = 27
 BLOCK_SHIFT = TIME_BITS + 10

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from ...target import WARP
 from .batch import DYNAMIC_ALIGN, Batch, uniform
 from .memory import SET, UNSET
 from .program import BasicBlock, Kernel
 from .syntax import Operand, Variable
-from .types import CELLS, DTYPES, WARP, Array, Refusal
+from .types import CELLS, DTYPES, Array, Refusal
 
 _NUMBERED = re.compile(r"(.*?)(0|[1-9]\d*)")
 

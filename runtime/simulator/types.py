@@ -11,7 +11,6 @@ Array: TypeAlias = NDArray[Any]
 Lanes: TypeAlias = NDArray[Any]
 """The rising numbers, within a batch, of the threads that run an instruction."""
 
-WARP = 32
 POISON = 0xFF
 """Every byte that was never written: NaN as a float, and -1 as an integer."""
 

@@ -15,16 +15,17 @@ from xdsl.dialects.builtin import f32, f64, i32, i64
 
 from ...analysis.aliasing import same_place
 from ...analysis.contractions import LONG, Contraction, adjacent, is_repeatable
+from ...analysis.powers import power_above
 from ...analysis.products import product_of
 from ...analysis.ranges import linear, remembering, trips
 from ...analysis.reductions import reductions
 from ...analysis.structure import accesses, ancestors, loops_in, statements, stores
-from ...dialects.kernel import WARP, WIDEST
 from ...dialects.loop import Access, ForOp, LoadOp, enclosing_loops
 from ...dialects.loop.tiling import Tiling
-from ...target import Gpu
+from ...dialects.types import bytes_of
+from ...target import WARP, WIDEST, Gpu
 from ...transforms.contractions import Design, checked, design_of, shared_bytes
-from ...transforms.contractions.group import BANKS_BYTES, bytes_of
+from ...transforms.contractions.group import BANKS_BYTES
 from ...transforms.contractions.registers import Blocks
 from ...transforms.steps.base import Refusal
 from ...transforms.steps.contract import ShareTiles, Tensorize
@@ -201,7 +202,7 @@ def _split_terms(draft: Draft, top: ForOp) -> ForOp:
     parts = min(2 * _PROCESSORS / tiles, prices.turns * prices.extents[2] / _LEAST_PART)
     if parts < _LEAST_PARTS or [r.operator for r in reductions(first)] not in _SUMS:
         return top
-    size = 1 << (ceil(Sizes().trips(first) / parts) - 1).bit_length()
+    size = power_above(Sizes().trips(first) / parts)
     order = draft.nest.fresh(f"{first.label}.outer"), *(loop.label for loop in nest.parallel)
     is_split = draft.decide([True, False])[0] and draft.attempt(
         SplitReduction(first.label, size), Reorder(order)

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from math import ceil, log2, prod
 from typing import TypeAlias
 
-from ...dialects.kernel import WARP
 from ...dialects.loop import ForOp, LoadOp, Mapping
-from ...target import Gpu
+from ...target import WARP, Gpu
 from .shapes import Shape, Stretch, Walk
 
 PROCESSORS = 128

@@ -13,13 +13,13 @@ from math import inf, prod
 
 from ...analysis import dependences
 from ...analysis.aliasing import may_alias
+from ...analysis.dependences import Conflict
 from ...analysis.ranges import remembering
-from ...analysis.structure import accesses, ancestors, loops_in
+from ...analysis.structure import accesses, is_placed, loops_in
 from ...dialects.loop import ForOp, Mapping, Spread, StoreOp, enclosing_loops
 from ...dialects.loop.tiling import tiling_of
-from ...dialects.place import OnOp
 from ...target import Gpu
-from ...transforms.steps.base import Refusal
+from ...transforms.steps.base import objection
 from ...transforms.steps.bindings import check_binding
 from ...transforms.steps.distribute import Distribute
 from ...transforms.steps.interchange import Reorder
@@ -37,12 +37,8 @@ _MUCH_FASTER = 0.5
 _WASTEFUL = 1.25  # bytes fetched for each that is used
 
 
-def _refusal(loop: ForOp) -> Refusal | None:
-    try:
-        check_binding(loop, replace(loop.mapping, groups=Spread("x")))
-    except Refusal as refusal:
-        return refusal
-    return None
+def _obstacle(loop: ForOp) -> Conflict | None:
+    return objection(check_binding, loop, replace(loop.mapping, groups=Spread("x")))
 
 
 def _is_parallel(loop: ForOp) -> bool:
@@ -64,14 +60,14 @@ def _parallel_first(spine: Sequence[ForOp]) -> list[ForOp]:
 def _promoted(loop: ForOp) -> ForOp | None:
     """An inner loop that could be shared out, once it has been moved outside this one."""
     outermost = _parallel_first(spine_of(loop))[0]
-    return outermost if outermost is not loop and not _refusal(outermost) else None
+    return outermost if outermost is not loop and not _obstacle(outermost) else None
 
 
 def why_not_on_gpu(loop: ForOp) -> str | None:
     """What keeps a GPU from sharing out the iterations of a nest, in any order of its loops."""
     with remembering():
-        refusal = _refusal(loop)
-        return refusal.conflict.describe() if refusal and not _promoted(loop) else None
+        obstacle = _obstacle(loop)
+        return obstacle.describe() if obstacle and not _promoted(loop) else None
 
 
 def gpu_seconds(loop: ForOp, gpu: Gpu) -> float:
@@ -79,7 +75,7 @@ def gpu_seconds(loop: ForOp, gpu: Gpu) -> float:
     with remembering():
         if tilings := ranked_tilings(loop, gpu):
             return tilings[0][0]
-        if not _refusal(loop):
+        if not _obstacle(loop):
             return ranked_plans(Shape(loop), gpu)[0].cost.seconds
         if promoted := _promoted(loop):
             return cost_of(Shape(loop), {promoted: _A_THREAD_EACH}, gpu).seconds
@@ -111,7 +107,7 @@ def _bind(draft: Draft, name: str) -> str | None:
     """Returns the name of the kernel's outermost loop, if it has made one."""
     gpu = draft.nest.gpu
     with remembering():
-        if _refusal(draft.nest[name]):
+        if _obstacle(draft.nest[name]):
             return None
         shape = Shape(draft.nest[name])
         ranked, band = ranked_plans(shape, gpu), [loop.label for loop in shape.band]
@@ -144,8 +140,7 @@ def map_nests(draft: Draft) -> None:
     """Leaves every loop that is placed on a GPU in `draft.done`."""
 
     def is_waiting(loop: ForOp) -> bool:
-        placed = any(isinstance(op, OnOp) for op in ancestors(loop))
-        return placed and bool(loop.label) and loop.label not in draft.done
+        return is_placed(loop) and bool(loop.label) and loop.label not in draft.done
 
     looked_at: set[str] = set()
     while loop := next(filter(is_waiting, loops_in(draft.nest.function)), None):

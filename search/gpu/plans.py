@@ -12,10 +12,11 @@ from itertools import product
 from math import ceil, prod
 
 from ...analysis.divergence import diverges, varying_values
+from ...analysis.powers import power_above
 from ...analysis.structure import Loop, inner_ops
-from ...dialects.kernel import AXES, WARP
+from ...dialects.kernel import AXES
 from ...dialects.loop import ForOp, Mapping, Spread
-from ...target import Gpu
+from ...target import WARP, Gpu
 from ...transforms.steps.base import Step
 from ...transforms.steps.bind import Bind
 from ...transforms.steps.unroll_and_jam import UnrollAndJam
@@ -50,18 +51,14 @@ def steps_for(mappings: Mappings) -> tuple[Step, ...]:
     return (*binds, *widths)
 
 
-def _covering(trips: float) -> int:
-    return 1 << (ceil(trips) - 1).bit_length()
-
-
 def _thread_shapes(shape: Shape, levels: Sequence[list[ForOp]]) -> Iterator[Mappings]:
     for across in levels:
-        longest = _covering(max(shape.trips[loop] for loop in across))
+        longest = power_above(max(shape.trips[loop] for loop in across))
         for x in {min(longest, n) for n in (max(min(longest // 4, WARP), 8), WARP, GROUP)}:
             along_x = {loop: Mapping(threads=Spread("x", x)) for loop in across if x > 1}
             yield along_x
             for down in (level for level in levels if level is not across and x < GROUP):
-                tallest = _covering(max(shape.trips[loop] for loop in down))
+                tallest = power_above(max(shape.trips[loop] for loop in down))
                 sizes = (GROUP, _TALL_GROUP) if down[0].carried else (GROUP,)
                 for y in {min(size // x, tallest) for size in sizes} - {1}:
                     yield along_x | {loop: Mapping(threads=Spread("y", y)) for loop in down}
@@ -111,7 +108,7 @@ class _Search:
         room = waves * _FILLING / prod(blocks(loop) for loop in band if loop not in limited)
         most: dict[ForOp, int] = {}
         for loop in limited:
-            most[loop] = _covering(max(room, 1))
+            most[loop] = power_above(max(room, 1))
             room /= min(blocks(loop), most[loop])
         inner_first = band[::-1]  # so that neighbouring groups touch neighbouring memory
         axes = dict(zip(inner_first, AXES))

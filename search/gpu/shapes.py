@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -11,7 +10,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.dependences import competing_errors
-from ...analysis.ranges import linear
+from ...analysis.ranges import UNKNOWN_TRIPS, linear
 from ...analysis.structure import (
     Loop,
     accesses,
@@ -23,13 +22,13 @@ from ...analysis.structure import (
     producer,
 )
 from ...dialects.builder import integer_of
-from ...dialects.kernel import WIDEST
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, ForOp, IndexOp, StoreOp
-from ...dialects.types import bits_of, is_float, static_extents, static_strides
-from ...transforms.steps.base import Refusal
+from ...dialects.types import bits_of, bytes_of, is_float, static_strides
+from ...target import WIDEST
+from ...transforms.steps.base import objection
 from ...transforms.steps.bindings import atomic_arrays, check_groups, check_independent
-from ..sizes import UNKNOWN_TRIPS, Sizes
+from ..sizes import Sizes
 from ..sketch import inner_loops
 
 FAR = 1 << 20
@@ -115,7 +114,7 @@ class Shape:
         return strides
 
     def _walk(self, access: Access, loops: tuple[ForOp, ...]) -> Walk:
-        size, pairs = bits_of(access.value.type) // 8, list(enumerate(access.subscripts))
+        size, pairs = bytes_of(access.value.type), list(enumerate(access.subscripts))
         strides = self._strides(access.array)
         paces = {o: size * sum(strides[n] * _pace(s, o) for n, s in pairs) for o in loops}
         return Walk(access, size, paces)
@@ -130,7 +129,7 @@ class Shape:
     @cached_property
     def free(self) -> set[ForOp]:
         """The loops whose iterations may be shared out."""
-        return {loop for loop in self.trips if _passes(check_independent, loop)}
+        return {loop for loop in self.trips if not objection(check_independent, loop)}
 
     @cached_property
     def atomic(self) -> set[ForOp]:
@@ -141,7 +140,7 @@ class Shape:
         """The loops, from the root inwards, that may all be bound to groups."""
         band = [self.root]
         for loop, *others in self.levels[1:]:
-            if others or loop not in self.free or not _passes(check_groups, loop, self.root):
+            if others or loop not in self.free or objection(check_groups, loop, self.root):
                 break
             band.append(loop)
         return band
@@ -154,7 +153,8 @@ class Shape:
             array = walk.access.array
             visited = prod(self.trips[loop] for loop, pace in walk.paces.items() if pace)
             key = array, isinstance(walk.access, StoreOp)
-            touched[key] = max(touched.get(key, 0), walk.size * min(self._elements(array), visited))
+            size = min(self.sizes.bytes(array), walk.size * visited)
+            touched[key] = max(touched.get(key, 0), size)
         return sum(touched.values())
 
     @cached_property
@@ -166,7 +166,7 @@ class Shape:
         for stretch in self.stretches:
             *outer, loop = stretch.loops
             own = (op.result for op in loop.block.ops if isinstance(op, AllocOp))
-            held[loop] += sum(self._elements(array) * bits_of(array.type) / 8 for array in own)
+            held[loop] += sum(map(self.sizes.bytes, own))
             rows = {
                 (outer[-1], walk.access.array): walk.size * self.trips[loop]
                 for walk in stretch.walks
@@ -177,9 +177,6 @@ class Shape:
         for (loop, _), size in again.items():
             held[loop] += size
         return held
-
-    def _elements(self, array: SSAValue) -> float:
-        return prod(self.sizes.extent(array, n) for n in range(len(static_extents(array.type))))
 
     def may_run_in_lockstep(self, loop: ForOp) -> bool:
         allocates = any(isinstance(op, AllocOp) for op in inner_ops(loop))
@@ -199,11 +196,3 @@ class Shape:
             if walk.paces[loop] != walk.size or any(n % lanes for n in numbers):
                 return 1
         return lanes
-
-
-def _passes(check: Callable[..., None], *loops: ForOp) -> bool:
-    try:
-        check(*loops)
-    except Refusal:
-        return False
-    return True

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ...analysis.dependences import name_of
-from ...dialects.kernel import AXES, WARP
+from ...dialects.kernel import AXES
 from ...dialects.loop import ForOp, LoadOp
+from ...target import WARP
 from ...transforms.steps.base import Step
 from ...transforms.steps.bind import Bind
 from ...transforms.steps.interchange import Reorder

@@ -16,10 +16,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
 from ...analysis.ranges import remembering
-from ...analysis.structure import inner_ops
+from ...analysis.structure import functions, inner_ops
 from ...dialects.array import ArrayOp
 from ...target import Target
-from ..simplify import functions, simplify
+from ..simplify import simplify
 from .columns import sweep_columns
 from .expansion import expand
 from .forwarding import allocate_buffers, drop_if_unused, forward_buffers

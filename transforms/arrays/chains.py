@@ -12,12 +12,21 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...analysis.aliasing import has_distinct_elements, may_alias
 from ...analysis.dependences import competing_errors
 from ...analysis.ranges import linear
-from ...analysis.structure import accesses, free_values, inner_ops, is_pure, loops_in, producer
+from ...analysis.structure import (
+    accesses,
+    all_ops,
+    free_values,
+    inner_ops,
+    is_pure,
+    loops_in,
+    may_raise,
+    producer,
+    statements,
+)
 from ...dialects.builder import Builder, predicate_of
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
 from ..regions import move
-from .snapshots import may_raise
 from .temporaries import users_of, walks
 
 _MOST_OPS = 400  # in a chain, since the planner's work grows faster than a nest does
@@ -92,7 +101,7 @@ class Equalities:
 
 
 def _only_computes(op: Operation) -> bool:
-    every = (op, *inner_ops(op))
+    every = all_ops(op)
     return all(is_pure(o) or isinstance(o, scf.IfOp | scf.YieldOp) for o in every)
 
 
@@ -140,7 +149,7 @@ def chains(
     """Of the loops in `made` that suit. `equal` learns from the checks of the block."""
     found: list[_Chain] = []
     chain: _Chain | None = None
-    for op in list(block.ops)[:-1]:
+    for op in statements(block):
         is_ours = isinstance(op, ForOp) and op.block in made
         link = Link(op) if isinstance(op, ForOp) and is_ours and suits(op) else None
         if isinstance(op, CheckOp):

@@ -85,7 +85,7 @@ class Elements:
         """An element of each result of a read, a map or a reduction."""
         key = b.block, op, index
         if key not in self._known:
-            self._known[key] = self._compute(Builder(b.block, b.anchor, op.location), op, index)
+            self._known[key] = self._compute(b.like(op), op, index)
         return self._known[key]
 
     def _compute(self, b: Builder, op: ArrayOp, index: Index) -> Values:

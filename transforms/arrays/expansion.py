@@ -102,7 +102,7 @@ def reshape(op: array.ReshapeOp, b: Builder) -> Replacement:
             flat = index[axis] if flat is zero else b.add(b.mul(flat, op.shape[axis]), index[axis])
         found = {axis: index[new] for axis, new in kept.items()}
         for axis in reversed(olds[1:]):
-            found[axis], flat = b.apply(arith.RemUIOp, flat, old[axis]), b.div(flat, old[axis])
+            found[axis], flat = b.rem(flat, old[axis]), b.div(flat, old[axis])
         found |= dict.fromkeys(olds[:1], flat)
         return [found.get(axis, zero) for axis in range(len(old))]
 

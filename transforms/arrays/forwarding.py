@@ -108,10 +108,8 @@ def _forward(reader: ReadOp | loop.LoadOp, whole: SSAValue) -> None:
 
 
 def _zeros(alloc: loop.AllocOp) -> SSAValue:
-    type = element_type(alloc.result)
-    return build.map(Builder.after(alloc), [], alloc.extents, lambda b, _, __: [b.const(0, type)])[
-        0
-    ]
+    b, type = Builder.after(alloc), element_type(alloc.result)
+    return build.map(b, [], alloc.extents, lambda b, _, __: [b.const(0, type)])[0]
 
 
 def _forward_all(alloc: loop.AllocOp, block: Block, position: dict[Operation | None, int]) -> None:

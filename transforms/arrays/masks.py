@@ -7,7 +7,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import takewhile
 from typing import cast
 
@@ -16,8 +16,11 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...analysis.aliasing import may_alias
 from ...analysis.structure import (
+    all_ops,
     inner_ops,
     is_opaque,
+    may_raise,
+    ops_after,
     producer,
     statement_in,
     statements,
@@ -33,7 +36,6 @@ from ..patterns import erase, replace
 from ..simplify import simplify
 from .elements import Elements
 from .places import Index, are_equal
-from .snapshots import may_raise
 
 
 def _masks(function: Operation) -> list[NonzeroOp]:
@@ -71,7 +73,7 @@ def _is_unchanged(read: array.ReadOp, again: Operation) -> bool:
         if isinstance(op, StoreOp | array.WriteOp)
         else is_opaque(op) and op.next_op and not isinstance(op, ArrayOp)
         for outer in ops[first:last]
-        for op in (outer, *inner_ops(outer))
+        for op in all_ops(outer)
     )
 
 
@@ -82,7 +84,7 @@ def share_masks(function: Operation) -> None:
     for op in masks:
         mask, earlier = op.tensors[0], (other for other in kept if other.parent is op.parent)
         if twin := next((t for t in earlier if _are_alike(t.tensors[0], mask, {})), None):
-            between = set(takewhile(lambda o, op=op: o is not op, _after(twin)))
+            between = set(takewhile(lambda o, op=op: o is not op, ops_after(twin)))
             if producer(op.shape[0]) in between:
                 op.shape[0].replace_all_uses_with(twin.shape[0])
             replace(op, twin.results)
@@ -90,12 +92,6 @@ def share_masks(function: Operation) -> None:
             kept.append(op)
     if len(kept) < len(masks):
         simplify(function)
-
-
-def _after(op: Operation) -> Iterator[Operation]:
-    later = op
-    while later := later.next_op:
-        yield later
 
 
 def _is_idle(value: SSAValue) -> bool:
@@ -206,7 +202,7 @@ def _only_folded(op: Operation) -> bool:
 
 
 def _spread_each(mask: NonzeroOp, kind: type[ArrayOp]) -> None:
-    for op in [op for op in _after(mask) if isinstance(op, kind)]:
+    for op in [op for op in ops_after(mask) if isinstance(op, kind)]:
         old, is_fold = shape_of(op.tensors[-1]), kind is array.ReduceOp
         along = [n for n in (op.axes if is_fold else range(len(old))) if old[n] is mask.shape[0]]
         rewrite = _reduce if is_fold else _scatter

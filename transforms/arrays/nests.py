@@ -68,7 +68,8 @@ def _scatter(elements: Elements, b: Builder, op: ArrayOp, arrays: Values) -> Non
             pair = load(b, arrays[0], place, element_type(base)), elements.at(b, updates, index)
             return _store(b, elements.run(b, op, pair), arrays, place)
 
-        return b.branch(b.cmp("sge", at[0], 0), update, lambda _: ())
+        b.when(b.cmp("sge", at[0], 0), update)
+        return ()
 
     elements.loops(b, axes_of(shape_of(updates)), step)
 

@@ -19,14 +19,15 @@ from xdsl.ir import SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias
 from ...analysis.dependences import reversed_by_distributing
+from ...analysis.powers import power_above
 from ...analysis.structure import accesses
-from ...dialects.array import ArrayOp, ReadOp, element_type, rank_of, shape_of
+from ...dialects.array import ArrayOp, ReadOp, element_type, shape_of
 from ...dialects.array.build import Values
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, ForOp, LoadOp, StoreOp, enclosing_loops
-from ...dialects.types import bits_of
-from ...dialects.views import make_view
+from ...dialects.loop.build import make_view
+from ...dialects.types import bits_of, rank_of
 from ...target import Target
 from ..patterns import erase
 from .elements import Elements
@@ -59,8 +60,8 @@ def _roll(
     elements: Elements, b: Builder, tensor: SSAValue, array: SSAValue, reach: int, size: int
 ) -> None:
     """Blocks of `size` rows are independent, since the rows that others read are written last."""
-    (count, *shape), turning = shape_of(tensor), 1 << reach.bit_length()
-    blocks = b.div(b.add(count, size - 1), size)
+    (count, *shape), turning = shape_of(tensor), power_above(reach + 1)
+    blocks = b.ceil_div(count, size)
     ring = b.alloc(element_type(tensor), [blocks, reach + turning, *shape])
     ring.name_hint = "ring"
 
@@ -68,17 +69,16 @@ def _roll(
         number = b.select(b.cmp("slt", i, reach), i, b.add(b.and_(i, turning - 1), reach))
         return _row(b, ring, [block, number], shape)
 
-    def copy_back(b: Builder, block: SSAValue, i: SSAValue) -> Values:
+    def copy_back(b: Builder, block: SSAValue, i: SSAValue) -> None:
         kept, row = slot(b, block, i), _row(b, array, [b.add(b.mul(block, size), i)], shape)
         elements.fill(b, shape, lambda b, index: [b.load(kept, index)], [row])
-        return ()
 
     def sweep(is_first: bool) -> None:
-        outer = b.loop(0, blocks, label="block")
-        block, around = outer.counter, b.inside(outer.block)
+        around, outer = b.enter_loop(0, blocks, label="block")
+        block = outer.counter
         length = around.min(around.sub(count, around.mul(block, size)), size)
-        inner = around.loop(0, length, label="row")
-        i, body = inner.counter, b.inside(inner.block)
+        body, inner = around.enter_loop(0, length, label="row")
+        i = inner.counter
         if is_first:
             row, to = Linear.of(block) * size + i, [slot(body, block, i)]
             elements.fill(body, shape, lambda b, at: [elements.at(b, tensor, (row, *at))], to)
@@ -87,8 +87,6 @@ def _roll(
             ends = body.cmp("slt", i, reach), body.cmp("sge", i, body.sub(length, reach))
             due, which = body.or_(*ends), i
         body.when(due, lambda b: copy_back(b, block, which))
-        body.end()
-        around.end()
 
     sweep(is_first=True)
     sweep(is_first=False)
@@ -142,7 +140,7 @@ def write(
     if target and reach and guess(*shape) * bits_of(array.type) > 8 * target.caches[1]:
         size = max(guess(shape[0]) // (2 * target.threads), _EDGE_SHARE * reach)
         if 2 * size <= guess(shape[0]):
-            _roll(elements, b, tensor, array, reach, 1 << (size - 1).bit_length())
+            _roll(elements, b, tensor, array, reach, power_above(size))
             return
     copy = b.alloc(element_type(tensor), shape)
     elements.copy(b, tensor, copy)

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1, i8
+from xdsl.dialects.builtin import i8
 from xdsl.ir import Attribute, SSAValue
 
-from ...analysis.ranges import greatest, interval, linear, modular
+from ...analysis.ranges import OPEN_CLASS, greatest, interval, linear, modular
 from ...analysis.structure import producer, uncast
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import StoreOp, ViewOp
 from ...dialects.types import element_of
+from ..cells import stored_type
 
 Index: TypeAlias = tuple[Linear, ...]
 
 FEW = 3
 """A last axis of at most this extent gets copies of the code, rather than a loop."""
 
-_OPEN = 2**20  # an extent that may be greater has no useful upper bound
 _GUESS = 2**10
 
 
@@ -33,8 +33,7 @@ def beneath(array: SSAValue, index: Sequence[Linear]) -> tuple[SSAValue, Index]:
 
 
 def temporary(b: Builder, element: Attribute, shape: Sequence[SSAValue]) -> SSAValue:
-    """Flags are kept as bytes, since a vector of i1 is not laid out as its lanes are."""
-    return b.alloc(i8 if element == i1 else element, shape)
+    return b.alloc(stored_type(element), shape)
 
 
 def load(b: Builder, array: SSAValue, index: Sequence[Linear], type: Attribute) -> SSAValue:
@@ -68,5 +67,5 @@ def guess(*extents: SSAValue) -> int:
         low, high = interval(extent)
         if len((form := linear(extent)).terms) > 1:  # as the width of a window is
             high = min(high, greatest(form))
-        count *= max(high if high <= _OPEN else max(16 * low, _GUESS), 1)
+        count *= max(high if high <= OPEN_CLASS else max(16 * low, _GUESS), 1)
     return count

@@ -14,18 +14,26 @@ from dataclasses import dataclass
 
 from xdsl.ir import Block, Operation
 
+from ...analysis.powers import power_below
 from ...analysis.reductions import recurrences
-from ...analysis.structure import accesses, blocks, counted_by, defined_in, loops_in, stores
+from ...analysis.structure import (
+    accesses,
+    blocks,
+    counted_by,
+    defined_in,
+    loops_in,
+    may_raise,
+    stores,
+)
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, enclosing_loops
-from ...dialects.types import bits_of, static_strides
+from ...dialects.types import bytes_of, static_strides
 from ...target import Target
-from ..patterns import erase, replace
+from ..patterns import erase, redirect, replace
 from ..regions import inline, move
 from ..simplify import simplify
 from .chains import Equalities, chains
 from .places import guess
-from .snapshots import may_raise
 from .temporaries import allocations, fix_size, private_rows, to_registers
 
 _SMALL_MATRIX = 512  # bytes, which may as well be read again for each row
@@ -44,7 +52,7 @@ def _matrix_bytes(loop: ForOp) -> int:
     """Of the largest matrix that each iteration reads again."""
     return max(
         (
-            guess(*(each.stop for each in inner)) * bits_of(access.array.type) // 8
+            guess(*(each.stop for each in inner)) * bytes_of(access.array.type)
             for access in accesses(loop)
             if loop.counter not in access.symbols and not defined_in(access.array, loop)
             if len(inner := _inner_loops(access, loop)) > 1
@@ -64,7 +72,7 @@ def _block_rows(loops: Sequence[ForOp], row: int, target: Target) -> int | None:
         return None
     shares = 1 if enclosing_loops(loops[0]) else 4 * target.threads
     fitting = min(_BLOCK_BYTES // row, rows // shares)
-    count = 1 << max(fitting, _LEAST_BLOCK * (2 if matrix > cache else 1)).bit_length() - 1
+    count = power_below(max(fitting, _LEAST_BLOCK * (2 if matrix > cache else 1)))
     return count if 2 * count <= rows else None
 
 
@@ -126,7 +134,7 @@ class _Fusion:
         merged = _merge(loops)
         self.made.add(merged.block)
         for rows in list(private_rows(merged)):
-            rows.keep_only(Builder(merged.block, merged.block.first_op))
+            rows.keep_only(Builder.at_start(merged.block))
         for op in list(merged.block.ops):
             if isinstance(op, AllocOp):
                 to_registers(op)
@@ -140,10 +148,9 @@ class _Fusion:
         inside = b.inside(outer.block)
         length = inside.min(inside.sub(stop, outer.counter), count)
         for loop in loops:
-            uses, start = list(loop.counter.uses), Builder(loop.block, loop.block.first_op)
+            uses, start = list(loop.counter.uses), Builder.at_start(loop.block)
             position = start.add(outer.counter, loop.counter)
-            for use in uses:
-                use.operation.operands[use.index] = position
+            redirect(uses, position)
             loop.operands[1] = length
         for rows in temporaries:
             rows.keep_only(inside, count, outer.counter)

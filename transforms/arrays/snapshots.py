@@ -13,19 +13,22 @@ from functools import cache
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...analysis.aliasing import may_alias
-from ...analysis.structure import inner_ops, is_opaque, producer, statement_in, uncast
+from ...analysis.structure import (
+    all_ops,
+    is_opaque,
+    may_raise,
+    producer,
+    statement_in,
+    uncast,
+)
 from ...dialects import array
 from ...dialects.array import ArrayOp, is_tensor
 from ...dialects.builder import Builder
-from ...dialects.loop import CheckOp, IndexOp, StoreOp, ViewOp
+from ...dialects.loop import StoreOp, ViewOp
 from ..regions import move
 
 Piecewise = array.ScanOp | array.ScatterOp | array.NonzeroOp | array.ConcatenateOp
 """These fill an array in an order of their own."""
-
-
-def may_raise(op: Operation) -> bool:
-    return any(isinstance(inner, CheckOp | IndexOp) for inner in (op, *inner_ops(op)))
 
 
 def makes_tensors(op: Operation) -> bool:
@@ -34,7 +37,7 @@ def makes_tensors(op: Operation) -> bool:
 
 def inputs(op: Operation) -> list[ArrayOp]:
     """The makers of the tensors that `op` uses, in its regions too."""
-    users = (user for user in (op, *inner_ops(op)) if isinstance(user, ArrayOp))
+    users = (user for user in all_ops(op) if isinstance(user, ArrayOp))
     makers = (value.owner for user in users for value in user.tensors)
     return [maker for maker in dict.fromkeys(makers) if isinstance(maker, ArrayOp)]
 
@@ -61,7 +64,7 @@ def _whole(view: SSAValue) -> SSAValue:
 
 def _written(op: Operation) -> Iterator[SSAValue | None]:
     """None stands for any array."""
-    for inner in (op, *inner_ops(op)):
+    for inner in all_ops(op):
         if isinstance(inner, StoreOp | array.WriteOp):
             yield _whole(inner.array)
         elif is_opaque(inner) and inner.next_op and not isinstance(inner, ArrayOp):

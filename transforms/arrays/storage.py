@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...analysis.ranges import modular
-from ...analysis.structure import DIVISIONS, defined_in, inner_ops, statement_in
+from ...analysis.structure import DIVISIONS, defined_in, inner_ops, may_raise, statement_in
 from ...dialects import array
 from ...dialects.array import ArrayOp, shape_of
 from ...dialects.linear import Linear
@@ -26,7 +26,7 @@ from ...target import Target
 from ..math import costs
 from .expansion import PRODUCT
 from .places import Index, few, guess, is_one
-from .snapshots import Piecewise, inputs, makes_tensors, may_raise, snapshots
+from .snapshots import Piecewise, inputs, makes_tensors, snapshots
 
 _DEEPEST = 48  # ops in a chain, which bounds the recursion that builds it
 _MOST_COPIED = 256  # instructions

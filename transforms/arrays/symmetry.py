@@ -14,7 +14,7 @@ from xdsl.dialects import arith
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias
-from ...analysis.structure import accesses, defined_in, is_pure, loops_in, stores
+from ...analysis.structure import accesses, defined_in, is_pure, loops_in, may_raise, stores
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, ForOp, LoadOp, StoreOp
@@ -22,7 +22,6 @@ from ...dialects.types import static_strides
 from ..patterns import replace
 from .elements import Elements
 from .places import Index, are_equal, guess
-from .snapshots import may_raise
 
 _LEAST_ROWS, _LEAST_TERMS = 256, 128  # below these, the diagonal and the mirroring take the gain
 _COMMUTING = arith.AddfOp | arith.MulfOp | arith.AddiOp | arith.MuliOp
@@ -117,15 +116,10 @@ def _transpose_operands(square: _Square) -> None:
 
 
 def _mirror(square: _Square, store: StoreOp) -> None:
-    b = Builder.after(square.rows)
-    rows = b.loop(0, square.rows.stop, label="row")
-    around = b.inside(rows.block)
-    columns = around.loop(0, rows.counter, label="column")
-    inside, i, j = b.inside(columns.block), rows.counter, columns.counter
-    value = inside.load(store.array, square.at(store, j, i))
-    inside.store(value, store.array, square.at(store, i, j))
-    inside.end()
-    around.end()
+    b, rows = Builder.after(square.rows).enter_loop(0, square.rows.stop, label="row")
+    b, columns = b.enter_loop(0, rows.counter, label="column")
+    i, j = rows.counter, columns.counter
+    b.store(b.load(store.array, square.at(store, j, i)), store.array, square.at(store, i, j))
 
 
 def halve_symmetric_sums(function: Operation, made: set[Block]) -> None:

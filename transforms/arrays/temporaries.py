@@ -19,7 +19,7 @@ from ...analysis.structure import accesses, defined_in, inner_ops, producer
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, ForOp, LoadOp, StoreOp
-from ...dialects.types import bits_of, element_of
+from ...dialects.types import bits_of, bytes_of, element_of
 from ..patterns import erase, replace
 from .places import guess
 
@@ -50,7 +50,7 @@ class Rows:
     def bytes(self) -> int:
         """Of one row."""
         others = (n for axis, n in enumerate(self.alloc.extents) if axis != self.axis)
-        return guess(*others) * max(bits_of(self.alloc.result.type) // 8, 1)
+        return guess(*others) * bytes_of(self.alloc.result.type)
 
     def keep_only(self, b: Builder, count: int | None = None, first: SSAValue | int = 0) -> None:
         """Makes room at `b` for one row, with no axis for it, or for `count` rows from `first`."""

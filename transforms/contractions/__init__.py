@@ -18,15 +18,15 @@ from ...analysis.contractions import Contraction
 from ...analysis.products import product_of
 from ...dialects import kernel
 from ...dialects.builder import Builder
-from ...dialects.kernel import WIDEST
 from ...dialects.kernel.definition import MOST_THREADS
 from ...dialects.loop import ForOp
 from ...dialects.loop.tiling import Tiling, tiling_of
-from ...target import Gpu
+from ...dialects.types import bytes_of
+from ...target import WIDEST, Gpu
 from ..steps.base import refuse, refuse_if
-from .axes import Axis, all_of
+from .axes import Axis
 from .fragments import BAND, Fragments, instruction_for
-from .group import Grid, Group, bytes_of
+from .group import Grid, Group
 from .registers import Blocks
 from .staging import Layout, Pipeline
 
@@ -103,6 +103,6 @@ def write_kernel(loop: ForOp, body: Builder, gpu: Gpu) -> None:
     design, group = design_of(nest, tiling, gpu), Group(body, nest, tiling)
     workers = design.write(body, group, Pipeline(body, group, design.operands))
     if tests := group.may_have_outputs(body):
-        body.when(all_of(body, tests), workers.run)
+        body.when(body.all(tests), workers.run)
     else:
         workers.run(body)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import i1, i32
+from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
 from ...analysis.contractions import Contraction, inputs_of
@@ -25,15 +25,7 @@ _BEYOND_ANY_TILE = 2**20
 
 def divide(b: Builder, number: SSAValue, by: Operand) -> tuple[SSAValue, SSAValue]:
     """The quotient and the remainder."""
-    return b.div(number, by), b.apply(arith.RemUIOp, number, by)
-
-
-def blocks_in(b: Builder, extent: SSAValue, size: int) -> SSAValue:
-    return b.div(b.add(extent, size - 1), size)
-
-
-def all_of(b: Builder, tests: Sequence[SSAValue]) -> SSAValue:
-    return reduce(b.and_, tests) if tests else b.const(1, i1)
+    return b.div(number, by), b.rem(number, by)
 
 
 @dataclass(frozen=True)
@@ -108,7 +100,7 @@ class Point:
     def _compute(self, value: SSAValue) -> None:
         op = producer(value)
         assert op is not None, "the counters and the totals are given"
-        b = Builder(self.b.block, self.b.anchor, op.location)
+        b = self.b.like(op)
         if isinstance(op, scf.IfOp):
             self.known[value] = b.select(*(self[v] for v in inputs_of(value)))
         elif isinstance(op, LoadOp):
@@ -123,9 +115,7 @@ class Point:
     def guard(self, load: LoadOp, subscripts: Sequence[Linear]) -> SSAValue | None:
         if not self.nest.may_stray(load):
             return self.mask
-        b, array = self.b, load.array
-        inside = [b.cmp("ult", b.linear(s), b.dim(array, n)) for n, s in enumerate(subscripts)]
-        return both(b, self.mask, all_of(b, inside))
+        return both(self.b, self.mask, self.b.in_bounds(load.array, subscripts))
 
     def within(self, loops: Sequence[ForOp]) -> list[SSAValue]:
         """Tests that the counters are within the real bounds of those loops."""

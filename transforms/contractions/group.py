@@ -13,9 +13,8 @@ from ...dialects.kernel import SHARED
 from ...dialects.kernel.build import coordinate, storage
 from ...dialects.linear import Linear
 from ...dialects.loop.tiling import Tiling
-from ...dialects.types import bits_of
-from ..steps.scratch import from_memory, stored_type
-from .axes import Axis, Values, blocks_in, divide, may_meet
+from ..cells import from_memory, stored_type
+from .axes import Axis, Values, divide, may_meet
 
 BANKS_BYTES = 128
 """Of one pass over the banks of shared memory."""
@@ -24,10 +23,6 @@ _BAND = 8
 """Groups go down this many rows of tiles at a time, so that those running together share more."""
 
 Cell = tuple[Linear, Linear]
-
-
-def bytes_of(type: Attribute) -> int:
-    return max(bits_of(type) // 8, 1)
 
 
 def shared_array(b: Builder, element: Attribute, *extents: int) -> SSAValue:
@@ -53,7 +48,7 @@ class Grid:
     def __init__(self, b: Builder, nest: Contraction, tiling: Tiling) -> None:
         self.nest, self.tiling = nest, tiling
         self.batch, *self.sides = (Axis.of(b, nest, loops) for loops in (nest.batch, *nest.sides))
-        self.tiles = [blocks_in(b, s.extent, size) for s, size in zip(self.sides, tiling.tile)]
+        self.tiles = [b.ceil_div(s.extent, size) for s, size in zip(self.sides, tiling.tile)]
         self.size = b.mul(b.mul(*self.tiles), self.batch.extent)
 
 

@@ -17,9 +17,9 @@ from ...analysis.structure import free_values
 from ...dialects.builder import Builder
 from ...dialects.kernel.build import atomic, barrier
 from ...dialects.loop import StoreOp
+from ..cells import to_memory
 from ..regions import copy
-from ..steps.scratch import to_memory
-from .axes import Point, Values, all_of
+from .axes import Point, Values
 from .group import Cell, Group, load_run, shared_array
 
 _AT_ONCE = 4
@@ -62,7 +62,7 @@ class Outputs:
         counters = group.fixed | group.counters(b, ROWS, row) | group.counters(b, COLUMNS, column)
         point = Point(b, group.nest, counters)
         tests = [group.has(b, ROWS, row), group.has(b, COLUMNS, column)]
-        point.mask = all_of(b, [*tests, *point.within(group.nest.parallel)])
+        point.mask = b.all([*tests, *point.within(group.nest.parallel)])
         return point
 
     def begin(

@@ -15,12 +15,13 @@ from xdsl.ir import Attribute, SSAValue
 
 from ...analysis.contractions import COLUMNS, ROWS, Contraction, Operand
 from ...dialects.builder import Builder
-from ...dialects.kernel import WARP, WIDEST
 from ...dialects.linear import Linear
 from ...dialects.loop.tiling import Tiling
-from ..steps.scratch import to_memory
-from .axes import Point, Values, all_of, divide
-from .group import BANKS_BYTES, Cell, Group, bytes_of, load_run
+from ...dialects.types import bytes_of
+from ...target import WARP, WIDEST
+from ..cells import to_memory
+from .axes import Point, Values, divide
+from .group import BANKS_BYTES, Cell, Group, load_run
 from .outputs import Outputs
 from .staging import Pipeline, Step
 
@@ -203,5 +204,5 @@ class _Threads:
         updated = [point[value] for value in self.nest.updates]
         if not (tests := point.within(self.nest.terms)):
             return updated
-        counts, olds = all_of(point.b, tests), self.nest.terms[-1].carried
+        counts, olds = point.b.all(tests), self.nest.terms[-1].carried
         return [point.b.select(counts, new, point[old]) for new, old in zip(updated, olds)]

@@ -19,15 +19,15 @@ from ...analysis.ranges import modular
 from ...analysis.structure import producer
 from ...dialects import kernel
 from ...dialects.builder import Builder, Subscript
-from ...dialects.kernel import WIDEST
 from ...dialects.kernel.build import barrier
 from ...dialects.linear import Linear
 from ...dialects.loop import LoadOp
 from ...dialects.loop.tiling import Tiling
-from ...dialects.types import static_strides
-from ..steps.scratch import to_memory
-from .axes import Axis, Point, Values, blocks_in, divide
-from .group import BANKS_BYTES, Cell, Group, bytes_of, shared_array
+from ...dialects.types import bytes_of, static_strides
+from ...target import WIDEST
+from ..cells import to_memory
+from .axes import Axis, Point, Values, divide
+from .group import BANKS_BYTES, Cell, Group, shared_array
 
 _LEAST_ASYNC = 4
 _CHUNKS_AT_ONCE, _ELEMENTS_AT_ONCE = 8, 8
@@ -89,7 +89,7 @@ class Pipeline:
         self.rings = [shared_array(b, t.operand.value.type, *t.ring) for t in self.layouts]
         self.depth = Axis.of(b, nest, nest.depth, group.fixed)
         self.around = Axis.of(b, nest, nest.terms[: -len(nest.depth)], group.fixed)
-        self.blocks = blocks_in(b, self.depth.extent, self.tiling.tile[2])
+        self.blocks = b.ceil_div(self.depth.extent, self.tiling.tile[2])
         self.steps = b.mul(self.blocks, self.around.extent)
 
     def step(self, b: Builder, number: Subscript) -> Step:
@@ -211,5 +211,5 @@ class _Transfer:
             source = [load.array, *map(b.linear, subscripts)]
             target = [self.ring, self.step.slot, *map(b.linear, cell)]
             operands = [*source, *target, b.select(exists, room, 0)]
-            at = Builder(b.block, b.anchor, load.location)
+            at = b.like(load)
             at.create(kernel.CopyAsyncOp, operands, count=kernel.integers([count]))

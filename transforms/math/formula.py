@@ -69,7 +69,7 @@ class Scope:
     def constant(self, number: float, type: Attribute) -> SSAValue:
         key = (float(number).hex() if is_float(type) else hex(int(number)), type)
         if key not in self.constants:
-            top = Builder(self.home, self.home.first_op, self.builder.location)
+            top = Builder.at_start(self.home, self.builder.location)
             self.constants[key] = top.const(number, type)
         return self.constants[key]
 

@@ -8,11 +8,11 @@ Python's `math` computes in f64 even when its argument and the array that takes 
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 
+import numpy as np
 from xdsl.context import Context
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import ModuleOp, f32, f64
@@ -61,9 +61,7 @@ def _is_link(op: Operation) -> bool:
 def _is_single(value: SSAValue) -> bool:
     """Whether an f64 value is known to be an f32."""
     if (number := constant_of(value)) is not None:
-        return abs(number) <= _SINGLE_MAX and struct.unpack("f", struct.pack("f", number)) == (
-            number,
-        )
+        return abs(number) <= _SINGLE_MAX and float(np.float32(number)) == number
     if isinstance(op := value.owner, _SIGNS):
         return _is_single(op.operands[0])
     return isinstance(op, arith.ExtFOp) and element_of(op.input.type) == f32
@@ -87,7 +85,7 @@ def _narrowed(b: Builder, value: SSAValue) -> SSAValue:
     if isinstance(op, arith.ExtFOp):
         return op.input
     operands = [_narrowed(b, operand) for operand in op.operands]
-    at_source = Builder(b.block, b.anchor, op.location)
+    at_source = b.like(op)
     return at_source.apply(type(op), *operands, to=None, **op.properties)
 
 

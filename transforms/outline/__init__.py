@@ -23,7 +23,15 @@ from xdsl.passes import ModulePass
 from ...analysis.barriers import barriers
 from ...analysis.grids import Group, bound_around, bound_loops, is_solo
 from ...analysis.reductions import reductions
-from ...analysis.structure import accesses, ancestors, blocks, inner_ops, loops_in, statements
+from ...analysis.structure import (
+    accesses,
+    ancestors,
+    blocks,
+    functions,
+    inner_ops,
+    loops_in,
+    statements,
+)
 from ...dialects.builder import Builder
 from ...dialects.kernel.build import barrier
 from ...dialects.loop import ForOp
@@ -37,7 +45,7 @@ from ..patterns import erase
 from ..place.wishes import dissolve_regions
 from ..regions import move
 from ..schedule import explain
-from ..simplify import functions, simplify
+from ..simplify import simplify
 from ..steps.base import Nest, Refusal, refuse
 from ..steps.bindings import check_kernel
 from ..steps.contract import check_tiling

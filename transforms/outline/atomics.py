@@ -24,7 +24,7 @@ from ...dialects.builder import Builder
 from ...dialects.kernel import AtomicOp
 from ...dialects.kernel.build import atomic
 from ...dialects.loop import ForOp, StoreOp, enclosing_loops
-from ...dialects.types import bits_of, element_of, is_float, static_extents
+from ...dialects.types import bytes_of, element_of, is_float, rank_of
 from ..patterns import erase
 from ..steps.bindings import ATOMICS, atomic_arrays
 from ..steps.privatize import update_of
@@ -81,7 +81,7 @@ def _adds_up_narrowly(updates: Sequence[AtomicOp], root: ForOp) -> bool:
 def _privatize(launch: Launch, root: ForOp, array: SSAValue, updates: list[AtomicOp]) -> None:
     element, kind = element_of(array.type), updates[0].kind.data
     held = i32 if element == i64 and _adds_up_narrowly(updates, root) else element
-    extents = [launch.host.dim(array, axis) for axis in range(len(static_extents(array.type)))]
+    extents = [launch.host.dim(array, axis) for axis in range(rank_of(array))]
     copy = Builder.before(root).alloc(held, extents, zeroed=True)
     for op in updates:
         b, value = Builder.before(op), op.values[0]
@@ -104,8 +104,8 @@ def privatize_atomics(launch: Launch, root: ForOp) -> None:
             updates.setdefault(op.place.array, []).append(op)
     room = _MOST_PRIVATE_BYTES
     for array, ops in updates.items():
-        axes = range(len(static_extents(array.type)))
-        size = prod(extent_interval(array, n).high for n in axes) * bits_of(array.type) // 8
+        axes = range(rank_of(array))
+        size = prod(extent_interval(array, n).high for n in axes) * bytes_of(array.type)
         only_updated = sum(array in op.operands for op in inner_ops(root)) == len(ops)
         kinds = {op.kind.data for op in ops}
         if size <= room and only_updated and len(kinds) == 1 and kinds <= {*_EMPTY_AT_ZERO}:

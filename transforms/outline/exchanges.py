@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from ...dialects.builder import Builder
-from ...dialects.kernel import SHARED, WARP
+from ...dialects.kernel import SHARED
 from ...dialects.kernel.build import barrier, shuffle, storage
 from ...dialects.linear import Linear
+from ...target import WARP
 from ..accumulators import Accumulators
-from ..steps.scratch import Cells, stored_type
+from ..cells import Cells, stored_type
 from .launches import Launch
 
 

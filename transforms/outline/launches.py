@@ -24,7 +24,7 @@ from ...dialects.loop import DimOp, ForOp, YieldOp
 from ...dialects.place import LaunchOp
 from ...dialects.types import is_memref
 from ..dead_code import remove_dead_code
-from ..normalize import fresh_name
+from ..names import fresh_name
 from ..patterns import erase
 from ..regions import move
 from ..simplify import simplify
@@ -72,7 +72,7 @@ class Launch:
         if not (groups := loop.mapping.groups):
             return
         host, block = self.host, loop.mapping.block
-        count = host.div(host.add(self.most_trips(loop), block - 1), block)
+        count = host.ceil_div(self.most_trips(loop), block)
         count = host.min(count, groups.count) if groups.count else count
         b = Builder(self.body, next(op for op in self.body.ops if op.regions), loop.location)
         number = b.apply(arith.TruncIOp, coordinate(self.entry, "group", groups.axis), to=i32)
@@ -82,7 +82,7 @@ class Launch:
         if any(
             o.mapping.groups and o.mapping.groups.axis == groups.axis for o in bound_around(loop)
         ):
-            number = b.apply(arith.RemUIOp, number, narrow)
+            number = b.rem(number, narrow)
         self.grid[groups.axis] = host.mul(faster, count) if faster else count
         number, narrow = (b.apply(arith.ExtUIOp, value, to=i64) for value in (number, narrow))
         self.seats[loop.counter] = Seat(number, narrow, count)
@@ -93,7 +93,7 @@ class Launch:
 
     @property
     def entry(self) -> Builder:
-        return Builder(self.body, self.body.first_op, self.op.location)
+        return Builder.at_start(self.body, self.op.location)
 
     @property
     def end(self) -> Builder:
@@ -156,7 +156,7 @@ class _Parameters:
         for array in filter(is_memref, used):
             self._position(array)
         for block in (op.host.block, op.body.block):
-            ops, b = list(block.walk()), Builder(block, block.first_op, op.location)
+            ops, b = list(block.walk()), Builder.at_start(block, op.location)
             inside = {v: self._inside(b, v) for v in used if any(v in o.operands for o in ops)}
             for user in ops:
                 if not inside.keys().isdisjoint(user.operands):

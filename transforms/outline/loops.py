@@ -8,12 +8,11 @@ for i in range(n) <groups, threads = x:256,      i = 1024 * group + 4 * thread
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from itertools import takewhile
 from typing import TypeAlias
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i1, i32, i64
+from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Block, SSAValue
 
 from ...analysis.barriers import repeats
@@ -36,14 +35,14 @@ from ..accumulators import Accumulators
 from ..coverings import Masks, strips
 from ..lockstep import Jam, Lockstep, chunks, flat
 from ..patterns import replace
-from ..regions import instantiate, step_of, trip_count
+from ..regions import instantiate, iteration, step_of, trip_count
 from ..steps.bindings import keeps_in_step
 from ..strips import expand_mapped
 from ..vectorizer import Vectorizer
 from .exchanges import combine_across
 from .launches import NARROW, Launch
 from .predicates import meetings_in, predicate
-from .stages import Reducers, iteration
+from .stages import Reducers
 
 _Body: TypeAlias = Callable[[Builder, SSAValue, Sequence[SSAValue]], Sequence[SSAValue]]
 
@@ -156,14 +155,14 @@ def _rows_hold_vectors(launch: Launch, loops: Sequence[ForOp]) -> SSAValue:
         if not defined_in(access.array, launch.op)
     )
     tests = (b.cmp("eq", b.and_(b.dim(array, axis), lanes - 1), 0) for array, axis, lanes in rows)
-    return reduce(b.and_, tests, b.const(1, i1))
+    return b.all(tests)
 
 
 def rank_errors(root: ForOp) -> None:
     """Where iterations may raise different errors, the earliest one's is to be reported."""
     if competing_errors(root):
         loops = bound_loops(root)
-        b = Builder(loops[-1].block, loops[-1].block.first_op, loops[-1].location)
+        b = Builder.below(loops[-1].counter)
         rank = b.const(0)
         for loop in loops:
             count = trip_count(b, loop.start, loop.stop, step_of(loop))

@@ -14,29 +14,20 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.ranges import is_speculatable
-from ...analysis.structure import Loop, blocks, inner_ops, producer, statements
+from ...analysis.structure import Loop, all_ops, blocks, producer, statements
 from ...dialects.builder import Builder
 from ...dialects.kernel import BarrierOp, Scope, ShuffleOp
 from ..patterns import replace
-from ..regions import inline, move
+from ..regions import enclose, inline
 
 
 def meetings_in(op: Operation) -> list[Scope]:
-    return [o.together for o in (op, *inner_ops(op)) if isinstance(o, BarrierOp | ShuffleOp)]
+    return [o.together for o in all_ops(op) if isinstance(o, BarrierOp | ShuffleOp)]
 
 
 def _only_if(active: SSAValue, ops: Sequence[Operation]) -> None:
-    inside = {inner for op in ops for inner in (op, *inner_ops(op))}
-    uses = {v: [u for u in v.uses if u.operation not in inside] for op in ops for v in op.results}
-    needed = [value for value in uses if uses[value]]
-    results = Builder.after(ops[-1]).branch(
-        active,
-        lambda b: move(ops, b) or needed,
-        lambda b: [b.const(0, value.type) for value in needed],
-    )
-    for value, result in zip(needed, results):
-        for use in uses[value]:
-            use.operation.operands[use.index] = result
+    b = Builder.after(ops[-1])
+    enclose(b, ops, active, lambda b, needed: [b.const(0, value.type) for value in needed])
 
 
 def _take_both_arms(active: SSAValue, op: scf.IfOp) -> None:

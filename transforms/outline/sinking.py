@@ -16,7 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...analysis.aliasing import may_alias
 from ...analysis.grids import is_fit
 from ...analysis.ranges import is_speculatable
-from ...analysis.structure import free_values, inner_ops, is_pure, producer, statement_in
+from ...analysis.structure import all_ops, free_values, is_pure, producer, statement_in
 from ...dialects.builder import Builder
 from ...dialects.kernel import KernelOp
 from ...dialects.loop import LoadOp
@@ -33,7 +33,7 @@ def _may_write(op: Operation) -> Sequence[SSAValue]:
 def _still_holds(load: LoadOp, block: Block, kernel: KernelOp) -> bool:
     last, op = statement_in(block, kernel), load
     while op is not last and (op := op.next_op):
-        written = (array for inner in (op, *inner_ops(op)) for array in _may_write(inner))
+        written = (array for inner in all_ops(op) for array in _may_write(inner))
         if any(may_alias(array, load.array) for array in written):
             return False
     return True
@@ -42,7 +42,7 @@ def _still_holds(load: LoadOp, block: Block, kernel: KernelOp) -> bool:
 def sink_loads(kernel: KernelOp, resident: Collection[SSAValue]) -> None:
     """Of the `resident` arrays, which the device needs anyway, with what is computed from them."""
     body = kernel.body.block
-    b, ops = Builder(body, body.first_op), list(body.walk())
+    b, ops = Builder.at_start(body), list(body.walk())
     sunk: dict[SSAValue, SSAValue] = {}
     seen: set[SSAValue] = set()
 

@@ -20,21 +20,15 @@ from ...dialects.kernel.definition import MOST_THREADS
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, Mapping, Spread
 from ..accumulators import Accumulators
+from ..cells import Cells
 from ..patterns import erase, replace
-from ..regions import step_of, with_results
-from ..steps.scratch import Cells
+from ..regions import iteration, with_results
 from .launches import Launch
 
 Reducers: TypeAlias = dict[SSAValue, Accumulators]
 """Of each bound loop, by its counter. They are found before anything is rewritten."""
 
 _FINISHERS = Spread("x", 256)
-
-
-def iteration(b: Builder, loop: ForOp) -> SSAValue:
-    """How many iterations came before this one."""
-    step = step_of(loop)
-    return b.div(b.linear((Linear.of(loop.counter) - loop.start) * (step // abs(step))), abs(step))
 
 
 def _cut_after(inner: ForOp) -> ForOp:

@@ -21,7 +21,7 @@ from ...dialects.kernel import REGISTER, SHARED, AtomicOp
 from ...dialects.kernel.build import storage
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, DimOp, Mapping, Spread
-from ...dialects.types import bits_of, element_of
+from ...dialects.types import bits_of, bytes_of, element_of
 from ..patterns import erase, replace
 from ..steps.bindings import upper_bound
 from .launches import Launch
@@ -40,12 +40,10 @@ def each_element(
     """Loops over a box, of which the last is shared by the threads along the first of `axes`."""
     counters: list[SSAValue] = []
     for extent in extents:
-        loop = b.loop(0, extent)
+        b, loop = b.enter_loop(0, extent)
         counters.append(loop.counter)
         if axes and len(counters) == len(extents):
             loop.mapping = Mapping(threads=Spread(axes[0], launch.group.extents[axes[0]]))
-        b.inside(loop.block).end()
-        b = Builder(loop.block, loop.end, b.location)
     return b, counters
 
 
@@ -83,7 +81,7 @@ def _home(launch: Launch, op: AllocOp) -> _Home:
     if idle := launch.group.idle(op):
         apart = [axis for axis, n in launch.group.extents.items() if n > 1 and axis not in idle]
         shape = [prod(launch.group.extents[axis] for axis in apart), *_padded(op, extents)]
-        if launch.op.shared_bytes + prod(shape) * bits_of(element) // 8 <= SHARED_BYTES:
+        if launch.op.shared_bytes + prod(shape) * bytes_of(element) <= SHARED_BYTES:
             return storage(launch.entry, element, shape, SHARED), [launch.number(apart)], []
     elif not atomic:
         held = sum(prod(other.extents) for other in launch.op.storage(REGISTER))

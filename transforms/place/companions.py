@@ -13,9 +13,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i8
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue, SSAValues
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue, SSAValues
 
-from ...analysis.buffers import Side, View, inputs
+from ...analysis.aliasing import View
+from ...analysis.buffers import Side, inputs
 from ...analysis.ranges import extent_interval
 from ...analysis.structure import destinations, feeders, owner, producer
 from ...dialects.builder import Builder
@@ -23,13 +24,6 @@ from ...dialects.loop import AllocOp, CanReshapeOp, CastOp, ReshapeOp, ViewOp
 from ...dialects.place import HOST, on_device
 from ...dialects.types import element_of, memref_type, static_strides
 from ...errors import CompileError
-
-
-def builder_after(value: SSAValue) -> Builder:
-    if not isinstance(block := value.owner, Block):
-        return Builder.after(block)
-    holder = block.parent_op()
-    return Builder(block, block.first_op, holder and holder.location)
 
 
 class Companions(ABC):
@@ -167,7 +161,7 @@ class Twins(Companions):
         return on_device(array.type, self._device(array))
 
     def _of_buffer(self, buffer: SSAValue) -> SSAValue:
-        b, op = builder_after(buffer), producer(buffer)
+        b, op = Builder.below(buffer), producer(buffer)
         if isinstance(op, AllocOp):
             return b.create(AllocOp, op.operands, [self._type(buffer)], (), **op.properties).result
         return dense_like(b, buffer, self._device(buffer))
@@ -201,7 +195,7 @@ class Flags(Companions):
         return memref_type(i8, (), ())
 
     def _of_buffer(self, buffer: SSAValue) -> SSAValue:
-        b = builder_after(buffer)
+        b = Builder.below(buffer)
         flag = b.alloc(i8, ())
         b.store(b.const(self._fresh[buffer], i8), flag, ())
         return flag

@@ -14,7 +14,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FunctionType, ModuleOp, i8
@@ -25,15 +24,14 @@ from xdsl.rewriter import Rewriter
 
 from ...analysis.buffers import Family, ShapeQuery, Side, Touch, families, inputs, touches
 from ...analysis.staleness import Staleness, State, after
-from ...analysis.structure import inner_ops, producer, terminator
+from ...analysis.structure import functions, inner_ops, producer, terminator
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, AllocOp, DimOp, SubscriptsAttr, ViewOp, enclosing_loops
 from ...dialects.place import HOST, CopyOp, DiscardOp, device_of, on_device
 from ...dialects.types import element_of, is_memref, memref_type
 from ..dead_code import remove_dead_code
-from ..patterns import erase
-from ..simplify import functions
-from .companions import Flags, Twins, builder_after, dense_like
+from ..patterns import erase, redirect
+from .companions import Flags, Twins, dense_like
 from .homes import gpu_of, homes_of, require_copyable, result_sides
 from .needs import Needs
 from .wishes import dissolve_regions
@@ -41,7 +39,7 @@ from .wishes import dissolve_regions
 
 def _when(b: Builder, conditions: Sequence[SSAValue], action: Callable[[Builder], object]) -> None:
     if conditions:
-        b.when(reduce(b.and_, conditions), action)
+        b.when(b.all(conditions), action)
     else:
         action(b)
 
@@ -129,9 +127,8 @@ def _move_in(function: FuncOp, parameter: SSAValue, twin: SSAValue, gpu: str) ->
     """Gives a parameter the type of its home, and its old users a stand-in on the host."""
     block, uses = function.body.block, list(parameter.uses)
     resident = Rewriter.replace_value_with_new_type(parameter, twin.type)
-    stand_in = dense_like(builder_after(resident), resident, HOST)
-    for use in uses:
-        use.operation.operands[use.index] = stand_in
+    stand_in = dense_like(Builder.below(resident), resident, HOST)
+    redirect(uses, stand_in)
     twin.replace_all_uses_with(resident)
     block.erase_arg(next(argument for argument in block.args if argument is twin))
 

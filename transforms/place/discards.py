@@ -8,9 +8,7 @@ on "cuda":                          ->      on "cuda":
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -20,17 +18,10 @@ from xdsl.passes import ModulePass
 
 from ...analysis.overwriting import is_overwritten, surely_written
 from ...analysis.ranges import extent_interval, fits, greatest, least
-from ...analysis.structure import defined_in, inner_ops, stores
+from ...analysis.structure import defined_in, functions, inner_ops, ops_after, statements, stores
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.place import DiscardOp, OnOp
-from ..simplify import functions
-
-
-def _onwards(op: Operation | None) -> Iterator[Operation]:
-    while op is not None:
-        yield op
-        op = op.next_op
 
 
 def _covers(b: Builder, array: SSAValue, nest: Operation) -> SSAValue | None:
@@ -43,7 +34,7 @@ def _covers(b: Builder, array: SSAValue, nest: Operation) -> SSAValue | None:
             tests = [b.cmp("sle", b.linear(first), 0) for first, _ in box if greatest(first) > 0]
             for axis, (_, end) in enumerate(box):
                 tests.append(b.cmp("sge", b.linear(end), b.dim(array, axis)))
-            return reduce(b.and_, tests) if tests else None
+            return b.all(tests) if tests else None
     return None
 
 
@@ -54,9 +45,9 @@ def _may_reach(end: Linear, array: SSAValue, axis: int) -> bool:
 def discard_overwritten(function: FuncOp) -> None:
     found: list[tuple[Builder, list[SSAValue]]] = []
     for region in [op for op in inner_ops(function) if isinstance(op, OnOp)]:
-        b, nest = Builder.before(region), list(region.block.ops)[:-1]
+        b, nest = Builder.before(region), statements(region.block)
         written = dict.fromkeys(store.array for store in stores(region))
-        later = [_nest_in(op) for op in _onwards(region.next_op)]
+        later = [_nest_in(op) for op in ops_after(region)]
         for array in (array for array in written if not defined_in(array, region)):
             if is_overwritten(array, [*nest, *later]):
                 found.append((b, [array]))

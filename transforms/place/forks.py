@@ -20,13 +20,12 @@ from xdsl.ir import Block, Region
 from xdsl.passes import ModulePass
 
 from ...analysis.buffers import conflict
-from ...analysis.structure import ancestors, blocks, inner_ops, statements
+from ...analysis.structure import ancestors, blocks, functions, inner_ops, statements
 from ...dialects import loop
 from ...dialects.builder import Builder
 from ...dialects.place import ForkOp
 from ..patterns import erase
 from ..regions import inline
-from ..simplify import functions
 
 
 def _can_share(fork: ForkOp) -> bool:

@@ -15,13 +15,12 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from ...analysis.aliasing import origins
+from ...analysis.aliasing import origins, whole_of
 from ...analysis.buffers import (
     Family,
     Side,
     Touch,
     all_touches,
-    base,
     inputs,
     is_whole,
     most_elements,
@@ -36,13 +35,14 @@ from ...analysis.structure import (
     defined_in,
     inner_ops,
     is_pure,
+    ops_after,
     owner,
     statements,
     terminator,
 )
 from ...dialects.facts import is_noalias
-from ...dialects.loop import Access, AllocOp, StoreOp
-from ...dialects.place import AsyncOp, CarveOp, DiscardOp
+from ...dialects.loop import Access, Allocation, StoreOp
+from ...dialects.place import AsyncOp, DiscardOp
 from ...dialects.types import lanes_of
 
 _FEW = 1024
@@ -60,16 +60,15 @@ def _entering(array: SSAValue, op: Operation) -> list[SSAValue]:
 def _at_first(array: SSAValue, loop: Operation) -> SSAValue:
     """What `array` is in the first iteration."""
     while isinstance(array, BlockArgument) and owner(array) is loop:
-        array = base(inputs(array)[0])
+        array = whole_of(inputs(array)[0])
     return array
 
 
 def _next_side(discard: DiscardOp) -> Side:
     """Where its array is touched next. The result would be right on either."""
-    op = discard
-    while (op := op.next_op) is not None:
+    for op in ops_after(discard):
         for touch in all_touches(op):
-            if base(touch.array) is base(discard.array):
+            if whole_of(touch.array) is whole_of(discard.array):
                 return touch.side
     return Side.of(discard.array)
 
@@ -96,23 +95,25 @@ class Needs:
         self._add(terminator(block), wanted)
         branch = next((op for op in reversed(statements(block)) if not is_pure(op)), None)
         if isinstance(branch, scf.IfOp):
-            known = [t for t in wanted if not isinstance(owner(base(t.array)), arith.SelectOp)]
+            known = [t for t in wanted if not isinstance(owner(whole_of(t.array)), arith.SelectOp)]
             for arm in blocks(branch):
                 names = dict[SSAValue, SSAValue](zip(branch.results, terminator(arm).operands))
-                inside = [replace(t, array=names.get(base(t.array), base(t.array))) for t in known]
+                inside = [
+                    replace(t, array=names.get(whole_of(t.array), whole_of(t.array))) for t in known
+                ]
                 self._finish(arm, inside)
 
     def _add(self, op: Operation, wanted: Iterable[Touch]) -> None:
         """Touches that need the old values go first, as another may be of the same buffer."""
         for touch in sorted(wanted, key=lambda touch: (touch.unless is not False, touch.writes)):
-            family, name = self._families[touch.array], base(touch.array)
+            family, name = self._families[touch.array], whole_of(touch.array)
             names = [name] if touch.element else family.wholes(name)
             unless = names == [name] and is_whole(touch.array) and touch.unless
             self.before[op] += [replace(touch, array=name, unless=unless) for name in names]
 
     def _visit(self, block: Block) -> None:
         for op in block.ops:
-            if isinstance(op, AllocOp | CarveOp):
+            if isinstance(op, Allocation):
                 self.fresh[op.result] = Side.BOTH
             elif isinstance(op, DiscardOp):
                 self._add(op, [Touch(op.array, _next_side(op), unless=op.condition or True)])
@@ -129,7 +130,7 @@ class Needs:
     def _alone(self, op: Operation) -> list[Touch]:
         found = touches(op)
         if isinstance(op, Access) and lanes_of(op.value.type) == 1:
-            array = base(op.array)
+            array = whole_of(op.array)
             if most_elements(array) > _FEW and origins(array).isdisjoint(self._overlapping):
                 return [replace(found[0], element=op)]
         return found
@@ -153,7 +154,7 @@ class Needs:
         """For an op whose regions work on one side only."""
         side, written = Side.GPU if uses_gpu(op) else Side.HOST, dict[tuple[SSAValue, Side], bool]()
         for inner in inner_ops(op):
-            if isinstance(inner, AllocOp | CarveOp):
+            if isinstance(inner, Allocation):
                 self.fresh[inner.result] = side
             for touch in touches(inner) if inner not in but else ():
                 for key in ((array, touch.side) for array in _entering(touch.array, op)):

@@ -29,11 +29,14 @@ from ...analysis.buffers import conflict, most_elements, uses_gpu
 from ...analysis.ranges import is_speculatable, trips
 from ...analysis.structure import (
     Loop,
+    all_ops,
     blocks,
     free_values,
+    functions,
     inner_ops,
     is_opaque,
     loops_in,
+    ops_after,
     statements,
 )
 from ...dialects.builder import Builder
@@ -41,7 +44,6 @@ from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp
 from ...dialects.place import AsyncOp, AwaitOp, CopyOp, ForkOp, GemmOp, LaunchOp, TokenType, YieldOp
 from ...dialects.types import bits_of
 from ..regions import move
-from ..simplify import functions
 
 _LONG_COPY = 1 << 18
 """Bytes. A shorter copy takes no longer than it does to start and await a task."""
@@ -49,14 +51,9 @@ _LONG_LOOP = 1 << 15
 """Iterations."""
 
 
-def _all(op: Operation) -> list[Operation]:
-    return [op, *inner_ops(op)]
-
-
-def _neighbours(op: Operation, *, later: bool) -> Iterator[Operation]:
-    other = op
-    while (other := other.next_op if later else other.prev_op) is not None:
-        yield other
+def _ops_before(op: Operation) -> Iterator[Operation]:
+    while (earlier := op.prev_op) is not None:
+        yield (op := earlier)
 
 
 def _is_long(copy: Operation) -> bool:
@@ -69,20 +66,20 @@ def _only_queues(op: Operation) -> bool:
     """Whether it gives the GPU work, and the host never waits for it."""
     return uses_gpu(op) and not any(
         isinstance(inner, Access | AsyncOp) or (isinstance(inner, CopyOp) and not inner.is_upload)
-        for inner in _all(op)
+        for inner in all_ops(op)
     )
 
 
 def _is_quiet(op: Operation) -> bool:
     """Whether it is the host's and cannot raise, so that it shields nothing."""
-    return not any(isinstance(o, CheckOp | IndexOp) or is_opaque(o) for o in _all(op))
+    return not any(isinstance(o, CheckOp | IndexOp) or is_opaque(o) for o in all_ops(op))
 
 
 def _rise(op: Operation, may_pass: Callable[[Operation], bool]) -> None:
     """Moves `op`, with the values that it needs, ahead of as much work as it may pass."""
     group, needed = [op], set(free_values([op]))
     best: tuple[Operation, list[Operation]] | None = None
-    for earlier in _neighbours(op, later=False):
+    for earlier in _ops_before(op):
         if not needed.isdisjoint(earlier.results):
             if not (is_speculatable(earlier) or isinstance(earlier, AllocOp)):
                 break
@@ -97,13 +94,12 @@ def _rise(op: Operation, may_pass: Callable[[Operation], bool]) -> None:
 
 
 def _takes_time(op: Operation) -> bool:
-    return any(isinstance(inner, Loop | LaunchOp | GemmOp) for inner in _all(op))
+    return any(isinstance(inner, Loop | LaunchOp | GemmOp) for inner in all_ops(op))
 
 
 def _until_needed(op: Operation) -> list[Operation]:
     """The statements after `op` that can run beside it."""
-    later = _neighbours(op, later=True)
-    return list(takewhile(lambda other: other.next_op and not conflict(op, other), later))
+    return list(takewhile(lambda other: other.next_op and not conflict(op, other), ops_after(op)))
 
 
 def _start(op: CopyOp | LaunchOp, beside: list[Operation]) -> None:
@@ -157,13 +153,13 @@ def _overlap_in(block: Block) -> None:
                 _start(op, beside)
         elif isinstance(op, LaunchOp):
             beside = list(takewhile(_launches_nothing, _until_needed(op)))
-            if any(_is_long(inner) for o in filter(_only_queues, beside) for inner in _all(o)):
+            if any(_is_long(inner) for o in filter(_only_queues, beside) for inner in all_ops(o)):
                 _start(op, beside)
 
 
 def _launches_nothing(op: Operation) -> bool:
     """Kernels keep their order, and so do the errors that they find."""
-    return not any(isinstance(o, LaunchOp) for o in _all(op)) and (
+    return not any(isinstance(o, LaunchOp) for o in all_ops(op)) and (
         _only_queues(op) or not uses_gpu(op)
     )
 
@@ -171,7 +167,7 @@ def _launches_nothing(op: Operation) -> bool:
 def overlap(function: FuncOp) -> None:
     """A function that has tasks already is left as it is."""
     if not any(isinstance(op, AsyncOp | ForkOp) for op in inner_ops(function)):
-        for block in [block for op in _all(function) if uses_gpu(op) for block in blocks(op)]:
+        for block in [block for op in all_ops(function) if uses_gpu(op) for block in blocks(op)]:
             _overlap_in(block)
 
 

@@ -16,15 +16,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
-from ...analysis.lifetimes import element_bytes, lifetime
+from ...analysis.lifetimes import lifetime
 from ...analysis.ranges import interval
-from ...analysis.structure import inner_ops
+from ...analysis.structure import functions, inner_ops
 from ...dialects.builder import Builder
 from ...dialects.loop import AllocOp, CanReshapeOp, CollapseOp, ReshapeOp, SubscriptsAttr, ViewOp
 from ...dialects.place import HOST, device_of
-from ...dialects.types import static_extents
+from ...dialects.types import bytes_of, static_extents
 from ..patterns import replace
-from ..simplify import functions
 
 _SECTOR = 32
 """The least number of bytes that a GPU fetches."""
@@ -46,13 +45,13 @@ def _pad(op: AllocOp) -> None:
     axis = next((axis for axis in order[:0:-1] if fixed[axis] is None), None)
     if axis is None or _needs_no_gaps(op):
         return
-    step = element_bytes(op.result) * prod(fixed[n] or 1 for n in order[order.index(axis) + 1 :])
+    step = bytes_of(op.result.type) * prod(fixed[n] or 1 for n in order[order.index(axis) + 1 :])
     unit, shortest = _SECTOR // gcd(_SECTOR, step), -(-_LONG_ROW // step)
     length = op.extents[axis]
     if unit == 1 or interval(length).high < shortest:
         return
     b, extents = Builder.before(op), list(op.extents)
-    rounded = b.mul(b.div(b.add(length, unit - 1), unit), unit)
+    rounded = b.mul(b.ceil_div(length, unit), unit)
     extents[axis] = b.select(b.cmp("ult", b.sub(length, shortest), _VAST), rounded, length)
     wide = b.create(AllocOp, extents, op.result_types, (), **op.properties).result
     axes = range(len(extents))

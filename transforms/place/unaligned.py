@@ -15,19 +15,17 @@ from xdsl.context import Context
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerType, ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
 from ...analysis.buffers import inputs
-from ...analysis.structure import accesses, inner_ops, producer
+from ...analysis.structure import accesses, functions, inner_ops, producer
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, FieldOp, LoadOp
+from ...dialects.loop.build import make_field, make_view
 from ...dialects.place import OnOp
-from ...dialects.types import bits_of, static_extents
-from ...dialects.views import make_field, make_view
+from ...dialects.types import bits_of, rank_of
 from ..patterns import erase, replace
-from ..simplify import functions
-from .companions import builder_after
 
 
 def _alignment(array: SSAValue) -> int:
@@ -44,17 +42,13 @@ def _pieces(array: SSAValue) -> SSAValue | None:
     """The array with a last axis for the pieces of each element, unless it is aligned."""
     if (bits := _alignment(array)) == bits_of(array.type):
         return None
-    b, axes = builder_after(array), range(len(static_extents(array.type)))
+    b, axes = Builder.below(array), range(rank_of(array))
     extents = [*(b.dim(array, axis) for axis in axes), b.const(1)]
     steps = [[int(old == new) for old in axes] for new in range(len(extents))]
     cells = make_view(b, array, [b.const(0)] * len(axes), extents, steps)
     pieces = make_field(cells, 0, IntegerType(bits), [bits_of(array.type) // bits])
     pieces.name_hint = array.name_hint
     return pieces
-
-
-def _bitcast(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
-    return value if value.type == to else b.apply(arith.BitcastOp, value, to=to)
 
 
 def _split(op: Access, pieces: SSAValue) -> None:
@@ -65,8 +59,8 @@ def _split(op: Access, pieces: SSAValue) -> None:
             b.apply(arith.ShLIOp, b.apply(arith.ExtUIOp, b.load(pieces, at, op.mask), to=whole), by)
             for by, at in places.items()
         ]
-        return replace(op, _bitcast(b, reduce(b.or_, parts), op.value.type))
-    value = _bitcast(b, op.value, whole)
+        return replace(op, b.bitcast(reduce(b.or_, parts), op.value.type))
+    value = b.bitcast(op.value, whole)
     for by, at in places.items():
         part = b.apply(arith.TruncIOp, b.apply(arith.ShRUIOp, value, by), to=IntegerType(bits))
         b.store(part, pieces, at, op.mask)

@@ -17,13 +17,12 @@ from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.passes import ModulePass
 
-from ...analysis.structure import inner_ops, loops_in
+from ...analysis.structure import functions, inner_ops, loops_in
 from ...dialects.builder import Builder
 from ...dialects.place import GemmOp, OnOp
-from ..normalize import number_names
+from ..names import number_names
 from ..patterns import replace
 from ..regions import inline
-from ..simplify import functions
 
 WISHES = "tr_place.wishes"
 

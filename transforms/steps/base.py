@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, NoReturn, cast
+from typing import Any, ClassVar, NoReturn, ParamSpec, cast
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
@@ -16,11 +17,13 @@ from ...dialects.builder import integer_of
 from ...dialects.loop import ForOp, Mapping
 from ...errors import ScheduleError
 from ...target import GPUS, Gpu, Target
-from ..normalize import fresh_name
+from ..names import fresh_name
+
+_P = ParamSpec("_P")
 
 
 class Refusal(Exception):
-    """A step might change the answer. `Schedule.apply` puts it into words."""
+    """A step might change the answer. `apply_schedule` puts it into words."""
 
     def __init__(self, conflict: Conflict) -> None:
         self.conflict = conflict
@@ -33,6 +36,15 @@ def refuse(reason: str, *ops: Operation) -> NoReturn:
 def refuse_if(conflict: Conflict | None) -> None:
     if conflict:
         raise Refusal(conflict)
+
+
+def objection(check: Callable[_P, object], *args: _P.args, **kwargs: _P.kwargs) -> Conflict | None:
+    """Why a check refuses, if it does."""
+    try:
+        check(*args, **kwargs)
+    except Refusal as refusal:
+        return refusal.conflict
+    return None
 
 
 def require_counted(loop: ForOp) -> None:

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from ...analysis.structure import ancestors
+from ...analysis.structure import is_placed
 from ...dialects.loop import Mapping, Spread
 from .base import Nest, Step, refuse
 from .mappings import check_mapping
@@ -42,7 +42,7 @@ class Bind(Step):
         if self.to not in _PLACES:
             refuse(f"a loop is bound to one of {', '.join(_PLACES)}")
         check_mapping(loop, self._mapping(nest))
-        if not any(op.name == "tr_place.on" for op in ancestors(loop)):
+        if not is_placed(loop):
             refuse("it is not placed on a GPU; see `device=` and `treadle.on`", loop)
 
     def rewrite(self, nest: Nest) -> None:

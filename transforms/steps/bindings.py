@@ -13,7 +13,7 @@ from ...analysis import dependences
 from ...analysis.aliasing import may_alias
 from ...analysis.barriers import meetings
 from ...analysis.grids import Group, bound_around, bound_loops, thread_axis, unfit_op
-from ...analysis.ranges import fits, is_speculatable, linear, trips
+from ...analysis.ranges import distance_of, fits, is_speculatable, linear, trips
 from ...analysis.structure import (
     ancestors,
     controls,
@@ -27,12 +27,13 @@ from ...analysis.structure import (
     stores,
 )
 from ...dialects.builder import Builder
-from ...dialects.kernel import AXES, WARP, Scope
+from ...dialects.kernel import AXES, Scope
 from ...dialects.kernel.definition import MOST_THREADS, MOST_THREADS_ALONG
 from ...dialects.linear import Linear
 from ...dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, enclosing_loops
 from ...dialects.loop.tiling import tiling_of
 from ...dialects.types import element_of, is_memref
+from ...target import WARP
 from ..regions import extreme, step_of, trip_count
 from .base import refuse, refuse_if, require_counted, require_reductions
 from .privatize import reduced_arrays
@@ -80,8 +81,7 @@ def most_trips(b: Builder, loop: ForOp, kernel: Operation) -> SSAValue | None:
     step = step_of(loop)
     if not any(defined_in(bound, kernel) for bound in loop.operands[:2]):
         return trip_count(b, loop.start, loop.stop, step)
-    distance = (linear(loop.stop) - linear(loop.start)) * (1 if step > 0 else -1)
-    if (most := upper_bound(b, distance, kernel)) is None:
+    if (most := upper_bound(b, distance_of(loop), kernel)) is None:
         return None
     return b.min(trip_count(b, b.const(0), most, abs(step)), min(trips(loop).high, 2**62))
 
@@ -123,8 +123,7 @@ def check_groups(inner: ForOp, root: ForOp) -> None:
             refuse(f"`{outer.label}` does more than run `{inner.label}`; distribute it first", op)
     if outer.carried and not inner.carried:
         refuse(f"`{outer.label}` carries a value past `{inner.label}`", outer)
-    distance = (linear(inner.stop) - linear(inner.start)) * (1 if step_of(inner) > 0 else -1)
-    if not _is_bounded(distance, root):
+    if not _is_bounded(distance_of(inner), root):
         refuse(f"the length of `{inner.label}` is not known before the launch", inner)
 
 

@@ -12,7 +12,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from ...analysis.ranges import trips
@@ -63,7 +62,7 @@ class Collapse(Step):
         )
         both = b.loop(0, b.mul(rows, width), 1, outer.inits, outer.label)
         b = b.inside(both.block)
-        row, column = b.div(both.counter, width), b.apply(arith.RemUIOp, both.counter, width)
+        row, column = b.div(both.counter, width), b.rem(both.counter, width)
 
         def iteration(b: Builder) -> Sequence[SSAValue]:
             values = dict[SSAValue, SSAValue](zip(outer.carried, both.carried))

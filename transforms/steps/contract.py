@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ...analysis.structure import ancestors
+from ...analysis.structure import ancestors, is_placed
 from ...dialects.loop import ForOp
 from ...dialects.loop.tiling import Tiling, tiling_of
 from .base import Nest, Step, refuse
@@ -19,7 +19,7 @@ def check_tiling(loop: ForOp, tiling: Tiling, nest: Nest) -> None:
     from ...analysis.grids import unfit_op  # a function for the CPU never loads these
     from ..contractions import checked, design_of
 
-    if not any(op.name == "tr_place.on" for op in ancestors(loop)):
+    if not is_placed(loop):
         refuse("it is not placed on a GPU", loop)
     for other in (*ancestors(loop), *loop.body.walk()):
         if isinstance(other, ForOp) and (other.mapping.is_bound or tiling_of(other)):

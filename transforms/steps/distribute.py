@@ -32,11 +32,12 @@ from ...analysis.structure import (
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp, LoadOp
 from ...dialects.types import is_memref
-from ..normalize import fresh_name
+from ..cells import Cells
+from ..names import fresh_name
 from ..patterns import replace
 from ..regions import copy
 from .base import Nest, Step, refuse, refuse_if, require_counted, require_unmapped
-from .scratch import Cells, loops_from
+from .scratch import loops_from, scratch_cells
 
 _T = TypeVar("_T")
 
@@ -100,7 +101,7 @@ class Distribution:
         """Returns the loop of part `main`, which keeps the name. Scratch goes before `outside`."""
         loop = self.loop
         for value, users in self._crossing().items():
-            cells = Cells.allocate(value.type, loops_from(outside, loop), outside, value.name_hint)
+            cells = scratch_cells(value.type, loops_from(outside, loop), outside, value.name_hint)
             self._pass_through(value, users, cells)
         shared, taken = repeatable(loop), nest.names
         b, made, results = Builder.before(loop), list[ForOp](), list[SSAValue](loop.results)

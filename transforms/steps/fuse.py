@@ -19,7 +19,7 @@ from ...analysis.ranges import interval, is_speculatable, linear
 from ...analysis.structure import free_values, producer
 from ...dialects.builder import Builder
 from ...dialects.loop import AllocOp, ForOp
-from ..normalize import number_names
+from ..names import number_names
 from ..patterns import replace
 from ..regions import instantiate, move, step_of, trip_count
 from .base import Nest, Step, refuse, refuse_if, require_counted, require_unmapped

@@ -14,7 +14,7 @@ from ...analysis.dependences import name_of
 from ...analysis.structure import accesses, free_values, owner, stores
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp, LoadOp, StoreOp
-from ..normalize import number_names
+from ..names import number_names
 from ..patterns import erase, replace
 from ..regions import copy
 from .base import Nest, Step, refuse

@@ -26,12 +26,13 @@ from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, LoadOp, StoreOp, enclosing_loops
 from ...dialects.types import is_memref
+from ..cells import Cells
 from ..dead_code import remove_dead_code
-from ..patterns import erase
+from ..patterns import erase, redirect
 from ..regions import extreme, move, step_of, tests_for_iterations
 from .base import Nest, Step, refuse, refuse_if, require_counted, require_reductions
 from .distribute import Distribution, repeatable
-from .scratch import Cells, loops_from
+from .scratch import loops_from, scratch_cells
 
 
 def passes_through(outer: ForOp, inner: ForOp, position: int) -> bool:
@@ -75,12 +76,10 @@ def _keep_in_memory(inner: ForOp, position: int, top: ForOp) -> None:
             Builder.before(inner).store(init, store.array, store.subscripts, store.mask)
         erase(store)
     else:
-        cells = Cells.allocate(carried.type, loops_from(top, inner)[:-1], top, carried.name_hint)
+        cells = scratch_cells(carried.type, loops_from(top, inner)[:-1], top, carried.name_hint)
         cells.store(Builder.before(inner), init)
         result.replace_all_uses_with(cells.load(Builder.after(inner)))
-    carried.replace_all_uses_with(
-        cells.load(Builder(inner.block, inner.block.first_op, inner.location))
-    )
+    carried.replace_all_uses_with(cells.load(Builder.below(inner.counter)))
     cells.store(Builder.before(inner.end), inner.end.operands[position])
 
 
@@ -148,9 +147,8 @@ def _swap(outer: ForOp, inner: ForOp) -> None:
     uses = [[u for u in loop.counter.uses if u.operation is not inner] for loop in (outer, inner)]
     outside, inside = _swapped_bounds(outer, inner)
     for counter, old in zip((inner.counter, outer.counter), uses):
-        for use in old:
-            use.operation.operands[use.index] = counter
-    move(sunk, Builder(inner.block, inner.block.first_op))
+        redirect(old, counter)
+    move(sunk, Builder.at_start(inner.block))
     steps = [Builder.before(outer).const(step_of(loop)) for loop in (inner, outer)]
     outer.operands = [*outside, steps[0], *outer.inits]
     inner.operands = [*inside, steps[1], *inner.inits]

@@ -13,7 +13,7 @@ from ...dialects.builder import integer_of
 from ...dialects.loop import AllocOp, CheckOp, ForkOp, ForOp, IndexOp, Mapping, enclosing_loops
 from ...dialects.types import is_memref, lanes_of
 from ...errors import ScheduleError
-from .base import Refusal, refuse, refuse_if, require_counted, require_reductions
+from .base import objection, refuse, refuse_if, require_counted, require_reductions
 
 
 def check_mapping(loop: ForOp, mapping: Mapping) -> None:
@@ -34,11 +34,8 @@ def is_in_kernel(loop: ForOp) -> bool:
 
 def require_expandable(loop: ForOp) -> None:
     """A mapping written in the IR is trusted as to dependences, but it must be possible."""
-    try:
-        _check_form(loop, replace(loop.mapping, jam=1))
-    except Refusal as refusal:
-        reason = refusal.conflict.describe()
-        raise ScheduleError(f"cannot expand the mapping of a loop: {reason}") from None
+    if conflict := objection(_check_form, loop, replace(loop.mapping, jam=1)):
+        raise ScheduleError(f"cannot expand the mapping of a loop: {conflict.describe()}")
 
 
 def _check_form(loop: ForOp, mapping: Mapping) -> None:

@@ -24,8 +24,8 @@ from ...analysis.structure import counted_by, defined_in, inner_ops, is_pure, pr
 from ...dialects.builder import Builder, integer_of, predicate_of
 from ...dialects.linear import Linear
 from ...dialects.loop import DimOp, ForOp, IndexOp, enclosing_loops
-from ..fold_control import FOLDS
-from ..normalize import number_names
+from ..folds import FOLDS
+from ..names import number_names
 from ..patterns import replace
 from ..regions import extreme
 from .base import Nest, Step, refuse, require_counted, require_unmapped

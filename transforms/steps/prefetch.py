@@ -22,8 +22,9 @@ from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, ForOp, IndexOp, LoadOp, enclosing_loops
 from ...dialects.types import bits_of, lanes_of
+from ...target import LINE
 from ..regions import both, step_of
-from ..vectors.hints import LINE, add_hint
+from ..vectors.hints import add_hint
 from ..vectors.places import Place
 from .base import Nest, Step, refuse, require_counted
 

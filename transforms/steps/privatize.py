@@ -14,18 +14,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias, same_place
-from ...analysis.ranges import trips
+from ...analysis.ranges import OPEN_CLASS, trips
 from ...analysis.reductions import Reduction, may_reorder, operator_of
 from ...analysis.structure import accesses, defined_in, inner_ops, is_opaque, producer, stores
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp, LoadOp, StoreOp, ThreadsOp
-from ...dialects.types import bits_of, element_of, static_extents
+from ...dialects.types import bits_of, element_of, rank_of, static_extents
 from ..accumulators import Accumulators
 from ..patterns import replace
 from ..regions import move, step_of, trip_count
@@ -33,7 +32,6 @@ from .base import Nest, Step, refuse, require_counted
 
 _GAP_BITS = 8 * 4096  # between copies: a prefetcher takes lines from anywhere in a page
 _RUNS_A_THREAD = 4
-_MOST_TRIPS = 2**20  # a class that goes beyond this has no useful upper end
 
 
 def update_of(store: StoreOp) -> tuple[type[Operation], LoadOp] | None:
@@ -76,9 +74,7 @@ def _over_elements(
 ) -> tuple[Builder, list[SSAValue]]:
     counters: list[SSAValue] = []
     for extent in extents:
-        loop = b.loop(0, extent, label=nest.fresh(name))
-        b.inside(loop.block).end()
-        b = Builder(loop.block, loop.end, b.location)
+        b, loop = b.enter_loop(0, extent, label=nest.fresh(name))
         counters.append(loop.counter)
     return b, counters
 
@@ -88,8 +84,8 @@ def _split_among_threads(loop: ForOp, name: str, size: int | None = None) -> For
     b, step = Builder.before(loop), step_of(loop)
     count = trip_count(b, loop.start, loop.stop, step)
     threads = b.create(ThreadsOp, (), [i64]).result
-    share, extra = b.div(count, threads), b.apply(arith.RemUIOp, count, threads)
-    parts = b.loop(0, b.div(b.add(count, size - 1), size) if size else threads, 1, loop.inits, name)
+    share, extra = b.div(count, threads), b.rem(count, threads)
+    parts = b.loop(0, b.ceil_div(count, size) if size else threads, 1, loop.inits, name)
     for old, new in zip(loop.results, parts.results):
         old.replace_all_uses_with(new)
     b = b.inside(parts.block)
@@ -109,13 +105,13 @@ def _run_length(loop: ForOp, arrays: Collection[SSAValue], threads: int) -> int 
     """Writes to other arrays can be told apart only if the runs have a constant length."""
     others = any(s.array not in arrays and not defined_in(s.array, loop) for s in stores(loop))
     most = trips(loop).high
-    return most // (_RUNS_A_THREAD * threads) + 1 if others and most <= _MOST_TRIPS else None
+    return most // (_RUNS_A_THREAD * threads) + 1 if others and most <= OPEN_CLASS else None
 
 
 def _privatize(nest: Nest, parts: ForOp, array: SSAValue, operator: type[Operation]) -> None:
     b, element = Builder.before(parts), element_of(array.type)
     sums = Accumulators([Reduction(0, operator)])
-    extents = [b.dim(array, axis) for axis in range(len(static_extents(array.type)))]
+    extents = [b.dim(array, axis) for axis in range(rank_of(array))]
     row = b.max(reduce(b.mul, extents[1:], b.const(bits_of(element))), 1)
     gap = b.mul(b.add(b.div(_GAP_BITS, row), 1), b.min(extents[0], 1))
     padded = [b.add(extents[0], gap), *extents[1:]]

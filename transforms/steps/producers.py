@@ -16,11 +16,13 @@ from ...analysis.dependences import name_of
 from ...analysis.ranges import fits, greatest, interval, least, linear
 from ...analysis.structure import (
     accesses,
+    all_ops,
     ancestors,
     defined_in,
     inner_ops,
     is_opaque,
     loops_in,
+    ops_after,
     producer,
     statement_in,
     stores,
@@ -28,7 +30,7 @@ from ...analysis.structure import (
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
-from ...dialects.types import bits_of, lanes_of
+from ...dialects.types import bytes_of, lanes_of
 from ..patterns import erase
 from ..regions import step_of
 from .base import refuse, require_counted, require_unmapped
@@ -59,11 +61,11 @@ class Producer:
         """What the loop reads must stay as it is until the last reader has run."""
         inputs = [access for access in accesses(self.loop) if not self.owns(access)]
         waiting = {_statement(self.loop, reader) for reader in self.readers}
-        for op in _following(self.loop):
+        for op in ops_after(self.loop):
             if not waiting:
                 return
             waiting.discard(op)
-            for inner in filter(is_opaque, (op, *inner_ops(op))):
+            for inner in filter(is_opaque, all_ops(op)):
                 refuse(f"the effects of `{inner.name}` are not known", inner)
             for store, load in ((store, load) for store in stores(op) for load in inputs):
                 if may_alias(store.array, load.array):
@@ -98,7 +100,7 @@ def _temporaries(loop: ForOp) -> list[AllocOp]:
 
 
 def _readers(loop: ForOp, alloc: AllocOp) -> list[LoadOp]:
-    name, later = name_of(alloc.result), set(_following(loop))
+    name, later = name_of(alloc.result), set(ops_after(loop))
     found: list[LoadOp] = []
     for user in (use.operation for use in alloc.result.uses):
         if not isinstance(user, Access):
@@ -113,7 +115,7 @@ def _readers(loop: ForOp, alloc: AllocOp) -> list[LoadOp]:
 
 
 def _check_size(b: Builder, alloc: AllocOp) -> None:
-    ranges, width = [interval(extent) for extent in alloc.extents], bits_of(alloc.result.type) // 8
+    ranges, width = [interval(extent) for extent in alloc.extents], bytes_of(alloc.result.type)
     for extent, (low, _) in zip(alloc.extents, ranges):
         if low < 0:
             b.check(b.cmp("sge", extent, 0), "ValueError", "negative dimensions are not allowed")
@@ -177,10 +179,3 @@ def covers(source: Producer, alloc: AllocOp) -> bool:
 
 def _statement(loop: ForOp, op: Operation) -> Operation | None:
     return statement_in(loop.parent, op) if loop.parent else None
-
-
-def _following(op: Operation) -> list[Operation]:
-    ops: list[Operation] = []
-    while (following := op.next_op) is not None:
-        ops.append(op := following)
-    return ops

@@ -31,7 +31,7 @@ from ...analysis.structure import defined_in, is_pure, statements
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from ...dialects.loop import ForOp
-from ..normalize import number_names
+from ..names import number_names
 from ..regions import move, step_of
 from .base import Nest, Step, refuse, refuse_if, require_counted, require_unmapped
 from .split import check_split, split
@@ -86,10 +86,8 @@ def _confine(loop: ForOp, rows: Callable[[Linear], Sequence[Sequence[Linear]]]) 
 
 
 def _wrap(loop: ForOp, count: SSAValue | int, name: str) -> ForOp:
-    b = Builder.before(loop)
-    outer = b.loop(0, count, label=name)
-    move([loop], b.inside(outer.block))
-    b.inside(outer.block).end()
+    inside, outer = Builder.before(loop).enter_loop(0, count, label=name)
+    move([loop], inside)
     return outer
 
 
@@ -123,7 +121,7 @@ class Skew(Step):
         height = waves * self.wave
         first = reduce(b.min, (sweep.start for sweep in sweeps))
         last = reduce(b.max, (sweep.stop for sweep in sweeps))
-        bands = b.div(b.add(b.max(b.sub(last, first), 0), height - 1), height)
+        bands = b.ceil_div(b.max(b.sub(last, first), 0), height)
         seams = b.add(bands, 1)
 
         split(loop, self.steps, nest.fresh(f"{self.loop}.outer"))

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 
 from ...analysis.dependences import name_of
+from ...analysis.powers import power_above
 from ...analysis.structure import defined_in, loops_in, producer, stores
 from ...dialects.builder import Builder, integer_of
 from ...dialects.linear import Linear
@@ -47,7 +48,7 @@ def _make_ring(store: StoreOp, rows: ForOp, consumer: ForOp) -> None:
     ):
         refuse(f"iterations read different columns of `{name}`", store)
 
-    height = 1 << (max(height, 1) - 1).bit_length()
+    height = power_above(max(height, 1))
     extents = [height if n == axis else extent for n, extent in enumerate(tile.extents)]
     ring = Builder.before(consumer).alloc(element_of(tile.result.type), extents, order=tile.order)
     ring.name_hint = tile.result.name_hint

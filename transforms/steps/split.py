@@ -47,7 +47,7 @@ def split(loop: ForOp, size: int, name: str, around: ForOp | None = None) -> For
     b, step = Builder.before(loop), step_of(loop)
     outside = Builder.before(around or loop)
     start, stop = _covering(outside, loop, around) if around else (loop.start, loop.stop)
-    blocks = outside.div(outside.add(trip_count(outside, start, stop, step), size - 1), size)
+    blocks = outside.ceil_div(trip_count(outside, start, stop, step), size)
     outer = b.loop(outside.const(0), blocks, outside.const(1), loop.inits, name)
     for old, new in zip(loop.results, outer.results):
         old.replace_all_uses_with(new)

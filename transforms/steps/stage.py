@@ -37,7 +37,7 @@ from ...dialects.loop import ForOp, LoadOp, enclosing_loops
 from ...dialects.types import is_float
 from ..regions import both, move, runs
 from .base import Nest, Step, refuse, require_counted
-from .scratch import Cells, loops_from
+from .scratch import loops_from, scratch_cells
 
 
 def _counters(value: SSAValue, scope: ForOp) -> set[ForOp] | None:
@@ -121,9 +121,9 @@ def _stage(nest: Nest, load: LoadOp, scope: ForOp) -> None:
     value = [load, *done_once(load, scope)][-1].results[0]
     _regroup(load, scope)
     name = load.array.name_hint
-    cells = Cells.allocate(value.type, axes, scope, name and f"{name}_copy")
+    cells = scratch_cells(value.type, axes, scope, name and f"{name}_copy")
 
-    b = Builder(Builder.before(scope).block, scope, load.location)
+    b = Builder.before(scope).like(load)
     known: dict[SSAValue, SSAValue] = {}
     reached = None
     for loop in loops_from(scope, enclosing_loops(load)[-1]):
@@ -132,10 +132,8 @@ def _stage(nest: Nest, load: LoadOp, scope: ForOp) -> None:
             reached = both(b, reached, runs(b, loop, (start, stop)))
             continue
         stop = stop if reached is None else b.select(reached, stop, start)
-        twin, reached = b.loop(start, stop, step, (), nest.fresh(loop.label or "copy")), None
-        known[loop.counter] = twin.counter
-        b.inside(twin.block).end()
-        b = Builder(twin.block, twin.end, b.location)
+        b, twin = b.enter_loop(start, stop, step, nest.fresh(loop.label or "copy"))
+        known[loop.counter], reached = twin.counter, None
     source, target = (
         [form.substitute(lambda v: _recompute(b, v, scope, known)) for form in place]
         for place in (load.subscripts, cells.subscripts)

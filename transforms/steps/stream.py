@@ -18,9 +18,10 @@ from ...analysis.divergence import varying_values
 from ...analysis.structure import accesses, defined_in, loops_in
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, AddressOp, ForOp, LoadOp, Mapping, enclosing_loops
-from ...dialects.types import bits_of
+from ...dialects.types import bits_of, bytes_of
+from ...target import LINE
 from ..regions import step_of, trip_count
-from ..vectors.hints import LINE, add_hint, has_hint
+from ..vectors.hints import add_hint, has_hint
 from ..vectors.places import Place
 from .base import Nest, Step, refuse
 from .prefetch import accesses_to
@@ -59,7 +60,7 @@ def _align(loop: ForOp, store: Access) -> None:
 
     subscripts = [b.linear(form.substitute(at_start)) for form in store.subscripts]
     address = b.create(AddressOp, [store.array, *subscripts], [i64]).result
-    gap = b.div(b.and_(b.sub(0, address), LINE - 1), bits_of(store.value.type) // 8)
+    gap = b.div(b.and_(b.sub(0, address), LINE - 1), bytes_of(store.value.type))
     count = b.min(gap, trip_count(b, loop.start, loop.stop, step_of(loop)))
     middle = b.add(loop.start, b.mul(count, step_of(loop)))
     head = b.insert(loop.clone())

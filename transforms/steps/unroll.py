@@ -13,7 +13,7 @@ from dataclasses import replace as changed
 
 from ...analysis.ranges import trips
 from ...dialects.builder import Builder
-from ..normalize import number_names
+from ..names import number_names
 from ..patterns import replace
 from ..regions import instantiate, step_of
 from .base import Nest, Step, refuse, require_counted, require_unmapped

@@ -12,12 +12,11 @@ from ...analysis.divergence import varying_values
 from ...analysis.structure import accesses
 from ...dialects.loop import ForOp, Mapping
 from ...dialects.types import bits_of, is_float, is_memref
-from ...target import Target
+from ...target import WIDEST, Target
 from .base import Nest, Step, refuse
 from .mappings import check_mapping, is_in_kernel
 
 MOST_LANES = 64
-_GPU_BYTES = 16  # the most that a thread moves at once
 
 
 def natural_lanes(loop: ForOp, target: Target) -> int:
@@ -25,7 +24,7 @@ def natural_lanes(loop: ForOp, target: Target) -> int:
     varying = varying_values(loop)
     data = [value for value in varying if is_float(value.type) and not is_memref(value)]
     data += [access.value for access in accesses(loop) if not varying.isdisjoint(access.operands)]
-    size = _GPU_BYTES if is_in_kernel(loop) else target.vector_bytes
+    size = WIDEST if is_in_kernel(loop) else target.vector_bytes
     return size * 8 // max((max(bits_of(v.type), 8) for v in data), default=64)
 
 

@@ -22,14 +22,20 @@ from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
 from ...analysis.aliasing import has_distinct_elements
-from ...analysis.structure import accesses, inner_ops, is_opaque, is_pure, stores
+from ...analysis.structure import (
+    accesses,
+    all_ops,
+    functions,
+    is_opaque,
+    is_pure,
+    stores,
+)
 from ...dialects.builder import Builder
 from ...dialects.loop import Access, CheckOp, IndexOp, LoadOp, StoreOp
 from ...dialects.types import bits_of, lanes_of
 from ...target import Target
 from ..dead_code import remove_dead_code
 from ..patterns import erase, replace
-from ..simplify import functions
 from .places import Place
 from .records import Records
 from .shuffles import block_lanes
@@ -57,7 +63,7 @@ def _scattered(op: Operation) -> Place | None:
 
 def _is_barrier(op: Operation) -> bool:
     """A check may be what keeps a later access inside its array."""
-    return any(is_opaque(o) or isinstance(o, CheckOp | IndexOp) for o in (op, *inner_ops(op)))
+    return any(is_opaque(o) or isinstance(o, CheckOp | IndexOp) for o in all_ops(op))
 
 
 def _load_families(block: Block) -> Iterator[list[Place]]:

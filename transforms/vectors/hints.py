@@ -21,18 +21,23 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ...analysis.ranges import modular
-from ...analysis.structure import Structured, ancestors, inner_ops, producer, terminator
+from ...analysis.structure import (
+    Structured,
+    all_ops,
+    ancestors,
+    functions,
+    inner_ops,
+    producer,
+    terminator,
+)
 from ...dialects.builder import Builder, integer_of
 from ...dialects.linear import Linear
 from ...dialects.loop import Access, FenceOp, ForkOp, HintOp, LoadOp, PrefetchOp, StoreOp
-from ...dialects.types import bits_of, lanes_of
+from ...dialects.types import bytes_of, lanes_of
+from ...target import LINE
 from ..dead_code import remove_dead_code
-from ..patterns import replace
-from ..simplify import functions
+from ..patterns import redirect, replace
 from .places import dense_axes, in_lane
-
-LINE = 64
-"""Bytes in a cache line."""
 
 
 def add_hint(access: Access, advice: str, subscripts: Sequence[SSAValue] = ()) -> None:
@@ -40,8 +45,7 @@ def add_hint(access: Access, advice: str, subscripts: Sequence[SSAValue] = ()) -
     uses = [use for use in value.uses if access.results]
     b = Builder.after(access) if access.results else Builder.before(access)
     hint = b.create(HintOp, [value, *subscripts], [value.type], advice=StringAttr(advice))
-    for use in uses:
-        use.operation.operands[use.index] = hint.result
+    redirect(uses, hint.result)
     if not access.results:
         access.operands[len(access.operands) - 1] = hint.result
 
@@ -101,14 +105,14 @@ class _Prefetches:
             flat = sum((subscripts[axis] * stride for axis, stride in dense.items()), Linear())
             outer = [form for axis, form in enumerate(subscripts) if axis not in dense]
             asked = self.asked.setdefault((b.block, access.array, Linear(flat.terms), *outer), [])
-            offset = flat.offset * bits_of(access.value.type) // 8
+            offset = flat.offset * bytes_of(access.value.type)
             if all(abs(offset - other) >= LINE for other in asked):
                 asked.append(offset)
                 b.create(PrefetchOp, [access.array, *map(b.linear, subscripts)])
 
 
 def _without_threads(op: Operation) -> bool:
-    forks = any(isinstance(inner, ForkOp) for inner in (op, *inner_ops(op)))
+    forks = any(isinstance(inner, ForkOp) for inner in all_ops(op))
     return isinstance(op, Structured) and not forks
 
 

@@ -6,6 +6,7 @@ from xdsl.dialects import arith, vector
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, SSAValue
 
+from ...analysis.powers import power_above
 from ...analysis.ranges import Interval
 from ...analysis.structure import producer
 from ...dialects.builder import Builder, integer_of
@@ -13,10 +14,6 @@ from ...dialects.simd import kind_of
 from ...dialects.types import bits_of, element_of, lanes_of, widen
 
 EXTENSIONS = (arith.ExtSIOp, arith.ExtUIOp)
-
-
-def is_integer(value: SSAValue) -> bool:
-    return isinstance(element_of(value.type), IntegerType)
 
 
 def kind_behind(value: SSAValue) -> type | None:
@@ -30,7 +27,7 @@ def hull(*intervals: Interval) -> Interval:
 
 def rounded(bits: int) -> int:
     """The least of 8, 16, 32 and so on that has as many bits."""
-    return max(8, 1 << (bits - 1).bit_length())
+    return max(8, power_above(bits))
 
 
 def width_of(reach: Interval) -> int:

@@ -35,16 +35,19 @@ def _is_lane(value: SSAValue) -> bool:
     return isinstance(producer(value), StepOp)
 
 
+def index_in_lane(b: Builder, indices: SSAValue, lane: int) -> SSAValue:
+    """Takes the lane before it is extended, as LLVM can then load it straight from memory."""
+    op = producer(indices)
+    if op and kind_of(op) in (arith.ExtSIOp, arith.ExtUIOp):
+        return b.apply(kind_of(op), b.extract(op.operands[0], lane), to=i64)
+    return b.extract(indices, lane)
+
+
 def in_lane(b: Builder, value: SSAValue, lane: int) -> SSAValue | int:
-    """What `value` is in one lane."""
+    """What a term of a subscript is in one lane."""
     if lanes_of(value.type) == 1:
         return value
-    if _is_lane(value):
-        return lane
-    op = producer(value)
-    if op and kind_of(op) in (arith.ExtSIOp, arith.ExtUIOp):  # LLVM can load this lane by itself
-        return b.apply(kind_of(op), b.extract(op.operands[0], lane), to=i64)
-    return b.extract(value, lane)
+    return lane if _is_lane(value) else index_in_lane(b, value, lane)
 
 
 @dataclass(frozen=True)

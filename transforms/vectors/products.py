@@ -21,10 +21,10 @@ from ...analysis.ranges import Interval, interval
 from ...analysis.structure import destinations, home, producer
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp
-from ...dialects.types import bits_of, element_of, lanes_of, widen
+from ...dialects.types import bits_of, element_of, is_integer, lanes_of, widen
 from ...target import Target
 from ..patterns import Patterns, Replacement
-from .integers import EXTENSIONS, extended, hull, is_integer, kind_behind, resized, width_of
+from .integers import EXTENSIONS, extended, hull, kind_behind, resized, width_of
 from .shuffles import concatenate, part_of
 
 MASKED_TERMS = Patterns()
@@ -181,7 +181,7 @@ def fold_terms(loop: ForOp, target: Target) -> bool:
     """Returns whether anything changed."""
     changed = False
     for op in list(loop.block.ops):
-        if not isinstance(op, arith.AddiOp | arith.SubiOp) or not is_integer(op.result):
+        if not isinstance(op, arith.AddiOp | arith.SubiOp) or not is_integer(op.result.type):
             continue
         lanes = lanes_of(op.result.type)
         if lanes < 4 or lanes.bit_count() > 1 or not _is_totalled(op.result):

@@ -9,14 +9,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ...analysis.structure import loops_in
+from ...analysis.structure import functions, loops_in
 from ...dialects.loop import ForOp
-from ...dialects.types import lanes_of
+from ...dialects.types import is_integer, lanes_of
 from ...target import Target
 from ..dead_code import remove_dead_code
-from ..simplify import functions, simplify
+from ..simplify import simplify
 from .conversions import BEFORE_AVX512, EVERYWHERE
-from .integers import is_integer
 from .products import MASKED_TERMS, PAIRED_PRODUCTS, fold_terms
 
 
@@ -24,7 +23,7 @@ def _vector_sums(function: Operation) -> list[ForOp]:
     return [
         loop
         for loop in loops_in(function)
-        if any(lanes_of(value.type) > 1 and is_integer(value) for value in loop.carried)
+        if any(lanes_of(value.type) > 1 and is_integer(value.type) for value in loop.carried)
     ]
 
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Attribute, SSAValue
 
+from ...analysis.powers import power_below
 from ...dialects.builder import Builder
 from ...dialects.types import bits_of, lanes_of
 
@@ -27,7 +28,7 @@ def block_lanes(type: Attribute) -> int:
 def concatenate(b: Builder, parts: Vectors) -> SSAValue:
     if len(parts) == 1:
         return parts[0]
-    half = 1 << ((len(parts) - 1).bit_length() - 1)
+    half = power_below(len(parts) - 1)
     x, y = concatenate(b, parts[:half]), concatenate(b, parts[half:])
     return b.shuffle(x, y, range(lanes_of(x.type) + lanes_of(y.type)))
 

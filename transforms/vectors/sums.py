@@ -18,6 +18,7 @@ from ...analysis.structure import accesses, destinations, inner_ops, owner, sour
 from ...dialects.builder import Builder, integer_of
 from ...dialects.loop import ForOp
 from ...dialects.types import bits_of, is_float
+from ..patterns import redirect
 from .integers import extended, hull, resized, width_of
 
 _NOTHING = Interval(0, 0)
@@ -91,8 +92,7 @@ def _narrow(loop: ForOp, position: int) -> bool:
     result = Rewriter.replace_value_with_new_type(loop.results[position], type)
     total = extended(b, result, init.type, reach)
     total = b.add(init, total) if integer_of(init) is None else total
-    for use in uses:
-        use.operation.operands[use.index] = total
+    redirect(uses, total)
     return True
 
 

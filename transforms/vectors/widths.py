@@ -22,13 +22,21 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ...analysis.ranges import Interval, interval
-from ...analysis.structure import DIVISIONS, ancestors, inner_ops, is_pure, loops_in, producer
+from ...analysis.structure import (
+    DIVISIONS,
+    ancestors,
+    functions,
+    inner_ops,
+    is_pure,
+    loops_in,
+    producer,
+)
 from ...dialects.builder import Builder, integer_of, predicate_of
 from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp
-from ...dialects.types import bits_of
+from ...dialects.types import bits_of, is_integer
 from ..patterns import Patterns, Replacement, replace
-from ..simplify import functions, simplify
-from .integers import EXTENSIONS, extended, hull, is_integer, resized, rounded, width_of
+from ..simplify import simplify
+from .integers import EXTENSIONS, extended, hull, resized, rounded, width_of
 from .magnitudes import float_bounds
 from .sums import narrow_sums
 from .winners import narrow_winners
@@ -110,7 +118,7 @@ def _indexing(ops: Sequence[Operation]) -> set[Operation]:
     while work:
         if (op := producer(work.pop())) and op not in found and is_pure(op):
             found.add(op)
-            work += filter(is_integer, _inputs(op))
+            work += [value for value in _inputs(op) if is_integer(value.type)]
     return found
 
 
@@ -126,7 +134,9 @@ class _Widths:
             self.used[op.results[0]] = max(uses, default=0)
 
     def _used_by(self, op: Operation, position: int) -> int:
-        every = bits_of(op.operands[position].type) if is_integer(op.operands[position]) else 64
+        every = (
+            bits_of(op.operands[position].type) if is_integer(op.operands[position].type) else 64
+        )
         if isinstance(op, arith.TruncIOp):
             return bits_of(op.result.type)
         if not isinstance(op, (*_MODULAR, *_SHIFTS)) or (isinstance(op, _SHIFTS) and position):

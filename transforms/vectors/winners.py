@@ -16,6 +16,7 @@ from ...analysis.structure import producer
 from ...dialects.builder import Builder
 from ...dialects.loop import ForOp
 from ...dialects.types import bits_of
+from ..patterns import redirect
 
 
 def _narrow(loop: ForOp, position: int) -> bool:
@@ -33,8 +34,7 @@ def _narrow(loop: ForOp, position: int) -> bool:
     result = Rewriter.replace_value_with_new_type(loop.results[position], i32)
     uses = list(result.uses)
     wide = Builder.after(loop).apply(arith.ExtSIOp, result, to=i64)
-    for use in uses:
-        use.operation.operands[use.index] = wide
+    redirect(uses, wide)
     return True
 
 

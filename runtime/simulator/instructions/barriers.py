@@ -6,11 +6,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ....target import WARP
 from ..batch import BARRIERS, Batch
 from ..decoder import Decoder, Handler
 from ..program import Reader
 from ..syntax import Operand
-from ..types import WARP, Array, Fault, Lanes, forbid
+from ..types import Array, Fault, Lanes, forbid
 from .warps import DIVERGENT, assembled, teams_of
 
 _REDUCTIONS: dict[str, Callable[[Array, int], Array]] = {

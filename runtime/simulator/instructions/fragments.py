@@ -11,7 +11,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from ..types import WARP, Array
+from ....target import WARP
+from ..types import Array
 
 _LANE: Array = np.arange(WARP)[:, None]
 _GROUP, _MEMBER = _LANE >> 2, _LANE & 3

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ....target import WARP
 from ..access import load, store
 from ..batch import Batch
 from ..decoder import Decoder, Handler
 from ..program import Reader, Writer
 from ..rounding import FORMATS, wide
 from ..syntax import Operand
-from ..types import CELLS, DTYPES, WARP, Array, Lanes, Refusal
+from ..types import CELLS, DTYPES, Array, Lanes, Refusal
 from . import fragments
 from .fragments import Layout
 from .integers import saturate

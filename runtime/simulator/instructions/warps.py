@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ....target import WARP
 from ..batch import Batch
 from ..decoder import Decoder, Handler
 from ..program import Reader
 from ..syntax import Operand
-from ..types import WARP, Array, Lanes, forbid
+from ..types import Array, Lanes, forbid
 
 DIVERGENT = "divergent warp-level operation"
 

@@ -10,12 +10,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ....target import WARP
 from ..access import Sites, sites
 from ..batch import Batch
 from ..decoder import Decoder, Handler
 from ..races import Access
 from ..syntax import Operand
-from ..types import CELLS, WARP, Lanes, forbid
+from ..types import CELLS, Lanes, forbid
 from .fragments import Layout
 from .matrices import (
     FAMILY_OF,

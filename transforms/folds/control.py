@@ -4,6 +4,8 @@ if c: y = a * b                 y = select(c, a * b, y)
                         ->
 if c: out[i] = p                out[i] = select(c, p, q)
 else: out[i] = q
+
+A schedule must find its loops whatever the sizes are, so named loops are never folded away.
 """
 
 from __future__ import annotations
@@ -11,22 +13,23 @@ from __future__ import annotations
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation
 
-from ..analysis.aliasing import same_place
-from ..analysis.ranges import is_speculatable, trips
-from ..analysis.structure import (
+from ...analysis.aliasing import same_place
+from ...analysis.ranges import is_speculatable, trips
+from ...analysis.structure import (
     blocks,
     defined_in,
+    has_named_loops,
     is_pure,
     statements,
     terminator,
 )
-from ..dialects.builder import Builder, integer_of
-from ..dialects.loop import CheckOp, ForOp, StoreOp
-from ..dialects.types import is_memref
-from .fold_arith import FOLDS
-from .patterns import Replacement, erase
-from .regions import inline, move
+from ...dialects.builder import Builder, integer_of
+from ...dialects.loop import CheckOp, ForOp, StoreOp
+from ...dialects.types import is_memref
+from ..patterns import Patterns, Replacement, erase
+from ..regions import inline, move
 
+CONTROL = Patterns()
 _CHEAP_ARM = 12  # ops that cost less than a branch which may be mispredicted
 _CHEAP_MATH = ("math.absf", "math.absi", "math.copysign", "math.fma")
 
@@ -36,21 +39,16 @@ def _is_cheap(op: Operation) -> bool:
     return is_speculatable(op) and (not slow or op.name in _CHEAP_MATH)
 
 
-def _has_named_loops(op: Operation) -> bool:
-    """A schedule must find its loops whatever the sizes are, so these are never folded away."""
-    return any(isinstance(inner, ForOp) and inner.label for inner in op.walk())
-
-
-@FOLDS.on(scf.IfOp)
+@CONTROL.on(scf.IfOp)
 def known_branch(op: scf.IfOp, b: Builder) -> Replacement:
     known = integer_of(op.cond)
-    if known is None or _has_named_loops(op):
+    if known is None or has_named_loops(op):
         return None
     region = op.true_region if known else op.false_region
     return inline(region.block, (), b) if region.blocks else ()
 
 
-@FOLDS.on(scf.IfOp)
+@CONTROL.on(scf.IfOp)
 def branch_to_select(op: scf.IfOp, b: Builder) -> Replacement:
     """Also takes checks out of a branch, so that `if c: raise` is one op."""
     arms = [statements(block) for block in blocks(op)]
@@ -68,7 +66,7 @@ def branch_to_select(op: scf.IfOp, b: Builder) -> Replacement:
     return [b.select(op.cond, x, y) for x, y in zip(yielded[0], yielded[-1])]
 
 
-@FOLDS.on(scf.IfOp)
+@CONTROL.on(scf.IfOp)
 def one_store_after(op: scf.IfOp, b: Builder) -> Replacement:
     ends = [terminator(block) for block in blocks(op)]
     last = [next((o for o in statements(a)[::-1] if not is_pure(o)), None) for a in blocks(op)]
@@ -89,7 +87,7 @@ def one_store_after(op: scf.IfOp, b: Builder) -> Replacement:
     return results
 
 
-@FOLDS.on(scf.IfOp)
+@CONTROL.on(scf.IfOp)
 def same_either_way(op: scf.IfOp, _: Builder) -> Replacement:
     if op.results:
         yielded = [terminator(block).operands for block in blocks(op)]
@@ -99,17 +97,17 @@ def same_either_way(op: scf.IfOp, _: Builder) -> Replacement:
     return None
 
 
-@FOLDS.on(ForOp)
+@CONTROL.on(ForOp)
 def loop_of_one_trip_or_none(op: ForOp, b: Builder) -> Replacement:
     count = trips(op)
-    if count.high > 1 or count.low != count.high or _has_named_loops(op):
+    if count.high > 1 or count.low != count.high or has_named_loops(op):
         return None
     if count.high == 0:
         return op.inits
     return inline(op.block, [op.start, *op.inits], b)[: len(op.results)]
 
 
-@FOLDS.on(ForOp)
+@CONTROL.on(ForOp)
 def unchanging_carry(op: ForOp, _: Builder) -> Replacement:
     for init, carried, yielded, result in zip(op.inits, op.carried, op.end.values, op.results):
         if yielded in (init, carried):
@@ -123,7 +121,7 @@ def unchanging_carry(op: ForOp, _: Builder) -> Replacement:
     return None
 
 
-@FOLDS.on(scf.WhileOp)
+@CONTROL.on(scf.WhileOp)
 def unchanging_state(op: scf.WhileOp, _: Builder) -> Replacement:
     before, after = blocks(op)
     passed = terminator(before).operands[1:]

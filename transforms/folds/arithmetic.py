@@ -17,16 +17,14 @@ from xdsl.dialects import math as math_dialect
 from xdsl.dialects.builtin import f32, f64, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ..analysis.ranges import Interval, extent_interval, interval, least, linear, modular, span
-from ..analysis.structure import producer, uncast
-from ..dialects.builder import Builder, constant_of, integer_of, predicate_of, wrap
-from ..dialects.linear import Linear
-from ..dialects.loop import Access, AllocOp, CastOp, CheckOp, DimOp, IndexOp, LoadOp, StoreOp
-from ..dialects.simd import kind_of
-from ..dialects.types import bits_of, element_of, lanes_of
-from .patterns import Patterns, Replacement
+from ...analysis.ranges import Interval, interval, least, linear, modular, span
+from ...analysis.structure import producer
+from ...dialects.builder import Builder, constant_of, integer_of, predicate_of, wrap
+from ...dialects.simd import kind_of
+from ...dialects.types import bits_of, element_of, is_integer
+from ..patterns import Patterns, Replacement
 
-FOLDS = Patterns()
+ARITHMETIC = Patterns()
 
 
 def _toward_zero(a: int, b: int) -> int:
@@ -91,13 +89,9 @@ def _read(value: SSAValue, unsigned: bool = False) -> int | None:
     return number % (1 << bits) if unsigned else wrap(number, bits)
 
 
-def _is_integer(value: SSAValue) -> bool:
-    return element_of(value.type).name == i64.name
-
-
-@FOLDS.on(*_INTEGER)
+@ARITHMETIC.on(*_INTEGER)
 def integer_constants(op: Operation, b: Builder) -> Replacement:
-    if not _is_integer(op.results[0]):
+    if not is_integer(op.results[0].type):
         return None
     kind, (x, y) = kind_of(op), op.operands
     compute, unsigned = _INTEGER[kind]
@@ -115,7 +109,7 @@ def integer_constants(op: Operation, b: Builder) -> Replacement:
     return x if x is y and kind in (arith.AndIOp, arith.OrIOp) else None
 
 
-@FOLDS.on(*_FLOAT)
+@ARITHMETIC.on(*_FLOAT)
 def float_constants(op: Operation, b: Builder) -> Replacement:
     numbers = [constant_of(value) for value in op.operands]
     given, wanted = (_NUMPY.get(element_of(v.type)) for v in (op.operands[0], op.results[0]))
@@ -126,7 +120,7 @@ def float_constants(op: Operation, b: Builder) -> Replacement:
     return b.const(float(result), op.results[0].type)
 
 
-@FOLDS.on(arith.MulfOp, arith.DivfOp)
+@ARITHMETIC.on(arith.MulfOp, arith.DivfOp)
 def exact_scaling(op: Operation, b: Builder) -> Replacement:
     """Dividing by a power of two gives the same bits as multiplying by its reciprocal."""
     x, y = op.operands
@@ -140,11 +134,11 @@ def exact_scaling(op: Operation, b: Builder) -> Replacement:
     return x if scale == 1 else None
 
 
-@FOLDS.on(arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.SIToFPOp, arith.UIToFPOp)
+@ARITHMETIC.on(arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.SIToFPOp, arith.UIToFPOp)
 def integer_casts(op: Operation, b: Builder) -> Replacement:
     kind, source, type = kind_of(op), op.operands[0], op.results[0].type
     number = _read(source, unsigned=kind in (arith.ExtUIOp, arith.UIToFPOp))
-    if number is not None and (_is_integer(op.results[0]) or element_of(type) == f64):
+    if number is not None and (is_integer(op.results[0].type) or element_of(type) == f64):
         return b.const(number, type)
     if number is not None and element_of(type) == f32 and abs(number) < 2**24:
         return b.const(number, type)
@@ -160,7 +154,7 @@ def integer_casts(op: Operation, b: Builder) -> Replacement:
     return None
 
 
-@FOLDS.on(arith.TruncFOp)
+@ARITHMETIC.on(arith.TruncFOp)
 def float_round_trip(op: Operation, _: Builder) -> Replacement:
     widened = producer(op.operands[0])
     if isinstance(widened, arith.ExtFOp) and widened.input.type == op.results[0].type:
@@ -168,7 +162,7 @@ def float_round_trip(op: Operation, _: Builder) -> Replacement:
     return None
 
 
-@FOLDS.on(arith.AddiOp, arith.SubiOp, arith.MuliOp)
+@ARITHMETIC.on(arith.AddiOp, arith.SubiOp, arith.MuliOp)
 def collected_terms(op: Operation, b: Builder) -> Replacement:
     """A sum that comes down to one term, or none."""
     if op.results[0].type != i64:
@@ -180,10 +174,10 @@ def collected_terms(op: Operation, b: Builder) -> Replacement:
     return None if plain or op.results[0] in form.terms else b.linear(form)
 
 
-@FOLDS.on(arith.FloorDivSIOp, arith.DivSIOp, arith.RemSIOp, arith.DivUIOp, arith.RemUIOp)
+@ARITHMETIC.on(arith.FloorDivSIOp, arith.DivSIOp, arith.RemSIOp, arith.DivUIOp, arith.RemUIOp)
 def cheaper_division(op: Operation, b: Builder) -> Replacement:
     x, y = op.operands
-    if not _is_integer(x) or interval(y).low <= 0:
+    if not is_integer(x.type) or interval(y).low <= 0:
         return None
     divisor, natural = integer_of(y), interval(x).low >= 0
     rest = isinstance(op, arith.RemSIOp | arith.RemUIOp)
@@ -198,10 +192,10 @@ def cheaper_division(op: Operation, b: Builder) -> Replacement:
     return None
 
 
-@FOLDS.on(arith.MinSIOp, arith.MaxSIOp)
+@ARITHMETIC.on(arith.MinSIOp, arith.MaxSIOp)
 def known_order(op: Operation, _: Builder) -> Replacement:
     x, y = op.operands
-    if not _is_integer(x) or bits_of(x.type) == 1:
+    if not is_integer(x.type) or bits_of(x.type) == 1:
         return None
     gap = span(linear(x) - linear(y))
     if gap.low < 0 < gap.high:
@@ -209,7 +203,7 @@ def known_order(op: Operation, _: Builder) -> Replacement:
     return x if (gap.high <= 0) == isinstance(op, arith.MinSIOp) else y
 
 
-@FOLDS.on(arith.MaxSIOp)
+@ARITHMETIC.on(arith.MaxSIOp)
 def clamp_of_clamp(op: Operation, b: Builder) -> Replacement:
     """`max(max(n, 0) - 2, 0)` needs only its outer clamp."""
     less = producer(op.operands[0])
@@ -227,10 +221,10 @@ _ORDERS: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-@FOLDS.on(arith.CmpiOp)
+@ARITHMETIC.on(arith.CmpiOp)
 def known_comparison(op: Operation, b: Builder) -> Replacement:
     (x, y), predicate = op.operands, predicate_of(op)
-    if not _is_integer(x) or bits_of(x.type) == 1:
+    if not is_integer(x.type) or bits_of(x.type) == 1:
         return None
     flag = producer(x)
     if flag and kind_of(flag) is arith.ExtUIOp and predicate == "ne" and integer_of(y) == 0:
@@ -242,7 +236,7 @@ def known_comparison(op: Operation, b: Builder) -> Replacement:
     return b.const(answers.pop(), op.results[0].type) if len(answers) == 1 else None
 
 
-@FOLDS.on(arith.CmpfOp)
+@ARITHMETIC.on(arith.CmpfOp)
 def compared_floats(op: Operation, b: Builder) -> Replacement:
     x, y = map(constant_of, op.operands)
     order = _ORDERS.get(predicate_of(op)[1:])
@@ -251,7 +245,7 @@ def compared_floats(op: Operation, b: Builder) -> Replacement:
     return b.const(order(x, y), op.results[0].type)
 
 
-@FOLDS.on(arith.XOrIOp)
+@ARITHMETIC.on(arith.XOrIOp)
 def double_negation(op: Operation, _: Builder) -> Replacement:
     inner = producer(op.operands[0])
     return inner.lhs if isinstance(inner, arith.XOrIOp) and inner.rhs is op.operands[1] else None
@@ -265,7 +259,7 @@ _EXTREMES: dict[str, tuple[type[Operation], type[Operation]]] = {
 }
 
 
-@FOLDS.on(arith.SelectOp)
+@ARITHMETIC.on(arith.SelectOp)
 def simpler_choice(op: Operation, b: Builder) -> Replacement:
     condition, x, y = op.operands
     if (known := integer_of(condition)) is not None or x is y:
@@ -285,58 +279,9 @@ def simpler_choice(op: Operation, b: Builder) -> Replacement:
     return None
 
 
-@FOLDS.on(vector.ExtractOp)
+@ARITHMETIC.on(vector.ExtractOp)
 def lane_of_broadcast(op: vector.ExtractOp, _: Builder) -> Replacement:
     source = producer(op.operands[0])
     if isinstance(source, vector.BroadcastOp) and source.source.type == op.results[0].type:
         return source.source
     return None
-
-
-@FOLDS.on(DimOp)
-def known_extent(op: DimOp, b: Builder) -> Replacement:
-    source, axis = producer(op.array), op.axis.data
-    low, high = extent_interval(op.array, axis)
-    if low == high:
-        return b.const(low)
-    if isinstance(source, AllocOp):
-        return source.extents[axis]
-    return b.dim(source.array, axis) if isinstance(source, CastOp) else None
-
-
-@FOLDS.on(CastOp)
-def cast_of_cast(op: CastOp, b: Builder) -> Replacement:
-    source = uncast(op.array)
-    if source.type == op.result.type:
-        return source
-    return None if source is op.array else b.create(CastOp, [source], [op.result.type]).result
-
-
-@FOLDS.on(IndexOp)
-def subscript_in_range(op: IndexOp, b: Builder) -> Replacement:
-    subscript, extent = modular(op.subscript), linear(op.extent)
-    if least(subscript) >= 0 and least(extent - subscript) > 0:
-        return op.subscript
-    if least(subscript * -1) > 0 and least(subscript + extent) >= 0:
-        return b.add(op.subscript, op.extent)
-    return None
-
-
-@FOLDS.on(CheckOp)
-def check_that_holds(op: CheckOp, _: Builder) -> Replacement:
-    return () if integer_of(op.condition) else None
-
-
-@FOLDS.on(LoadOp, StoreOp)
-def linear_subscripts(op: Access, b: Builder) -> Replacement:
-    """Takes arithmetic into the subscripts, and drops a mask that is known."""
-    allowed = None if op.mask is None else integer_of(op.mask)
-    if allowed == 0 and not op.results:
-        return ()
-    source = producer(op.array)
-    array = source.array if isinstance(source, CastOp) else op.array
-    forms = {v: modular(v) if lanes_of(v.type) == 1 else Linear.of(v) for v in op.symbols}
-    if array is op.array and not allowed and all(v in form.terms for v, form in forms.items()):
-        return None
-    subscripts = [subscript.substitute(forms.__getitem__) for subscript in op.subscripts]
-    return b.access(op, array, subscripts, None if allowed else op.mask)

@@ -13,11 +13,11 @@ from itertools import pairwise
 
 from xdsl.ir import Attribute, SSAValue
 
-from ..analysis.extents import extent_sources
-from ..analysis.ranges import Interval, extent_interval, interval, least, linear, modular
-from ..analysis.structure import home, producer, sources, uncast
-from ..dialects.builder import Builder, integer_of
-from ..dialects.loop import (
+from ...analysis.extents import extent_sources
+from ...analysis.ranges import Interval, extent_interval, interval, least, linear, modular
+from ...analysis.structure import home, producer, sources, uncast
+from ...dialects.builder import Builder, integer_of
+from ...dialects.loop import (
     Access,
     CanReshapeOp,
     CastOp,
@@ -29,11 +29,11 @@ from ..dialects.loop import (
     StretchOp,
     ViewOp,
 )
-from ..dialects.types import element_of, restrided, static_extents, static_strides
-from ..dialects.views import field_type, make_field, make_view, view_type
-from .fold_control import FOLDS
-from .patterns import Replacement
+from ...dialects.loop.build import field_type, make_field, make_view, view_type
+from ...dialects.types import element_of, restrided, says_no_more, static_extents, static_strides
+from ..patterns import Patterns, Replacement
 
+VIEWS = Patterns()
 _ONE = Interval(1, 1)
 
 
@@ -44,25 +44,24 @@ def _plain_view(array: SSAValue) -> ViewOp | None:
 
 def _seen_as(b: Builder, array: SSAValue, type: Attribute) -> SSAValue | None:
     """`array` under that type, unless the type knows something that the array's does not."""
-    old, new = ([*static_extents(t), *static_strides(t)] for t in (array.type, type))
-    if any(n not in (None, o) for o, n in zip(old, new)):
+    if not says_no_more(type, than=array.type):
         return None
     return array if array.type == type else b.create(CastOp, [array], [type]).result
 
 
-@FOLDS.on(LoadOp, StoreOp)
+@VIEWS.on(LoadOp, StoreOp)
 def access_through_view(op: Access, b: Builder) -> Replacement:
     view = _plain_view(op.array)
     return view and b.access(op, view.array, view.subscripts(op.subscripts), op.mask)
 
 
-@FOLDS.on(DimOp)
+@VIEWS.on(DimOp)
 def extent_of_view(op: DimOp, _: Builder) -> Replacement:
     view = producer(op.array)
     return view.extents[op.axis.data] if isinstance(view, ViewOp | ReshapeOp) else None
 
 
-@FOLDS.on(DimOp)
+@VIEWS.on(DimOp)
 def extent_that_never_changes(op: DimOp, b: Builder) -> Replacement:
     """Of an array that a loop or a branch passes on, as in `x = x * y`."""
     if not sources(op.array):
@@ -75,7 +74,7 @@ def extent_that_never_changes(op: DimOp, b: Builder) -> Replacement:
     return b.dim(*only) if isinstance(only, tuple) else only
 
 
-@FOLDS.on(ViewOp)
+@VIEWS.on(ViewOp)
 def simpler_view(op: ViewOp, b: Builder) -> Replacement:
     array, origin, steps, times = uncast(op.array), op.origin, op.steps, op.times
     factors = [n for n in map(integer_of, times) if n is not None]
@@ -93,13 +92,13 @@ def simpler_view(op: ViewOp, b: Builder) -> Replacement:
     return _seen_as(b, make_view(b, array, origin, op.extents, steps, times), op.result.type)
 
 
-@FOLDS.on(DimOp)
+@VIEWS.on(DimOp)
 def extent_of_field(op: DimOp, b: Builder) -> Replacement:
     field, axis = producer(op.array), op.axis.data
     return b.dim(field.array, axis) if isinstance(field, FieldOp) and axis < field.kept else None
 
 
-@FOLDS.on(FieldOp)
+@VIEWS.on(FieldOp)
 def field_with_strides(op: FieldOp, b: Builder) -> Replacement:
     array, old = uncast(op.array), op.result.type
     is_same = array is op.array and field_type(array, element_of(old), op.shape) == old
@@ -124,7 +123,7 @@ def _reshaped_strides(array: SSAValue, extents: Sequence[SSAValue]) -> list[int 
     return strides
 
 
-@FOLDS.on(ReshapeOp)
+@VIEWS.on(ReshapeOp)
 def reshape_with_strides(op: ReshapeOp, b: Builder) -> Replacement:
     array, old = uncast(op.array), op.result.type
     pairs = zip(static_strides(old), _reshaped_strides(array, op.extents))
@@ -134,7 +133,7 @@ def reshape_with_strides(op: ReshapeOp, b: Builder) -> Replacement:
     return _seen_as(b, b.create(ReshapeOp, [array, *op.extents], [type]).result, old)
 
 
-@FOLDS.on(CanReshapeOp)
+@VIEWS.on(CanReshapeOp)
 def reshape_of_one_run(op: CanReshapeOp, b: Builder) -> Replacement:
     """An array whose type shows that its elements are evenly spaced can take any shape."""
     array = uncast(op.array)
@@ -148,7 +147,7 @@ def reshape_of_one_run(op: CanReshapeOp, b: Builder) -> Replacement:
     return b.const(1, op.result.type)
 
 
-@FOLDS.on(StretchOp)
+@VIEWS.on(StretchOp)
 def known_stretch(op: StretchOp, b: Builder) -> Replacement:
     if interval(op.extent) == _ONE:
         return b.const(0)

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import cast
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, i64
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, i64
+from xdsl.ir import Attribute, SSAValue
 
-from .builder import Builder, integer_of
-from .loop import FieldOp, SubscriptsAttr, ViewOp
-from .types import bits_of, dense_strides, memref_type, restrided, static_extents, static_strides
+from ..builder import Builder, integer_of, static_shape
+from ..types import bits_of, dense_strides, memref_type, restrided, static_extents, static_strides
+from . import FieldOp, SubscriptsAttr, ViewOp
 
 Values = Sequence[SSAValue]
 Steps = Sequence[Sequence[int]]
@@ -25,8 +24,7 @@ def view_type(array: SSAValue, extents: Values, steps: Steps, times: Values = ()
         return sum(terms) if all(terms) and sum(terms) > 0 else None
 
     factors = [integer_of(value) for value in times] or [1] * len(steps)
-    known = [n if (n := integer_of(v)) is not None and n >= 0 else None for v in extents]
-    return restrided(array.type, known, list(map(stride, steps, factors)))
+    return restrided(array.type, static_shape(extents), list(map(stride, steps, factors)))
 
 
 def make_view(
@@ -47,8 +45,8 @@ def field_type(array: SSAValue, element: Attribute, shape: Sequence[int]) -> Att
         for n in static_strides(array.type)[:-1]
     ]
     extents = [*static_extents(array.type)[:-1], *shape]
-    plain = memref_type(element, extents, [*strides, *dense_strides(shape, range(len(shape)))])
-    return MemRefType(element, plain.shape, plain.layout, cast(MemRefType, array.type).memory_space)
+    strides += dense_strides(shape, range(len(shape)))
+    return memref_type(element, extents, strides, space_like=array.type)
 
 
 def make_field(array: SSAValue, offset: int, element: Attribute, shape: Sequence[int]) -> SSAValue:
@@ -57,6 +55,4 @@ def make_field(array: SSAValue, offset: int, element: Attribute, shape: Sequence
     for op in (use.operation for use in array.uses):
         if isinstance(op, FieldOp) and (op.offset, op.result.type) == (start, type):
             return op.result
-    owner = array.owner
-    b = Builder(owner, owner.first_op) if isinstance(owner, Block) else Builder.after(owner)
-    return b.create(FieldOp, [array], [type], offset=start).result
+    return Builder.below(array).create(FieldOp, [array], [type], offset=start).result
