@@ -58,6 +58,9 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+DType: TypeAlias = np.dtype[Any]
+NDArray: TypeAlias = np.ndarray[Any, Any]
+
 ERROR_VALUES = 8
 
 PATIENCE, PATIENCE_OFFSET = 1 << 23, 8 * (ERROR_VALUES + 2)
@@ -91,14 +94,14 @@ MODEST = 2**48
 
 @dataclass(frozen=True)
 class Scalar:
-    dtype: np.dtype[Any]
+    dtype: DType
     weak: bool = False
     """A Python bool, int, float or complex, which gives way to a NumPy type in arithmetic."""
 
 
 @dataclass(frozen=True)
 class Array:
-    dtype: np.dtype[Any]
+    dtype: DType
     """May be byte-swapped."""
     rank: int
     writeable: bool = True
@@ -144,26 +147,35 @@ class Either:
 
 
 Kind: TypeAlias = Scalar | Array | Tuple | Constant | Either
+Parameters: TypeAlias = tuple[tuple[str, Kind], ...]
 
 
 _FLOATS = ("float16", "bfloat16", "float32", "float64", "complex64", "complex128")
 
 
-def is_number(dtype: np.dtype[Any]) -> bool:
+def is_number(dtype: DType) -> bool:
     return dtype.kind in "biu" or dtype.name in _FLOATS
 
 
-def is_record(dtype: np.dtype[Any]) -> bool:
+def is_record(dtype: DType) -> bool:
     return bool(dtype.names and dtype.itemsize)
 
 
-def fields_of(record: np.dtype[Any]) -> list[tuple[str, np.dtype[Any], int]]:
+def native(dtype: DType) -> DType:
+    return dtype if dtype.isnative else dtype.newbyteorder()
+
+
+def part_count(dtype: DType) -> int:
+    return 2 if dtype.kind == "c" else 1
+
+
+def fields_of(record: DType) -> list[tuple[str, DType, int]]:
     """The name, the dtype and the offset of each."""
     fields: Any = record.fields
     return [(name, *fields[name][:2]) for name in record.names or ()]
 
 
-def common_word(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
+def common_word(dtype: DType) -> DType | None:
     """The type in memory that all its parts have, if a plain array of that can reach them all."""
     if dtype.subdtype:
         return common_word(dtype.base)
@@ -174,13 +186,13 @@ def common_word(dtype: np.dtype[Any]) -> np.dtype[Any] | None:
         return word if is_shared and word is not None and not gcd(*places) % word.itemsize else None
     if not is_number(dtype):
         return np.dtype(np.uint8)
-    size = dtype.itemsize // (2 if dtype.kind == "c" else 1)
+    size = dtype.itemsize // part_count(dtype)
     if dtype.kind in "biu" or not dtype.isnative:
         return np.dtype(f"u{size}")
     return np.dtype(f"f{size}") if dtype.kind == "c" else dtype
 
 
-def words_of(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], tuple[int, ...]]:
+def words_of(dtype: DType) -> tuple[DType, tuple[int, ...]]:
     """What the memref of an array holds, and the extent of the last axis that it adds, if any."""
     if (word := common_word(dtype)) is None:
         word = np.dtype(f"u{gcd(8, dtype.itemsize)}")
@@ -188,9 +200,24 @@ def words_of(dtype: np.dtype[Any]) -> tuple[np.dtype[Any], tuple[int, ...]]:
     return word, (dtype.itemsize // word.itemsize,) * has_parts
 
 
+def slots_of(kind: Kind) -> int:
+    """How many of `%results` it takes."""
+    match kind:
+        case Scalar():
+            return part_count(kind.dtype)
+        case Array():
+            return 1 + 2 * (kind.rank + len(words_of(kind.dtype)[1]))
+        case Tuple(items):
+            return sum(map(slots_of, items))
+        case Either(options):
+            return 1 + sum(map(slots_of, options))
+        case Constant():
+            return 0
+
+
 @dataclass(frozen=True)
 class Signature:
-    parameters: tuple[tuple[str, Kind], ...]
+    parameters: Parameters
     result: Kind
 
 
@@ -223,6 +250,11 @@ class ErrorSite:
     line: int
 
 
+def escaped(text: str) -> str:
+    """The template of a message with no fields."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 ERROR_BUFFER = 8 * (1 + ERROR_VALUES)
 """The bytes of global memory in which a kernel reports an error.
 
@@ -248,7 +280,7 @@ class Word:
     """
 
     part: Part
-    dtype: np.dtype[Any]
+    dtype: DType
     parameter: int = 0
     """The position among the kernel's own parameters, for the first four parts."""
     axis: int = 0

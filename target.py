@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -147,6 +148,15 @@ class Placement:
     """What kernels are compiled for. None if nothing asks for a GPU, or "auto" finds none."""
     homes: tuple[str | None, ...] = ()
     """For each parameter in the IR, the GPU in whose memory it lies. Empty if none does."""
+
+
+def is_gpu(device: str) -> bool:
+    return re.fullmatch(r"sim|cuda(:[0-9]{1,4})?", device) is not None
+
+
+def is_device(name: object) -> bool:
+    """Whether `device=` and `treadle.on` take it."""
+    return isinstance(name, str) and (name in ("cpu", "auto") or is_gpu(name))
 
 
 def processor_named(arch: str) -> Target | Gpu:

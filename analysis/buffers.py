@@ -14,6 +14,7 @@ from xdsl.traits import IsTerminator
 
 from ..dialects import loop, place
 from ..dialects.types import is_memref, rank_of
+from ..target import is_gpu
 from .aliasing import View, WholeView, may_ever_alias, origins, whole_of
 from .ranges import extent_interval, interval
 from .structure import (
@@ -70,7 +71,7 @@ def most_elements(array: SSAValue) -> int:
 
 def _is_device_work(op: Operation) -> bool:
     if isinstance(op, place.GemmOp):
-        return place.is_gpu(op.device)
+        return is_gpu(op.device)
     return isinstance(op, place.LaunchOp | place.CopyOp | place.OnOp)
 
 

@@ -171,6 +171,10 @@ def holds_loop(op: Operation) -> bool:
     return isinstance(op, ForOp) or bool(loops_in(op))
 
 
+def named_loops(op: Operation) -> list[ForOp]:
+    return [loop for loop in loops_in(op) if loop.label]
+
+
 def has_named_loops(holder: Operation | Block) -> bool:
     return any(isinstance(op, ForOp) and op.label for op in holder.walk())
 

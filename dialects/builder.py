@@ -21,6 +21,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     StringAttr,
     UnitAttr,
+    f32,
     i1,
     i64,
 )
@@ -258,12 +259,28 @@ class Builder:
     def bitcast(self, value: SSAValue, to: Attribute) -> SSAValue:
         return value if element_of(value.type) == to else self.apply(arith.BitcastOp, value, to=to)
 
-    def resize(self, value: SSAValue, to: Attribute) -> SSAValue:
-        """An integer, truncated or extended with zeros."""
-        if element_of(value.type) == to:
+    def convert(self, value: SSAValue, to: Attribute, *, signed: bool = True) -> SSAValue:
+        """A number in another type. `signed` is of the integer that is read, or else made."""
+        old = element_of(value.type)
+        if old == to:
             return value
-        widens = bits_of(value.type) < bits_of(to)
-        return self.apply(arith.ExtUIOp if widens else arith.TruncIOp, value, to=to)
+        widens = bits_of(old) < bits_of(to)
+        match is_float(old), is_float(to):
+            case True, True if bits_of(old) == bits_of(to):
+                return self.convert(self.convert(value, f32), to)
+            case True, True:
+                kind = arith.ExtFOp if widens else arith.TruncFOp
+            case True, False:
+                kind = arith.FPToSIOp if signed else arith.FPToUIOp
+            case False, True:
+                kind = arith.SIToFPOp if signed else arith.UIToFPOp
+            case False, False:
+                kind = (arith.ExtSIOp if signed else arith.ExtUIOp) if widens else arith.TruncIOp
+        return self.apply(kind, value, to=to)
+
+    def resize(self, bits: SSAValue, to: Attribute) -> SSAValue:
+        """Truncated, or extended with zeros."""
+        return self.convert(bits, to, signed=False)
 
     def linear(self, sum: Subscript) -> SSAValue:
         """The value of a linear form."""

@@ -19,7 +19,6 @@ shape, as in `record(32, ('id', int32, 0), ('v', float64, 8, (3,)))[:]`. Its arr
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -42,6 +41,7 @@ from ..abi import (
     fields_of,
     is_number,
 )
+from ..target import is_gpu
 
 SIGNATURE = "tr_loop.signature"
 FACTS = "tr_loop.facts"
@@ -61,7 +61,6 @@ MUTABLE = "tr_place.mutable"
 """On a lowered launch: the positions of the arguments that the kernel may write."""
 
 _WEAK = {cls.__name__: cls for cls in (bool, int, float, complex)}
-_GPU = re.compile(r"'(sim|cuda(:[0-9]+)?)'")
 _FORMS = {"recarray": np.recarray, "scalar": np.void}
 _FLAGS = ("noalias", "written", "returned")
 
@@ -78,12 +77,14 @@ class Named:
         return Named(f"{getattr(value, '__module__', '')}.{name}")
 
 
-def text_of(op: Operation, name: str) -> str | None:
+def decoded(attribute: StringAttr | BytesAttr) -> str:
     """xDSL parses a string that is not ASCII as bytes."""
+    return attribute.data if isinstance(attribute, StringAttr) else attribute.data.decode()
+
+
+def text_of(op: Operation, name: str) -> str | None:
     attribute = op.attributes.get(name)
-    if isinstance(attribute, BytesAttr):
-        return attribute.data.decode()
-    return attribute.data if isinstance(attribute, StringAttr) else None
+    return decoded(attribute) if isinstance(attribute, StringAttr | BytesAttr) else None
 
 
 def format_signature(signature: Signature) -> str:
@@ -164,7 +165,8 @@ def _kind(node: ast.expr | None) -> Kind:
         case ast.Subscript(element, inside):
             parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             words = [ast.unparse(part) for part in parts]
-            device = words.pop()[1:-1] if words and _GPU.fullmatch(words[-1]) else None
+            has_home = bool(words) and words[-1].startswith("'") and is_gpu(words[-1][1:-1])
+            device = words.pop()[1:-1] if has_home else None
             if set(words) <= {":", "readonly", "fortran", "swapped", "view", *_FORMS}:
                 dtype, writeable = _element(element, "swapped" in words), "readonly" not in words
                 traits = words.count(":"), writeable, "fortran" in words, device, "view" in words

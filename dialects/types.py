@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     NoneAttr,
     StridedLayoutAttr,
+    TensorType,
     VectorType,
 )
 from xdsl.ir import Attribute, SSAValue
@@ -63,6 +64,10 @@ def _is_float(kind: type[Attribute]) -> bool:
 
 def is_memref(value: SSAValue) -> bool:
     return isinstance(value.type, MemRefType)
+
+
+def is_tensor(value: SSAValue) -> bool:
+    return isinstance(value.type, TensorType)
 
 
 def rank_of(shaped: SSAValue) -> int:

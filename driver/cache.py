@@ -9,7 +9,6 @@ So a function whose inputs cannot be described is translated afresh, but its cod
 from __future__ import annotations
 
 import io
-import os
 import pickle
 from dataclasses import dataclass, is_dataclass
 from functools import cache
@@ -21,6 +20,7 @@ import numpy as np
 from ..abi import Constant
 from ..frontend.fingerprints import Fingerprints
 from ..runtime import store
+from .trace import shows
 from .versions import compiler_state
 
 _first_state = cache(compiler_state)
@@ -33,8 +33,7 @@ def _compiler() -> str:
 
 def is_usable() -> bool:
     """Whoever asks to see the passes wants them to run."""
-    is_traced = any(word in os.environ.get("TREADLE_DEBUG", "") for word in ("ir", "time"))
-    return not is_traced and store.capacity() > 0 and _first_state() is not None
+    return not shows("time", "ir") and store.capacity() > 0 and _first_state() is not None
 
 
 def plain(value: Any) -> object:

@@ -41,7 +41,7 @@ class CallClass:
         )
 
 
-def class_of(
+def new_class(
     leaves: Sequence[Leaf], needs: tuple[Facts, ...], known: Sequence[CallClass]
 ) -> CallClass:
     """A new class for a call that meets `needs` and is in none of the known ones."""

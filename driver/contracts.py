@@ -10,7 +10,7 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr
 from xdsl.ir import Attribute, BlockArgument
 
-from ..abi import MODEST, Array, Facts, Scalar, Signature, words_of
+from ..abi import MODEST, Array, Facts, Scalar, Signature, slots_of, words_of
 from ..dialects.facts import is_noalias, promised_bounds
 from ..dialects.signature import (
     FACTS,
@@ -25,8 +25,7 @@ from ..dialects.signature import (
 )
 from ..dialects.types import bits_of, bytes_of, element_of, is_float, static_extents, static_strides
 from ..errors import CompileError
-from ..runtime.devices import NAMES
-from ..runtime.stub_results import slots_of
+from ..target import is_gpu
 from ..transforms.specialize import fixed_strides
 from .effects import written_and_returned
 from .kinds import leaves_in, parameter_leaves, rehomed
@@ -59,11 +58,7 @@ def _with_homes(function: func.FuncOp, signature: Signature) -> Signature:
 
 def _home(type: Attribute) -> str | None:
     space = getattr(type, "memory_space", None)
-    return (
-        space.data
-        if isinstance(space, StringAttr) and space.data != "cpu" and NAMES.fullmatch(space.data)
-        else None
-    )
+    return space.data if isinstance(space, StringAttr) and is_gpu(space.data) else None
 
 
 def _derived_text(function: AnyFunction) -> str:

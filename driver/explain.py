@@ -7,23 +7,21 @@ import inspect
 import linecache
 import tokenize
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
-from ..analysis.structure import functions
+from ..analysis.structure import functions, is_placed, named_loops
 from ..dialects.loop import enclosing_loops
 from ..dialects.signature import SCHEDULED, format_signature, text_of
 from ..search.prices import core_of
 from ..target import Target
 from ..transforms.steps.base import Nest
-from .dispatch import Kernel
 from .explain_figures import Survey
-from .explain_loops import History, Note, is_on_gpu, named_loops
+from .explain_loops import History, Note
 from .explain_places import places
 from .explain_reasons import Reasons
 from .explain_values import Size
@@ -67,24 +65,6 @@ class Explanation(str):
         return "<pre>" + "\n".join(spans) + "</pre>"
 
 
-class Scratch(NamedTuple):
-    """The most bytes at once in arrays that a call makes and does not return."""
-
-    per_thread: int
-    """What one thread works in: its own arrays, and those that all share."""
-    total: int
-
-
-def scratch_memory(kernel: Kernel) -> Scratch:
-    """For the arguments that `compile` was given. Raises ValueError if their sizes do not tell."""
-    variant = kernel.variant
-    survey = Survey(functions(variant.at("scheduled"))[0], kernel.sizes, variant.source.target)
-    for op, size in survey.allocations.items():
-        if size is None:
-            raise ValueError(f"the size of `{name_of(op.result)}` depends on the data")
-    return Scratch(*survey.total.scratch)
-
-
 def explain(variant: Variant, sizes: Sequence[Size]) -> Explanation:
     source, target = variant.source, variant.source.target
     threads = f"{target.threads} thread{'s' * (target.threads > 1)}"
@@ -120,7 +100,7 @@ def _chooser(variant: Variant) -> str | None:
 def _notes(history: History, reasons: Reasons) -> Iterator[Note]:
     yield from places(history.before)
     for loop in named_loops(history.after):
-        why = reasons.of(loop) if history.is_main(loop) and not is_on_gpu(loop) else ()
+        why = reasons.of(loop) if history.is_main(loop) and not is_placed(loop) else ()
         yield Note(loop, f"`{loop.label}`", history.facts(loop), why)
     yield from history.whiles()
     yield from history.vanished()
@@ -203,7 +183,7 @@ def _figures(
         ("flops", f"about {_amount(survey.total.flops)}"),
         ("bytes touched", f"about {read} read and {written} written, besides scratch"),
     ]
-    if not any(map(is_on_gpu, named_loops(function))):  # the rest is of the CPU's caches and ports
+    if not any(map(is_placed, named_loops(function))):  # the rest is of the CPU's caches and ports
         rows += [
             ("bytes moved", f"about {', '.join(moved)}" if moved else "none: it all stays in L1"),
             *_scratch(survey),

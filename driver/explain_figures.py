@@ -23,11 +23,11 @@ from ..analysis.ranges import UNKNOWN_TRIPS, interval
 from ..analysis.structure import blocks, controls, inner_ops, statements, terminator
 from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, ForkOp, ForOp, StoreOp, enclosing_loops
-from ..dialects.types import bits_of, is_float, is_memref, lanes_of
+from ..dialects.types import bits_of, bytes_of, is_float, is_memref, lanes_of
 from ..search import prices
 from ..target import LINE, Target
 from ..transforms.math import costs
-from .explain_footprints import Box, Footprint, Stream, element_bytes
+from .explain_footprints import Box, Footprint, Stream
 from .explain_values import Size, Values
 
 _GAUSS = 0.5 - 0.5 / math.sqrt(3)  # two samples this far from each end integrate any cubic
@@ -239,7 +239,7 @@ class Survey:
     def _allocated(self, op: AllocOp) -> int:
         if op.result in self._returned:
             return 0
-        size = element_bytes(op.result)
+        size = bytes_of(op.result.type)
         for value in op.extents:
             extent = self._values[value]
             if extent is None and (extent := interval(value).high) > _MODEST_EXTENT:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from ..dialects.types import bits_of, static_strides
+from ..dialects.types import bytes_of, static_strides
 from .explain_values import Values
 
 
@@ -33,15 +33,11 @@ class Box(NamedTuple):
 
     def bytes(self, array: SSAValue, values: Values, unit: int) -> float:
         """Counting `unit` bytes at least for each run of adjacent elements."""
-        size, elements = element_bytes(array), 1.0
+        size, elements = bytes_of(array.type), 1.0
         for axis, ((low, high), stride) in enumerate(zip(self.ranges, static_strides(array.type))):
             reach = max(high - low + 1, unit / size if stride == 1 else 1)
             elements *= min(reach, values.extent(array, axis) or math.inf)
         return min(elements * size, self.accesses * max(size, unit))
-
-
-def element_bytes(array: SSAValue) -> int:
-    return max(1, bits_of(array.type) // 8)
 
 
 @dataclass

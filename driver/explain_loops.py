@@ -21,7 +21,16 @@ from xdsl.ir import Operation
 from ..analysis.dependences import name_of
 from ..analysis.divergence import varying_values
 from ..analysis.ranges import trips
-from ..analysis.structure import accesses, ancestors, inner_ops, loops_in, producer, stores
+from ..analysis.structure import (
+    accesses,
+    ancestors,
+    inner_ops,
+    is_placed,
+    loops_in,
+    named_loops,
+    producer,
+    stores,
+)
 from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, enclosing_loops
 from ..transforms.steps.unroll import MOST_COPIES
 
@@ -46,16 +55,8 @@ class Note:
     """Why no more was done. Each may take several lines."""
 
 
-def named_loops(op: Operation) -> list[ForOp]:
-    return [loop for loop in loops_in(op) if loop.label]
-
-
 def listed(names: Sequence[str]) -> str:
     return ", ".join(f"`{name}`" for name in dict.fromkeys(names))
-
-
-def is_on_gpu(op: Operation) -> bool:
-    return any(outer.name == "tr_place.on" for outer in ancestors(op))
 
 
 def mapping_facts(loop: ForOp) -> list[str]:
@@ -65,7 +66,7 @@ def mapping_facts(loop: ForOp) -> list[str]:
         for name, value in chosen.items()
         if value != getattr(Mapping(), name)
     ]
-    if is_on_gpu(loop):
+    if is_placed(loop):
         from .explain_tiles import tile_facts
 
         facts += tile_facts(loop)

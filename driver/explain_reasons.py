@@ -12,19 +12,17 @@ from ..analysis.structure import accesses, loops_in
 from ..dialects.loop import Access, ForOp, Mapping, enclosing_loops
 from ..dialects.types import static_strides
 from ..transforms.schedule import explain
-from ..transforms.steps.base import Nest, Refusal, Step
+from ..transforms.steps.base import Nest, Step, objection
 from ..transforms.steps.parallel import Parallel
 from ..transforms.steps.vectorize import Vectorize, natural_lanes
 
 
 def _refusal(step: Step, nest: Nest) -> str | None:
     """The conflict's own words, then the source that it points to."""
-    try:
-        step.check(nest)
-    except Refusal as refusal:
-        _, *source, words = explain(step.goal, refusal.conflict).split("\n")
-        return "\n".join([words.strip(), *source])
-    return None
+    if (conflict := objection(step.check, nest)) is None:
+        return None
+    _, *source, words = explain(step.goal, conflict).split("\n")
+    return "\n".join([words.strip(), *source])
 
 
 def _is_scattered(access: Access, loop: ForOp) -> bool:

@@ -6,12 +6,11 @@ import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..abi import Array, Constant, Kind, Scalar, Signature, Tuple
+from ..abi import Array, Constant, DType, Kind, Scalar, Signature, Tuple
 from ..analysis.structure import inner_ops
 from ..dialects.signature import SIGNATURE, format_kind
 from ..runtime.arguments import kind_of
@@ -116,7 +115,7 @@ def convert(name: str, wanted: Kind, value: Any, signless: bool) -> Any:
     raise TypeError(f"argument `{name}` must be {format_kind(wanted)}, not {format_kind(kind)}")
 
 
-def _number(name: str, dtype: np.dtype[Any], value: Any) -> Any:
+def _number(name: str, dtype: DType, value: Any) -> Any:
     try:
         return dtype.type(int(value) if dtype.kind in "iu" else value)
     except OverflowError:

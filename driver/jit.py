@@ -9,7 +9,7 @@ from functools import partial, update_wrapper
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, overload
 
-from ..abi import Kind
+from ..abi import Parameters
 from ..errors import Span, ValuesNeeded
 from ..limits import SIGNATURES
 from ..runtime.arguments import exact_kind_of, kind_of
@@ -35,7 +35,7 @@ class Function(Compiler):
         self.options = options
         self.identity = os.urandom(16)
         """Shared only with its twins in forked processes."""
-        self._by_kinds: dict[tuple[tuple[str, Kind], ...], Variants] = {}
+        self._by_kinds: dict[Parameters, Variants] = {}
         self._exact = set[str]()
         """The parameters whose values are compiled in, such as one that names an axis."""
 
@@ -72,7 +72,7 @@ class Function(Compiler):
                 return self._variant(arguments)
         return variants.serving(arguments)
 
-    def _variants(self, parameters: tuple[tuple[str, Kind], ...]) -> Variants:
+    def _variants(self, parameters: Parameters) -> Variants:
         with importing_lightly():
             from .translations import source_of
             from .variants import Variants

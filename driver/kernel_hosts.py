@@ -18,15 +18,14 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Region
 
-from ..abi import Array, Facts, Scalar, Signature, Tuple
+from ..abi import Array, DType, Facts, NDArray, Scalar, Signature, Tuple, native
 from ..dialects.builder import Builder
 from ..dialects.kernel import KernelOp
 from ..dialects.signature import SIGNATURE, format_signature
 from ..dialects.types import static_strides
 from ..errors import CompileError
 from ..runtime.arguments import class_of, kind_of, leaves_of
-from ..runtime.devices.base import NDArray, View
-from ..runtime.devices.layouts import native
+from ..runtime.devices.base import View
 from ..runtime.launch import Dimensions
 from ..target import Target
 from ..transforms.patterns import erase
@@ -52,7 +51,7 @@ def _outline(kernel: KernelOp, returns_grid: bool) -> func.FuncOp:
     return function
 
 
-def _hollow(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray:
+def _hollow(shape: tuple[int, ...], dtype: DType) -> NDArray:
     """An array that takes no memory."""
     return np.ndarray(shape, dtype, _ONE_ELEMENT, 0, (0,) * len(shape))
 

@@ -16,11 +16,12 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ..abi import NDArray, native
 from ..dialects.kernel import KernelOp
 from ..errors import DeviceError
 from ..lowering.kernel_to_loops import lower_kernels_to_loops
 from ..runtime.devices import device_named, grids, number_in
-from ..runtime.devices.base import Device, NDArray
+from ..runtime.devices.base import Device
 from ..runtime.devices.borrowing import borrowed
 from ..runtime.devices.foreign import is_on_cuda, on_host
 from ..runtime.devices.layouts import plan
@@ -139,7 +140,7 @@ def _on_host(values: Sequence[Any]) -> dict[int, NDArray]:
 
 
 def _in_native_order(value: Any) -> Any:
-    return value if value.dtype.isnative else value.astype(value.dtype.newbyteorder("="))
+    return value if value.dtype.isnative else value.astype(native(value.dtype))
 
 
 class GpuKernel:

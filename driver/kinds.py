@@ -7,13 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..abi import Array, Constant, Either, Kind, Scalar, Signature, Tuple
-from ..runtime.arguments import parts_of
+from ..abi import Array, Constant, Either, Kind, Scalar, Signature, Tuple, part_count
 
 
 def leaves_in(kind: Kind) -> Iterator[Scalar | Array]:
     if isinstance(kind, Scalar | Array):
-        yield from [kind] * (parts_of(kind) if isinstance(kind, Scalar) else 1)
+        yield from [kind] * (part_count(kind.dtype) if isinstance(kind, Scalar) else 1)
     elif isinstance(kind, Either):
         yield from leaves_in(Tuple((Scalar(np.dtype(np.int64)), *kind.options)))
     elif not isinstance(kind, Constant):

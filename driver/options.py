@@ -7,8 +7,7 @@ from math import inf
 from numbers import Integral, Real
 from typing import Any
 
-from ..runtime.devices import NAMES
-from ..target import ARCHES, GPUS, Target, usable_threads
+from ..target import ARCHES, GPUS, Target, is_device, usable_threads
 
 MOST_THREADS = 1024
 DEFAULT_BUDGET = 10.0
@@ -18,7 +17,7 @@ _CHOICES = {"arch": (None, *ARCHES, *GPUS), "math": ("relaxed", "strict", "tf32"
 
 
 def _check_device(device: object, arch: str | None) -> None:
-    if device not in (None, "auto") and not (isinstance(device, str) and NAMES.fullmatch(device)):
+    if device is not None and not is_device(device):
         raise ValueError(
             f"`device` must be None, 'cpu', 'sim', 'cuda', 'cuda:N' or 'auto', not {device!r}"
         )

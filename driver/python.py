@@ -9,10 +9,10 @@ from typing import Any, cast
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
 
-from ..abi import Signature
+from ..abi import Parameters, Signature
 from ..dialects.signature import SIGNATURE, TF32, format_signature
 from ..frontend.reads import Reads
-from ..frontend.translate import Parameters, translate
+from ..frontend.translate import translate
 from ..runtime.arguments import kind_of
 from .compiling import devices_in
 from .contracts import needs_of

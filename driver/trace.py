@@ -9,11 +9,15 @@ from collections.abc import Generator
 from contextlib import contextmanager
 
 
+def shows(*words: str) -> bool:
+    return any(word in os.environ.get("TREADLE_DEBUG", "") for word in words)
+
+
 @contextmanager
 def traced(name: str, module: object) -> Generator[None]:
-    wanted, start = os.environ.get("TREADLE_DEBUG", ""), time.perf_counter()
+    start = time.perf_counter()
     yield
-    if "time" in wanted or "ir" in wanted:
+    if shows("time", "ir"):
         print(f"// {name}: {1e3 * (time.perf_counter() - start):.1f} ms", file=sys.stderr)
-    if "ir" in wanted and module is not None:
+    if shows("ir") and module is not None:
         print(module, file=sys.stderr)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..abi import Facts, Kind, Signature
+from ..abi import Facts, Parameters, Signature
 from ..errors import ValuesNeeded
 from ..frontend.fingerprints import is_data
 from ..frontend.reads import Read, Reads
@@ -21,7 +21,6 @@ from .variants import Source
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
-Parameters = tuple[tuple[str, Kind], ...]
 
 _ALTERNATIVES = 16
 """How many states of its globals are remembered for one function."""

@@ -109,8 +109,8 @@ class Tuning:
 
     def search(self, arguments: Sequence[Any]) -> None:
         with importing_quickly():
+            from ..analysis.structure import functions
             from ..search.tuner import Tuner
-            from ..transforms.simplify import functions
             from ..transforms.steps.base import Nest
             from .tuning_trials import Bench, Raised
 

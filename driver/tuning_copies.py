@@ -14,9 +14,9 @@ from typing import Any, cast
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from ..abi import NDArray
 from ..runtime.arguments import Resident, class_of, new_tuple, plain_array
 from ..runtime.devices.foreign import is_on_cuda
-from ..runtime.guards import NDArray
 
 
 def flattened(value: Any) -> Iterator[Any]:

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from ..abi import NDArray
 from ..errors import InternalError
 from ..runtime.arguments import leaves_of
 from ..runtime.devices import device_named
-from ..runtime.guards import NDArray
 from ..runtime.link import Link
 from ..transforms.schedule import Schedule
 from .tuning_answers import agree, tolerance_of

@@ -18,7 +18,7 @@ from ..runtime.machine import kernel_assembly
 from ..runtime.raising import Exceptions
 from ..target import Placement, Target
 from .cache import Slot
-from .classes import CallClass, class_of
+from .classes import CallClass, new_class
 from .collector import paused_collector
 from .imports import importing_quickly
 
@@ -199,7 +199,7 @@ class Variants:
         source = self.source
         if source.settled:
             return Variant(source, CallClass(source.needs, picky=False))
-        calls = class_of(leaves, source.needs, [variant.calls for variant in self.made])
+        calls = new_class(leaves, source.needs, [variant.calls for variant in self.made])
         if not source.budget:
             return Variant(source, calls)
         from .tuning import Tuning

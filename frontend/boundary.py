@@ -66,11 +66,11 @@ def to_abi(kind: Kind) -> abi.Kind:
 
 
 def require_returnable(cx: Context, value: Value) -> None:
+    plain = tuple, *RECORD_TYPES
+
     def require(kind: Kind) -> None:
         match kind:
-            case Group(_, type) if type not in (tuple, *RECORD_TYPES) and not hasattr(
-                type, "_fields"
-            ):
+            case Group(_, type) if type not in plain and not hasattr(type, "_fields"):
                 cx.refuse(f"cannot return a `{type.__name__}`", "return a tuple or an array")
             case Constant(Function()):
                 cx.refuse("cannot return a function", "make it outside the compiled function")

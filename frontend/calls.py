@@ -23,7 +23,7 @@ from .frame import Frame, Function
 from .gemm import gemm
 from .library import look_up
 from .liveness import scope_of
-from .operands import definite, items_of, known, make_tuple, number
+from .operands import definite, has_elements, known, make_tuple, number
 from .prelude import PRELUDE
 from .ufuncs import sample
 from .values import UNBOUND, Array, Constant, Tuple, Union, Value, describe, has_axes, scalar_of
@@ -122,7 +122,7 @@ def _needs_table(
         return False
     if isinstance(function, np.ufunc) and (named or len(args) > function.nin):
         return True
-    return any(has_axes(value) or items_of(cx, value) is not None for value in options)
+    return any(has_elements(cx, value) for value in options)
 
 
 def _holds_array(value: Value) -> bool:

@@ -14,13 +14,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f32, f64, i32, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 
-from ..abi import Scalar
+from ..abi import DType, Scalar, part_count
 from ..dialects.builder import Builder, wrap
 from ..dialects.types import bits_of
 from .context import Context, Truth
-from .values import INT, Constant, DType, Number, category, part_count, part_dtype, part_type
+from .values import INT, Constant, Number, category, part_dtype, part_type
 
 Numeric: TypeAlias = Number | Constant
 
@@ -92,17 +92,7 @@ def nonzero(cx: Context, value: Number) -> Truth:
 
 def widened(b: Builder, real: SSAValue) -> SSAValue:
     """A float of 16 bits as an f32, in which NumPy computes with it."""
-    return resize(b, real, f32) if bits_of(real.type) == 16 else real
-
-
-def resize(b: Builder, real: SSAValue, to: Attribute) -> SSAValue:
-    if real.type == to:
-        return real
-    if bits_of(real.type) == bits_of(to):
-        real = widened(b, real)
-    return b.apply(
-        arith.ExtFOp if bits_of(real.type) < bits_of(to) else arith.TruncFOp, real, to=to
-    )
+    return b.convert(real, f32) if bits_of(real.type) == 16 else real
 
 
 def _constant(cx: Context, value: Constant, to: Scalar, convert: Callable[[Any], Any]) -> Number:
@@ -128,26 +118,17 @@ def _convert(b: Builder, value: SSAValue, old: DType, new: DType) -> SSAValue:
     """Of a real number, to anything but bool."""
     to = part_type(new)
     if old.kind in "biu" and new.kind in "iu":
-        return _resize_integer(b, value, old.kind == "i", to)
+        return b.convert(value, to, signed=old.kind == "i")
     if old.kind in "biu":
-        kind = arith.SIToFPOp if old.kind == "i" else arith.UIToFPOp
-        return resize(b, b.apply(kind, value, to=f64 if to == f64 else f32), to)
+        return b.convert(b.convert(value, f64 if to == f64 else f32, signed=old.kind == "i"), to)
     if new.kind not in "iu":
-        return resize(b, value, to)
+        return b.convert(value, to)
     value = widened(b, value)
     through = i32 if fits(limits(new)[1], np.dtype(np.int32)) else i64
     signed = b.apply(arith.FPToSIOp, value, to=through)
     if new == np.uint64:
         return b.select(b.cmp("olt", value, 0.0), signed, b.apply(arith.FPToUIOp, value, to=i64))
-    return _resize_integer(b, signed, True, to)
-
-
-def _resize_integer(b: Builder, value: SSAValue, signed: bool, to: Attribute) -> SSAValue:
-    if bits_of(value.type) == bits_of(to):
-        return value
-    if bits_of(value.type) > bits_of(to):
-        return b.apply(arith.TruncIOp, value, to=to)
-    return b.apply(arith.ExtSIOp if signed else arith.ExtUIOp, value, to=to)
+    return b.convert(signed, to)
 
 
 def _require_fit(cx: Context, value: Number, dtype: DType) -> None:
@@ -170,7 +151,7 @@ def _require_integer_fit(cx: Context, value: SSAValue, old: DType, new: DType) -
     if old == np.uint64:
         cx.check(holds, OverflowError, f"integer out of bounds for {new}")
     else:
-        shown = _resize_integer(b, value, signed, i64)
+        shown = b.convert(value, i64, signed=signed)
         cx.check(holds, OverflowError, f"Python integer {{0}} out of bounds for {new}", shown)
 
 
@@ -180,4 +161,4 @@ def _require_float_fit(cx: Context, value: SSAValue, new: DType) -> None:
     has_fractions_there = -least < (2**52 if value.type == f64 else 2**23)
     above = b.cmp("ogt", value, least - 1) if has_fractions_there else b.cmp("oge", value, least)
     holds = b.and_(above, b.cmp("olt", value, most + 1))
-    cx.check(holds, OverflowError, f"cannot convert float {{0}} to {new}", resize(b, value, f64))
+    cx.check(holds, OverflowError, f"cannot convert float {{0}} to {new}", b.convert(value, f64))

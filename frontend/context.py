@@ -14,25 +14,14 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, SSAValue
 
 from .. import limits
-from ..abi import is_record
+from ..abi import NDArray, escaped, is_number, is_record
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
 from .reads import Reads
 from .recipes import Applied, Known, afresh
 from .source import Node, Source
-from .values import (
-    NONE,
-    Array,
-    Constant,
-    Layout,
-    Records,
-    Value,
-    array_type,
-    describe,
-    is_supported,
-    scalar_of,
-)
+from .values import NONE, Array, Constant, Layout, Records, Value, array_type, describe, scalar_of
 
 Truth: TypeAlias = bool | SSAValue
 """A condition: an i1, unless it is known at compile time."""
@@ -46,11 +35,6 @@ _Op = TypeVar("_Op", bound=Operation)
 
 class Unreachable(Exception):
     """Control never gets past this point, so the rest of its path is not translated."""
-
-
-def escaped(text: str) -> str:
-    """The template of a message with no fields."""
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 @dataclass
@@ -78,8 +62,8 @@ class Context:
         self.callers: list[tuple[Source, Node]] = []
         self.arguments: dict[str, Value] = {}
         self.exceptions: dict[str, Callable[..., BaseException]] = {}
-        self.captures: dict[int, tuple[np.ndarray[Any, Any], Array]] = {}
-        self._tables: dict[object, np.ndarray[Any, Any]] = {}
+        self.captures: dict[int, tuple[NDArray, Array]] = {}
+        self._tables: dict[object, NDArray] = {}
         self.loop_kinds: dict[object, dict[str, Any]] = {}
         """What each loop has been seen to carry, so that its next translation starts from there."""
         self.widens = False
@@ -197,14 +181,14 @@ class Context:
 
     def lift(self, known: object) -> Value:
         """A constant or, for an array, a further parameter of the function."""
-        array = cast("np.ndarray[Any, Any]", known)
+        array = cast("NDArray", known)
         has_fields = isinstance(known, np.ndarray | np.void) and is_record(array.dtype)
         if not (has_fields or isinstance(known, np.ndarray)):
             return Constant(known)
         form = np.void if isinstance(known, np.void) else type(array)
         if id(array) not in self.captures:
             forms = (np.ndarray, np.memmap, *(np.recarray, np.void) * has_fields)
-            has_numbers = not array.dtype.hasobject if has_fields else is_supported(array.dtype)
+            has_numbers = not array.dtype.hasobject if has_fields else is_number(array.dtype)
             if form not in forms or not has_numbers:
                 self.refuse(
                     f"cannot compile a `{type(array).__name__}` of {array.dtype}",
@@ -221,7 +205,7 @@ class Context:
         whole = self.captures[id(array)][1]
         return Records(whole, np.ndarray if form is np.memmap else form) if has_fields else whole
 
-    def table(self, entries: np.ndarray[Any, Any]) -> Array:
+    def table(self, entries: NDArray) -> Array:
         """A read-only array of constants. Equal tables are one parameter."""
         entries.flags.writeable = False
         shared = self._tables.setdefault((entries.dtype, entries.tobytes()), entries)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ..abi import Scalar, fields_of, is_record
+from ..abi import DType, Scalar, fields_of, is_number, is_record, native
 from ..dialects.linear import Linear
 from . import fields, memory, sizes
 from .casts import assign, cast, coerce
 from .context import Context
-from .operands import definite, index_value, items_of, known, number, whole_number
+from .operands import definite, has_elements, index_value, items_of, known, number, whole_number
 from .operators import holds, operate, range_length, truth
 from .subscripts import store_number
 from .ufuncs import as_numpy, kind_of, sample
@@ -26,7 +26,6 @@ from .values import (
     NONE,
     Array,
     Constant,
-    DType,
     Number,
     Range,
     Records,
@@ -34,8 +33,6 @@ from .values import (
     describe,
     has_axes,
     integer,
-    is_supported,
-    native,
     scalar_of,
 )
 
@@ -53,7 +50,7 @@ def dtype_of(cx: Context, value: Value, default: Any, *, or_record: bool = False
             cx.refuse(f"cannot compile the Python objects in the field {field!r}", "leave it out")
     elif is_record(dtype):
         cx.refuse("cannot compile this with records", "make them with `np.zeros` or `np.empty`")
-    elif not is_supported(dtype):
+    elif not is_number(dtype):
         cx.refuse(f"cannot compile the dtype {dtype}", "use a bool, integer, float or complex type")
     return dtype
 
@@ -150,7 +147,7 @@ def _computed(cx: Context, plan: _Plan, element: Callable[[Sequence[SSAValue]], 
 
 def _filled(cx: Context, plan: _Plan, value: Value) -> Array:
     """As `np.full`, which refuses only a Python int that does not fit."""
-    if has_axes(value) or items_of(cx, value) is not None:
+    if has_elements(cx, value):
         from .arrays.tensors import assign_to
 
         assign_to(cx, array := memory.allocate(cx, *plan), value)

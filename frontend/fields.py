@@ -17,13 +17,13 @@ from typing import Any
 
 import numpy as np
 
-from ..abi import common_word, fields_of, is_number, is_record, words_of
+from ..abi import DType, common_word, fields_of, is_number, is_record, words_of
 from ..dialects.linear import Linear
 from ..dialects.loop.build import make_field
 from . import memory
 from .context import Context
 from .operands import make_tuple
-from .values import Array, Axis, DType, Records, Value, element_type, last_axis
+from .values import Array, Axis, Records, Value, element_type, last_axis
 
 _BYTE = np.dtype(np.uint8)
 

@@ -27,6 +27,8 @@ from typing import Any
 
 import numpy as np
 
+from ..abi import NDArray
+
 
 class Opaque(Exception):
     """Translation may learn more of this object than a description can say."""
@@ -177,7 +179,7 @@ class Fingerprints:
             return self._numbered(value, self._contents)
         return f"{self.of(value)}{value.shape}{value.tobytes().hex() if value.size == 1 else ''}"
 
-    def _array(self, array: np.ndarray[Any, Any]) -> str:
+    def _array(self, array: NDArray) -> str:
         if array.dtype.hasobject:
             raise Opaque
         flags, kind = array.flags, self._each(type(array), array.dtype)

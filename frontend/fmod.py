@@ -10,7 +10,6 @@ from xdsl.dialects.builtin import f64, i64
 from xdsl.ir import SSAValue
 
 from ..dialects.builder import Builder, constant_of
-from .casts import resize
 
 _FRACTION_BITS = 52
 _SPARE_BITS = 11
@@ -23,10 +22,10 @@ def fmod(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
         multiple = b.apply(arith.MulfOp, b.apply(ops.TruncOp, b.apply(arith.DivfOp, x, y)), y)
         rest = b.apply(arith.SubfOp, x, multiple)  # by a power of two, nothing here rounds
     else:
-        top, bottom = (b.apply(ops.AbsFOp, resize(b, value, f64)) for value in (x, y))
+        top, bottom = (b.apply(ops.AbsFOp, b.convert(value, f64)) for value in (x, y))
         rest = b.select(b.cmp("olt", top, bottom), top, _long_division(b, top, bottom))
         is_defined = b.and_(b.cmp("olt", top, math.inf), b.cmp("ogt", bottom, 0.0))
-        rest = resize(b, b.select(is_defined, rest, math.nan), x.type)
+        rest = b.convert(b.select(is_defined, rest, math.nan), x.type)
     return b.apply(ops.CopySignOp, rest, x)
 
 

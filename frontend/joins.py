@@ -17,7 +17,7 @@ import numpy as np
 from xdsl.dialects.builtin import MemRefType, i1, i64
 from xdsl.ir import Attribute, SSAValue
 
-from ..abi import Scalar
+from ..abi import Scalar, part_count
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.types import element_of, static_extents
@@ -41,7 +41,6 @@ from .values import (
     Union,
     Value,
     array_type,
-    part_count,
     part_type,
     scalar_of,
 )

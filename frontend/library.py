@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Block
 
-from ..abi import Scalar
+from ..abi import Scalar, is_number
 from . import complexes, creation, memory, reals, ufuncs
 from .attributes import get_attribute
 from .branches import conditional
@@ -40,7 +40,6 @@ from .values import (
     describe,
     has_axes,
     integer,
-    is_supported,
     part_dtype,
     part_type,
     scalar_of,
@@ -254,7 +253,7 @@ def _view(cx: Context, x: Value, /, dtype: Value) -> Value:
     if old.itemsize != new.itemsize or {old.kind, new.kind} & set("bc") or not new.isnative:
         cx.refuse(f"cannot view {old} as {new}", "use an integer or float type of the same size")
     (part,) = cast(cx, x, Scalar(old)).parts
-    return Number(Scalar(new), (memory.bitcast(cx.builder, part, part_type(new)),))
+    return Number(Scalar(new), (cx.builder.bitcast(part, part_type(new)),))
 
 
 def _stand_in(cx: Context, value: Value) -> Any:
@@ -387,7 +386,7 @@ def method_of(owner: Value, name: str) -> Callable[..., Value] | None:
 def look_up(function: Any) -> tuple[Callable[..., Value], bool] | None:
     """How to compile a call, and whether it can be made at once if its arguments are constants."""
     bases = getattr(function, "__mro__", ())
-    if bases and function in np.sctypeDict.values() and is_supported(dtype := np.dtype(function)):
+    if bases and function in np.sctypeDict.values() and is_number(dtype := np.dtype(function)):
         return partial(_construct, Scalar(dtype)), True
     if np.finfo in bases:
         return partial(_of_types, function), False

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i8
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from ..abi import Scalar
+from ..abi import DType, Scalar, native
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
@@ -17,18 +17,7 @@ from ..dialects.loop.build import make_view
 from . import sizes
 from .context import Context
 from .sizes import Size
-from .values import (
-    Array,
-    Axis,
-    DType,
-    Layout,
-    Number,
-    element_type,
-    last_axis,
-    native,
-    part_dtype,
-    part_type,
-)
+from .values import Array, Axis, Layout, Number, element_type, last_axis, part_dtype, part_type
 
 
 def allocate(
@@ -150,7 +139,7 @@ def decode(b: Builder, stored: SSAValue, dtype: DType) -> SSAValue:
     if dtype.kind == "b":
         return b.cmp("ne", stored, 0)
     if not dtype.isnative:
-        return bitcast(b, b.apply(loop.ByteSwapOp, stored), part_type(dtype))
+        return b.bitcast(b.apply(loop.ByteSwapOp, stored), part_type(dtype))
     return stored
 
 
@@ -158,7 +147,7 @@ def encode(b: Builder, value: SSAValue, dtype: DType) -> SSAValue:
     if dtype.kind == "b":
         return b.apply(arith.ExtUIOp, value, to=i8)
     if not dtype.isnative:
-        return b.apply(loop.ByteSwapOp, bitcast(b, value, element_type(dtype)))
+        return b.apply(loop.ByteSwapOp, b.bitcast(value, element_type(dtype)))
     return value
 
 
@@ -181,8 +170,11 @@ def store(cx: Context, cell: Array, element: Number) -> None:
         cx.builder.store(encode(cx.builder, value, cell.dtype), cell.memref, place)
 
 
-def bitcast(b: Builder, value: SSAValue, to: Attribute) -> SSAValue:
-    return value if value.type == to else b.apply(arith.BitcastOp, value, to=to)
+def with_idle_axes(array: Array, places: Sequence[int]) -> Array:
+    axes = list(array.axes)
+    for place in places:
+        axes.insert(place, idle_axis(array))
+    return view(array, axes)
 
 
 def require_writeable(cx: Context, array: Array, what: str = "assignment destination") -> None:

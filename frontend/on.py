@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import AbstractContextManager, nullcontext
+
+from ..target import is_device
 
 
 def on(device: str) -> AbstractContextManager[None]:
@@ -11,7 +12,7 @@ def on(device: str) -> AbstractContextManager[None]:
 
     The device is "cpu", "cuda", "cuda:1", "sim" or "auto". In plain Python it does nothing.
     """
-    if type(device) is not str or not re.fullmatch(r"cpu|auto|sim|cuda(:[0-9]{1,4})?", device):
+    if type(device) is not str or not is_device(device):
         choices = "'cpu', 'cuda', 'cuda:N', 'sim' or 'auto'"
         raise ValueError(f"there is no device {device!r}: choose {choices}")
     return nullcontext()

@@ -25,6 +25,7 @@ from .values import (
     Union,
     Value,
     describe,
+    has_axes,
     scalar_of,
 )
 
@@ -128,6 +129,16 @@ def items_of(cx: Context, value: Value) -> list[Value] | None:
     if isinstance(value, Constant) and value.is_a(tuple, list):
         return [cx.lift(item) for item in value.value]
     return None
+
+
+def one_or_more(cx: Context, value: Value) -> list[Value]:
+    """The items of a tuple or a list, or else the value alone."""
+    return [value] if (items := items_of(cx, value)) is None else items
+
+
+def has_elements(cx: Context, value: Value) -> bool:
+    """Whether NumPy would make an array with axes of it."""
+    return has_axes(value) or items_of(cx, value) is not None
 
 
 def make_tuple(items: Iterable[Value], type: Any = tuple) -> Value:

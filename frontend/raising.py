@@ -16,9 +16,8 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ..abi import ERROR_VALUES
+from ..abi import ERROR_VALUES, escaped
 from .casts import cast
-from .context import escaped
 from .expressions import callee_of, evaluate, finish_call
 from .fingerprints import is_data
 from .frame import Frame

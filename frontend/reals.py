@@ -119,21 +119,19 @@ def _fmod(x: Real, y: Real) -> Real:
     return Real(x.b, fmod(x.b, x.value, y.value))
 
 
-def _truncated_remainder(x: Real, y: Real) -> tuple[Real, SSAValue]:
-    """C's remainder, and whether its sign is not the divisor's."""
-    rest = _fmod(x, y)
-    opposite = x.b.apply(arith.XOrIOp, rest < 0.0, y < 0.0)
-    return rest, x.b.and_(rest.test("one", 0.0), opposite)
+def _is_opposite(rest: Real, y: Real) -> SSAValue:
+    signs_differ = y.b.apply(arith.XOrIOp, rest < 0.0, y < 0.0)
+    return y.b.and_(rest.test("one", 0.0), signs_differ)
 
 
-def _remainder(x: Real, y: Real) -> Real:
-    rest, opposite = _truncated_remainder(x, y)
-    return rest.where(opposite, rest + y).apply(ops.CopySignOp, y)
+def floored_remainder(_: Real, y: Real, rest: Real) -> Real:
+    """Python's `x % y`, from C's."""
+    return rest.where(_is_opposite(rest, y), rest + y).apply(ops.CopySignOp, y)
 
 
-def _floor_divide(x: Real, y: Real) -> Real:
-    x = x.strict
-    rest, opposite = _truncated_remainder(x, y)
+def floored_quotient(x: Real, y: Real, rest: Real) -> Real:
+    """Python's `x // y`, from C's remainder."""
+    x, opposite = x.strict, _is_opposite(rest, y)
     near, ratio = (x - rest) / y, x / y
     near = near.where(opposite, near - 1.0)
     whole = near.apply(ops.FloorOp)
@@ -240,6 +238,10 @@ def _op(kind: type[Operation]) -> Callable[..., Real]:
     return apply
 
 
+def _from_fmod(formula: Callable[[Real, Real, Real], Real]) -> Callable[[Real, Real], Real]:
+    return lambda x, y: formula(x, y, _fmod(x, y))
+
+
 def _comparison(relation: str) -> Callable[[Real, Real], SSAValue]:
     return lambda x, y: x.test("une" if relation == "ne" else "o" + relation, y)
 
@@ -302,8 +304,8 @@ _OPS: dict[np.ufunc, type[Operation]] = {
 REAL_UFUNCS: dict[np.ufunc, Callable[..., Real | SSAValue]] = {
     **{ufunc: _op(kind) for ufunc, kind in _OPS.items()},
     **{ufunc: _comparison(relation) for ufunc, relation in RELATIONS.items()},
-    np.floor_divide: _floor_divide,
-    np.remainder: _remainder,
+    np.floor_divide: _from_fmod(floored_quotient),
+    np.remainder: _from_fmod(floored_remainder),
     np.fmod: _fmod,
     np.square: _square,
     np.reciprocal: _reciprocal,

@@ -11,10 +11,10 @@ from ..abi import fields_of, is_number, is_record
 from . import fields, memory
 from .casts import cast
 from .context import Context
-from .operands import definite, items_of, known, whole_number
+from .operands import definite, has_elements, items_of, known, whole_number
 from .operators import is_list
 from .subscripts import locate, picks, spread, store_into
-from .values import Array, Constant, Records, Value, describe, has_axes, scalar_of
+from .values import Array, Constant, Records, Value, describe, scalar_of
 
 _MOST_UNROLLED = 32
 """A record with more numbers than this is copied as arrays are."""
@@ -88,7 +88,7 @@ def _store(cx: Context, view: Array, value: Value) -> None:
         cx.throw(ValueError(f"could not assign tuple of {counts}."))
     for (name, dtype, _), item in zip(own, items):
         fields.require_numbers(cx, view.dtype, name)
-        if is_number(dtype) and (has_axes(item) or items_of(cx, item) is not None):
+        if is_number(dtype) and has_elements(cx, item):
             cx.throw(ValueError(_SEQUENCE))
         _store(cx, fields.view(cx, view, name), item)
 

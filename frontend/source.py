@@ -7,7 +7,6 @@ import ast
 import dis
 import linecache
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -16,6 +15,7 @@ from typing import TypeAlias
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
 from ..errors import CompileError, Span
+from .fingerprints import codes_in
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 Node: TypeAlias = ast.expr | ast.stmt
@@ -117,20 +117,13 @@ def _holds(body: ast.expr, code: CodeType) -> bool:
 
 def _is_current(source: Source, code: CodeType) -> bool:
     """Whether the text still means what was imported. pytest rewrites asserts, and is trusted."""
-    if any("@pytest_ar" in inner.co_names for inner in _nested(code)):
+    if any("@pytest_ar" in inner.co_names for inner in codes_in(code)):
         return True
     return any(
         _meaning(other) == _meaning(code)
-        for other in _nested(source.code)
+        for other in codes_in(source.code)
         if (other.co_name, other.co_firstlineno) == (code.co_name, code.co_firstlineno)
     )
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
 
 
 _TELLING = {*dis.hasname, *dis.haslocal, *dis.hasconst, *dis.hascompare, dis.opmap["BINARY_OP"]}
@@ -140,7 +133,7 @@ def _meaning(code: CodeType) -> list[str]:
     """Names, constants and operators: the opcodes vary with what else was compiled alongside."""
     return [
         repr(instruction.argval)
-        for inner in _nested(code)
+        for inner in codes_in(code)
         for instruction in dis.get_instructions(inner)
         if instruction.opcode in _TELLING
         and not isinstance(instruction.argval, CodeType | frozenset)

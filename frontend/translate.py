@@ -6,13 +6,13 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import FunctionType
-from typing import Any, TypeAlias
+from typing import Any
 
-import numpy as np
 from xdsl.dialects import builtin, func
 from xdsl.ir import Region
 
 from .. import abi
+from ..abi import NDArray, Parameters
 from ..errors import CompileError
 from . import source
 from .boundary import parameter, result_kind, to_abi
@@ -25,8 +25,6 @@ from .reads import Reads
 from .statements import run_function
 from .values import NONE
 
-Parameters: TypeAlias = tuple[tuple[str, abi.Kind], ...]
-
 
 @dataclass(frozen=True)
 class Program:
@@ -34,7 +32,7 @@ class Program:
     signature: abi.Signature
     exceptions: dict[str, Callable[..., BaseException]]
     """Builds the exception of a check from its values, for each name that is not a builtin's."""
-    captures: tuple[np.ndarray[Any, Any], ...] = ()
+    captures: tuple[NDArray, ...] = ()
     """Global and closure arrays. They are the last parameters, after those of the signature."""
 
 

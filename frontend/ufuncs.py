@@ -12,25 +12,14 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import f64, i64
 from xdsl.ir import SSAValue
 
-from ..abi import Scalar
+from ..abi import DType, Scalar
 from . import casts, reals
-from .casts import Numeric, coerce, fits, limits, quietly, resize, widened
+from .casts import Numeric, coerce, fits, limits, quietly, widened
 from .complexes import COMPLEX_UFUNCS, Complex
 from .context import Context, Truth
 from .integers import BOOL_UFUNCS, INTEGER_UFUNCS, RELATIONS, Integers
 from .reals import REAL_UFUNCS, Real
-from .values import (
-    BOOL,
-    FLOAT,
-    INT,
-    Constant,
-    DType,
-    Number,
-    category,
-    part_type,
-    python_type,
-    scalar_of,
-)
+from .values import BOOL, FLOAT, INT, Constant, Number, category, part_type, python_type, scalar_of
 
 _TABLES: dict[str, Mapping[np.ufunc, Callable[..., Any]]] = {
     "b": BOOL_UFUNCS,
@@ -115,7 +104,7 @@ def evaluate(
     if isinstance(answer, Complex):
         return Number(result, (answer.re.value, answer.im.value))
     if isinstance(answer, Real):
-        return Number(result, (resize(b, answer.value, part_type(result.dtype)),))
+        return Number(result, (b.convert(answer.value, part_type(result.dtype)),))
     return Number(result, (answer,))
 
 

@@ -11,11 +11,9 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
-from ..abi import Scalar, is_number, is_record, words_of
+from ..abi import DType, Scalar, is_number, is_record, words_of
 from ..dialects.linear import Linear
 from ..dialects.types import memref_type
-
-DType: TypeAlias = np.dtype[Any]
 
 BOOL = Scalar(np.dtype(np.bool_), weak=True)
 INT = Scalar(np.dtype(np.int64), weak=True)
@@ -204,17 +202,9 @@ _FLOATS: dict[str, Attribute] = {
 }
 
 
-def is_supported(dtype: DType) -> bool:
-    return is_number(dtype)
-
-
 def category(dtype: DType) -> str:
     """b, i, u, f or c, as `dtype.kind`, which does not count bfloat16 among the floats."""
     return dtype.kind if dtype.kind in "biuc" else "f"
-
-
-def native(dtype: DType) -> DType:
-    return dtype if dtype.isnative else dtype.newbyteorder()
 
 
 @cache
@@ -225,12 +215,13 @@ def part_type(dtype: DType) -> Attribute:
     return _FLOATS[dtype.name]
 
 
-def part_count(dtype: DType) -> int:
-    return 2 if dtype.kind == "c" else 1
-
-
 def part_dtype(dtype: DType) -> DType:
     return np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype
+
+
+def wide_dtype(dtype: DType) -> DType:
+    """The one in which NumPy accumulates: float32 for a float of 16 bits."""
+    return np.dtype(np.float32) if category(dtype) == "f" and dtype.itemsize == 2 else dtype
 
 
 def last_axis(dtype: DType) -> tuple[int, ...]:
@@ -259,7 +250,7 @@ def scalar_of(value: Value) -> Scalar | None:
         return None
     if value.is_a(np.generic):
         dtype: DType = value.value.dtype
-        return Scalar(dtype) if is_supported(dtype) else None
+        return Scalar(dtype) if is_number(dtype) else None
     return next((k for k, type in PYTHON_TYPES.items() if isinstance(value.value, type)), None)
 
 

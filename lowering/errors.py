@@ -15,7 +15,6 @@ from typing import Any, TypeAlias, cast
 from xdsl.dialects import llvm, math
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    BytesAttr,
     IntegerAttr,
     IntegerType,
     ModuleOp,
@@ -29,6 +28,7 @@ from ..abi import ErrorSite
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop
 from ..dialects.builder import Builder
+from ..dialects.signature import decoded
 from ..dialects.types import element_of, is_float, lanes_of
 from ..transforms.patterns import Patterns, Replacement
 from . import instructions as ll
@@ -38,16 +38,13 @@ Report: TypeAlias = Callable[[Builder, int, Sequence[SSAValue]], Sequence[SSAVal
 """Ends an arm by leaving with a status and an error's values."""
 
 
-def _text(attribute: StringAttr | BytesAttr) -> str:
-    """xDSL parses a string that is not ASCII as bytes."""
-    return attribute.data if isinstance(attribute, StringAttr) else attribute.data.decode()
-
-
 def error_sites(root: Operation) -> tuple[ErrorSite, ...]:
     """The site of each status from 1 up."""
     rows = cast(Any, root.attributes.get(tr_llvm.ERRORS, ()))
     return tuple(
-        ErrorSite(_text(exception), _text(message), _text(values), _text(file), line.value.data)
+        ErrorSite(
+            decoded(exception), decoded(message), decoded(values), decoded(file), line.value.data
+        )
         for exception, message, values, file, line in rows
     )
 

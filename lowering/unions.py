@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import IntegerType, ModuleOp, i1, i8, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from ..abi import escaped
 from ..analysis.structure import Structured, inner_ops, own_values
 from ..dialects.builder import Builder
 from ..dialects.types import bits_of, element_of
@@ -55,7 +56,7 @@ def _tag(op: TagOp | TakeOp, b: Builder) -> SSAValue:
 @_OPS.on(TakeOp)
 def _take(op: TakeOp, b: Builder) -> Replacement:
     (tag, bits), wanted = _words(op.union), type_of(op.union).tag_of(op.variant.data)
-    name = op.variant.data.replace("{", "{{").replace("}", "}}")
+    name = escaped(op.variant.data)
     message = (
         f"cannot take `{name}`, which is variant {wanted}, of a union that holds variant {{0}}"
     )

@@ -14,13 +14,16 @@ from ..abi import (
     MODEST,
     Array,
     Constant,
+    DType,
     Kind,
+    NDArray,
     Records,
     Scalar,
     Tuple,
     fields_of,
     is_number,
     is_record,
+    part_count,
 )
 from .layout import C_CONTIGUOUS, F_CONTIGUOUS, WRITEABLE
 from .link import Link
@@ -48,7 +51,7 @@ class Leaf(NamedTuple):
     value: Any
 
 
-class Resident(np.ndarray[Any, Any]):
+class Resident(NDArray):
     """Describes an array on a GPU to guards and entry stubs. Nothing may touch its elements."""
 
     home: ClassVar[str]
@@ -136,12 +139,12 @@ def new_tuple(cls: Any, items: Iterable[Any]) -> Any:
     return cast(Any, tuple).__new__(cls, items)
 
 
-def object_field(dtype: np.dtype[Any]) -> str | None:
+def object_field(dtype: DType) -> str | None:
     """The first field that holds Python objects."""
     return next((name for name, field, _ in fields_of(dtype) if field.hasobject), None)
 
 
-def _require_no_objects(name: str, dtype: np.dtype[Any]) -> None:
+def _require_no_objects(name: str, dtype: DType) -> None:
     if (field := object_field(dtype)) is not None:
         raise TypeError(
             f"argument `{name}` has Python objects in its field {field!r}: pass the fields that "
@@ -149,7 +152,7 @@ def _require_no_objects(name: str, dtype: np.dtype[Any]) -> None:
         )
 
 
-def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
+def _array_kind(name: str, array: NDArray) -> Array:
     cls = type(array)
     indexing = (cls.__getitem__, cls.__setitem__)
     is_recarray = issubclass(cls, np.recarray) and is_record(array.dtype)
@@ -181,7 +184,7 @@ def _array_kind(name: str, array: np.ndarray[Any, Any]) -> Array:
     return Records(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, type=cls)
 
 
-def plain_array(array: Any) -> np.ndarray[Any, Any]:
+def plain_array(array: Any) -> NDArray:
     return array if isinstance(array, Resident) else np.asarray(array)
 
 
@@ -193,8 +196,4 @@ def leaves_of(parameters: Sequence[tuple[str, Kind]], values: Sequence[Any]) -> 
         elif isinstance(kind, Array):
             yield Leaf(name, kind, plain_array(value))
         elif isinstance(kind, Scalar):
-            yield from [Leaf(name, kind, value)] * parts_of(kind)
-
-
-def parts_of(kind: Scalar) -> int:
-    return 2 if kind.dtype.kind == "c" else 1
+            yield from [Leaf(name, kind, value)] * part_count(kind.dtype)

@@ -8,14 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
-from ..abi import MODEST, Array, Facts, Kind, Scalar
+from ..abi import MODEST, Array, Facts, Kind, NDArray, Scalar
 from .arguments import Leaf
-
-NDArray: TypeAlias = np.ndarray[Any, Any]
 
 TINY = 8
 """Extents up to this may be compiled in."""
@@ -73,14 +71,8 @@ def clashes(leaves: Sequence[Leaf], facts: Sequence[Facts]) -> list[tuple[int, i
 
 
 def _spans_meet(a: NDArray, b: NDArray) -> bool:
-    (a_start, a_end), (b_start, b_end) = _span(a), _span(b)
+    (a_start, a_end), (b_start, b_end) = byte_bounds(a), byte_bounds(b)
     return a_start < b_end and b_start < a_end
-
-
-def _span(array: NDArray) -> tuple[int, int]:
-    reaches = [stride * (n - 1) for n, stride in zip(array.shape, array.strides)]
-    start = array.ctypes.data + sum(reach for reach in reaches if reach < 0)
-    return start, start + sum(map(abs, reaches)) + array.itemsize
 
 
 def _folds(array: NDArray) -> bool:

@@ -50,9 +50,14 @@ def _features(target: Target) -> str:
     return ",".join([*features, "-prefer-256-bit"])
 
 
-def _parse(text: str, target: Target) -> Any:
-    module = llvm.parse_assembly(text, context := llvm.create_context())
+def parse_in(context: Any, text: str) -> Any:
+    module = llvm.parse_assembly(text, context)
     weakref.finalize(module, id, context)  # a cycle, as in a traceback, might free it first
+    return module
+
+
+def _parse(text: str, target: Target) -> Any:
+    module = parse_in(llvm.create_context(), text)
     module.triple = target.triple
     module.data_layout = str(target_machine(target, 2).target_data)
     module.verify()  # LLVM ends the process on what it would refuse here

@@ -8,9 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..abi import Array, Constant, Kind, Records, Scalar, Tuple, fields_of, words_of
+from ..abi import Array, Constant, Kind, Records, Scalar, Tuple, fields_of, part_count, words_of
 from . import layout
-from .arguments import parts_of
 from .writer import Pick, Writer
 
 _EQUAL = 2
@@ -113,7 +112,7 @@ def _scalar(w: Writer, kind: Scalar, object: str) -> list[str]:
         w.require(w.cmp("eq", w.load("i32", "%overflow"), 0, "i32"))
         return [value]
     size = kind.dtype.itemsize
-    offsets = range(0, size, size // parts_of(kind))
+    offsets = range(0, size, size // part_count(kind.dtype))
     return [w.load(type_of(kind), object, layout.VALUE + offset) for offset in offsets]
 
 

@@ -12,29 +12,26 @@ from operator import itemgetter, methodcaller
 
 import numpy as np
 
-from ..abi import REQUESTS, Array, Constant, Either, Kind, Records, Scalar, Tuple, words_of
+from ..abi import (
+    REQUESTS,
+    Array,
+    Constant,
+    Either,
+    Kind,
+    Records,
+    Scalar,
+    Tuple,
+    part_count,
+    slots_of,
+)
 from . import layout
-from .arguments import new_tuple, parts_of
+from .arguments import new_tuple
 from .stub_arguments import View, type_of
 from .stub_guards import span_of
 from .writer import Writer
 
 _WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
 _FROM_ARRAYS = {np.void: itemgetter(()), np.recarray: methodcaller("view", np.recarray)}
-
-
-def slots_of(kind: Kind) -> int:
-    match kind:
-        case Scalar():
-            return parts_of(kind)
-        case Array():
-            return 1 + 2 * (kind.rank + len(words_of(kind.dtype)[1]))
-        case Tuple(items):
-            return sum(map(slots_of, items))
-        case Either(options):
-            return 1 + sum(map(slots_of, options))
-        case Constant():
-            return 0
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class Boxer:
             yes, no = (w.object(v if kind.weak else kind.dtype.type(v)) for v in (True, False))
             truth = w.let(f"trunc i8 {self._read('i8', slot)} to i1")
             return self._share(w.select(truth, yes, no, "ptr"))
-        parts = [f"{type} {self._read(type, slot + n)}" for n in range(parts_of(kind))]
+        parts = [f"{type} {self._read(type, slot + n)}" for n in range(part_count(kind.dtype))]
         if kind.weak:
             return w.let(f"call ptr @{_WEAK_BOXES[kind.dtype.kind]}({', '.join(parts)})")
 

@@ -41,8 +41,8 @@ from ..analysis.structure import (
 from ..dialects.builder import Builder
 from ..dialects.facts import is_noalias
 from ..dialects.loop import ForOp
-from ..dialects.place import HOST, GemmOp, OnOp, YieldOp, is_gpu
-from ..target import Gpu, Placement, Target
+from ..dialects.place import HOST, GemmOp, OnOp, YieldOp
+from ..target import Gpu, Placement, Target, is_gpu
 from ..transforms.patterns import redirect
 from ..transforms.place.homes import homes_of, set_homes
 from ..transforms.place.wishes import take_wishes

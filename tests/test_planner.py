@@ -7,13 +7,13 @@ import tempfile
 
 import numpy as np
 import pytest
+from scratch_harness import scratch_memory
 
 import treadle
 from benchmarks import images, large
 from benchmarks.small import matmul
 from benchmarks.variants import assign_clusters
 from treadle import Schedule
-from treadle.driver.explain import scratch_memory
 
 WORKLOADS = {workload.name: workload for workload in (*large.WORKLOADS, *images.WORKLOADS[1:])}
 

@@ -6,7 +6,7 @@ not passed through branches, loops or calls: memrefs are. No op checks shapes.
 
 from xdsl.ir import Dialect
 
-from .base import ArrayOp, YieldOp, element_type, is_tensor, shape_of
+from .base import ArrayOp, YieldOp, element_type, shape_of
 from .compute import (
     ConcatenateOp,
     ContractOp,
@@ -44,7 +44,6 @@ __all__ = [
     "WriteOp",
     "YieldOp",
     "element_type",
-    "is_tensor",
     "shape_of",
 ]
 

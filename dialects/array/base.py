@@ -30,16 +30,12 @@ from ..syntax import (
     print_results_and_regions,
     require,
 )
-from ..types import rank_of
+from ..types import is_tensor, rank_of
 
 
 @cache
 def tensor_type(element: Attribute, rank: int) -> Attribute:
     return TensorType(element, [DYNAMIC_INDEX] * rank)
-
-
-def is_tensor(value: SSAValue) -> bool:
-    return isinstance(value.type, TensorType)
 
 
 def element_type(shaped: SSAValue) -> Attribute:

@@ -10,8 +10,8 @@ from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.traits import MemoryAllocEffect, MemoryReadEffect, MemoryWriteEffect
 
 from ..syntax import require
-from ..types import dense_strides, is_memref, rank_of, static_extents, static_strides
-from .base import ArrayOp, element_type, is_tensor
+from ..types import dense_strides, is_memref, is_tensor, rank_of, static_extents, static_strides
+from .base import ArrayOp, element_type
 
 
 def _expect_twins(tensor: SSAValue, memref: SSAValue) -> None:

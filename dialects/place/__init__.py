@@ -12,7 +12,7 @@ from xdsl.ir import Dialect
 from .arenas import ArenaOp, CarveOp, WorkerOp
 from .devices import CopyOp, DiscardOp, LaunchOp, OnOp, YieldOp
 from .libraries import GemmOp
-from .spaces import HOST, device_of, is_gpu, on_device
+from .spaces import HOST, device_of, on_device
 from .tasks import AsyncOp, AwaitOp, ForkOp, TokenType
 
 __all__ = [
@@ -32,7 +32,6 @@ __all__ = [
     "WorkerOp",
     "YieldOp",
     "device_of",
-    "is_gpu",
     "on_device",
 ]
 

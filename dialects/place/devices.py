@@ -30,6 +30,7 @@ from xdsl.traits import (
     SymbolTable,
 )
 
+from ...target import is_gpu
 from ..syntax import (
     next_is,
     parse_integers,
@@ -40,7 +41,7 @@ from ..syntax import (
     require,
 )
 from ..types import element_of, is_memref, says_no_more, static_extents
-from .spaces import HOST, device_of, is_gpu
+from .spaces import HOST, device_of
 
 if TYPE_CHECKING:
     from ..kernel import KernelOp

@@ -10,9 +10,10 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
+from ...target import is_gpu
 from ..syntax import parse_operands, parse_text, parse_value, print_operands, require
 from ..types import element_of, static_extents
-from .spaces import HOST, is_gpu
+from .spaces import HOST
 
 
 @irdl_op_definition

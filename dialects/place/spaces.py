@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from typing import cast
 
 from xdsl.dialects.builtin import MemRefType, NoneAttr, StringAttr
 from xdsl.ir import Attribute, SSAValue
 
+from ...target import is_gpu
+
 HOST = "cpu"
-
-
-def is_gpu(name: str) -> bool:
-    return re.fullmatch(r"sim|cuda(:[0-9]+)?", name) is not None
 
 
 def device_of(array: SSAValue | Attribute) -> str:

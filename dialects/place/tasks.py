@@ -22,9 +22,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryWriteEffect, RecursiveMemoryEffect
 
+from ...target import is_gpu
 from ..syntax import next_is, parse_text, parse_value, require
 from .devices import CopyOp, LaunchOp, parse_body, print_body, verify_body
-from .spaces import is_gpu
 
 
 @irdl_attr_definition

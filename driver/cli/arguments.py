@@ -14,6 +14,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...abi import DType
 from .mistakes import Mistake
 
 FORMS = """x.npy; data.npz, for its arrays by name; data.npz:x, for one of them; a literal such as
@@ -106,10 +107,10 @@ def _read(file: str, key: str | None) -> Any:
         raise Mistake(f"cannot read {file}: {reason}") from None
 
 
-def _dtype(name: str) -> np.dtype[Any]:
+def _dtype(name: str) -> DType:
     if name == "bfloat16":
         return np.dtype(import_module("ml_dtypes").bfloat16)
-    dtype: np.dtype[Any] | None = np.dtype(name) if name in np.sctypeDict else None
+    dtype: DType | None = np.dtype(name) if name in np.sctypeDict else None
     if dtype is None or dtype.kind not in "biufc":
         raise Mistake(
             f"`{name}` is not the name of a dtype of numbers, such as float32, int64 or bool"
@@ -117,7 +118,7 @@ def _dtype(name: str) -> np.dtype[Any]:
     return dtype
 
 
-def _random(shape: tuple[int, ...], dtype: np.dtype[Any], random: np.random.Generator) -> Any:
+def _random(shape: tuple[int, ...], dtype: DType, random: np.random.Generator) -> Any:
     """Floats are from 0 to 1, and integers from 0 to 99."""
     if dtype.kind in "biu":
         return random.integers(2 if dtype.kind == "b" else 100, size=shape, dtype=dtype)

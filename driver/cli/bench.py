@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ...abi import DType
 from ...runtime import limits
 from ..dispatch import Kernel
 from . import calls
@@ -113,7 +114,7 @@ def _compare(expected: dict[str, Any], found: dict[str, Any], reference: str) ->
             raise Mistake(f"`{name}` differs from what {reference} gives:\n{b}\nin place of\n{a}")
 
 
-def _floats(outcome: dict[str, Any]) -> set[np.dtype[Any]]:
+def _floats(outcome: dict[str, Any]) -> set[DType]:
     arrays: list[Any] = [np.asarray(value) for value in outcome.values()]
     return {x.real.dtype for x in arrays if "float" in x.real.dtype.name}
 
@@ -136,16 +137,13 @@ def _seconds_a_call(call: calls.Call) -> float:
 
 
 def _is_all_on_cpu(kernel: Any) -> bool:
-    return isinstance(kernel, Kernel) and kernel.variant.source.stage in (
-        "array",
-        "loop",
-        "scheduled",
-    )
+    before_placing = "array", "loop", "scheduled"
+    return isinstance(kernel, Kernel) and kernel.variant.source.stage in before_placing
 
 
 def _shares(kernel: Kernel, seconds: float, outcome: dict[str, Any]) -> dict[str, Any]:
+    from ...analysis.structure import functions
     from ...dialects.loop import ForOp
-    from ...transforms.simplify import functions
     from ..explain_figures import Survey
 
     target, function = kernel.variant.source.target, functions(kernel.variant.at("scheduled"))[0]

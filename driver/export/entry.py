@@ -13,13 +13,12 @@ from string import Formatter
 
 from numpy.lib.array_utils import byte_bounds
 
-from ...abi import MODEST, Array, ErrorSite, Scalar
+from ...abi import MODEST, Array, ErrorSite, Scalar, slots_of
 from ...runtime.arguments import Leaf
 from ...runtime.loader import TYPES
 from ...runtime.stub import start_call
 from ...runtime.stub_arguments import Number, Unpacked, View, type_of
 from ...runtime.stub_guards import guard
-from ...runtime.stub_results import slots_of
 from ...runtime.writer import Writer
 from ..variants import Variant
 from .interface import MESSAGE_BYTES, STATUSES, Interface, Port, status_of

@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-import numpy as np
-
-from ...abi import Array, fields_of, is_number, is_record
+from ...abi import Array, DType, fields_of, is_number, is_record
 from ...dialects.signature import format_signature
 from ...errors import CompileError
 from ...target import Target
@@ -82,7 +79,7 @@ class _Structs:
 
     def __init__(self, prefix: str) -> None:
         self._prefix, self._taken = prefix, {f"{prefix}_release"}
-        self._names: dict[np.dtype[Any], str] = {}
+        self._names: dict[DType, str] = {}
         self._texts: list[str] = []
 
     def __str__(self) -> str:
@@ -92,7 +89,7 @@ class _Structs:
     def type_of(self, port: Port) -> str:
         return self._type(port.name, port.kind.dtype)
 
-    def _type(self, name: str, dtype: np.dtype[Any]) -> str:
+    def _type(self, name: str, dtype: DType) -> str:
         if not is_record(dtype):
             return c_type(dtype)
         if dtype not in self._names:
@@ -101,7 +98,7 @@ class _Structs:
             self._texts.append(f"typedef struct {tag} {{\n{members}}} {tag};\n")
         return self._names[dtype]
 
-    def _members(self, name: str, record: np.dtype[Any]) -> Iterator[str]:
+    def _members(self, name: str, record: DType) -> Iterator[str]:
         fields = sorted((f for f in fields_of(record) if f[1].itemsize), key=lambda f: f[2])
         end, taken = 0, set[str]()
         for field, dtype, offset in fields:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...abi import Array, Constant, Either, Kind, Scalar, Signature, Tuple
+from ...abi import Array, Constant, DType, Either, Kind, Scalar, Signature, Tuple, part_count
 from ...errors import CompileError
 from ...runtime.arguments import Leaf, leaves_of
 from ..variants import Source
@@ -106,9 +106,9 @@ def unique(name: str, taken: set[str]) -> str:
     return name
 
 
-def c_type(dtype: np.dtype[Any]) -> str:
+def c_type(dtype: DType) -> str:
     """Of an element, or of each part of a complex one. C has no 16-bit float but its bits."""
     if dtype.kind in "biu":
         return "bool" if dtype.kind == "b" else f"{dtype.name}_t"
-    size = dtype.itemsize // (2 if dtype.kind == "c" else 1)
+    size = dtype.itemsize // part_count(dtype)
     return {2: "uint16_t", 4: "float", 8: "double"}[size]

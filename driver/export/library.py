@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ...errors import CompileError
 from ...lowering.spelling import symbol
 from ...runtime.loader import text_of_part
-from ...runtime.machine import kernel_object, llvm
+from ...runtime.machine import kernel_object, llvm, parse_in
 from ..options import MOST_THREADS
 from ..variants import Variant
 from .entry import Entry, kernel_symbol
@@ -24,9 +22,9 @@ def object_of(interface: Interface, variants: Sequence[Variant]) -> bytes:
     support = _SUPPORT.read_text().replace("$MOST_THREADS", str(MOST_THREADS))
     parts = [text_of_part(part, target.machine) for part in ("memory", "pool")]
     linux = "true" if "linux" in target.triple else "false"
-    modules = [_parse(t, context) for t in (support.replace("$LINUX", linux), *parts)]
+    modules = [parse_in(context, t) for t in (support.replace("$LINUX", linux), *parts)]
     for number, variant in enumerate(variants):
-        modules.append(module := _parse(variant.code("llvm"), context))
+        modules.append(module := parse_in(context, variant.code("llvm")))
         module.get_function(symbol(variant.source.name)).name = kernel_symbol(number)
     public = {interface.symbol, f"{interface.symbol}_release"}
     used = {function.name for module in modules for function in module.functions}
@@ -34,7 +32,7 @@ def object_of(interface: Interface, variants: Sequence[Variant]) -> bytes:
         raise CompileError(
             f"the exported code calls a function `{clash.pop()}`: choose another name"
         )
-    whole = _parse(Entry(interface, variants).text(), context)
+    whole = parse_in(context, Entry(interface, variants).text())
     for module in modules:
         whole.link_in(module)
     for value in (*whole.functions, *whole.global_variables):
@@ -45,9 +43,3 @@ def object_of(interface: Interface, variants: Sequence[Variant]) -> bytes:
         ):
             value.linkage = "internal"
     return kernel_object(str(whole), target)
-
-
-def _parse(text: str, context: Any) -> Any:
-    module = llvm.parse_assembly(text, context)
-    weakref.finalize(module, id, context)  # a cycle, as in a traceback, might free it first
-    return module

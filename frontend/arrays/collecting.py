@@ -16,6 +16,7 @@ import numpy as np
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Block
 
+from ...abi import DType
 from ..calls import call
 from ..comprehensions import FEW, MOST, by_index, unrolled
 from ..context import Context, Unreachable
@@ -23,7 +24,7 @@ from ..creation import dtype_of
 from ..expressions import evaluate, evaluate_all, evaluate_keywords
 from ..frame import Frame
 from ..operands import definite, items_of
-from ..values import NONE, Array, Constant, DType, Value, integer, scalar_of
+from ..values import NONE, Array, Constant, Value, integer, scalar_of
 from .recipes import intrinsic, recipe
 from .tensors import as_array
 

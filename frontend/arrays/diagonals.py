@@ -18,13 +18,13 @@ from ..casts import cast
 from ..context import Context
 from ..creation import dtype_of, new_shape, order_from
 from ..library import LIBRARY
-from ..operands import index_value, items_of, make_tuple
+from ..operands import has_elements, index_value, make_tuple
 from ..subscripts import store_into
 from ..ufuncs import boolean
-from ..values import NONE, Array, Axis, Constant, Value, has_axes
+from ..values import NONE, Array, Axis, Constant, Value
 from . import reductions, shapes, tensors
 from .recipes import compiled_in, recipe
-from .tensors import Tensor, as_array, combine, convert, generate, read, store
+from .tensors import Tensor, as_array, choose, convert, generate, read, store
 
 _ZERO, _ONE, _C = Constant(0), Constant(1), Constant("C")
 
@@ -96,7 +96,7 @@ def _fill_diagonal(cx: Context, a: Value, val: Value) -> Value:
         shapes.require(cx, is_cube, "all axes must be equally long, not {}", shape)
     extent = sizes.smaller(cx, shape[0], shape[1])
     cells = memory.view(array, [diagonal_axis(array, range(array.ndim), extent)])
-    if has_axes(val) or items_of(cx, val) is not None:
+    if has_elements(cx, val):
         _cycle(cx, cells, val)
     else:
         store_into(cx, cells, val)
@@ -125,7 +125,7 @@ def _triangle(predicate: str, cx: Context, m: Value, k: Value = _ZERO) -> Array:
     cx.check(x.ndim > 0, TypeError, "a triangle needs an array with axes")
     mask = _band(cx, predicate, (*x.shape[:1], *x.shape)[-2:], k)
     zero = cast(cx, _ZERO, Scalar(x.dtype))
-    return store(cx, combine(cx, partial(LIBRARY[np.where], cx), mask, x, zero))
+    return store(cx, choose(cx, mask, x, zero))
 
 
 def _ones_where(
@@ -137,10 +137,8 @@ def _ones_where(
     dtype: Value = NONE,
     order: Value = _C,
 ) -> Array:
-    shape, element = (
-        new_shape(cx, make_tuple([N, N if M == NONE else M])),
-        dtype_of(cx, dtype, float),
-    )
+    shape = new_shape(cx, make_tuple([N, N if M == NONE else M]))
+    element = dtype_of(cx, dtype, float)
     ones = convert(cx, _band(cx, predicate, shape, k), element)
     return store(cx, ones, order_from(cx, order, 2), element)
 

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...abi import native
 from ...dialects.linear import Linear
 from .. import memory, sizes
 from ..context import Context
 from ..creation import dtype_of
 from ..operands import items_of, known, pinned, whole_number
-from ..values import FALSE, NONE, Array, Constant, Value, category, native
+from ..values import FALSE, NONE, Array, Constant, Value, wide_dtype
 from . import elementwise, reductions, shapes, tensors
 from .diagonals import diagonal_axis
 from .picking import along_axis
@@ -121,7 +122,7 @@ def _einsum(
         (extents[letter],) = shapes.broadcast(cx, each, [x.shape for x in given])
     every = [a.dtype for a in (*arrays, target) if a]
     element = native(options.get("dtype") or np.result_type(*every))
-    wide = np.promote_types(element, np.float32) if category(element) == "f" else element
+    wide = wide_dtype(element)
     terms = [
         _Term(tensors.broadcast_to(cx, convert(cx, x, wide), [extents[c] for c in word]), word)
         for x, word in zip(given, words)

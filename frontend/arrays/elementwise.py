@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...abi import Scalar
+from ...abi import DType, Scalar
 from .. import memory
 from ..casts import coerce
 from ..context import Context
@@ -24,14 +24,13 @@ from ..values import (
     TRUE,
     Array,
     Constant,
-    DType,
     Value,
     category,
     python_type,
     scalar_of,
 )
 from . import products, tensors
-from .tensors import Operand, Tensor, as_array, combine, convert, finish, read, store
+from .tensors import Operand, Tensor, as_array, choose, combine, convert, finish, read, store
 
 _K, _SAME_KIND, _UNSAFE = Constant("K"), Constant("same_kind"), Constant("unsafe")
 _ZERO = Constant(0)
@@ -86,8 +85,7 @@ def apply(
             cx.refuse("cannot compile `where=` without `out=`", "give `out=`, or use `np.where`")
         if (mask := read(cx, where)).dtype.kind != "b":
             cx.throw(TypeError(f"cannot cast `where` from {mask.dtype} to bool safely"))
-        choose = partial(LIBRARY[np.where], cx)
-        result = combine(cx, choose, mask, convert(cx, result, target.dtype), target)
+        result = choose(cx, mask, convert(cx, result, target.dtype), target)
     return tensors.deliver(cx, result, target)
 
 

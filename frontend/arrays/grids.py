@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ...abi import Scalar
+from ...abi import Scalar, native
 from ..casts import cast, quietly
 from ..context import Context
 from ..creation import CREATORS, dtype_of, exactly, new_shape
@@ -19,7 +19,7 @@ from ..sizes import ONE
 from ..slices import bounds_of
 from ..subscripts import pick
 from ..ufuncs import kind_of, sample
-from ..values import FALSE, NONE, TRUE, Constant, Value, integer, native
+from ..values import FALSE, NONE, TRUE, Constant, Value, integer
 from . import tensors
 from .picking import along_axis, nonzero
 from .recipes import recipe, refuse, untyped

@@ -77,13 +77,6 @@ def _concatenate(
     return tensors.deliver_exactly(cx, whole, target) if target else store(cx, whole, dtype=element)
 
 
-def _with_axes(array: Array, places: Sequence[int]) -> Array:
-    axes = list(array.axes)
-    for place in places:
-        axes.insert(place, memory.idle_axis(array))
-    return memory.view(array, axes)
-
-
 def _stack(
     cx: Context,
     arrays: Value,
@@ -97,7 +90,7 @@ def _stack(
     for pair in ([memory.shape_of(cx, a) for a in (first, other)] for other in others):
         shapes.require(cx, shapes.same(cx, *pair), "cannot stack shapes {} and {}", *pair)
     along = shapes.axis_of(cx, axis, first.ndim + 1)
-    layers = make_tuple(_with_axes(array, [along]) for array in given)
+    layers = make_tuple(memory.with_idle_axes(array, [along]) for array in given)
     return _concatenate(cx, layers, Constant(along), out, dtype=dtype, casting=casting)
 
 
@@ -115,7 +108,7 @@ _AS_LAYER = [[0, 0, 0], [0, 2], [2]]
 
 
 def _raised(padding: _Padding, array: Array) -> Array:
-    return _with_axes(array, padding[array.ndim]) if array.ndim < len(padding) else array
+    return memory.with_idle_axes(array, padding[array.ndim]) if array.ndim < len(padding) else array
 
 
 def _at_least(padding: _Padding, cx: Context, *arys: Value) -> Value:

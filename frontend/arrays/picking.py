@@ -15,7 +15,7 @@ import numpy as np
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
-from ...abi import Scalar
+from ...abi import DType, Scalar, native
 from ...dialects.array import build
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
@@ -28,9 +28,20 @@ from ..operands import definite, items_of, known, make_tuple, number
 from ..sizes import ONE
 from ..subscripts import locate, picks, spread
 from ..ufuncs import as_numpy
-from ..values import NONE, Array, Constant, DType, Number, Value, integer, native, scalar_of
+from ..values import NONE, Array, Constant, Number, Value, integer, scalar_of
 from . import reductions, reshapes, shapes, tensors
-from .tensors import Tensor, as_array, combine, convert, element, finish, generate, read, store
+from .tensors import (
+    Tensor,
+    as_array,
+    choose,
+    combine,
+    convert,
+    element,
+    finish,
+    generate,
+    read,
+    store,
+)
 
 INDEX, _BOOL = np.dtype(np.int64), np.dtype(np.bool_)
 _ALL, _REST, _RAISE, _LAST = map(Constant, (slice(None), ..., "raise", -1))
@@ -195,7 +206,7 @@ def put(cx: Context, array: Array, subscripts: Sequence[Value], value: Value) ->
     updates, is_mask = convert(cx, read(cx, value), array.dtype), key.dtype == _BOOL and not more
     if is_mask and not updates.ndim:
         mask = tensors.reshape(cx, key, [*key.shape, *[ONE] * (view.ndim - axis - key.ndim)])
-        chosen = combine(cx, partial(LIBRARY[np.where], cx), mask, updates, view)
+        chosen = choose(cx, mask, updates, view)
         return tensors.write(cx, chosen, view)
     if is_mask and len(subscripts) == 1 and key.ndim == array.ndim and updates.ndim > 1:
         cx.throw(TypeError("an assignment through a mask takes a value with at most one axis"))
@@ -285,7 +296,7 @@ def _where(
         return indices_of(cx, condition)
     if y is None:
         cx.throw(ValueError("either both or neither of x and y should be given"))
-    return finish(cx, combine(cx, partial(LIBRARY[np.where], cx), condition, x, y))
+    return finish(cx, choose(cx, condition, x, y))
 
 
 ROWS: dict[str, Callable[..., Value]] = {

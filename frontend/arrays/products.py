@@ -17,7 +17,7 @@ from ..gemm import MISALIGNED, require_matrices
 from ..operands import definite
 from ..reals import Real
 from ..ufuncs import as_numpy
-from ..values import NONE, Array, Number, Value, category, part_dtype
+from ..values import NONE, Array, Number, Value, part_dtype, wide_dtype
 from . import shapes, tensors
 from .tensors import Tensor, combine, convert, read
 
@@ -27,8 +27,7 @@ Word = Sequence[Hashable]
 def contract(cx: Context, inputs: Sequence[Tensor], words: Sequence[Word], result: Word) -> Tensor:
     """As `einsum`, in the common type. Axes with one letter must be known to have one extent."""
     dtype = np.result_type(*(x.dtype for x in inputs))
-    is_half = category(dtype) == "f" and dtype.itemsize == 2
-    wide = np.dtype(np.float32) if is_half else dtype
+    wide = wide_dtype(dtype)
     pairs = [pair for x, word in zip(inputs, words) for pair in zip(word, x.shape, strict=True)]
     extents = dict(reversed(pairs))
     shape = tuple(extents[letter] for letter in result)

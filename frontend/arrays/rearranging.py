@@ -20,9 +20,9 @@ from .. import memory, sizes
 from ..casts import assign
 from ..context import Context
 from ..creation import new_shape
-from ..operands import index_value, items_of, known, make_tuple, number
+from ..operands import has_elements, index_value, items_of, known, make_tuple, number, one_or_more
 from ..sizes import ONE, ZERO
-from ..values import NONE, Array, Axis, Constant, Number, Value, has_axes, integer
+from ..values import NONE, Array, Axis, Constant, Number, Value, integer
 from . import reshapes, shapes
 from .joining import joined
 from .picking import along_axis, take
@@ -60,10 +60,8 @@ def _rolled(cx: Context, x: Tensor, axis: int, shift: Linear) -> Tensor:
         def arm(i: SSAValue, b: Builder) -> Sequence[SSAValue]:
             return [build.extract(b, part, [*at[:axis], i, *at[axis + 1 :]]) for part in x.parts]
 
-        wraps, sources = (
-            b.cmp("slt", at[axis], turn),
-            (b.add(at[axis], back), b.sub(at[axis], turn)),
-        )
+        wraps = b.cmp("slt", at[axis], turn)
+        sources = b.add(at[axis], back), b.sub(at[axis], turn)
         if axis != x.order[-1]:
             return Number(Scalar(x.dtype), tuple(arm(b.select(wraps, *sources), b)))
         return Number(Scalar(x.dtype), tuple(b.branch(wraps, *(partial(arm, i) for i in sources))))
@@ -76,7 +74,7 @@ def _roll(cx: Context, a: Value, shift: Value, axis: Value = NONE) -> Array:
     if axis == NONE:
         flat = _roll(cx, along_axis(cx, array, NONE)[0], shift, Constant(0))
         return reshapes.reshaped(cx, flat, memory.shape_of(cx, array))
-    shifts, axes = ([v] if (items := items_of(cx, v)) is None else items for v in (shift, axis))
+    shifts, axes = (one_or_more(cx, v) for v in (shift, axis))
     count = len(axes) if len(shifts) == 1 else len(shifts)
     cx.check(len(axes) in (1, count), ValueError, "`shift` and `axis` do not broadcast")
     totals: dict[int, Linear] = {}
@@ -108,7 +106,7 @@ _SOURCES: dict[str, Callable[[Builder, SSAValue, SSAValue], SSAValue]] = {
 
 def _pairs(cx: Context, value: Value, rank: int) -> list[list[Value]]:
     """A number, a pair or a pair for each axis, as the last."""
-    rows = [value] if (items := items_of(cx, value)) is None else items
+    rows = one_or_more(cx, value)
     table = [items_of(cx, row) for row in rows]
     pairs = [row for row in table if row is not None] or [rows]
     holds = len(pairs) in (1, rank) and {len(pair) for pair in pairs} in ({1}, {2})
@@ -201,7 +199,7 @@ def _runs(repeats: Any, length: Any) -> Any:
 
 def _repeat(cx: Context, a: Value, repeats: Value, axis: Value = NONE) -> Value:
     array, along = along_axis(cx, a, axis)
-    if has_axes(repeats) or items_of(cx, repeats) is not None:
+    if has_elements(cx, repeats):
         positions = _runs(cx, repeats, integer(memory.extent(cx, array, along)))
         return take(cx, array, positions, Constant(along))
     (count,) = new_shape(cx, repeats)

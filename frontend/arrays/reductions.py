@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
-from ...abi import Scalar
+from ...abi import DType, Scalar, native, part_count
 from ...dialects.array import build
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
@@ -21,7 +21,6 @@ from ..casts import Numeric, cast, coerce, limits, quietly
 from ..context import Context
 from ..creation import dtype_of
 from ..integers import Integers
-from ..library import LIBRARY
 from ..operands import number, pinned
 from ..operators import operate
 from ..reals import Real, is_nan
@@ -33,17 +32,15 @@ from ..values import (
     TRUE,
     Array,
     Constant,
-    DType,
     Number,
     Value,
     category,
     integer,
-    native,
-    part_count,
     part_dtype,
+    wide_dtype,
 )
 from . import shapes, tensors
-from .tensors import Operand, Tensor, combine, convert, read
+from .tensors import Operand, Tensor, choose, combine, convert, read
 
 Step = Callable[[Sequence[Number], Sequence[Number]], Sequence[Number]]
 """From the states and an element of each tensor, the next states."""
@@ -105,10 +102,6 @@ def _count(cx: Context, x: Tensor, axes: Sequence[int]) -> Linear:
     return sizes.product(cx, [x.shape[axis] for axis in axes])
 
 
-def _wide(dtype: DType) -> DType:
-    return np.dtype(np.float32) if category(dtype) == "f" and dtype.itemsize == 2 else dtype
-
-
 def _result_type(cx: Context, function: Callable[..., Any], x: Tensor, dtype: Value) -> DType:
     asked = None if dtype == NONE else native(dtype_of(cx, dtype, None))
     try:
@@ -151,7 +144,7 @@ def total(
     cx: Context, ufunc: np.ufunc, x: Tensor, axes: Sequence[int], initial: Value = NONE
 ) -> Tensor:
     """Reduces, in the tensor's own type. Floats of 16 bits are accumulated in 32."""
-    wide, first = _wide(x.dtype), _identity(cx, ufunc, x.dtype)
+    wide, first = wide_dtype(x.dtype), _identity(cx, ufunc, x.dtype)
     if ufunc.identity is None and initial == NONE:
         message = f"zero-size array to reduction operation {ufunc.__name__} which has no identity"
         cx.check(cx.negate(sizes.equal(cx, _count(cx, x, axes), 0)), ValueError, message)
@@ -183,7 +176,7 @@ def _mask(cx: Context, where: Value, x: Tensor) -> Tensor:
 def _masked(cx: Context, ufunc: np.ufunc, x: Tensor, mask: Tensor) -> Tensor:
     """With the identity in place of each element that is left out."""
     identity = cast(cx, _identity(cx, ufunc, x.dtype), Scalar(x.dtype))
-    return combine(cx, partial(LIBRARY[np.where], cx), mask, x, identity)
+    return choose(cx, mask, x, identity)
 
 
 def _reduce(
@@ -263,7 +256,7 @@ def _accumulate(
     if target and dtype == NONE and ufunc not in _LOGICAL:
         dtype = Constant(np.promote_types(x.dtype, target.dtype))
     x = convert(cx, x, element := _result_type(cx, ufunc.accumulate, x, dtype))
-    x = convert(cx, x, _wide(element)) if ufunc in _FLOAT_EXTREMES else x
+    x = convert(cx, x, wide_dtype(element)) if ufunc in _FLOAT_EXTREMES else x
     is_sum = ufunc is np.add and category(element) in "fc"  # a first -0.0 must stay
     first = Constant(-complex(0, 0)) if is_sum else _identity(cx, ufunc, element)
     start = cast(cx, first, Scalar(x.dtype))
@@ -288,7 +281,7 @@ def _cumulative(
 def divided(cx: Context, x: Tensor, count: Value) -> Tensor:
     """Divides by a real number, and keeps the tensor's type."""
     is_exact = x.dtype.kind in "biu"
-    kind = Scalar(np.dtype(np.float64) if is_exact else _wide(part_dtype(x.dtype)))
+    kind = Scalar(np.dtype(np.float64) if is_exact else wide_dtype(part_dtype(x.dtype)))
     divisor = cast(cx, number(cx, count), kind)
     return convert(cx, combine(cx, partial(as_numpy, cx, np.divide), x, divisor), x.dtype)
 
@@ -311,7 +304,7 @@ def _mean(
 ) -> Value:
     x, target = read(cx, a), tensors.output(cx, out)
     axes, element = shapes.axes_of(cx, axis, x.ndim), _result_type(cx, np.mean, x, dtype)
-    x = convert(cx, x, _wide(element))
+    x = convert(cx, x, wide_dtype(element))
     if where == TRUE:
         result = mean(cx, x, axes)
     else:
@@ -374,7 +367,7 @@ def _position(
     axes = _axes(cx, axis, x) if axis == NONE or not x.ndim else [shapes.axis_of(cx, axis, x.ndim)]
     is_empty = sizes.equal(cx, _count(cx, x, axes), 0)
     cx.check(cx.negate(is_empty), ValueError, "attempt to get the extreme of an empty sequence")
-    x = convert(cx, x, np.dtype(np.uint8) if x.dtype.kind == "b" else _wide(x.dtype))
+    x = convert(cx, x, np.dtype(np.uint8) if x.dtype.kind == "b" else wide_dtype(x.dtype))
     is_real, extents = x.dtype.kind == "f", sizes.values_of(cx, x.shape)
 
     def flat(indices: Sequence[SSAValue]) -> Value:

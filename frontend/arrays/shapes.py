@@ -9,11 +9,11 @@ from typing import TypeAlias
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from xdsl.ir import SSAValue
 
-from ...abi import ERROR_VALUES
+from ...abi import ERROR_VALUES, escaped
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from .. import sizes
-from ..context import Context, Truth, escaped
+from ..context import Context, Truth
 from ..operands import items_of, pinned, whole_number
 from ..sizes import ONE
 from ..values import NONE, Value

@@ -18,7 +18,7 @@ import numpy as np
 from xdsl.dialects.builtin import DenseArrayBase, i64
 from xdsl.ir import Block, Region, SSAValue
 
-from ...abi import Scalar
+from ...abi import DType, Scalar, native, part_count
 from ...dialects import array as ops
 from ...dialects import loop
 from ...dialects.array import build
@@ -29,6 +29,7 @@ from ..branches import is_harmless
 from ..casts import cast
 from ..context import Context, Unreachable
 from ..creation import from_items
+from ..library import LIBRARY
 from ..operands import definite, items_of, number
 from ..sizes import ONE
 from ..ufuncs import kind_of
@@ -36,15 +37,12 @@ from ..values import (
     NONE,
     Array,
     Constant,
-    DType,
     Layout,
     Number,
     Tuple,
     Value,
     describe,
-    native,
     order_of,
-    part_count,
     part_type,
     scalar_of,
 )
@@ -211,6 +209,11 @@ def combine_all(cx: Context, formula: Callable[..., Value], *operands: Operand) 
     results = _fill(cx, block, lambda: formula(*elements))
     shape = shapes.broadcast(cx, [tensor.shape for tensor in tensors])
     return _map(cx, block, results, [broadcast_to(cx, t, shape) for t in tensors], shape)
+
+
+def choose(cx: Context, condition: Operand, x: Operand, y: Operand) -> Tensor:
+    """As `np.where`."""
+    return combine(cx, partial(LIBRARY[np.where], cx), condition, x, y)
 
 
 def take(block: Block, dtype: DType) -> Number:

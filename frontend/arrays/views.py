@@ -12,7 +12,7 @@ import numpy as np
 from .. import memory, sizes
 from ..context import Context
 from ..creation import shape_from
-from ..operands import items_of, make_tuple
+from ..operands import items_of, make_tuple, one_or_more
 from ..sizes import ONE
 from ..values import NONE, Array, Constant, Value, integer
 from . import shapes
@@ -74,11 +74,8 @@ def _expand_dims(cx: Context, a: Value, axis: Value) -> Array:
     array = as_array(cx, a)
     if axis == NONE:
         cx.throw(TypeError("an axis must be an integer, not None"))
-    count = 1 if (items := items_of(cx, axis)) is None else len(items)
-    axes = list(array.axes)
-    for place in sorted(shapes.axes_of(cx, axis, array.ndim + count)):
-        axes.insert(place, memory.idle_axis(array))
-    return memory.view(array, axes)
+    rank = array.ndim + len(one_or_more(cx, axis))
+    return memory.with_idle_axes(array, sorted(shapes.axes_of(cx, axis, rank)))
 
 
 def _squeeze(cx: Context, a: Value, axis: Value = NONE) -> Array:

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from .. import memory, sizes
 from ..context import Context
 from ..creation import shape_from
-from ..operands import items_of
+from ..operands import one_or_more
 from ..values import NONE, Array, Value
 from . import shapes
 from .recipes import recipe, refuse
@@ -22,7 +22,7 @@ from .tensors import as_array
 def _windows(cx: Context, x: Value, window_shape: Value, axis: Value = NONE) -> Array:
     """A window's axis takes the same steps as the axis that it slides along."""
     array, widths = as_array(cx, x), shape_from(cx, window_shape)
-    named = [axis] if (items := items_of(cx, axis)) is None else items
+    named = one_or_more(cx, axis)
     along = (
         range(array.ndim) if axis == NONE else [shapes.axis_of(cx, n, array.ndim) for n in named]
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any, TypeAlias
 
@@ -12,12 +12,15 @@ from xdsl.dialects import arith, llvm, math, vector
 from xdsl.dialects.builtin import IntegerType, bf16, f16, f32, f64, i1, i64
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 
+from ...abi import DType
 from ...dialects.builder import Builder, constant_of, integer_of
 from ...dialects.linear import Linear
-from ...dialects.types import bits_of, element_of, is_float, lanes_of
+from ...dialects.types import element_of, is_float, lanes_of
+from ..casts import widened
+from ..integers import Integers
+from ..reals import Real, floored_quotient, floored_remainder
 from .context import fail
 
-DType: TypeAlias = "np.dtype[Any]"
 Rule: TypeAlias = "type[Operation] | Callable[..., SSAValue] | None"
 
 BOOL, INT, FLOAT = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
@@ -53,143 +56,70 @@ def family(dtype: DType) -> int:
 
 def convert(b: Builder, value: SSAValue, old: DType, new: DType) -> SSAValue:
     """As `astype` does."""
-    source, target, signed = type_of(old), type_of(new), old.kind == "i"
-    if source == target:
-        return value
-    if new == BOOL:
-        return b.cmp("une" if is_float(source) else "ne", value, 0)
-    widens = bits_of(source) < bits_of(target)
-    match is_float(source), is_float(target):
-        case True, True if bits_of(source) == bits_of(target):
-            return b.apply(arith.TruncFOp, b.apply(arith.ExtFOp, value, to=f32), to=target)
-        case True, True:
-            kind = arith.ExtFOp if widens else arith.TruncFOp
-        case True, False:
-            kind = arith.FPToSIOp if new.kind == "i" else arith.FPToUIOp
-        case False, True:
-            kind = arith.SIToFPOp if signed else arith.UIToFPOp
-        case False, False:
-            kind = (arith.ExtSIOp if signed else arith.ExtUIOp) if widens else arith.TruncIOp
-    return b.apply(kind, value, to=target)
+    if new == BOOL and old != BOOL:
+        return b.cmp("une" if is_float(value.type) else "ne", value, 0)
+    integer = new if is_float(value.type) else old
+    return b.convert(value, type_of(new), signed=integer.kind == "i")
 
 
-def _by_nonzero(kind: type[Operation]) -> Callable[..., SSAValue]:
-    """An unsigned division, which gives 0 for a divisor of 0 as NumPy's does."""
+def _of_integers(formula: Callable[..., SSAValue]) -> tuple[Rule, Rule]:
+    """For signed and unsigned ones, as in a jitted function."""
 
-    def divide(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-        if integer_of(y):
-            return b.apply(kind, x, y)
-        return b.select(b.cmp("eq", y, 0), 0, b.apply(kind, x, b.apply(arith.MaxUIOp, y, 1)))
+    def rule(signed: bool, b: Builder, *values: SSAValue) -> SSAValue:
+        return formula(Integers(b, signed), *values)
 
-    return divide
+    return partial(rule, True), partial(rule, False)
 
 
-def _floor_divide(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-    if (known := integer_of(y) or 0) > 0:
-        if known.bit_count() == 1:
-            return b.apply(arith.ShRSIOp, x, known.bit_length() - 1)
-        return b.apply(arith.FloorDivSIOp, x, y)
-    awkward = b.cmp("ule", b.add(y, 1), 1)  # by 0 or -1, for which the product is the answer
-    return b.select(awkward, b.mul(x, y), b.apply(arith.FloorDivSIOp, x, b.select(awkward, 1, y)))
+def _power_of_two(integers: Integers, value: SSAValue) -> int | None:
+    """The exponent. Kernels are analysed as they are built, and shifts and masks say the most."""
+    known = (integer_of(value) or 0) if integers.signed else 0
+    return known.bit_length() - 1 if known > 0 and known.bit_count() == 1 else None
 
 
-def _remainder(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-    if (known := integer_of(y) or 0) > 0 and known.bit_count() == 1:
-        return b.and_(x, known - 1)
-    rest = b.sub(x, b.mul(_floor_divide(b, x, y), y))
-    return rest if known else b.select(b.cmp("eq", y, 0), 0, rest)
+def _floor_divide(integers: Integers, x: SSAValue, y: SSAValue) -> SSAValue:
+    if (bits := _power_of_two(integers, y)) is None:
+        return integers.floor_divide(x, y)
+    return integers.b.apply(arith.ShRSIOp, x, bits)
 
 
-def _signed_fmod(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-    return b.apply(arith.RemSIOp, x, b.select(b.cmp("ule", b.add(y, 1), 1), 1, y))
+def _remainder(integers: Integers, x: SSAValue, y: SSAValue) -> SSAValue:
+    if (bits := _power_of_two(integers, y)) is None:
+        return integers.remainder(x, y)
+    return integers.b.and_(x, (1 << bits) - 1)
 
 
-def _in_single(formula: Callable[..., SSAValue]) -> Callable[..., SSAValue]:
+def _from_fmod(formula: Callable[[Real, Real, Real], Real]) -> Rule:
     """NumPy rounds a function of 16-bit floats once, at its end."""
 
-    def rule(b: Builder, *values: SSAValue) -> SSAValue:
-        if bits_of(values[0].type) > 16:
-            return formula(b, *values)
-        result = formula(b, *(b.apply(arith.ExtFOp, value, to=f32) for value in values))
-        return b.apply(arith.TruncFOp, result, to=element_of(values[0].type))
+    def rule(b: Builder, dividend: SSAValue, divisor: SSAValue) -> SSAValue:
+        x, y = Real(b, widened(b, dividend)), Real(b, widened(b, divisor))
+        return b.convert(formula(x, y, x.apply(llvm.FRemOp, y)).value, element_of(dividend.type))
 
     return rule
 
 
-def _fmod(b: Builder, x: SSAValue, y: SSAValue) -> tuple[SSAValue, SSAValue]:
-    """C's remainder, and whether its sign is not the divisor's."""
-    rest = b.apply(llvm.FRemOp, x, y)
-    opposite = b.apply(arith.XOrIOp, b.cmp("olt", rest, 0), b.cmp("olt", y, 0))
-    return rest, b.and_(b.cmp("one", rest, 0), opposite)
-
-
-@_in_single
-def _float_remainder(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-    rest, opposite = _fmod(b, x, y)
-    return b.apply(math.CopySignOp, b.select(opposite, b.apply(arith.AddfOp, rest, y), rest), y)
-
-
-@_in_single
-def _float_floor_divide(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-    rest, opposite = _fmod(b, x, y)
-    near, ratio = (b.apply(arith.DivfOp, top, y) for top in (b.apply(arith.SubfOp, x, rest), x))
-    near = b.select(opposite, b.apply(arith.SubfOp, near, 1), near)
-    whole = b.apply(math.FloorOp, near)
-    fell_short = b.cmp("ogt", b.apply(arith.SubfOp, near, whole), 0.5)
-    whole = b.select(fell_short, b.apply(arith.AddfOp, whole, 1), whole)
-    return b.select(b.cmp("oeq", y, 0), ratio, b.apply(math.CopySignOp, whole, ratio))
-
-
-def _shift(kind: type[Operation]) -> Callable[..., SSAValue]:
-    """By the width or more, every bit is shifted out."""
-
-    def shift(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-        last, known = bits_of(x.type) - 1, integer_of(y)
-        if known is not None and 0 <= known <= last:
-            return b.apply(kind, x, y)
-        if kind is arith.ShRSIOp:
-            return b.apply(kind, x, b.apply(arith.MinUIOp, y, last))
-        return b.select(b.cmp("ule", y, last), b.apply(kind, x, y), 0)
-
-    return shift
-
-
 def _square(b: Builder, x: SSAValue) -> SSAValue:
-    return b.apply(arith.MulfOp if is_float(x.type) else arith.MuliOp, x, x)
+    return b.apply(arith.MulfOp, x, x)
+
+
+def _integer_power(integers: Integers, x: SSAValue, y: SSAValue) -> SSAValue:
+    if (exponent := integer_of(y)) is None or exponent < 0:
+        fail("the exponent of an integer must be a Python integer, from 0 up")
+    return integers.power(x, y)
 
 
 def _power(b: Builder, x: SSAValue, y: SSAValue) -> SSAValue:
-    if is_float(x.type):
-        return _square(b, x) if constant_of(y) == 2 else b.apply(math.PowFOp, x, y)
-    if (exponent := integer_of(y)) is None or exponent < 0:
-        fail("the exponent of an integer must be a Python integer, from 0 up")
-    result = b.const(1, x.type)
-    for digit in f"{exponent:b}":
-        result = b.mul(_square(b, result), x) if digit == "1" else _square(b, result)
-    return result
-
-
-def _sign(b: Builder, x: SSAValue) -> SSAValue:
-    if not is_float(x.type):
-        return b.max(b.min(x, 1), -1)
-    unit = b.apply(math.CopySignOp, 1, x)
-    return b.select(b.cmp("one", x, 0), unit, b.apply(math.AbsFOp, x))
-
-
-def _at_most_one(b: Builder, x: SSAValue) -> SSAValue:
-    return b.apply(arith.MinUIOp, x, 1)
+    return _square(b, x) if constant_of(y) == 2 else b.apply(math.PowFOp, x, y)
 
 
 def _same(_: Builder, x: SSAValue) -> SSAValue:
     return x
 
 
-def _negate(b: Builder, x: SSAValue) -> SSAValue:
-    return b.sub(0, x)
-
-
-def _absolute(b: Builder, x: SSAValue) -> SSAValue:
-    return b.max(x, b.sub(0, x))
+def _sign(b: Builder, x: SSAValue) -> SSAValue:
+    unit = b.apply(math.CopySignOp, 1, x)
+    return b.select(b.cmp("one", x, 0), unit, b.apply(math.AbsFOp, x))
 
 
 _OF_FLOATS: dict[str, type[Operation]] = {
@@ -226,25 +156,25 @@ RULES: dict[str, tuple[Rule, Rule, Rule, Rule]] = {
     "add": (arith.AddiOp, arith.AddiOp, arith.AddfOp, None),
     "subtract": (arith.SubiOp, arith.SubiOp, arith.SubfOp, None),
     "multiply": (arith.MuliOp, arith.MuliOp, arith.MulfOp, None),
-    "floor_divide": (_floor_divide, _by_nonzero(arith.DivUIOp), _float_floor_divide, None),
-    "remainder": (_remainder, _by_nonzero(arith.RemUIOp), _float_remainder, None),
-    "fmod": (_signed_fmod, _by_nonzero(arith.RemUIOp), llvm.FRemOp, None),
-    "power": (_power, _power, _power, None),
-    "square": (_square, _square, _square, None),
-    "sign": (_sign, _at_most_one, _sign, None),
+    "floor_divide": (*_of_integers(_floor_divide), _from_fmod(floored_quotient), None),
+    "remainder": (*_of_integers(_remainder), _from_fmod(floored_remainder), None),
+    "fmod": (*_of_integers(Integers.fmod), llvm.FRemOp, None),
+    "power": (*_of_integers(_integer_power), _power, None),
+    "square": (*_of_integers(Integers.square), _square, None),
+    "sign": (*_of_integers(Integers.sign), _sign, None),
     "positive": (_same, _same, _same, None),
     "fmin": (arith.MinSIOp, arith.MinUIOp, arith.MinnumfOp, None),
     "fmax": (arith.MaxSIOp, arith.MaxUIOp, arith.MaxnumfOp, None),
     "minimum": (arith.MinSIOp, arith.MinUIOp, arith.MinimumfOp, None),
     "maximum": (arith.MaxSIOp, arith.MaxUIOp, arith.MaximumfOp, None),
-    "negative": (_negate, _negate, arith.NegfOp, None),
-    "absolute": (_absolute, _same, math.AbsFOp, None),
+    "negative": (*_of_integers(Integers.negative), arith.NegfOp, None),
+    "absolute": (*_of_integers(Integers.absolute), math.AbsFOp, None),
     "bitwise_and": (arith.AndIOp, arith.AndIOp, None, arith.AndIOp),
     "bitwise_or": (arith.OrIOp, arith.OrIOp, None, arith.OrIOp),
     "bitwise_xor": (arith.XOrIOp, arith.XOrIOp, None, arith.XOrIOp),
     "invert": (Builder.not_, Builder.not_, None, Builder.not_),
-    "left_shift": (_shift(arith.ShLIOp), _shift(arith.ShLIOp), None, None),
-    "right_shift": (_shift(arith.ShRSIOp), _shift(arith.ShRUIOp), None, None),
+    "left_shift": (*_of_integers(Integers.left_shift), None, None),
+    "right_shift": (*_of_integers(Integers.right_shift), None, None),
     "logical_and": (None, None, None, arith.AndIOp),
     "logical_or": (None, None, None, arith.OrIOp),
     "logical_xor": (None, None, None, arith.XOrIOp),

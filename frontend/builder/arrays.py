@@ -8,9 +8,10 @@ from typing import Any, NoReturn, cast
 
 from xdsl.ir import BlockArgument, SSAValue
 
+from ...abi import DType
 from ...dialects import kernel, mma
 from ...dialects.kernel.build import storage
-from .arithmetic import BOOL, DType, distance, dtype_of, linear, type_of
+from .arithmetic import BOOL, distance, dtype_of, linear, type_of
 from .context import builder, current, emit, fail, in_kernel
 from .mistakes import NotANumber
 from .values import (

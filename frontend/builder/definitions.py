@@ -14,13 +14,14 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from ... import abi
+from ...abi import DType, escaped
 from ...dialects import loop
 from ...dialects.builder import Builder
 from ...dialects.kernel import GridOp, KernelOp, integers
 from ...dialects.signature import SIGNATURE, format_signature
 from ...dialects.types import memref_type
 from ...stack import compiling
-from .arithmetic import BOOL, INT, DType, dtype_of, type_of
+from .arithmetic import BOOL, INT, dtype_of, type_of
 from .arrays import Array, element_dtype
 from .context import CURRENT, Context, Level, current, fail, in_kernel
 from .hosts import finish
@@ -113,7 +114,7 @@ def _arguments(parameters: dict[str, Any]) -> list[Value | Array]:
         here, value = f"{name}.shape[{axis}]", Value(b.dim(memref, axis), INT, abi.MODEST)
         there, first = named.setdefault(size, (here, value))
         if first is not value:
-            message = f"{there} is {{0}} and {here} is {{1}}, but both are `{_literal(size)}`"
+            message = f"{there} is {{0}} and {here} is {{1}}, but both are `{escaped(size)}`"
             _check(first == value, message, first, value)
         return first
 
@@ -128,10 +129,6 @@ def _arguments(parameters: dict[str, Any]) -> list[Value | Array]:
         else:
             arguments.append(Value(argument, p))
     return arguments
-
-
-def _literal(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
 
 
 def _on_host(value: SSAValue) -> SSAValue:
@@ -158,7 +155,7 @@ def _check(condition: Any, message: str, *values: Value) -> None:
 
 def require(condition: Any, message: str) -> None:
     """Raises ValueError unless the condition holds. In a kernel, the host checks it first."""
-    _check(condition, _literal(str(message)))
+    _check(condition, escaped(str(message)))
 
 
 def grid(x: Any, y: Any = 1, z: Any = 1) -> None:

@@ -16,6 +16,7 @@ from ...dialects.kernel import KernelOp
 from ...dialects.loop import Access, AllocOp, DimOp, StoreOp
 from ...dialects.signature import SIGNATURE, parse_signature, text_of
 from ...dialects.types import element_of, is_memref, memref_type, static_extents, static_strides
+from ...target import is_gpu
 from ..gemm import require_matrices
 from ..on import on as check_device
 from .arithmetic import type_of
@@ -42,7 +43,7 @@ def _device(name: Any, *others: str) -> str:
         check_device(name)
     except ValueError as error:
         fail(str(error))
-    return name if place.is_gpu(name) or name in others else fail(f"{name!r} is not a GPU")
+    return name if is_gpu(name) or name in others else fail(f"{name!r} is not a GPU")
 
 
 def _whole(array: Any) -> SSAValue:

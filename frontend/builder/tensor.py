@@ -12,8 +12,8 @@ import numpy as np
 from xdsl.dialects.builtin import i32
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
+from ...abi import DType
 from ...dialects import mma
-from .arithmetic import DType
 from .arrays import Array
 from .context import Level, current, emit, fail, reported
 from .values import Operand, Value, as_value, scalar, static

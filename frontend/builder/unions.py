@@ -9,9 +9,10 @@ import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, StringAttr, i64
 from xdsl.ir import SSAValue
 
+from ...abi import DType
 from ...dialects import union as ops
 from ...dialects.types import bits_of
-from .arithmetic import INT, DType, dtype_of, type_of
+from .arithmetic import INT, dtype_of, type_of
 from .arrays import Array
 from .context import builder, fail, reported
 from .values import Operand, Value, apply, as_value, scalar

@@ -12,9 +12,10 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
+from ...abi import DType
 from ...dialects.builder import integer_of
 from ...dialects.types import bits_of, is_float, lanes_of
-from .arithmetic import BOOL, FLOAT, INT, DType, compute, convert, dtype_of, family, type_of
+from .arithmetic import BOOL, FLOAT, INT, compute, convert, dtype_of, family, type_of
 from .context import builder, current, fail
 from .mistakes import NotANumber
 

@@ -10,13 +10,13 @@ from typing import Any, NoReturn
 import numpy as np
 from xdsl.ir import SSAValue
 
-from ...abi import MODEST
+from ...abi import MODEST, DType
 from ...dialects.array import build, shape_of
 from ...dialects.array.build import Values
 from ...dialects.builder import Builder
 from ...dialects.loop import Access
 from ...dialects.types import rank_of, static_extents
-from .arithmetic import FLOAT, INT, DType
+from .arithmetic import FLOAT, INT
 from .arrays import Array
 from .context import Level, builder, current, fail
 from .definitions import require

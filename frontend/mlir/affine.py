@@ -79,7 +79,7 @@ def _if(r: Raiser, op: Operation) -> Values:
         for operands in [r.each(op.operands)]
         for c in set.constraints
     ]
-    return control.branch(r, op, buffers.all_of(r.b, tests))
+    return control.branch(r, op, r.b.all(tests))
 
 
 def _parallel(r: Raiser, op: Operation) -> Values:

@@ -12,11 +12,11 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ...dialects import loop
 from ...dialects.builder import Builder, integer_of
-from ...dialects.types import element_of, memref_type, rank_of, static_extents
-from .buffers import all_of, copy, load, nest, require_equal, shape_of, store, take
+from ...dialects.types import element_of, is_tensor, memref_type, rank_of, static_extents
+from .buffers import copy, load, nest, require_equal, shape_of, store, take
 from .control import inline
 from .generic import field, integers, mixed, name_of, segments
-from .raiser import Raiser, Rule, Values, is_array, is_tensor
+from .raiser import Raiser, Rule, Values, is_array
 from .scalars import combine
 
 _MOST_STORES = 16
@@ -137,8 +137,8 @@ def _view(
             b.cmp("ult", last, extent),
             b.cmp("sle", size, extent),
         ]
-        tests.append(b.or_(b.cmp("eq", size, 0), all_of(b, [*within, modest])))
-    fits = all_of(b, tests)
+        tests.append(b.or_(b.cmp("eq", size, 0), b.all([*within, modest])))
+    fits = b.all(tests)
     b.check(fits, "IndexError", "a slice reaches outside its array")
     extents = [b.select(fits, sizes[axis], 0) for axis in kept]
     known = all(integer_of(step) is not None for step in steps)
@@ -184,7 +184,7 @@ def _reshaped(r: Raiser, op: Operation, extents: Values) -> Values:
     one, shape = b.const(1), shape_of(b, array)
     size, whole = reduce(b.mul, extents, one), reduce(b.mul, shape, one)
     tests = [b.cmp("ule", extent, b.max(whole, 1 << 31)) for extent in extents]
-    fits = all_of(b, [b.cmp("eq", size, whole), *tests])
+    fits = b.all([b.cmp("eq", size, whole), *tests])
     b.check(fits, "ValueError", "cannot reshape {0} elements to {1}", whole, size)
     possible = b.create(loop.CanReshapeOp, [array, *extents], [i1]).result
     b.check(possible, "ValueError", f"{name_of(op)} needs an array with no gaps, in C order")
@@ -220,7 +220,7 @@ def _place(r: Raiser, part: SSAValue, whole: SSAValue, starts: Values) -> None:
 def _pad(r: Raiser, op: Operation) -> Values:
     b, source, sides = r.b, r(op.operands[0]), zip(("static_low", "static_high"), segments(op)[1:])
     low, high = (r.each(mixed(integers(field(op, name)), given)) for name, given in sides)
-    b.check(all_of(b, [b.cmp("sge", n, 0) for n in low + high]), "ValueError", "negative padding")
+    b.check(b.all([b.cmp("sge", n, 0) for n in low + high]), "ValueError", "negative padding")
     extents = [reduce(b.add, sizes) for sizes in zip(low, shape_of(b, source), high, strict=True)]
     (padded,) = _generated(r, b.alloc(element_of(source.type), extents), op.regions[0])
     _place(r, source, padded, low)

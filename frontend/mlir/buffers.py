@@ -6,7 +6,7 @@ later, and else works on a copy.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import cast
 
 from xdsl.dialects import arith
@@ -15,9 +15,9 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects import loop
 from ...dialects.builder import Builder
-from ...dialects.types import element_of, is_memref, memref_type, rank_of
+from ...dialects.types import element_of, is_memref, is_tensor, memref_type, rank_of
 from .generic import name_of
-from .raiser import Raiser, Values, is_tensor
+from .raiser import Raiser, Values
 
 
 def shape_of(b: Builder, array: SSAValue) -> list[SSAValue]:
@@ -96,7 +96,3 @@ def _any_layout(b: Builder, value: SSAValue) -> SSAValue:
     unknown = [None] * rank_of(value)
     type = memref_type(element_of(value.type), unknown, unknown)
     return value if type == value.type else b.create(loop.CastOp, [value], [type]).result
-
-
-def all_of(b: Builder, conditions: Sequence[SSAValue]) -> SSAValue:
-    return b.all(conditions)

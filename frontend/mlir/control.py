@@ -12,7 +12,6 @@ from ...dialects.builder import Builder
 from .buffers import handed_on
 from .generic import field, integers, mixed, segments
 from .raiser import Raiser, Rule, Values
-from .scalars import convert
 
 Bounds = tuple[SSAValue, SSAValue, SSAValue]
 
@@ -29,12 +28,12 @@ def loops(
     if len(outer) == len(bounds):
         return body(outer, first)
     old, b = block.args[len(outer)], r.b
-    start, stop, step = (convert(b, bound, i64) for bound in bounds[len(outer)])
+    start, stop, step = (b.convert(bound, i64) for bound in bounds[len(outer)])
     b.check(b.cmp("sgt", step, 0), "ValueError", "the step of a loop is {0}", step)
     name = (old.name_hint or "").strip("_")
     op = b.loop(start, stop, b.max(step, 1), first, name if name.isidentifier() else "i")
     with r.building(b.inside(op.block)):
-        counter = convert(r.b, op.counter, r.scalar(old.type))
+        counter = r.b.convert(op.counter, r.scalar(old.type))
         r.b.end(loops(r, block, bounds, op.carried, body, [*outer, counter]))
     return op.results
 

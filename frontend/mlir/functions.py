@@ -15,10 +15,11 @@ from xdsl.utils.exceptions import VerifyException
 from ... import limits
 from ...dialects.builder import Builder
 from ...dialects.signature import DEFAULTS, TF32
+from ...dialects.types import is_tensor
 from ...errors import CompileError
 from . import affine, arrays, control, linalg, scalars
 from .generic import field, name_of
-from .raiser import Raiser, Rule, Values, is_tensor
+from .raiser import Raiser, Rule, Values
 
 
 def raise_functions(module: ModuleOp, functions: Sequence[func.FuncOp], math: str) -> None:
@@ -112,10 +113,6 @@ def _rule_for(name: str) -> Rule | None:
         return RULES[name]
     if scalars.is_scalar_op(name):
         return scalars.elementwise
-    return (
-        linalg.structured
-        if name.startswith("linalg.")
-        else _as_it_is
-        if name[:3] == "tr_"
-        else None
-    )
+    if name.startswith("linalg."):
+        return linalg.structured
+    return _as_it_is if name.startswith("tr_") else None

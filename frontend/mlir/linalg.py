@@ -9,14 +9,14 @@ from xdsl.dialects.builtin import MemRefType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
-from ...dialects.types import is_float, rank_of
+from ...dialects.types import is_float, is_tensor, rank_of
 from . import buffers
 from .affine import evaluate
 from .control import inline
 from .generic import SEGMENTS, field, integers, name_of, segments
 from .named import FUNCTIONS, named_op
-from .raiser import Raiser, Values, is_array, is_tensor
-from .scalars import apply, compute, convert
+from .raiser import Raiser, Values, is_array
+from .scalars import apply, compute
 
 
 def structured(r: Raiser, op: Operation) -> Values:
@@ -132,7 +132,7 @@ def _named_body(r: Raiser, body: str, given: Values, old: SSAValue, signed: bool
         return apply(r, _function(name, old.type), *operands)
 
     def cast(value: SSAValue) -> SSAValue:
-        return convert(r.b, value, old.type, signed=signed)
+        return r.b.convert(value, old.type, signed=signed)
 
     match body.split():
         case ["cast"]:

@@ -25,10 +25,6 @@ _FLOATS = (builtin.f16, builtin.bf16, builtin.f32, builtin.f64)
 _TERMINATORS = (".yield", ".return", ".condition", "scf.reduce", ".in_parallel")
 
 
-def is_tensor(value: SSAValue) -> bool:
-    return isinstance(value.type, TensorType)
-
-
 def is_array(value: SSAValue) -> bool:
     return isinstance(value.type, TensorType | MemRefType)
 

@@ -10,12 +10,14 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import MemRefType, f64
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from ...abi import escaped
 from ...dialects.builder import RELAXED, Builder
-from ...dialects.types import bits_of, is_float
+from ...dialects.types import bits_of, is_tensor
 from ..fmod import fmod
+from ..integers import Integers
 from . import buffers
 from .generic import field, name_of
-from .raiser import Raiser, Values, is_tensor
+from .raiser import Raiser, Values
 
 _KINDS = {kind.name: kind for dialect in (arith.Arith, math.Math) for kind in dialect.operations}
 
@@ -92,21 +94,6 @@ def _divisor(b: Builder, dividend: SSAValue, divisor: SSAValue, *, signed: bool)
     return b.select(fine, divisor, 1)
 
 
-def convert(b: Builder, value: SSAValue, to: Attribute, *, signed: bool = True) -> SSAValue:
-    if value.type == to:
-        return value
-    wider = bits_of(to) > bits_of(value.type)
-    if is_float(value.type) and is_float(to):
-        value = convert(b, value, f64) if bits_of(to) == bits_of(value.type) else value
-        return b.apply(arith.ExtFOp if wider else arith.TruncFOp, value, to=to)
-    if is_float(value.type):
-        return b.apply(arith.FPToSIOp if signed else arith.FPToUIOp, value, to=to)
-    if is_float(to):
-        return b.apply(arith.SIToFPOp if signed else arith.UIToFPOp, value, to=to)
-    extend = arith.ExtSIOp if signed else arith.ExtUIOp
-    return b.apply(extend if wider else arith.TruncIOp, value, to=to)
-
-
 def combine(r: Raiser, kind: Attribute, a: SSAValue, c: SSAValue) -> SSAValue:
     """As `memref.atomic_rmw` and `affine.parallel` name their ops."""
     name = kind_name(kind)
@@ -117,17 +104,15 @@ def kind_name(kind: Any) -> str:
     return kind.data if kind.name == "string" else _ATOMIC_KINDS[int(kind.value.data)]
 
 
-def _integer_power(r: Raiser, base: SSAValue, exponent: SSAValue, type: Attribute) -> SSAValue:
-    def square(b: Builder, state: Values) -> Values:
-        left, factor, power = state
-        odd = b.cmp("ne", b.and_(left, 1), 0)
-        halved = b.apply(arith.ShRUIOp, left, 1)
-        return halved, b.mul(factor, factor), b.select(odd, b.mul(power, factor), power)
-
-    b, first = r.b, [exponent, base, r.b.const(1, type)]
-    power = b.repeat(first, lambda b, state: (b.cmp("ne", state[0], 0), state), square)[2]
-    unit = b.or_(b.cmp("eq", base, 1), b.cmp("eq", base, -1))
-    return b.select(b.or_(b.cmp("sge", exponent, 0), unit), power, 0)
+def _integer_power(r: Raiser, base: SSAValue, exponent: SSAValue, _: Attribute) -> SSAValue:
+    """Below zero, the exponent matters only to a base of 1 or -1, and only by being odd."""
+    b = r.b
+    is_natural, is_unit = (
+        b.cmp("sge", exponent, 0),
+        b.or_(b.cmp("eq", base, 1), b.cmp("eq", base, -1)),
+    )
+    power = Integers(b, signed=False).power(base, exponent)
+    return b.select(b.or_(is_natural, is_unit), power, 0)
 
 
 def _rsqrt(r: Raiser, x: SSAValue, type: Attribute) -> SSAValue:
@@ -135,13 +120,13 @@ def _rsqrt(r: Raiser, x: SSAValue, type: Attribute) -> SSAValue:
 
 
 def _float_power(r: Raiser, x: SSAValue, exponent: SSAValue, type: Attribute) -> SSAValue:
-    power = apply(r, "math.powf", convert(r.b, x, f64), convert(r.b, exponent, f64))
-    return convert(r.b, power, type)
+    power = apply(r, "math.powf", r.b.convert(x, f64), r.b.convert(exponent, f64))
+    return r.b.convert(power, type)
 
 
 def _index_cast(signed: bool) -> Callable[..., SSAValue]:
     def cast(r: Raiser, value: SSAValue, type: Attribute) -> SSAValue:
-        return convert(r.b, value, type, signed=signed)
+        return r.b.convert(value, type, signed=signed)
 
     return cast
 
@@ -163,5 +148,5 @@ _EXPANSIONS: dict[str, Callable[..., SSAValue]] = {
 def assertion(r: Raiser, op: Operation) -> Values:
     message = field(op, "msg").data
     text = message.decode(errors="replace") if isinstance(message, bytes) else message
-    r.b.check(r(op.operands[0]), "AssertionError", text.replace("{", "{{").replace("}", "}}"))
+    r.b.check(r(op.operands[0]), "AssertionError", escaped(text))
     return []

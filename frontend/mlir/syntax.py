@@ -26,9 +26,9 @@ from xdsl.parser import Parser
 from xdsl.parser.affine_parser import AffineParser
 
 from ...dialects.syntax import next_is, parse_operands, parse_value
+from ...dialects.types import is_tensor
 from .generic import SEGMENTS
 from .named import named_op
-from .raiser import is_tensor
 
 _T = TypeVar("_T")
 _INDEX = IndexType()

@@ -19,6 +19,7 @@ from ...dialects import place
 from ...dialects.builder import Builder
 from ...dialects.llvm import POINTER
 from ...dialects.types import bytes_of, is_memref, static_extents, static_strides
+from ...target import is_gpu
 from ...transforms.patterns import Patterns, Replacement, erase
 from ...transforms.regions import inline
 from .. import instructions as ll
@@ -77,7 +78,7 @@ def _copy(op: place.CopyOp, b: Builder) -> Replacement:
 
 @_REQUESTS.on(place.GemmOp)
 def _gemm(op: place.GemmOp, b: Builder) -> Replacement:
-    on_gpu = place.is_gpu(op.device)
+    on_gpu = is_gpu(op.device)
     if any((place.device_of(array) != place.HOST) != on_gpu for array in op.operands):
         raise LoweringError.at(op, "tr-insert-copies must run first")
     values = [bytes_of(op.product.type), *MEMREFS.flatten(b, op.operands)]

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
+
+from ...target import is_gpu
 
 if TYPE_CHECKING:
     from .base import Device
 
-NAMES = re.compile(r"cpu|sim|cuda(:[0-9]{1,4})?")
-
 
 def device_named(name: str) -> Device[Any]:
     """Plain "cuda" is CuPy's current device. Raises `DeviceError` if there is no such GPU."""
-    if not NAMES.fullmatch(name):
+    if name != "cpu" and not is_gpu(name):
         raise ValueError(f"there is no device {name!r}: choose 'cpu', 'sim', 'cuda' or 'cuda:N'")
     if name in ("cpu", "sim"):
         return _local(name)

@@ -15,9 +15,9 @@ from typing import Any, Generic, Literal, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from ...abi import DType, NDArray
 from ..launch import Dimensions
 
-NDArray: TypeAlias = np.ndarray[Any, Any]
 Stream: TypeAlias = Any
 Event: TypeAlias = Any
 Program: TypeAlias = Any
@@ -56,7 +56,7 @@ class View(NamedTuple):
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     """In bytes."""
-    dtype: np.dtype[Any]
+    dtype: DType
     writeable: bool = True
 
     @property
@@ -89,7 +89,7 @@ class Matrix(NamedTuple):
 class Product(NamedTuple):
     """`c = a @ b`, where no extent is 0, and `c` lies by columns and apart from the others."""
 
-    dtype: np.dtype[Any]
+    dtype: DType
     rows: int
     columns: int
     terms: int

@@ -8,8 +8,9 @@ from typing import Any, cast
 
 import numpy as np
 
+from ...abi import NDArray
 from ...errors import DeviceError
-from .base import Accelerator, Matrix, NDArray, Product, Stream, View
+from .base import Accelerator, Matrix, Product, Stream, View
 from .layouts import at_address
 from .strides import packed_like, rows_between, span_of
 

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ...abi import NDArray
 from ...errors import DeviceError
 from ...target import Target
 from ..launch import Dimensions
-from .base import ALIGNMENT, Buffer, Immediate, NDArray, Properties, View, bytes_of
+from .base import ALIGNMENT, Buffer, Immediate, Properties, View, bytes_of
 from .layouts import at_address
 
 

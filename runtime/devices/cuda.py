@@ -14,6 +14,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
+from ...abi import NDArray
 from ...errors import DeviceError
 from ...target import GPUS
 from ..launch import Dimensions, Entry, check_arguments, check_dimensions, read_entries
@@ -22,7 +23,6 @@ from .base import (
     Buffer,
     Direction,
     Event,
-    NDArray,
     Product,
     Properties,
     PtxCode,

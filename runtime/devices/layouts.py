@@ -9,16 +9,15 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 from numpy.exceptions import TooHardError
 from numpy.lib.array_utils import byte_bounds
 
-from ...abi import Array, Facts
+from ...abi import Array, Facts, NDArray, native
 from ..arguments import Leaf
 from ..guards import clashes
-from .base import NDArray, View
+from .base import View
 
 _MOST_WORK = 10_000
 """For NumPy's exact test of overlap. Arrays that need more are taken to overlap."""
@@ -38,10 +37,6 @@ def at_address(view: View) -> NDArray:
     raw = {"data": (view.address, not view.writeable), "typestr": f"V{view.dtype.itemsize}"}
     interface = {"version": 3, "shape": view.shape, "strides": view.strides, **raw}
     return np.asarray(SimpleNamespace(__array_interface__=interface)).view(view.dtype)
-
-
-def native(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    return dtype if dtype.isnative else dtype.newbyteorder("=")
 
 
 def plan(

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar, cast
 
-import numpy as np
-
+from ...abi import NDArray
 from ...errors import DeviceError, InternalError
 from ..arguments import Resident, class_of, is_tuple, item_names, new_tuple
 from . import device_named, number_in
@@ -85,7 +84,7 @@ def require_aligned(name: str, view: View) -> None:
         )
 
 
-def view_of(array: np.ndarray[Any, Any]) -> View:
+def view_of(array: NDArray) -> View:
     return View(array.ctypes.data, array.shape, array.strides, array.dtype)
 
 
@@ -98,7 +97,7 @@ def blanks_like(arrays: Sequence[Resident], start: int, end: int) -> Iterator[Re
         yield _resident("", gpu.name, moved, gpu.array(moved, owner))
 
 
-def copy_span(to: Resident, source: np.ndarray[Any, Any]) -> None:
+def copy_span(to: Resident, source: NDArray) -> None:
     """Between arrays that lie alike. The gaps are copied too."""
     gpu, (start, end) = device_named(to.home), span_of(view_of(source))
     gpu.copy(span_of(view_of(to))[0], start, end - start, gpu.current_stream())

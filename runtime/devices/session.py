@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ...abi import ERROR_BUFFER, Array
+from ...abi import ERROR_BUFFER, Array, DType
 from ...errors import DeviceError
 from ..arguments import Resident
 from ..profile import Launch, recording
@@ -32,11 +32,11 @@ def _idle_streams(device: Accelerator) -> list[Stream]:
 
 
 @cache
-def _bytes_of_size(size: int) -> np.dtype[Any]:
+def _bytes_of_size(size: int) -> DType:
     return np.dtype(f"u{size}")
 
 
-def _view(numbers: Sequence[int], dtype: np.dtype[Any]) -> View:
+def _view(numbers: Sequence[int], dtype: DType) -> View:
     rank = len(numbers) // 2
     return View(numbers[0], tuple(numbers[1 : 1 + rank]), tuple(numbers[1 + rank :]), dtype)
 

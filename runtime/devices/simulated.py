@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from ...abi import NDArray
 from ...errors import DeviceError
 from .. import simulator
 from ..launch import Dimensions, check_arguments, check_dimensions
@@ -25,7 +26,6 @@ from .base import (
     Buffer,
     Direction,
     Matrix,
-    NDArray,
     Product,
     Properties,
     PtxCode,

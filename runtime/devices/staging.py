@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ...abi import Facts
+from ...abi import Facts, NDArray
 from ...errors import DeviceError
 from ..profile import Transfer, recording
 from ..stock import allocate
-from .base import Device, NDArray, Stream, View
+from .base import Device, Stream, View
 from .layouts import Block
 
 

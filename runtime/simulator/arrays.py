@@ -60,10 +60,6 @@ def _raw(array: Array) -> Array:
     return array.view(f"V{array.itemsize}")
 
 
-def _start(array: Array) -> int:
-    return array.__array_interface__["data"][0]
-
-
 def _overlapping(arrays: dict[int, Array]) -> list[list[int]]:
     """The positions of the arrays, grouped so that those which may alias get one allocation."""
     groups: list[list[int]] = []
@@ -98,7 +94,7 @@ def _upload(memory: Memory, arrays: list[Array]) -> list[tuple[int, Array]]:
     region.writable = any(array.flags.writeable for array in arrays)
     placed: list[tuple[int, Array]] = []
     for array in arrays:
-        raw, offset = _raw(array), _start(array) - low
+        raw, offset = _raw(array), array.ctypes.data - low
         copy: Array = np.ndarray(raw.shape, raw.dtype, region.data, offset, raw.strides)
         state: Array = np.ndarray(raw.shape, raw.dtype, region.state, offset, raw.strides)
         copy[...], state[...] = raw, np.void(bytes([SET]) * raw.itemsize)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
+from ...abi import DType
 from .batch import Batch
 from .program import BasicBlock, Gate, Reader, Run, Step, Writer
 from .scope import SPECIAL, Register, Scope, Symbol, constant
@@ -167,7 +168,7 @@ class Decoder:
         return space, (lambda b, lanes: read(b, lanes) + offset) if offset else read
 
 
-def _special(value: Callable[[Batch], Array | int], dtype: np.dtype[Any]) -> Reader:
+def _special(value: Callable[[Batch], Array | int], dtype: DType) -> Reader:
     def read(batch: Batch, lanes: Lanes) -> Array:
         values = value(batch)
         chosen = np.full(len(lanes), values) if isinstance(values, int) else values[lanes]
@@ -176,7 +177,7 @@ def _special(value: Callable[[Batch], Array | int], dtype: np.dtype[Any]) -> Rea
     return read
 
 
-def _register_reader(register: Register, dtype: np.dtype[Any]) -> Reader:
+def _register_reader(register: Register, dtype: DType) -> Reader:
     number = register.number
     narrower = f"u{dtype.itemsize}" if dtype.itemsize < register.dtype.itemsize else None
 
@@ -189,7 +190,7 @@ def _register_reader(register: Register, dtype: np.dtype[Any]) -> Reader:
     return read
 
 
-def _register_writer(register: Register, dtype: np.dtype[Any]) -> Writer:
+def _register_writer(register: Register, dtype: DType) -> Writer:
     number, held = register.number, register.dtype
     extends = dtype.itemsize < held.itemsize
     bits = f"u{dtype.itemsize}" if dtype.kind == "f" else dtype

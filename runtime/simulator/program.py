@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from ...abi import DType
 from ..launch import Entry
 from .memory import ABSENT
 from .syntax import Source, Statement, Variable
@@ -89,7 +90,7 @@ class Kernel:
     source: Source
     blocks: list[BasicBlock] = field(default_factory=list[BasicBlock])
     """By rank."""
-    registers: list[np.dtype[Any]] = field(default_factory=list[np.dtype[Any]])
+    registers: list[DType] = field(default_factory=list[DType])
     parameters: Layout = field(default_factory=lambda: Layout(16))
     local: Layout = field(default_factory=lambda: Layout(16))
     shared: Layout = field(default_factory=lambda: Layout(GAP))

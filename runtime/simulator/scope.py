@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ...abi import DType
 from ...target import WARP
 from .batch import DYNAMIC_ALIGN, Batch, uniform
 from .memory import SET, UNSET
@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r"(.*?)(0|[1-9]\d*)")
 @dataclass(frozen=True)
 class Register:
     number: int
-    dtype: np.dtype[Any]
+    dtype: DType
     """Unsigned, or bool."""
 
 
@@ -74,7 +74,7 @@ def constant(value: Operand, type: str) -> Array:
     raise Refusal(f"`{value}` is not a value of type .{type}")
 
 
-def dtype_of(variable: Variable) -> np.dtype[Any]:
+def dtype_of(variable: Variable) -> DType:
     if variable.type not in DTYPES:
         raise Refusal(f"`{variable.name}` has the unknown type .{variable.type}")
     return DTYPES[variable.type]

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ...abi import DType
+
 Array: TypeAlias = NDArray[Any]
 Lanes: TypeAlias = NDArray[Any]
 """The rising numbers, within a batch, of the threads that run an instruction."""
@@ -19,7 +21,7 @@ SIGNED = ("s16", "s32", "s64")
 INTEGERS = ("u16", "u32", "u64", *SIGNED)
 PAIRS = {"f16x2": "f16", "bf16x2": "bf16", "e4m3x2": "e4m3", "e5m2x2": "e5m2"}
 
-DTYPES: dict[str, np.dtype[Any]] = {
+DTYPES: dict[str, DType] = {
     name: np.dtype(code)
     for code, names in {
         "?": "pred",
@@ -38,9 +40,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
 }
 """Floats other than f32 and f64 are held as their bits."""
 
-CELLS: dict[int, np.dtype[Any]] = {
-    n: np.dtype(f"u{n}" if n < 16 else "V16") for n in (1, 2, 4, 8, 16)
-}
+CELLS: dict[int, DType] = {n: np.dtype(f"u{n}" if n < 16 else "V16") for n in (1, 2, 4, 8, 16)}
 """So many bytes with no meaning."""
 
 

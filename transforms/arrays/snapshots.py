@@ -22,9 +22,10 @@ from ...analysis.structure import (
     uncast,
 )
 from ...dialects import array
-from ...dialects.array import ArrayOp, is_tensor
+from ...dialects.array import ArrayOp
 from ...dialects.builder import Builder
 from ...dialects.loop import StoreOp, ViewOp
+from ...dialects.types import is_tensor
 from ..regions import move
 
 Piecewise = array.ScanOp | array.ScatterOp | array.NonzeroOp | array.ConcatenateOp

@@ -28,7 +28,7 @@ from ...analysis.structure import (
     functions,
     inner_ops,
     is_pure,
-    loops_in,
+    named_loops,
     producer,
 )
 from ...dialects.builder import Builder, integer_of, predicate_of
@@ -245,19 +245,15 @@ def _narrow_arithmetic(function: Operation, nests: Sequence[ForOp]) -> bool:
     return bool(rewrites)
 
 
-def _named_loops(function: Operation) -> list[ForOp]:
-    return [loop for loop in loops_in(function) if loop.label]
-
-
 def _nests(function: Operation) -> list[ForOp]:
-    named = _named_loops(function)
+    named = named_loops(function)
     return [loop for loop in named if not any(around in named for around in ancestors(loop))]
 
 
 def narrow_integers(function: Operation) -> None:
     """Works on the loops that a schedule can name."""
     changes = [_PREPARATIONS.apply(nest) for nest in _nests(function)]
-    changes += [narrow_sums(loop) | narrow_winners(loop) for loop in _named_loops(function)]
+    changes += [narrow_sums(loop) | narrow_winners(loop) for loop in named_loops(function)]
     if any(changes):
         simplify(function)
     if _narrow_arithmetic(function, _nests(function)):

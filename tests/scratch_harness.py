@@ -1,0 +1,15 @@
+"""The exact figures behind the scratch memory that `explain` rounds."""
+
+from collections import namedtuple
+
+from treadle.analysis.structure import functions
+from treadle.driver.explain_figures import Survey
+
+Scratch = namedtuple("Scratch", "per_thread total")
+
+
+def scratch_memory(kernel):
+    variant = kernel.variant
+    survey = Survey(functions(variant.at("scheduled"))[0], kernel.sizes, variant.source.target)
+    assert None not in survey.allocations.values(), "the data decides a size"
+    return Scratch(*survey.total.scratch)
