@@ -19,8 +19,9 @@ The manual is docs/kernels.md, with docs/arrays.md for `Tensor` and docs/placeme
 from .frontend.builder.arrays import commit, copy_async, registers, shared, wait
 from .frontend.builder.control import loop, otherwise, until, variable, when
 from .frontend.builder.definitions import array, function, grid, kernel, module, mutable, require
+from .frontend.builder.fragments import TensorCore, ldmatrix
 from .frontend.builder.hosts import copy, fork, gemm, launch, on, task, temporary
-from .frontend.builder.tensor import TensorCore, ldmatrix
+from .frontend.builder.tensors import Tensor
 from .frontend.builder.threads import (
     barrier,
     group_count,
@@ -34,7 +35,6 @@ from .frontend.builder.threads import (
 )
 from .frontend.builder.unions import union
 from .frontend.builder.values import arange, ceil_div, constant, fma, vector, where
-from .frontend.builder.whole import Tensor
 
 __all__ = [
     "Tensor",

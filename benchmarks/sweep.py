@@ -5,7 +5,7 @@ from dataclasses import replace
 import matplotlib
 from matplotlib.figure import Figure
 
-from treadle.runtime.limits import peak_flops
+from treadle.runtime.roofline import peak_flops
 
 from . import machine
 from .harness import contenders, race

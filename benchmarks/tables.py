@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from treadle.runtime.limits import ACCESSES, bandwidth, best_bandwidth, peak_flops, vector_bytes
+from treadle.runtime.roofline import ACCESSES, bandwidth, best_bandwidth, peak_flops, vector_bytes
 from treadle.target import Target
 
 from . import GROUPS, machine

@@ -27,7 +27,7 @@ _first_state = cache(compiler_state)
 
 
 @cache
-def _compiler() -> str:
+def compiler_digest() -> str:
     return sha256(str(_first_state()).encode()).hexdigest()
 
 
@@ -93,7 +93,9 @@ class Slot:
     def of(*identity: object) -> Slot:
         """Raises `Opaque`."""
         prints = Fingerprints()
-        return Slot(store.Entry.of(store.CODE, _compiler(), prints.of(plain(identity))), prints)
+        return Slot(
+            store.Entry.of(store.CODE, compiler_digest(), prints.of(plain(identity))), prints
+        )
 
     def load(self) -> Any:
         data = self.entry.read()

@@ -24,7 +24,7 @@ from ..stack import compiling
 
 if TYPE_CHECKING:
     from .explain import Explanation
-    from .explain_values import Size
+    from .explain.values import Size
     from .runners import Runner
     from .variants import Variant
 

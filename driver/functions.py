@@ -35,14 +35,16 @@ def python_signature(
 
 
 class LoadedFunction(Compiler):
-    def __init__(self, module: ModuleOp, function: AnyFunction, options: Options) -> None:
+    def __init__(
+        self, module: ModuleOp, function: AnyFunction, options: Options, origin: str = ""
+    ) -> None:
         self._declared = signature_of(function)
         parameters = python_signature(self._declared, defaults_of(function, self._declared))
         super().__init__(function.sym_name.data, parameters, options.device)
         self._module = _with_kernels(function, module) if isinstance(function, FuncOp) else module
         self._needs = needs_of(function, self._declared, settled=is_settled(function))
         self._signless = SIGNATURE not in function.attributes
-        self._options = options
+        self._options, self._origin = options, origin
         self._by_kinds: dict[Signature, Variants] = {}
 
     def __repr__(self) -> str:
@@ -70,6 +72,7 @@ class LoadedFunction(Compiler):
                 schedule=options.schedule,
                 exceptions={},
                 budget=options.budget,
+                origin=self._origin,
                 placement=placement_of(devices_in(module), signature, options),
             )
             self._by_kinds[signature] = Variants(source)

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.utils.exceptions import DiagnosticException, ParseError
 
+from ..analysis.structure import inner_ops
 from ..errors import CompileError
 from ..frontend.mlir import raise_module
 from ..frontend.mlir.parser import MlirParser
@@ -56,6 +57,7 @@ def load(
         module.verify()
     except (ParseError, DiagnosticException) as error:
         raise CompileError(f"cannot load the IR:\n{error}") from None
+    origins = {f.sym_name.data: _origin(f, math) for f in module.ops if isinstance(f, AnyFunction)}
     lower_unions(module)
     raise_module(module, math)
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
@@ -65,13 +67,19 @@ def load(
     if tune and all(map(is_settled, functions)):
         raise ValueError("`tune` needs a function that is not yet scheduled, and this IR has none")
     loaded: dict[str, Any] = {
-        f.sym_name.data: LoadedFunction(module, f, options) for f in functions
+        f.sym_name.data: LoadedFunction(module, f, options, origins[f.sym_name.data])
+        for f in functions
     }
     if kernels:
         from .kernels import kernels_of
 
         loaded |= kernels_of(module, options)
     return _Loaded(**loaded)
+
+
+def _origin(function: AnyFunction, math: str) -> str:
+    """Its name and its kinds of op, before any pass has changed them."""
+    return ascii((function.sym_name.data, sorted({op.name for op in inner_ops(function)}), math))
 
 
 def _is_public(function: AnyFunction) -> bool:

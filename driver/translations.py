@@ -55,10 +55,18 @@ def source_of(
         exceptions=made.exceptions,
         captures=made.captures,
         budget=options.budget,
+        origin=_origin(function, options.math),
         placement=placement_of(made.devices, made.signature, options),
         defaults={**defaults, **dict(zip(names, made.captures))},
         frozen=made.frozen,
     )
+
+
+def _origin(function: FunctionType, math: str) -> str:
+    """Its names, and the numbers that set it apart from other closures of its code."""
+    code, around = function.__code__, _numbers_around(function)
+    numbers = [f"{v:x}" if isinstance(v, int) else v for v in around if isinstance(v, int | float)]
+    return ascii((code.co_qualname, code.co_varnames, code.co_names, numbers, math))
 
 
 def _translated(

@@ -16,7 +16,7 @@ from .link import Link, append
 from .machine import kernel_object, support_object
 from .raising import Exceptions, Raiser
 from .stub import ENTRY, Contract, write_stub
-from .writer import Detour, Pick
+from .stub.writer import Detour, Pick
 
 if TYPE_CHECKING:
     from .devices.programs import Program

@@ -1,4 +1,4 @@
-"""Whether a call suits a variant. `stub_guards.py` asks the same questions natively.
+"""Whether a call suits a variant. `stub/guards.py` asks the same questions natively.
 
 A variant *needs* its facts to hold. A picky one also turns away calls about which more could be
 said, so that the first odd call does not make all later ones slow.

@@ -3,7 +3,7 @@
 from collections import namedtuple
 
 from treadle.analysis.structure import functions
-from treadle.driver.explain_figures import Survey
+from treadle.driver.explain.figures import Survey
 
 Scratch = namedtuple("Scratch", "per_thread total")
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from treadle.driver.cli import main
-from treadle.runtime import limits, store
+from treadle.runtime import roofline, store
 
 SOURCE = '''\
 import treadle
@@ -146,11 +146,11 @@ def test_explain_and_export(treadle):
 
 
 def test_bench_checks_then_reports_shares_of_the_limits(treadle, monkeypatch):
-    monkeypatch.setattr(limits, "best_bandwidth", lambda *_: 1e10)
+    monkeypatch.setattr(roofline, "best_bandwidth", lambda *_: 1e10)
     report = json.loads(treadle("bench user.py:scale 1000:float32 1.0 --json"))
     assert (report["checked_against"], report["flops"], report["bytes"]) == ("Python", 2000, 8000)
     assert report["share_of_bandwidth"] == pytest.approx(8000 / report["seconds"] / 1e10)
-    peak = limits.peak_flops(np.float32, 1)
+    peak = roofline.peak_flops(np.float32, 1)
     assert report["share_of_peak"] == pytest.approx(2000 / report["seconds"] / peak)
     text = treadle("bench user.py:scale 1000000:float64 1.0 --patience 0.001")
     assert "agrees with unscheduled code (Python ran out of --patience)" in text

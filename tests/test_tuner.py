@@ -9,10 +9,10 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 from treadle import Schedule
-from treadle.driver.tuning_answers import agree
-from treadle.driver.tuning_copies import Copies
+from treadle.driver.tuning.answers import agree
+from treadle.driver.tuning.copies import Copies
 from treadle.search.tuner import Tuner
-from treadle.search.tuner_changes import adjustments, omissions
+from treadle.search.tuner.changes import adjustments, omissions
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import json
 import sys
 
 import numpy as np
@@ -10,9 +11,10 @@ import pytest
 import treadle
 from treadle import Schedule
 from treadle.driver import tuning
-from treadle.driver.tuning_trials import Trial
+from treadle.driver.tuning import results
+from treadle.driver.tuning.trials import Trial
 from treadle.runtime.store import Entry
-from treadle.search.tuner_changes import adjustments
+from treadle.search.tuner.changes import adjustments
 from treadle.target import Target
 from treadle.transforms.steps.unroll_and_jam import UnrollAndJam
 
@@ -62,6 +64,10 @@ class Lab:
     def entries(self):
         return [Entry(path) for path in self.folder.glob("schedules/*")]
 
+    def stored(self):
+        rows = (row for entry in self.entries for row in json.loads(entry.read()))
+        return [(row["schedule"], row["budget"]) for row in rows]
+
 
 @pytest.fixture
 def lab(monkeypatch, tmp_path):
@@ -81,7 +87,7 @@ def test_the_winner_is_used_and_kept_and_the_users_data_is_left_alone(lab, capsy
     assert f(y, x) == pytest.approx((1 + x).sum())
     assert (y == 1 + x).all() and CALLS[0] == 1
 
-    assert lab.built == [BEST] and lab.entries[0].read().decode() == f"1.0\n{BEST}\n"
+    assert lab.built == [BEST] and lab.stored() == [(BEST, 1.0)]
     assert str(tuned(schedule=Schedule.parse(START)).compile(y, x).schedule) == BEST
     assert lab.built == [BEST] and capsys.readouterr().err == ""
 
@@ -93,13 +99,40 @@ def test_a_larger_budget_goes_on_from_the_stored_schedule(lab):
     assert lab.built == [BEST, BEST, "unroll_and_jam(i, 4)"] and str(schedule) == lab.built[-1]
 
 
-def test_entries_are_keyed_by_the_ir_the_options_and_the_target(lab):
+def test_entries_are_keyed_by_the_sizes_the_options_and_the_target(lab):
     base = {"tune": 1e-6, "schedule": "", "threads": 2}
     for options in ({}, {"math": "strict"}, {"threads": 1}, {"schedule": "unroll(i, 2)"}):
         tuned(**base | options).compile(*arguments())
     tuned(**base).compile(*arguments(5000))
     tuned(**base).compile(*arguments(101))
     assert len(lab.entries) == 5
+
+
+STEP = 1.0
+
+
+def stepped(y, x):
+    for i in range(len(y)):
+        y[i] += STEP * x[i]
+
+
+def test_a_changed_global_is_tuned_afresh_and_both_results_stay(lab, monkeypatch):
+    for step in (2.0, 3.0, 2.0, 3.0):
+        monkeypatch.setitem(globals(), "STEP", step)
+        tuned(stepped).compile(*arguments())
+    assert lab.built == [BEST, BEST] and lab.stored() == [(BEST, 1.0)] * 2
+
+
+def test_a_result_outlasts_a_compiler_that_makes_other_ir(lab, monkeypatch):
+    tuned(stepped).compile(*arguments())
+    monkeypatch.setattr(results, "compiler_digest", lambda: "the next release")
+    monkeypatch.setitem(globals(), "STEP", 2.0)  # which stands in for its other IR
+    assert str(tuned(stepped).compile(*arguments()).schedule) == BEST
+    assert lab.built == [BEST] and lab.stored() == [(BEST, 1.0)]
+
+    monkeypatch.setitem(globals(), "STEP", 3.0)
+    tuned(stepped).compile(*arguments())
+    assert lab.built == [BEST, BEST]
 
 
 def test_the_cost_models_other_plans_come_first(lab):
@@ -123,12 +156,13 @@ def test_the_cost_models_other_plans_come_first(lab):
     ("spoil", "reason"),
     [
         (lambda entry: entry.path.write_bytes(entry.path.read_bytes()[:-4]), "damaged"),
-        (lambda entry: entry.write(b"1\nvectorize(nowhere)"), "no loop is named `nowhere`"),
+        (lambda entry: entry.write(entry.read().replace(b"(i", b"(gone")), "is named `gone`"),
+        (lambda entry: entry.write(b'[{"budget": 1}]'), "malformed"),
         (lambda entry: entry.write(b"\xff"), "does not suit `grow`"),
     ],
 )
 def test_a_bad_entry_is_warned_of_and_tuned_again(lab, spoil, reason):
-    tuned(tune=1e-6).compile(*arguments())
+    tuned().compile(*arguments())
     spoil(lab.entries[0])
     with pytest.warns(RuntimeWarning, match=reason):
         assert str(tuned().compile(*arguments()).schedule) == BEST

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...abi import DType
-from ...runtime import limits
+from ...runtime import roofline
 from ..dispatch import Kernel
 from . import calls
 from .mistakes import Mistake
@@ -102,7 +102,7 @@ def _within(seconds: float) -> Generator[None]:
 
 def _compare(expected: dict[str, Any], found: dict[str, Any], reference: str) -> None:
     """Floats must share half the digits of the narrowest among them."""
-    from ..tuning_answers import agree
+    from ..tuning.answers import agree
 
     tolerance = max((float(np.spacing(t.type(1))) ** 0.5 for t in _floats(found)), default=0.0)
     for name in expected | found:
@@ -144,7 +144,7 @@ def _is_all_on_cpu(kernel: Any) -> bool:
 def _shares(kernel: Kernel, seconds: float, outcome: dict[str, Any]) -> dict[str, Any]:
     from ...analysis.structure import functions
     from ...dialects.loop import ForOp
-    from ..explain_figures import Survey
+    from ..explain.figures import Survey
 
     target, function = kernel.variant.source.target, functions(kernel.variant.at("scheduled"))[0]
     survey = Survey(function, kernel.sizes, target)
@@ -153,14 +153,14 @@ def _shares(kernel: Kernel, seconds: float, outcome: dict[str, Any]) -> dict[str
     single = all(dtype.itemsize < 8 for dtype in _floats(outcome))
     flops = survey.total.flops
     nbytes = survey.distinct_bytes(written=False) + survey.distinct_bytes(written=True)
-    peak = limits.peak_flops(np.float32 if single else np.float64, threads)
+    peak = roofline.peak_flops(np.float32 if single else np.float64, threads)
     return {
         "threads": threads,
         "flops": round(flops),
         "bytes": round(nbytes),
         "counts_are_guessed": survey.guessed,
         "share_of_peak": flops / seconds / peak,
-        "share_of_bandwidth": nbytes / seconds / limits.best_bandwidth(int(nbytes), threads),
+        "share_of_bandwidth": nbytes / seconds / roofline.best_bandwidth(int(nbytes), threads),
     }
 
 

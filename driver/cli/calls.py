@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from ..tuning_copies import Copies
+from ..tuning.copies import Copies
 from . import arguments, programs
 
 _OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {

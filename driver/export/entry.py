@@ -17,9 +17,9 @@ from ...abi import MODEST, Array, ErrorSite, Scalar, slots_of
 from ...runtime.arguments import Leaf
 from ...runtime.loader import TYPES
 from ...runtime.stub import start_call
-from ...runtime.stub_arguments import Number, Unpacked, View, type_of
-from ...runtime.stub_guards import guard
-from ...runtime.writer import Writer
+from ...runtime.stub.arguments import Number, Unpacked, View, type_of
+from ...runtime.stub.guards import guard
+from ...runtime.stub.writer import Writer
 from ..variants import Variant
 from .interface import MESSAGE_BYTES, STATUSES, Interface, Port, status_of
 

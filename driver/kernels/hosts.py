@@ -18,23 +18,23 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Region
 
-from ..abi import Array, DType, Facts, NDArray, Scalar, Signature, Tuple, native
-from ..dialects.builder import Builder
-from ..dialects.kernel import KernelOp
-from ..dialects.signature import SIGNATURE, format_signature
-from ..dialects.types import static_strides
-from ..errors import CompileError
-from ..runtime.arguments import class_of, kind_of, leaves_of
-from ..runtime.devices.base import View
-from ..runtime.launch import Dimensions
-from ..target import Target
-from ..transforms.patterns import erase
-from ..transforms.schedule import Schedule
-from .classes import CallClass
-from .contracts import needs_of, signature_of
-from .dispatch import Kernel
-from .functions import convert, python_signature
-from .variants import Source, Variant, require
+from ...abi import Array, DType, Facts, NDArray, Scalar, Signature, Tuple, native
+from ...dialects.builder import Builder
+from ...dialects.kernel import KernelOp
+from ...dialects.signature import SIGNATURE, format_signature
+from ...dialects.types import static_strides
+from ...errors import CompileError
+from ...runtime.arguments import class_of, kind_of, leaves_of
+from ...runtime.devices.base import View
+from ...runtime.launch import Dimensions
+from ...target import Target
+from ...transforms.patterns import erase
+from ...transforms.schedule import Schedule
+from ..classes import CallClass
+from ..contracts import needs_of, signature_of
+from ..dispatch import Kernel
+from ..functions import convert, python_signature
+from ..variants import Source, Variant, require
 
 _GRID = Tuple((Scalar(np.dtype(np.int64), weak=True),) * 3)
 _ONE_ELEMENT = np.zeros(2, np.int64)

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.utils.hints import isa
 
-from ..analysis.structure import inner_ops, named_loops
-from .explain_loops import Note
+from ...analysis.structure import inner_ops, named_loops
+from .loops import Note
 
 _LIBRARIES = {
     "cpu": "runs on the host, in NumPy's BLAS",

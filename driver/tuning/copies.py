@@ -14,9 +14,9 @@ from typing import Any, cast
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from ..abi import NDArray
-from ..runtime.arguments import Resident, class_of, new_tuple, plain_array
-from ..runtime.devices.foreign import is_on_cuda
+from ...abi import NDArray
+from ...runtime.arguments import Resident, class_of, new_tuple, plain_array
+from ...runtime.devices.foreign import is_on_cuda
 
 
 def flattened(value: Any) -> Iterator[Any]:
@@ -35,7 +35,7 @@ def without_repeats(array: NDArray) -> NDArray:
 
 def assign(twin: NDArray, array: NDArray) -> None:
     if isinstance(twin, Resident):
-        from ..runtime.devices.residents import copy_span
+        from ...runtime.devices.residents import copy_span
 
         copy_span(twin, array)
     else:
@@ -65,7 +65,7 @@ def _twins(group: Sequence[NDArray]) -> Iterator[NDArray]:
     """Empty arrays that lie as those of the group do. Pages between elements stay untouched."""
     start, end = byte_bounds(group[0])[0], max(byte_bounds(array)[1] for array in group)
     if isinstance(group[0], Resident):
-        from ..runtime.devices.residents import blanks_like
+        from ...runtime.devices.residents import blanks_like
 
         yield from blanks_like(cast(Sequence[Resident], group), start, end)
         return

@@ -5,60 +5,22 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Callable, Generator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from hashlib import sha256
+from contextlib import contextmanager
+from dataclasses import dataclass
 from time import perf_counter as clock
 from typing import TYPE_CHECKING, Any
 
-from ..errors import DeviceError, InternalError, ScheduleError
-from ..runtime.devices import device_named
-from ..runtime.store import TUNINGS, Entry
-from ..target import Placement, Target, usable_threads
-from .classes import CallClass
-from .imports import importing_quickly
-from .variants import Source, Variant
+from ...errors import DeviceError, InternalError, ScheduleError
+from ..classes import CallClass
+from ..imports import importing_quickly
+from ..variants import Source, Variant
+from .results import Results, parsed
 
 if TYPE_CHECKING:
-    from ..transforms.schedule import Schedule
-    from .tuning_trials import Bench, Trial
+    from ...transforms.schedule import Schedule
+    from .trials import Bench, Trial
 
 _BAR = 20
-
-
-def _gpu_model(placement: Placement) -> str | None:
-    with suppress(DeviceError):
-        if placement.gpu is not None:
-            name = placement.device if placement.device not in ("cpu", "auto") else "cuda"
-            return device_named(name).properties.model
-    return None
-
-
-def _parsed(text: str) -> Schedule:
-    with importing_quickly():
-        from ..transforms.schedule import Schedule
-
-    return Schedule.parse(text)
-
-
-def _problem(source: Source, calls: CallClass) -> str:
-    """A digest that outlasts edits which change no IR. The rules for floats are in the IR too."""
-    slot = source.slot("problem", calls, source.schedule)
-    if digest := slot and slot.load():
-        return digest
-    start = None if source.schedule is None else _parsed(str(source.schedule))
-    problem = str(source.specialized(calls)), calls.facts, start
-    digest = sha256(ascii(problem).encode()).hexdigest()
-    if slot:
-        slot.save(digest)
-    return digest
-
-
-def _entry(source: Source, calls: CallClass) -> Entry:
-    targets = (source.target, replace(Target.named("host"), threads=usable_threads()))
-    machine = [{**vars(target), "features": sorted(target.features)} for target in targets]
-    place = repr((source.placement, _gpu_model(source.placement)))
-    return Entry.of(TUNINGS, _problem(source, calls), repr(machine), place)
 
 
 @contextmanager
@@ -88,31 +50,31 @@ class Tuning:
     calls: CallClass
 
     def __post_init__(self) -> None:
-        self._entry = _entry(self.source, self.calls)
+        self._results = Results(self.source, self.calls)
         self._earlier: list[Schedule] = []
         self.variant = self._stored() or Variant(self.source, self.calls)
         """The best so far."""
         self.variant.provisional = self.variant.tuned is None
 
     def _stored(self) -> Variant | None:
-        """An entry is the budget that found it, on a line, and then the schedule."""
-        if (contents := self._entry.read()) is None:
-            return None
         try:
-            budget, _, text = contents.decode().partition("\n")
-            if float(budget) >= self.source.budget:
-                return Variant(self.source, self.calls, text.removesuffix("\n"))
-            self._earlier.append(_parsed(text))
+            if (result := self._results.find()) is None:
+                return None
+            if result.budget >= self.source.budget:
+                variant = Variant(self.source, self.calls, result.schedule)
+                self._results.keep(result.schedule, result.budget)
+                return variant
+            self._earlier.append(parsed(result.schedule))
         except (ValueError, ScheduleError) as error:
-            self._entry.reject(f"its schedule does not suit `{self.source.name}`: {error}")
+            self._results.entry.reject(f"its schedule does not suit `{self.source.name}`: {error}")
         return None
 
     def search(self, arguments: Sequence[Any]) -> None:
         with importing_quickly():
-            from ..analysis.structure import functions
-            from ..search.tuner import Tuner
-            from ..transforms.steps.base import Nest
-            from .tuning_trials import Bench, Raised
+            from ...analysis.structure import functions
+            from ...search.tuner import Tuner
+            from ...transforms.steps.base import Nest
+            from .trials import Bench, Raised
 
         if not self.source.target.runs_here:
             return self._give_up("this machine cannot run its code")
@@ -139,7 +101,7 @@ class Tuning:
         return self._keep(tuner.best)
 
     def _trial(self, bench: Bench, schedule: Schedule) -> Trial | None:
-        from .tuning_trials import Trial
+        from .trials import Trial
 
         try:
             return Trial(bench, Variant(self.source, self.calls, schedule, is_trial=True))
@@ -153,7 +115,7 @@ class Tuning:
     def _keep(self, best: Trial) -> None:
         self.variant = best.variant
         self.variant.win()
-        self._entry.write(f"{self.source.budget}\n{best.schedule}\n".encode())
+        self._results.keep(str(best.schedule), self.source.budget)
 
     def _give_up(self, reason: str) -> None:
         self.variant.provisional = False

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..analysis.contractions import Contraction
-from ..analysis.products import product_of
-from ..dialects.loop import ForOp, enclosing_loops
-from ..dialects.loop.tiling import tiling_of
+from ...analysis.contractions import Contraction
+from ...analysis.products import product_of
+from ...dialects.loop import ForOp, enclosing_loops
+from ...dialects.loop.tiling import tiling_of
 
 
 def tile_facts(loop: ForOp) -> list[str]:

@@ -10,18 +10,18 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp, StridedLayoutAttr
 from xdsl.rewriter import Rewriter
 from xdsl.utils.exceptions import VerifyException
 
-from ..abi import Facts
-from ..dialects.kernel import KernelOp
-from ..lowering.collectives import expand_collectives
-from ..lowering.gpu.emit import emit
-from ..lowering.gpu.kernels import kernels_to_gpu
-from ..lowering.gpu.pipeline import compile_kernels, lower
-from ..runtime.devices.base import Device, Program, PtxCode, View
-from ..runtime.devices.grids import is_aligned_for, load
-from ..runtime.devices.residents import require_aligned
-from ..stack import compiling
-from ..target import WIDEST, Gpu
-from .variants import blaming_treadle
+from ...abi import Facts
+from ...dialects.kernel import KernelOp
+from ...lowering.collectives import expand_collectives
+from ...lowering.gpu.emit import emit
+from ...lowering.gpu.kernels import kernels_to_gpu
+from ...lowering.gpu.pipeline import compile_kernels, lower
+from ...runtime.devices.base import Device, Program, PtxCode, View
+from ...runtime.devices.grids import is_aligned_for, load
+from ...runtime.devices.residents import require_aligned
+from ...stack import compiling
+from ...target import WIDEST, Gpu
+from ..variants import blaming_treadle
 
 STAGES = ("kernel", "gpu", "llvm")
 _RECENT_LAYOUTS = 64

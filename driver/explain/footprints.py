@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from ..dialects.types import bytes_of, static_strides
-from .explain_values import Values
+from ...dialects.types import bytes_of, static_strides
+from .values import Values
 
 
 class Stream(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 from xdsl.dialects.builtin import BFloat16Type, Float16Type, Float32Type, Float64Type
 from xdsl.ir import Operation
 
-from ..abi import NDArray, is_number
-from ..dialects.types import element_of
+from ...abi import NDArray, is_number
+from ...dialects.types import element_of
 
 _PRECISIONS: dict[type, int] = {BFloat16Type: 8, Float16Type: 11, Float32Type: 24, Float64Type: 53}
 _NUMBERS = (np.ndarray, np.generic, bool, int, float, complex)

@@ -16,25 +16,25 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ..abi import NDArray, native
-from ..dialects.kernel import KernelOp
-from ..errors import DeviceError
-from ..lowering.kernel_to_loops import lower_kernels_to_loops
-from ..runtime.devices import device_named, grids, number_in
-from ..runtime.devices.base import Device
-from ..runtime.devices.borrowing import borrowed
-from ..runtime.devices.foreign import is_on_cuda, on_host
-from ..runtime.devices.layouts import plan
-from ..runtime.devices.staging import staged
-from ..stack import compiling
-from ..target import GPUS
-from .compiling import function_in
-from .dispatch import Kernel, binder_of
-from .functions import LoadedFunction, python_signature
-from .kernel_hosts import Host
-from .kernel_variants import GpuVariant, GpuVariants
-from .options import Options
-from .variants import blaming_treadle
+from ...abi import NDArray, native
+from ...dialects.kernel import KernelOp
+from ...errors import DeviceError
+from ...lowering.kernel_to_loops import lower_kernels_to_loops
+from ...runtime.devices import device_named, grids, number_in
+from ...runtime.devices.base import Device
+from ...runtime.devices.borrowing import borrowed
+from ...runtime.devices.foreign import is_on_cuda, on_host
+from ...runtime.devices.layouts import plan
+from ...runtime.devices.staging import staged
+from ...stack import compiling
+from ...target import GPUS
+from ..compiling import function_in
+from ..dispatch import Kernel, binder_of
+from ..functions import LoadedFunction, python_signature
+from ..options import Options
+from ..variants import blaming_treadle
+from .hosts import Host
+from .variants import GpuVariant, GpuVariants
 
 
 def kernels_of(module: ModuleOp, options: Options) -> dict[str, LoadedKernel]:

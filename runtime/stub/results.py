@@ -12,7 +12,7 @@ from operator import itemgetter, methodcaller
 
 import numpy as np
 
-from ..abi import (
+from ...abi import (
     REQUESTS,
     Array,
     Constant,
@@ -24,10 +24,10 @@ from ..abi import (
     part_count,
     slots_of,
 )
-from . import layout
-from .arguments import new_tuple
-from .stub_arguments import View, type_of
-from .stub_guards import span_of
+from .. import layout
+from ..arguments import new_tuple
+from .arguments import View, type_of
+from .guards import span_of
 from .writer import Writer
 
 _WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}

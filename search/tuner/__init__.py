@@ -15,10 +15,10 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Generic, Protocol, TypeVar
 
-from ..transforms.schedule import Schedule
-from ..transforms.steps.base import Nest
-from .planner import Planner
-from .tuner_changes import adjustments, omissions
+from ...transforms.schedule import Schedule
+from ...transforms.steps.base import Nest
+from ..planner import Planner
+from .changes import adjustments, omissions
 
 MARGIN = 1.03
 """How many times as fast a candidate must be to count as faster."""

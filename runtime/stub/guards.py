@@ -1,4 +1,4 @@
-"""The part of an entry stub that asks what `guards.py` asks: whether a call suits the variant."""
+"""Asks natively what `runtime/guards.py` asks: whether a call suits the variant."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from ..abi import MODEST, Facts
-from .guards import LARGE, next_stride, rivals, takes_bounds
-from .stub_arguments import Number, Unpacked, View
+from ...abi import MODEST, Facts
+from ..guards import LARGE, next_stride, rivals, takes_bounds
+from .arguments import Number, Unpacked, View
 from .writer import PICKY, Writer
 
 

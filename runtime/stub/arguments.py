@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..abi import Array, Constant, Kind, Records, Scalar, Tuple, fields_of, part_count, words_of
-from . import layout
+from ...abi import Array, Constant, Kind, Records, Scalar, Tuple, fields_of, part_count, words_of
+from .. import layout
 from .writer import Pick, Writer
 
 _EQUAL = 2

@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from ..abi import NDArray
-from ..errors import InternalError
-from ..runtime.arguments import leaves_of
-from ..runtime.devices import device_named
-from ..runtime.link import Link
-from ..transforms.schedule import Schedule
-from .tuning_answers import agree, tolerance_of
-from .tuning_copies import Copies, assign, flattened, readable, without_repeats
-from .variants import Variant
+from ...abi import NDArray
+from ...errors import InternalError
+from ...runtime.arguments import leaves_of
+from ...runtime.devices import device_named
+from ...runtime.link import Link
+from ...transforms.schedule import Schedule
+from ..variants import Variant
+from .answers import agree, tolerance_of
+from .copies import Copies, assign, flattened, readable, without_repeats
 
 _SAMPLE_SECONDS = 0.004
 _MOST_CALLS = 400  # in a sample

@@ -12,12 +12,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..abi import ERROR_VALUES, PATIENCE, RAISED, Facts, Signature, slots_of
-from .link import NEXT
-from .loader import TYPES
-from .stub_arguments import Unpacked, View, unpack
-from .stub_guards import guard
-from .stub_results import Boxer
+from ...abi import ERROR_VALUES, PATIENCE, RAISED, Facts, Signature, slots_of
+from ..link import NEXT
+from ..loader import TYPES
+from .arguments import Unpacked, View, unpack
+from .guards import guard
+from .results import Boxer
 from .writer import RAISER, Detour, Pick, Writer
 
 ENTRY = "treadle.entry"

@@ -18,10 +18,10 @@ from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..analysis.dependences import name_of
-from ..analysis.divergence import varying_values
-from ..analysis.ranges import trips
-from ..analysis.structure import (
+from ...analysis.dependences import name_of
+from ...analysis.divergence import varying_values
+from ...analysis.ranges import trips
+from ...analysis.structure import (
     accesses,
     ancestors,
     inner_ops,
@@ -31,8 +31,8 @@ from ..analysis.structure import (
     producer,
     stores,
 )
-from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, enclosing_loops
-from ..transforms.steps.unroll import MOST_COPIES
+from ...dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, enclosing_loops
+from ...transforms.steps.unroll import MOST_COPIES
 
 _MAPPINGS = {
     "groups": "spread over the GPU's groups along {0.axis}",
@@ -67,7 +67,7 @@ def mapping_facts(loop: ForOp) -> list[str]:
         if value != getattr(Mapping(), name)
     ]
     if is_placed(loop):
-        from .explain_tiles import tile_facts
+        from .tiles import tile_facts
 
         facts += tile_facts(loop)
     return facts

@@ -17,18 +17,18 @@ from xdsl.dialects import math as mathematics
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..analysis.aliasing import origins
-from ..analysis.divergence import varying_values
-from ..analysis.ranges import UNKNOWN_TRIPS, interval
-from ..analysis.structure import blocks, controls, inner_ops, statements, terminator
-from ..dialects.linear import Linear
-from ..dialects.loop import Access, AllocOp, ForkOp, ForOp, StoreOp, enclosing_loops
-from ..dialects.types import bits_of, bytes_of, is_float, is_memref, lanes_of
-from ..search import prices
-from ..target import LINE, Target
-from ..transforms.math import costs
-from .explain_footprints import Box, Footprint, Stream
-from .explain_values import Size, Values
+from ...analysis.aliasing import origins
+from ...analysis.divergence import varying_values
+from ...analysis.ranges import UNKNOWN_TRIPS, interval
+from ...analysis.structure import blocks, controls, inner_ops, statements, terminator
+from ...dialects.linear import Linear
+from ...dialects.loop import Access, AllocOp, ForkOp, ForOp, StoreOp, enclosing_loops
+from ...dialects.types import bits_of, bytes_of, is_float, is_memref, lanes_of
+from ...search import prices
+from ...target import LINE, Target
+from ...transforms.math import costs
+from .footprints import Box, Footprint, Stream
+from .values import Size, Values
 
 _GAUSS = 0.5 - 0.5 / math.sqrt(3)  # two samples this far from each end integrate any cubic
 _MOST_VISITS = 2048  # to one block; in a deeper nest, a single strip stands for each loop

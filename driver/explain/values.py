@@ -11,12 +11,12 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from ..analysis.aliasing import origins
-from ..analysis.structure import producer, terminator
-from ..dialects.builder import integer_of, predicate_of, wrap
-from ..dialects.linear import Linear
-from ..dialects.loop import AllocOp, DimOp, IndexOp, ThreadsOp
-from ..dialects.types import bits_of, static_extents
+from ...analysis.aliasing import origins
+from ...analysis.structure import producer, terminator
+from ...dialects.builder import integer_of, predicate_of, wrap
+from ...dialects.linear import Linear
+from ...dialects.loop import AllocOp, DimOp, IndexOp, ThreadsOp
+from ...dialects.types import bits_of, static_extents
 
 Size: TypeAlias = tuple[int, ...] | int | None
 """Of one parameter in the IR: an array's shape, an integer's value, or None."""

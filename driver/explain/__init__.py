@@ -13,19 +13,19 @@ from xdsl.dialects.builtin import FileLineColLoc
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ..analysis.ranges import remembering
-from ..analysis.structure import functions, is_placed, named_loops
-from ..dialects.loop import enclosing_loops
-from ..dialects.signature import SCHEDULED, format_signature, text_of
-from ..search.prices import core_of
-from ..target import Target
-from ..transforms.steps.base import Nest
-from .explain_figures import Survey
-from .explain_loops import History, Note
-from .explain_places import places
-from .explain_reasons import Reasons
-from .explain_values import Size
-from .variants import Variant, blaming_treadle
+from ...analysis.ranges import remembering
+from ...analysis.structure import functions, is_placed, named_loops
+from ...dialects.loop import enclosing_loops
+from ...dialects.signature import SCHEDULED, format_signature, text_of
+from ...search.prices import core_of
+from ...target import Target
+from ...transforms.steps.base import Nest
+from ..variants import Variant, blaming_treadle
+from .figures import Survey
+from .loops import History, Note
+from .places import places
+from .reasons import Reasons
+from .values import Size
 
 _STYLES = {
     "heading": "font-weight: bold",
