@@ -4,8 +4,10 @@ small, large, variants, images    the workloads: plain Python, with no hint for 
 arrays                            NumPy array programs, with JAX as one more peer
 halide_pipelines                  the image pipelines again, in Halide with hand-made schedules
 harness                           checks each contender, then times them in turns
-machine                           the hardware, with its measured FMA peak and bandwidth
+machine                           the hardware
 tables, sweep, startup, lengths   the sections of the report
+report                            its tables, in Markdown
+gpu, gpu_check                    the same on a GPU, and `make gpu-check`
 """
 
 from . import arrays, images, large, small, variants

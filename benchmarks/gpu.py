@@ -19,15 +19,14 @@ import treadle
 from treadle.runtime.devices import device_named
 from treadle.runtime.devices.cuda import import_cupy
 
+from .report import row
+from .small import add, matmul
+from .variants import column_sum, transpose
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 f16, f32 = np.float16, np.float32
 OF_A_COPY, OF_CUBLAS = 0.85, 0.55
 """The targets, which were set for an H100 and a side of 4096."""
-
-
-def add(out, x, y):
-    for i in range(len(out)):
-        out[i] = x[i] + y[i]
 
 
 def add_up(total, x):
@@ -43,29 +42,6 @@ def row_sums(out, a):
         for j in range(a.shape[1]):
             s += a[i, j]
         out[i] = s
-
-
-def column_sums(out, a):
-    for j in range(a.shape[1]):
-        s = 0.0
-        for i in range(a.shape[0]):
-            s += a[i, j]
-        out[j] = s
-
-
-def transpose(out, a):
-    for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            out[j, i] = a[i, j]
-
-
-def matmul(c, a, b):
-    for i in range(c.shape[0]):
-        for j in range(c.shape[1]):
-            s = 0.0
-            for k in range(a.shape[1]):
-                s += a[i, k] * b[k, j]
-            c[i, j] = s
 
 
 @dataclass(frozen=True)
@@ -124,7 +100,7 @@ def cases(cp, side):
     yield summing(example("reduction", "add_up"), x, None, target=0)
     yield summing(loops(add_up), x, None)
     yield summing(loops(row_sums), a, 1)
-    yield summing(loops(column_sums), a, 0)
+    yield summing(loops(column_sum), a, 0)
 
     out, moved = np.zeros(a.shape[::-1], f32), 2 * a.nbytes
     for code in (example("transpose", "transpose"), loops(transpose)):
@@ -176,10 +152,6 @@ def checked(cp, case, who, function):
     if not np.array_equal(found, case.expected):
         raise AssertionError(f"{who}'s {case.name} does not agree with NumPy")
     return lambda: function(*arguments)
-
-
-def row(*cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def report(cp, device, case, bandwidth, options):

@@ -14,7 +14,7 @@ import numpy as np
 
 import treadle
 
-from .tables import duration, header, heading, row
+from .report import duration, header, heading, row
 
 LENGTHS = (50, 100, 200, 400)
 

@@ -9,6 +9,11 @@ import numpy as np
 from .workload import Workload, f32, f64, rand, rng
 
 
+def add(out, x, y):
+    for i in range(len(out)):
+        out[i] = x[i] + y[i]
+
+
 def matmul(C, A, B):
     for i in range(C.shape[0]):
         for j in range(C.shape[1]):

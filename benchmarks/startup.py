@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from .report import duration, header, heading, row
 from .small import matmul
-from .tables import duration, header, heading, row
 
 COMPILERS = {
     "Numba": ("numba", "njit(matmul, cache=True)"),

@@ -9,8 +9,8 @@ from treadle.runtime.roofline import peak_flops
 
 from . import machine
 from .harness import contenders, race
+from .report import figure, header, heading, row
 from .small import product
-from .tables import figure, header, heading, row
 from .workload import f32, f64
 
 POWERS = [2**exponent for exponent in range(2, 13)]

@@ -1,4 +1,4 @@
-"""The sections of the report, in Markdown. Rows are printed as they are measured."""
+"""The sections of the report on the hardware, the workloads, calls and scaling."""
 
 import importlib.metadata
 import platform
@@ -14,6 +14,8 @@ from treadle.target import Target
 
 from . import GROUPS, machine
 from .harness import TREADLE, checked, contenders, race, seconds, turn, with_treadle
+from .report import duration, figure, header, heading, row
+from .small import add
 from .workload import Workload, f32, f64, precision_of, rand
 
 TENFOLD = {
@@ -32,33 +34,6 @@ TENFOLD = {
     "sparse_matvec": (10**6,),
 }
 """For each large workload, a size with about ten times the work."""
-
-
-def heading(title):
-    print(f"\n## {title}")
-
-
-def header(label, *columns):
-    print()
-    row(label, *columns)
-    print("|---|" + "--:|" * len(columns))
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def figure(value):
-    """Three significant digits at least, and no exponent."""
-    return f"{value:,.{sum(value < limit for limit in (100, 10, 1))}f}"
-
-
-def duration(time):
-    scale, unit = next((s, u) for s, u in _UNITS if time * s >= 1 or u == "ns")
-    return f"{figure(time * scale)} {unit}"
-
-
-_UNITS = ((1, "s"), (1e3, "ms"), (1e6, "µs"), (1e9, "ns"))
 
 
 def hardware():
@@ -134,11 +109,6 @@ def share_of_limit(workload, arguments, time):
         *(figure(amount) if amount else "–" for amount in amounts),
         *(f"**{share:.0%}**" if share == max(shares) else f"{share:.0%}" for share in shares),
     )
-
-
-def add(out, x, y):
-    for i in range(len(out)):
-        out[i] = x[i] + y[i]
 
 
 def calls():

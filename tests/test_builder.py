@@ -107,7 +107,7 @@ def test_plain_functions_in_one_module():
             found.value += 1
         return found.value
 
-    both = treadle.load(str(tb.module(wrapped, count)))
+    both = treadle.load(f"{tb.module(wrapped, count)}")
     x, out = np.arange(40, dtype=f32)[::2], np.zeros(20, f32)
     both.wrapped(out, x)
     np.testing.assert_array_equal(out, np.roll(x, 1))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from xdsl.dialects import arith, scf
@@ -17,38 +17,13 @@ from ...dialects.builder import integer_of, predicate_of, wrap
 from ...dialects.linear import Linear
 from ...dialects.loop import AllocOp, DimOp, IndexOp, ThreadsOp
 from ...dialects.types import bits_of, static_extents
+from ...transforms.folds.arithmetic import INTEGER_OPS
 
 Size: TypeAlias = tuple[int, ...] | int | None
 """Of one parameter in the IR: an array's shape, an integer's value, or None."""
 
 
-def _toward_zero(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-
-
-_SIGNED: dict[type[Operation], Callable[[int, int], int]] = {
-    arith.AddiOp: operator.add,
-    arith.SubiOp: operator.sub,
-    arith.MuliOp: operator.mul,
-    arith.AndIOp: int.__and__,
-    arith.OrIOp: int.__or__,
-    arith.XOrIOp: int.__xor__,
-    arith.MinSIOp: min,
-    arith.MaxSIOp: max,
-    arith.DivSIOp: _toward_zero,
-    arith.FloorDivSIOp: int.__floordiv__,
-    arith.RemSIOp: lambda a, b: a - b * _toward_zero(a, b),
-    arith.ShLIOp: lambda a, b: a << b % 128,
-    arith.ShRSIOp: lambda a, b: a >> b % 128,
-    IndexOp: operator.mod,
-}
-_UNSIGNED: dict[type[Operation], Callable[[int, int], int]] = {
-    arith.MinUIOp: min,
-    arith.MaxUIOp: max,
-    arith.DivUIOp: int.__floordiv__,
-    arith.RemUIOp: operator.mod,
-    arith.ShRUIOp: lambda a, b: a >> b % 128,
-}
+_RULES = INTEGER_OPS | {IndexOp: (operator.mod, False)}
 _CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
 
 
@@ -112,11 +87,11 @@ class Values:
         if len(numbers) < len(op.operands):
             return None
         predicate = predicate_of(op) if isinstance(op, arith.CmpiOp) else ""
-        if type(op) in (*_UNSIGNED, arith.ExtUIOp) or predicate.startswith("u"):
+        rule, unsigned = _RULES.get(type(op), (None, isinstance(op, arith.ExtUIOp)))
+        if unsigned or predicate.startswith("u"):
             numbers = [number % 2 ** bits_of(op.operands[0].type) for number in numbers]
         if isinstance(op, _CASTS):
             return numbers[0]
-        rule = _SIGNED.get(type(op)) or _UNSIGNED.get(type(op))
         rule = getattr(operator, predicate[-2:]) if predicate else rule
         try:
             return int(rule(*numbers)) if rule else None

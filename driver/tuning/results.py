@@ -40,7 +40,7 @@ class Results:
 
     def __init__(self, source: Source, calls: CallClass) -> None:
         problem, self._ir = _problem(source, calls)
-        self.entry = Entry.of(TUNINGS, source.origin, problem, machine_of(source))
+        self.entry = Entry.of(TUNINGS, source.origin, problem, _machine(source))
         self._all: list[Result] = []
         self._own: Result | None = None
 
@@ -95,11 +95,16 @@ def _problem(source: Source, calls: CallClass) -> tuple[str, str]:
     return known
 
 
-def machine_of(source: Source) -> str:
+def _machine(source: Source) -> str:
     """What the code is for, then what it is timed on."""
-    target, placement, host = source.target, source.placement, Target.named("host")
+    target, placement = source.target, source.placement
     wanted = target.cpu, target.threads, placement.device, placement.gpu and placement.gpu.arch
-    return repr((*wanted, host.cpu, host.caches, usable_threads(), _gpu_model(placement)))
+    return repr((*wanted, *_host(), _gpu_model(placement)))
+
+
+def _host() -> tuple[object, ...]:
+    host = Target.named("host")
+    return host.cpu, host.caches, usable_threads()
 
 
 def _gpu_model(placement: Placement) -> str | None:

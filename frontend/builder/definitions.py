@@ -37,6 +37,10 @@ class _Built(ModuleOp):
     __getitem__ = __call__
     __str__ = compiling(ModuleOp.__str__)
 
+    def __format__(self, spec: str, /) -> str:
+        """xDSL would wrap the text in the class's name, and it would no longer load."""
+        return format(str(self), spec)
+
 
 @dataclass(frozen=True)
 class Declaration:

@@ -32,7 +32,7 @@ def _toward_zero(a: int, b: int) -> int:
 
 
 # What an op computes, and whether it reads its operands as unsigned.
-_INTEGER: dict[type[Operation], tuple[Callable[[int, int], int], bool]] = {
+INTEGER_OPS: dict[type[Operation], tuple[Callable[[int, int], int], bool]] = {
     arith.AddiOp: (operator.add, False),
     arith.SubiOp: (operator.sub, False),
     arith.MuliOp: (operator.mul, False),
@@ -89,12 +89,12 @@ def _read(value: SSAValue, unsigned: bool = False) -> int | None:
     return number % (1 << bits) if unsigned else wrap(number, bits)
 
 
-@ARITHMETIC.on(*_INTEGER)
+@ARITHMETIC.on(*INTEGER_OPS)
 def integer_constants(op: Operation, b: Builder) -> Replacement:
     if not is_integer(op.results[0].type):
         return None
     kind, (x, y) = kind_of(op), op.operands
-    compute, unsigned = _INTEGER[kind]
+    compute, unsigned = INTEGER_OPS[kind]
     left, right = _read(x, unsigned), _read(y, unsigned)
     if left is not None and right is not None:
         try:

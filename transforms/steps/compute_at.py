@@ -59,12 +59,6 @@ def _direction(source: Producer, loop: ForOp) -> _Direction | None:
     return _Direction(loop, axes)
 
 
-def divisible_axes(source: Producer) -> set[tuple[SSAValue, int]]:
-    """The axes of temporaries along which a part can be computed without the rest."""
-    directions = (_direction(source, loop) for loop in (source.loop, *loops_in(source.loop)))
-    return {(array, axis) for d in directions if d for array, (axis, _) in d.axes.items()}
-
-
 def _envelope(b: Builder, forms: Sequence[Linear], upper: bool) -> Linear:
     """The greatest of `forms`, or the least."""
     sign = 1 if upper else -1
