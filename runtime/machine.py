@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import weakref
+from collections.abc import Generator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -18,12 +20,30 @@ _CLEAN_UPS = ("instruction_combine", "simplify_cfg")
 
 def kernel_object(text: str, target: Target) -> bytes:
     module = _parse(text, target)
-    return _optimize(module, target).emit_object(module)
+    with _keeping_selects(target):
+        return _optimize(module, target).emit_object(module)
 
 
 def kernel_assembly(text: str, target: Target) -> str:
     module = _parse(text, target)
-    return _optimize(module, target).emit_assembly(module)
+    with _keeping_selects(target):
+        return _optimize(module, target).emit_assembly(module)
+
+
+@contextmanager
+def _keeping_selects(target: Target) -> Generator[None]:
+    """For x86, LLVM makes branches of the selects in a long chain, which data then mispredicts.
+
+    No attribute spares a minimum or a maximum. The option is the process's, and Numba shares it.
+    """
+    if target.machine != "x86_64":
+        yield
+        return
+    llvm.set_option("treadle", "-x86-cmov-converter=false")
+    try:
+        yield
+    finally:
+        llvm.set_option("treadle", "-x86-cmov-converter=true")
 
 
 def support_object(text: str, level: int) -> bytes:

@@ -14,9 +14,10 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ..analysis.extents import extent_sources
-from ..analysis.ranges import OPEN_CLASS, UNKNOWN_TRIPS, extent_interval, interval, linear
+from ..analysis.ranges import OPEN_CLASS, UNKNOWN_TRIPS, extent_interval, interval, linear, trips
 from ..analysis.structure import accesses, ancestors, counted_by, owner, producer
 from ..dialects.builder import integer_of, predicate_of
+from ..dialects.linear import Linear
 from ..dialects.loop import AllocOp, DimOp, ForOp, ThreadsOp, enclosing_loops
 from ..dialects.signature import LARGE
 from ..dialects.types import bytes_of, is_memref, rank_of, static_extents
@@ -82,6 +83,30 @@ def _rank_made(size: SSAValue, depth: int = 3) -> int:
     return max([0, *ranks, *(_rank_made(user.result, depth - 1) for user in near)])
 
 
+def _is_window(loop: ForOp, subscript: Linear) -> bool:
+    """Whether another loop takes the subscript through its axis, as `i` does in `x[i + j]`."""
+
+    def walks(other: ForOp) -> bool:
+        subscripts = (s for access in accesses(other) for s in access.subscripts)
+        is_alone = any(s.terms.keys() == {other.counter} for s in subscripts)
+        return trips(other).high > UNKNOWN_TRIPS and (is_alone or other.is_ancestor(loop))
+
+    others = (counted_by(term) for term in subscript.terms if term is not loop.counter)
+    return any(other and walks(other) for other in others)
+
+
+def _is_reach(parameter: SSAValue) -> bool:
+    """Whether it says how far to go from a counter, as in `x[i - w : i + w]`."""
+    steps = (
+        use for use in parameter.uses if isinstance(use.operation, arith.AddiOp | arith.SubiOp)
+    )
+    return any(
+        counted_by(use.operation.operands[1 - use.index])
+        for use in steps
+        if use.index or isinstance(use.operation, arith.AddiOp)
+    )
+
+
 class Sizes:
     """Remembers its guesses, so it must not outlive a change to the IR."""
 
@@ -138,7 +163,7 @@ class Sizes:
             self.extent(access.array, axis) / abs(subscript[loop.counter])
             for access in accesses(loop)
             for axis, subscript in enumerate(access.subscripts)
-            if subscript[loop.counter]
+            if subscript[loop.counter] and not _is_window(loop, subscript)
         ]
         return min(walked, default=UNKNOWN_TRIPS)
 
@@ -182,6 +207,7 @@ class Sizes:
         """A size that the caller passes, from a loop that runs up to it."""
         bounded = (use.operation for use in parameter.uses if use.index == 1)
         loops = [loop for loop in bounded if isinstance(loop, ForOp) and loop.label]
-        guess = max((self._by_its_arrays(loop) for loop in loops), default=np.nan)
+        otherwise = UNKNOWN_TRIPS if _is_reach(parameter) else np.nan
+        guess = max((self._by_its_arrays(loop) for loop in loops), default=otherwise)
         low, high = interval(parameter)
         return min(max(guess, low), high)

@@ -155,3 +155,19 @@ def test_a_choice_by_bits_of_data_is_no_branch():
 
     kernel = treadle.jit(checksum, arch="avx2").compile(np.ones(999, np.uint8), 0x8408)
     assert len(re.findall(r"^\tj", kernel.code("asm"), re.M)) <= 3
+
+
+def test_a_chain_of_minima_is_no_branch():
+    def edit_distance(a, b):
+        above, row = np.arange(len(b) + 1), np.empty(len(b) + 1, np.int64)
+        for i in range(len(a)):
+            row[0] = i + 1
+            for j in range(len(b)):
+                row[j + 1] = min(above[j + 1] + 1, row[j] + 1, above[j] + (a[i] != b[j]))
+            above, row = row, above
+        return above[-1]
+
+    a, b = np.random.default_rng(0).integers(0, 4, (2, 100))
+    assert treadle.jit(edit_distance)(a, b) == edit_distance(a, b)
+    code = treadle.jit(edit_distance, arch="sse2").compile(a, b).code("asm")
+    assert "cmov" in code and not re.search(r"j\w+\s+(\S+)\n\s+movq\s+%\w+, %\w+\n\1:", code)

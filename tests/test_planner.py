@@ -114,3 +114,39 @@ def test_jammed_rivals_in_lanes_find_the_first_nearest_centre():
     assign(labels, points, centres)
     distances = ((points[:, None] - centres) ** 2).sum(axis=2)
     np.testing.assert_array_equal(labels, distances.argmin(axis=1))
+
+
+def leading(x, w):
+    out = np.empty(len(x) - w + 1)
+    for i in range(len(out)):
+        total = 0.0
+        for j in range(w):
+            total += x[i + j]
+        out[i] = total
+    return out
+
+
+def trailing(x, w):
+    out = np.zeros(len(x))
+    for i in range(w, len(x)):
+        total = 0.0
+        for j in range(i - w, i):
+            total += x[j]
+        out[i] = total
+    return out
+
+
+def sliced(x, w):
+    out = np.empty(len(x) - w + 1)
+    for i in range(len(out)):
+        out[i] = x[i : i + w].sum()
+    return out
+
+
+@pytest.mark.parametrize("function", [leading, trailing, sliced])
+def test_a_width_that_the_caller_passes_is_not_taken_for_the_whole_array(function):
+    x = np.arange(20_000.0) % 17
+    assert "vectorize(i" in str(compiled(function, (x, 5)).schedule)
+    rolling = treadle.jit(function)
+    for width in (1, 5, len(x) - 3):
+        np.testing.assert_array_equal(rolling(x, width), function(x, width))
