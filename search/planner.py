@@ -177,9 +177,11 @@ class Planner(Draft):
         with remembering():
             return Sketch(spine_of(loop), self.nest.target)
 
-    def _plans(self, sketch: Sketch) -> list[Plan]:
+    def _plans(self, sketch: Sketch, *, in_order: bool = False) -> list[Plan]:
         with remembering():
-            ranked = self._rankings.of(sketch, self._freedom(sketch))
+            freedom = self._freedom(sketch)
+            freedom = replace(freedom, reorder=False, tile=False) if in_order else freedom
+            ranked = self._rankings.of(sketch, freedom)
         if below := _nests_below(sketch.spine):  # lanes go to the spine, or to each nest below it
             each = sum(self._plans(self._sketch(inner))[0].cycles for inner in below)
             apart = replace(ranked[-1], cycles=each * math.prod(sketch.trips[: len(sketch.spine)]))
@@ -189,6 +191,16 @@ class Planner(Draft):
             ranked.append(apart)
         return ranked
 
+    def _candidates(self, sketch: Sketch) -> Iterator[Plan]:
+        """Cheapest first. A plan that is refused may have crowded out those that move no loop."""
+        ranked = self._plans(sketch)
+        name, (first, *others) = sketch.spine[0].label, self.decide(ranked)
+        yield first
+        if first.tiles or list(first.layout.order) != sorted(first.layout.order):
+            others += self._plans(self._sketch(self.nest[name]), in_order=True)
+            others.sort(key=lambda plan: plan.cycles)
+        yield from (*others, ranked[-1])
+
     def _schedule(self, name: str) -> None:
         if self._distribute(spine_of(self.nest[name])) or self._partition(name):
             return
@@ -197,9 +209,9 @@ class Planner(Draft):
         sketch = self._sketch(self.nest[name])
         if name in self._given and turn_operand(self, sketch):
             return
-        ranked, names = self._plans(sketch), [loop.label for loop in sketch.spine]
+        names = [loop.label for loop in sketch.spine]
         is_repeated = bool(enclosing_loops(sketch.spine[0]))
-        for plan in (*self.decide(ranked), ranked[-1]):
+        for plan in self._candidates(sketch):
             if _is_hopeless(plan, sketch):
                 continue
             if (loops := self._carry_out(plan, sketch, names)) is not None:

@@ -150,3 +150,16 @@ def test_a_width_that_the_caller_passes_is_not_taken_for_the_whole_array(functio
     rolling = treadle.jit(function)
     for width in (1, 5, len(x) - 3):
         np.testing.assert_array_equal(rolling(x, width), function(x, width))
+
+
+def test_a_cheap_order_that_is_illegal_does_not_cost_the_lanes():
+    def roll_back(v):
+        for t in range(len(v) - 1, 0, -1):
+            for i in range(t):
+                v[i] = 0.25 * v[i] + 0.75 * v[i + 1]
+
+    found, expected = np.arange(300.0) % 7, np.arange(300.0) % 7
+    assert "vectorize(i" in str(compiled(roll_back, [found]).schedule)
+    treadle.jit(roll_back, math="strict")(found)
+    roll_back(expected)
+    np.testing.assert_array_equal(found, expected)
