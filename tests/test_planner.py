@@ -163,3 +163,16 @@ def test_a_cheap_order_that_is_illegal_does_not_cost_the_lanes():
     treadle.jit(roll_back, math="strict")(found)
     roll_back(expected)
     np.testing.assert_array_equal(found, expected)
+
+
+def test_a_minimum_behind_a_short_circuit_is_vectorised():
+    def nearest(distance, done):
+        best, found = np.inf, -1
+        for v in range(len(distance)):
+            if not done[v] and distance[v] < best:
+                best, found = distance[v], v
+        return found
+
+    distance, done = np.arange(999.0) * 37 % 101, np.arange(999) % 3 != 2
+    assert "vectorize(v" in str(compiled(nearest, (distance, done)).schedule)
+    assert treadle.jit(nearest)(distance, done) == nearest(distance, done)

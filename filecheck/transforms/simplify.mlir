@@ -121,3 +121,31 @@ func.func @equal_on_a_second_visit(%a: memref<?xi64>, %n: i64) {
   }
   func.return
 }
+
+// The second test moves into the first, where the load is not repeated and the arm is a select.
+// CHECK-LABEL: @short_circuit
+// CHECK:      %[[RESULT:.*]] = scf.if %p -> (i64) {
+// CHECK-NEXT:   %[[X:.*]] = tr_loop.load %a[%i]
+// CHECK-NEXT:   %[[LEAST:.*]] = arith.minsi %[[X]], %best
+// CHECK-NEXT:   scf.yield %[[LEAST]]
+// CHECK-NEXT: } else {
+// CHECK-NEXT:   scf.yield %best
+// CHECK-NEXT: }
+// CHECK-NEXT: func.return %[[RESULT]]
+func.func @short_circuit(%a: memref<?xi64>, %i: i64, %p: i1, %best: i64) -> i64 {
+  %false = arith.constant false
+  %both = scf.if %p -> (i1) {
+    %x = tr_loop.load %a[%i] : i64
+    %q = arith.cmpi slt, %x, %best : i64
+    scf.yield %q : i1
+  } else {
+    scf.yield %false : i1
+  }
+  %new = scf.if %both -> (i64) {
+    %again = tr_loop.load %a[%i] : i64
+    scf.yield %again : i64
+  } else {
+    scf.yield %best : i64
+  }
+  func.return %new : i64
+}

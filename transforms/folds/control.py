@@ -10,6 +10,8 @@ A schedule must find its loops whatever the sizes are, so named loops are never 
 
 from __future__ import annotations
 
+from itertools import permutations
+
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation
 
@@ -64,6 +66,28 @@ def branch_to_select(op: scf.IfOp, b: Builder) -> Replacement:
                 check.operands[0] = at.or_(at.not_(op.cond) if taken else op.cond, check.condition)
     yielded = [terminator(block).operands for block in blocks(op)]
     return [b.select(op.cond, x, y) for x, y in zip(yielded[0], yielded[-1])]
+
+
+@CONTROL.on(scf.IfOp)
+def short_circuit(op: scf.IfOp, b: Builder) -> Replacement:
+    """`if p and q:` becomes `if p: if q:`, whose inner arm sees what `q` has loaded and found."""
+    user = op.next_op
+    if not isinstance(user, scf.IfOp) or op.results != (user.cond,) or not user.cond.has_one_use():
+        return None
+    for short, long in permutations(blocks(op)):
+        known = integer_of(terminator(short).operands[0])
+        idle = user.regions[not known].first_block
+        if known is None or statements(short) or (idle and statements(idle)):
+            continue
+        regions = [op.detach_region(region) for region in op.regions]
+        outer, end = b.create(scf.IfOp, [op.cond], user.result_types, regions), terminator(long)
+        for old, new in zip(user.results, outer.results):
+            old.replace_all_uses_with(new)
+        move([user], Builder.before(end))
+        user.operands, end.operands = end.operands, user.results
+        terminator(short).operands = terminator(idle).operands if idle else ()
+        return op.cond  # for a result that nothing uses any more
+    return None
 
 
 @CONTROL.on(scf.IfOp)
