@@ -19,7 +19,7 @@ from xdsl.passes import ModulePass
 
 from ..analysis.dependences import name_of
 from ..analysis.ranges import remembering
-from ..analysis.structure import ancestors, functions, inner_ops, loops_in, producer
+from ..analysis.structure import DIVISIONS, ancestors, functions, inner_ops, loops_in, producer
 from ..dialects.builder import integer_of
 from ..dialects.loop import ForOp, enclosing_loops
 from ..target import Target
@@ -39,6 +39,7 @@ from .hints import hints
 from .likeness import Rankings
 from .pipelines import join_pipelines
 from .plans import Freedom, Plan, triangles
+from .prices import is_lane_by_lane
 from .short_loops import SHORT, unroll_short_loops
 from .sizes import Sizes
 from .sketch import Sketch, inner_loops, spine_of
@@ -85,6 +86,16 @@ def _rows_share_vectors(sketch: Sketch) -> bool:
 
     is_light = sketch.size < _LIGHT_BODY and not any(sketch.ragged)
     return is_light and sketch.trips[row] > 4 * _SHARING_ROWS and all(map(is_shared, below))
+
+
+def _only_waits(sketch: Sketch, loop: int) -> bool:
+    """Whether its iterations, in lockstep, would wait for the longest and share no instruction."""
+    uneven = {n for n, by in enumerate(sketch.ragged) if loop in by and n not in sketch.triangular}
+    return any(
+        work.within & uneven and is_lane_by_lane(work.op, sketch.target)
+        for work in sketch.work
+        if loop in work.follows and isinstance(work.op, DIVISIONS)
+    )
 
 
 def _is_hopeless(plan: Plan, sketch: Sketch) -> bool:
@@ -149,7 +160,7 @@ class Planner(Draft):
 
     def _freedom(self, sketch: Sketch) -> Freedom:
         names = [loop.label for loop in sketch.spine]
-        long = [n for n in range(len(names)) if sketch.trips[n] >= 2]
+        long = [n for n in range(len(names)) if sketch.trips[n] >= 2 and not _only_waits(sketch, n)]
         is_made, is_light = not self._given.issuperset(names), _streams_along(sketch)
         if self._thrift == _MOST_THRIFT and is_light and sketch.trips[-1] > 2 * SHORT:
             vector = [n for n in long[-1:] if self.allows(Vectorize(names[n]))]

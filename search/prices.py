@@ -87,10 +87,11 @@ def is_fused(op: Operation, target: Target) -> bool:
     return isinstance(op.result.get_user_of_unique_use(), arith.AddfOp | arith.SubfOp)
 
 
-def _lane_by_lane(op: Operation, target: Target) -> bool:
+def is_lane_by_lane(op: Operation, target: Target) -> bool:
     """Whether the processor lacks a vector form of `op`."""
     if isinstance(op, DIVISIONS):
-        return integer_of(op.operands[1]) is None or op.results[0].type == i64
+        known = integer_of(op.operands[1])
+        return known is None or (op.results[0].type == i64 and known.bit_count() > 1)
     if isinstance(op, _CONVERSIONS) and i64 in (op.operands[0].type, op.results[0].type):
         small = op.operands[0].type == i64 and interval(op.operands[0]).within(
             Interval.of_width(52)
@@ -106,7 +107,7 @@ def price(op: Operation, lanes: int, target: Target) -> Price:
     values = [value for value in (*op.operands, *op.results) if not is_memref(value)]
     if not op.operands or not values or is_fused(op, target):
         return FREE
-    if lanes > 1 and _lane_by_lane(op, target):
+    if lanes > 1 and is_lane_by_lane(op, target):
         return add(price(op, 1, target), SHUFFLE.times(2.5)).times(lanes)
     bits = max(bits_of(value.type) for value in values)
     count = registers(bits, lanes, target)
@@ -167,6 +168,8 @@ def latency(op: Operation, target: Target) -> float:
         return 0
     if costs.is_expanded(type(op)):
         return 2.5 * costs.cost(type(op), op.results[0].type)
+    if isinstance(op, DIVISIONS) and integer_of(op.operands[1]) is not None:
+        return 5  # a product and a shift
     if isinstance(op, (*DIVISIONS, arith.DivfOp, math.SqrtOp)):
         return 14
     return 4 if isinstance(op, (*_FLOAT_ARITHMETIC, *_CONVERSIONS, arith.MuliOp)) else 1

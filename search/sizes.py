@@ -15,7 +15,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ..analysis.extents import extent_sources
 from ..analysis.ranges import OPEN_CLASS, UNKNOWN_TRIPS, extent_interval, interval, linear, trips
-from ..analysis.structure import accesses, ancestors, counted_by, owner, producer
+from ..analysis.structure import accesses, ancestors, counted_by, owner, producer, stores
 from ..dialects.builder import integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import AllocOp, DimOp, ForOp, ThreadsOp, enclosing_loops
@@ -23,6 +23,7 @@ from ..dialects.signature import LARGE
 from ..dialects.types import bytes_of, is_memref, rank_of, static_extents
 
 _ELEMENTS = {False: 2**12, True: 2**21}  # in an array of which only `LARGE` is known
+_COUNTED = 2**16  # trips of a loop that walks no array and writes none, as in an integral
 _SAMPLES = 128
 _DEPTH = 40
 _KEEPING_SIZE = arith.AddiOp | arith.MaxSIOp | arith.SelectOp
@@ -88,7 +89,7 @@ def _is_window(loop: ForOp, subscript: Linear) -> bool:
 
     def walks(other: ForOp) -> bool:
         subscripts = (s for access in accesses(other) for s in access.subscripts)
-        is_alone = any(s.terms.keys() == {other.counter} for s in subscripts)
+        is_alone = any([*s.terms] == [other.counter] for s in subscripts)
         return trips(other).high > UNKNOWN_TRIPS and (is_alone or other.is_ancestor(loop))
 
     others = (counted_by(term) for term in subscript.terms if term is not loop.counter)
@@ -165,7 +166,8 @@ class Sizes:
             for axis, subscript in enumerate(access.subscripts)
             if subscript[loop.counter] and not _is_window(loop, subscript)
         ]
-        return min(walked, default=UNKNOWN_TRIPS)
+        only_counts = not (stores(loop) or enclosing_loops(loop))
+        return min(walked, default=_COUNTED if only_counts else UNKNOWN_TRIPS)
 
     def _sample(self, value: SSAValue, depth: int = _DEPTH) -> Samples:
         if value not in self._samples:

@@ -176,3 +176,34 @@ def test_a_minimum_behind_a_short_circuit_is_vectorised():
     distance, done = np.arange(999.0) * 37 % 101, np.arange(999) % 3 != 2
     assert "vectorize(v" in str(compiled(nearest, (distance, done)).schedule)
     assert treadle.jit(nearest)(distance, done) == nearest(distance, done)
+
+
+def count_primes(n):
+    count = 0
+    for i in range(2, n):
+        d = 2
+        while d * d <= i and i % d:
+            d += 1
+        count += d * d > i
+    return count
+
+
+def digit_sums(n):
+    total = 0
+    for i in range(-20, n):
+        x = i
+        while x > 0:
+            total += x % 10 + x % 4
+            x //= 10
+    return total
+
+
+@pytest.mark.parametrize("function", [count_primes, digit_sums])
+def test_uneven_loops_of_divisions_get_threads_and_no_lanes(function):
+    assert [step.word for step in compiled(function, [5000]).schedule.steps] == ["parallel"]
+    assert treadle.jit(function)(5000) == function(5000)
+
+
+def test_a_dividend_that_its_loop_has_tested_needs_no_correction():
+    assert "remsi" not in compiled(digit_sums, [5000]).ir("scheduled")
+    assert treadle.jit(digit_sums, schedule="vectorize(i)")(5000) == digit_sums(5000)

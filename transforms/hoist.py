@@ -18,7 +18,7 @@ from typing import cast
 from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerType, ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ..analysis.aliasing import never_meet, same_place
@@ -49,6 +49,14 @@ def _is_fixed(access: Access, loop: ForOp) -> bool:
     return not any(defined_in(value, loop) for value in place)
 
 
+def _carrying(loop: ForOp, members: set[Access], first: SSAValue) -> ForOp:
+    """The loop, with their element as one more carried value. Messages call it by its array."""
+    name = next(iter(members)).array.name_hint
+    remade = cast(ForOp, Element(members).through_op(loop, first))
+    remade.carried[-1].name_hint = name and f"{name}_element"
+    return remade
+
+
 def _promote(first: Access, loop: ForOp) -> ForOp | None:
     """Keeps the element that `first` touches in a carried value, if nothing else can see it."""
     every = accesses(loop)
@@ -63,9 +71,9 @@ def _promote(first: Access, loop: ForOp) -> ForOp | None:
         return None
     array, subscripts, before = first.array, first.subscripts, Builder.before(loop).like(first)
     mask = both(before, runs(before, loop), first.mask)
-    remade = Element(members).through_op(loop, before.load(array, subscripts, mask))
+    remade = _carrying(loop, members, before.load(array, subscripts, mask))
     Builder.after(remade).like(first).store(remade.results[-1], array, subscripts, mask)
-    return cast(ForOp, remade)
+    return remade
 
 
 def _is_conditional(access: Access, loop: ForOp) -> bool:
@@ -87,12 +95,12 @@ def _promote_conditional(store: StoreOp, loop: ForOp) -> ForOp | None:
         return None
     array, subscripts, b = store.array, store.subscripts, Builder.before(loop).like(store)
     exists = b.in_bounds(array, subscripts)
-    remade = Element(members).through_op(loop, old := b.load(array, subscripts, exists))
+    remade = _carrying(loop, members, old := b.load(array, subscripts, exists))
     b, new = Builder.after(remade).like(store), remade.results[-1]
     bits = IntegerType(bits_of(old.type))
     x, y = (b.bitcast(value, bits) for value in (old, new))
     b.store(new, array, subscripts, b.and_(exists, b.cmp("ne", x, y)))
-    return cast(ForOp, remade)
+    return remade
 
 
 def _hoist_conditional(loop: ForOp) -> ForOp | None:

@@ -12,13 +12,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from xdsl.dialects import arith, vector
+from xdsl.dialects import arith, scf, vector
 from xdsl.dialects import math as math_dialect
 from xdsl.dialects.builtin import f32, f64, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...analysis.ranges import Interval, interval, least, linear, modular, span
-from ...analysis.structure import producer
+from ...analysis.structure import blocks, owner, producer, terminator
 from ...dialects.builder import Builder, constant_of, integer_of, predicate_of, wrap
 from ...dialects.simd import kind_of
 from ...dialects.types import bits_of, element_of, is_integer
@@ -174,12 +174,24 @@ def collected_terms(op: Operation, b: Builder) -> Replacement:
     return None if plain or op.results[0] in form.terms else b.linear(form)
 
 
+def _is_tested_natural(x: SSAValue) -> bool:
+    """As in the body of `while x > 0`. `interval` must not say so: idle lanes run that body too."""
+    loop = owner(x)
+    if not isinstance(loop, scf.WhileOp) or x not in (states := blocks(loop)[1].args):
+        return False
+    goes_on, *passed = terminator(blocks(loop)[0]).operands
+    test = producer(goes_on)
+    if not isinstance(test, arith.CmpiOp) or predicate_of(test) not in ("sgt", "sge"):
+        return False
+    return test.lhs is passed[states.index(x)] and interval(test.rhs).low >= 0
+
+
 @ARITHMETIC.on(arith.FloorDivSIOp, arith.DivSIOp, arith.RemSIOp, arith.DivUIOp, arith.RemUIOp)
 def cheaper_division(op: Operation, b: Builder) -> Replacement:
     x, y = op.operands
     if not is_integer(x.type) or interval(y).low <= 0:
         return None
-    divisor, natural = integer_of(y), interval(x).low >= 0
+    divisor, natural = integer_of(y), interval(x).low >= 0 or _is_tested_natural(x)
     rest = isinstance(op, arith.RemSIOp | arith.RemUIOp)
     if natural and least(linear(y) - linear(x)) > 0:
         return x if rest else b.const(0, x.type)
