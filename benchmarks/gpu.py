@@ -19,7 +19,7 @@ import treadle
 from treadle.runtime.devices import device_named
 from treadle.runtime.devices.cuda import import_cupy
 
-from .report import row
+from .report import header, row
 from .small import add, matmul
 from .variants import column_sum, transpose
 
@@ -190,9 +190,8 @@ def main(arguments=None):
     model, arch = device.properties.model, device.properties.arch
     print(f"{model}, code for {arch}, side {options.side}. ", end="")
     print(f"A copy on the GPU reads and writes {bandwidth / 1e9:.0f} GB/s in all.")
-    print("Where the host's time is near the GPU's, the row measures the host.\n")
-    row("Code", "Rate", "GPU, µs", "Host, µs", "Rival on the GPU, µs", "Speed", "Target")
-    print("|---|" + "--:|" * 6)
+    print("Where the host's time is near the GPU's, the row measures the host.")
+    header("Code", "Rate", "GPU, µs", "Host, µs", "Rival on the GPU, µs", "Speed", "Target")
     for case in cases(cp, options.side):
         report(cp, device, case, bandwidth, options)
 

@@ -57,7 +57,8 @@ def load(
         module.verify()
     except (ParseError, DiagnosticException) as error:
         raise CompileError(f"cannot load the IR:\n{error}") from None
-    origins = {f.sym_name.data: _origin(f, math) for f in module.ops if isinstance(f, AnyFunction)}
+    to_tune = [op for op in module.ops if isinstance(op, AnyFunction)] if tune else []
+    origins = {function.sym_name.data: _origin(function, math) for function in to_tune}
     lower_unions(module)
     raise_module(module, math)
     functions = [op for op in module.ops if isinstance(op, AnyFunction) and _is_public(op)]
@@ -67,7 +68,7 @@ def load(
     if tune and all(map(is_settled, functions)):
         raise ValueError("`tune` needs a function that is not yet scheduled, and this IR has none")
     loaded: dict[str, Any] = {
-        f.sym_name.data: LoadedFunction(module, f, options, origins[f.sym_name.data])
+        f.sym_name.data: LoadedFunction(module, f, options, origins.get(f.sym_name.data, ""))
         for f in functions
     }
     if kernels:

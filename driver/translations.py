@@ -55,7 +55,7 @@ def source_of(
         exceptions=made.exceptions,
         captures=made.captures,
         budget=options.budget,
-        origin=_origin(function, options.math),
+        origin=_origin(function, options.math) if options.budget else "",
         placement=placement_of(made.devices, made.signature, options),
         defaults={**defaults, **dict(zip(names, made.captures))},
         frozen=made.frozen,

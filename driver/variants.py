@@ -66,7 +66,7 @@ class Source:
     budget: float = 0
     """Seconds in which to tune each variant."""
     origin: str = ""
-    """Names it in what is stored, so it must be the same in every release."""
+    """Names it in its tuning results, so it must be the same in every release."""
     defaults: Mapping[str, Any] = field(default_factory=dict[str, Any])
     """For each parameter that a call need not give, captures included."""
     placement: Placement = field(default_factory=Placement)

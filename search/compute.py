@@ -59,6 +59,10 @@ class Layout:
     lanes: int = 1
     staged: Stream | None = None
 
+    @property
+    def reorders(self) -> bool:
+        return list(self.order) != sorted(self.order)
+
 
 @dataclass(frozen=True)
 class _Shared:

@@ -16,7 +16,7 @@ from xdsl.ir import SSAValue
 from ..analysis.dependences import name_of
 from ..analysis.divergence import varying_values
 from ..analysis.ranges import extent_interval, trips
-from ..analysis.structure import accesses, loops_in, producer
+from ..analysis.structure import accesses, loops_in, named_loops, producer
 from ..dialects.loop import Access, ForOp, LoadOp, StoreOp, enclosing_loops
 from ..dialects.types import bytes_of, rank_of
 from ..target import Target
@@ -83,7 +83,7 @@ def _streams(loop: ForOp, target: Target) -> Iterator[Step]:
 
 def hints(nest: Nest) -> list[Step]:
     """Further steps worth taking, each of which has passed its check. Nothing is changed."""
-    named = [loop for loop in loops_in(nest.function) if loop.label and not loops_in(loop)]
+    named = [loop for loop in named_loops(nest.function) if not loops_in(loop)]
     innermost = [loop for loop in named if not is_in_kernel(loop)]
     rules = (_prefetches, _streams)
     steps = (step for rule in rules for loop in innermost for step in rule(loop, nest.target))

@@ -36,6 +36,7 @@ from ..analysis.structure import (
     functions,
     inner_ops,
     loops_in,
+    named_loops,
     stores,
 )
 from ..dialects.builder import Builder
@@ -115,7 +116,7 @@ class _Placer:
 
     def _consider(self, loop: ForOp) -> None:
         wish = self._wish(loop)
-        mixed = any(self._wish(inner) != wish for inner in loops_in(loop) if inner.label)
+        mixed = any(self._wish(inner) != wish for inner in named_loops(loop))
         if wish == HOST and not mixed:
             reason = self._asked_by(loop) if loop.label in self._wishes else "no GPU is asked for"
         elif self._placement.gpu is None:

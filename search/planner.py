@@ -207,7 +207,7 @@ class Planner(Draft):
         ranked = self._plans(sketch)
         name, (first, *others) = sketch.spine[0].label, self.decide(ranked)
         yield first
-        if first.tiles or list(first.layout.order) != sorted(first.layout.order):
+        if first.tiles or first.layout.reorders:
             others += self._plans(self._sketch(self.nest[name]), in_order=True)
             others.sort(key=lambda plan: plan.cycles)
         yield from (*others, ranked[-1])
@@ -276,7 +276,7 @@ class Planner(Draft):
         """Returns the loops of the nest as it then is, outermost first."""
         layout, nest = plan.layout, self.nest
         order = [names[n] for n in layout.order]
-        steps: list[Step] = [Reorder(tuple(order))] if order != list(names) else []
+        steps: list[Step] = [Reorder(tuple(order))] if layout.reorders else []
         outside = None if plan.outside is None else names[plan.outside]
         if plan.tiles and outside:
             tiled, at = tuple(names[n] for n in plan.tiles), order.index(outside)

@@ -84,7 +84,7 @@ def _priced(sketch: Sketch, plan: Plan) -> Plan:
     streams = list(dict.fromkeys([*sketch.streams, *cells]))
     times = [compute, *Traffic(streams, _levels(sketch, plan), layout.staged).cycles(sketch.target)]
     cycles = float(slowest(times)) + sum(share * time for share, time in zip(_UNHIDDEN, times))
-    changes = bool(plan.tiles or layout.staged) + (list(layout.order) != sorted(layout.order))
+    changes = bool(plan.tiles or layout.staged) + layout.reorders
     cycles *= _ACROSS_ROWS ** _walks_across_rows(sketch, layout)
     return replace(plan, cycles=cycles * _imbalance(sketch, plan) * _RESTRUCTURING**changes)
 

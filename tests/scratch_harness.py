@@ -11,5 +11,6 @@ Scratch = namedtuple("Scratch", "per_thread total")
 def scratch_memory(kernel):
     variant = kernel.variant
     survey = Survey(functions(variant.at("scheduled"))[0], kernel.sizes, variant.source.target)
-    assert None not in survey.allocations.values(), "the data decides a size"
+    if None in survey.allocations.values():
+        raise ValueError("the size of an array depends on the data")
     return Scratch(*survey.total.scratch)

@@ -192,6 +192,8 @@ def test_scratch_that_the_data_decides_is_not_guessed():
 
     kernel = compiled(sized, np.ones(1, int), schedule="")
     assert "not counted, as the data decides its size" in kernel.explain()
+    with pytest.raises(ValueError, match="depends on the data"):
+        scratch_memory(kernel)
 
 
 def test_loaded_functions_have_no_source(tiled):

@@ -152,17 +152,20 @@ def test_the_cost_models_other_plans_come_first(lab):
     assert lab.built[0] != str(next(adjustments(Schedule.parse(default))))
 
 
+ILLEGAL = b'[{"schedule": "vectorize(nowhere)", "budget": 1, "ir": "", "compiler": "earlier"}]'
+
+
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
         (lambda entry: entry.path.write_bytes(entry.path.read_bytes()[:-4]), "damaged"),
-        (lambda entry: entry.write(entry.read().replace(b"(i", b"(gone")), "is named `gone`"),
+        (lambda entry: entry.write(ILLEGAL), "no loop is named `nowhere`"),
         (lambda entry: entry.write(b'[{"budget": 1}]'), "malformed"),
         (lambda entry: entry.write(b"\xff"), "does not suit `grow`"),
     ],
 )
 def test_a_bad_entry_is_warned_of_and_tuned_again(lab, spoil, reason):
-    tuned().compile(*arguments())
+    tuned(tune=1e-6).compile(*arguments())
     spoil(lab.entries[0])
     with pytest.warns(RuntimeWarning, match=reason):
         assert str(tuned().compile(*arguments()).schedule) == BEST

@@ -107,10 +107,8 @@ def kind_name(kind: Any) -> str:
 def _integer_power(r: Raiser, base: SSAValue, exponent: SSAValue, _: Attribute) -> SSAValue:
     """Below zero, the exponent matters only to a base of 1 or -1, and only by being odd."""
     b = r.b
-    is_natural, is_unit = (
-        b.cmp("sge", exponent, 0),
-        b.or_(b.cmp("eq", base, 1), b.cmp("eq", base, -1)),
-    )
+    is_natural = b.cmp("sge", exponent, 0)
+    is_unit = b.or_(b.cmp("eq", base, 1), b.cmp("eq", base, -1))
     power = Integers(b, signed=False).power(base, exponent)
     return b.select(b.or_(is_natural, is_unit), power, 0)
 
