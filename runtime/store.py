@@ -7,12 +7,13 @@ An entry is a file `<folder>/<section>/<key>`: a line that vouches for the rest,
 
 from __future__ import annotations
 
+import fcntl
 import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -62,43 +63,78 @@ class Entry:
 
     def read(self) -> bytes | None:
         """What was written, or None if that is absent or cannot be trusted."""
+        return self._read(self.reject)
+
+    def _read(self, reject: Callable[[str], None]) -> bytes | None:
         if not os.path.exists(self.path) or not _is_private(self.path.parent):
             return None
         try:
             with self.path.open("rb") as file:
                 if fault := _exposure(os.fstat(file.fileno())):
-                    return self.reject(f"it {fault}")
+                    return reject(f"it {fault}")
                 header, _, contents = file.read().partition(b"\n")
         except FileNotFoundError:  # another process has just evicted it
             return None
         except OSError as error:
-            return self.reject(f"it cannot be read ({error.strerror})")
+            return reject(f"it cannot be read ({error.strerror})")
         if header == self._header(contents):
             with suppress(OSError):
                 os.utime(self.path)
             return contents
         match header.split():
             case [b"treadle", version, _, *_] if version != b"%d" % FORMAT:
-                return self.reject("another version of Treadle wrote it")
+                return reject("another version of Treadle wrote it")
             case _:
-                return self.reject("it is damaged")
+                return reject("it is damaged")
 
     def reject(self, reason: str) -> None:
         warnings.warn(f"Treadle ignores {self.path}: {reason}", RuntimeWarning, stacklevel=2)
 
     def write(self, contents: bytes) -> None:
-        folder = self.path.parent
+        with self._writing():
+            if _prepare(self.path.parent):
+                self._replace(contents)
+
+    def update(self, change: Callable[[bytes | None], bytes]) -> None:
+        """Writes what `change` makes of the contents, with no other update in between."""
+        with self._writing():
+            if _prepare(self.path.parent):
+                with _locked(self.path.parent):
+                    self._replace(change(self._read(lambda reason: None)))
+
+    def _replace(self, contents: bytes) -> None:
+        replace_file(self.path, self._header(contents) + b"\n" + contents, 0o600)
+        if self.path.parent.name == CODE:
+            _trim(len(contents))
+
+    @contextmanager
+    def _writing(self) -> Generator[None]:
         try:
-            folder.parent.mkdir(0o700, parents=True, exist_ok=True)
-            if not _is_private(folder):
-                return
-            folder.mkdir(0o700, exist_ok=True)
-            replace_file(self.path, self._header(contents) + b"\n" + contents, 0o600)
-            if folder.name == CODE:
-                _trim(len(contents))
+            yield
         except OSError as error:
-            problem = f"cannot write to {folder} ({error.strerror})"
-            _give_up(folder.parent, problem, "a folder that it can write to")
+            problem = f"cannot write to {self.path.parent} ({error.strerror})"
+            _give_up(self.path.parent.parent, problem, "a folder that it can write to")
+
+
+def _prepare(section: Path) -> bool:
+    """Makes the folder, unless it could not be trusted."""
+    section.parent.mkdir(0o700, parents=True, exist_ok=True)
+    if trusted := _is_private(section):
+        section.mkdir(0o700, exist_ok=True)
+    return trusted
+
+
+@contextmanager
+def _locked(folder: Path) -> Generator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        with suppress(OSError):  # closing is not enough, if the process has forked meanwhile
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
 
 
 def _exposure(status: os.stat_result) -> str | None:

@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,17 @@ def test_a_write_that_is_cut_short_leaves_the_old_entry(entry, monkeypatch):
         entry.write(b"new")
     assert entry.read() == b"one\ntwo"
     assert list(entry.path.parent.iterdir()) == [entry.path]
+
+
+def test_no_update_is_lost_to_another():
+    def count(_):
+        for _ in range(50):
+            entry.update(lambda old: (old or b"") + b"x")
+
+    entry = Entry.of("things")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(count, range(4)))
+    assert entry.read() == b"x" * 200
 
 
 def test_an_unwritable_folder_warns_once(folder):

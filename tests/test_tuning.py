@@ -123,6 +123,18 @@ def test_a_changed_global_is_tuned_afresh_and_both_results_stay(lab, monkeypatch
     assert lab.built == [BEST, BEST] and lab.stored() == [(BEST, 1.0)] * 2
 
 
+def test_a_result_that_is_stored_during_a_search_stays(lab, monkeypatch):
+    def tune_another_meanwhile(_):
+        lab.cost = usual
+        monkeypatch.setitem(globals(), "STEP", 2.0)
+        tuned(stepped).compile(*arguments())
+        return usual(START)
+
+    usual, lab.cost = lab.cost, tune_another_meanwhile
+    tuned(stepped, tune=2).compile(*arguments())
+    assert sorted(budget for _, budget in lab.stored()) == [1, 2]
+
+
 def test_a_result_outlasts_a_compiler_that_makes_other_ir(lab, monkeypatch):
     tuned(stepped).compile(*arguments())
     monkeypatch.setattr(results, "compiler_digest", lambda: "the next release")

@@ -41,14 +41,13 @@ class Results:
     def __init__(self, source: Source, calls: CallClass) -> None:
         problem, self._ir = _problem(source, calls)
         self.entry = Entry.of(TUNINGS, source.origin, problem, _machine(source))
-        self._all: list[Result] = []
         self._own: Result | None = None
 
     def find(self) -> Result | None:
         """Raises `ValueError` if the entry is malformed."""
-        self._all = _decoded(self.entry.read() or b"[]")
-        same = [result for result in self._all if result.ir == self._ir]
-        earlier = [result for result in self._all if result.compiler != compiler_digest()]
+        stored = _decoded(self.entry.read())
+        same = [result for result in stored if result.ir == self._ir]
+        earlier = [result for result in stored if result.compiler != compiler_digest()]
         self._own = next(iter(same + earlier), None)
         return self._own
 
@@ -56,14 +55,20 @@ class Results:
         """In the place of what was found."""
         result = Result(schedule, budget, self._ir, compiler_digest())
         if result != self._own:
-            kept = [result, *(other for other in self._all if other != self._own)]
-            self.entry.write(json.dumps([each._asdict() for each in kept], indent=1).encode())
-            self._all, self._own = kept, result
+            self.entry.update(lambda contents: self._joined(result, contents))
+            self._own = result
+
+    def _joined(self, result: Result, contents: bytes | None) -> bytes:
+        """Other processes may have added results during the search."""
+        kept = [result]
+        with suppress(ValueError):
+            kept += [r for r in _decoded(contents) if r != self._own and r.ir != result.ir]
+        return json.dumps([each._asdict() for each in kept], indent=1).encode()
 
 
-def _decoded(contents: bytes) -> list[Result]:
+def _decoded(contents: bytes | None) -> list[Result]:
     try:
-        rows = json.loads(contents)
+        rows = json.loads(contents or b"[]")
         return [
             Result(str(r["schedule"]), float(r["budget"]), r["ir"], r["compiler"]) for r in rows
         ]
