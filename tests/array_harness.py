@@ -1,16 +1,10 @@
 """Compares snippets of NumPy, compiled and not. Many share a function, as compiling is slow."""
 
-import linecache
-import os
-from itertools import count
-
 import numpy as np
 from frontend_harness import outcome, same
+from snippets import defined
 
 import treadle
-
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
-_files = count()
 
 
 def numbers(*shape, dtype=np.float64, seed=0):
@@ -20,14 +14,6 @@ def numbers(*shape, dtype=np.float64, seed=0):
     kind = np.dtype(dtype).kind
     values = {"b": real > 0, "u": abs(real * 4), "c": real + 1j * imaginary}.get(kind, real)
     return np.asarray(values).astype(dtype)
-
-
-def defined(parameters, lines):
-    text = f"def f({', '.join(parameters)}):\n" + "".join(f"    {line}\n" for line in lines)
-    name, scope = f"<snippet {next(_files)}>", {"np": np}
-    linecache.cache[name] = len(text), None, text.splitlines(True), name
-    exec(compile(text, name, "exec"), scope)
-    return scope["f"]
 
 
 def _twin(value):

@@ -1,4 +1,4 @@
-"""Fixtures for tests of CUDA, which use a real GPU if TREADLE_TEST_DEVICES has "cuda".
+"""Helpers for tests of CUDA, which use a real GPU if TREADLE_TEST_DEVICES has "cuda".
 
 Otherwise they use the stand-in, and also fail if anything was left unordered.
 """
@@ -8,9 +8,10 @@ from contextlib import contextmanager
 import cupy_stand_in
 import pytest
 from kernel_harness import DEVICES
-from ptx_harness import Compiled, parse
+from ptx_harness import Compiled
 
 import treadle
+from treadle.driver.load import parse
 
 ON_HARDWARE = "cuda" in DEVICES
 
@@ -34,25 +35,6 @@ def cupy_or_stand_in():
             yield cupy
 
 
-@pytest.fixture(name="cp")
-def cp_fixture():
-    with cupy_or_stand_in() as cupy:
-        yield cupy
-
-
-@pytest.fixture(name="stand_in")
-def stand_in_fixture():
-    with standing_in() as cupy:
-        yield cupy
-
-
-@pytest.fixture(name="device", params=[*dict.fromkeys([*DEVICES, "cuda"])])
-def device_fixture(request):
-    if request.param == "cuda":
-        request.getfixturevalue("cp")
-    return request.param
-
-
 _LOADED = {}
 
 
@@ -64,3 +46,33 @@ def on(device, source):
         (kernel,) = vars(treadle.load(source, device=device, schedule="")).values()
         _LOADED[key] = source, kernel
     return _LOADED[key][1]
+
+
+class Interface:
+    """An array of a library that works on a stream of its own."""
+
+    def __init__(self, array, stream, **changes):
+        with stream:
+            self.array = array
+            self.__cuda_array_interface__ = array.__cuda_array_interface__ | changes
+
+
+class Capsule:
+    def __init__(self, array, stream):
+        self.array, self.stream = array, stream
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **options):
+        with self.stream:
+            return self.array.__dlpack__(**options)
+
+
+class Both(Capsule):
+    """Its interface names no stream, so DLPack is the only safe way."""
+
+    @property
+    def __cuda_array_interface__(self):
+        interface = self.array.__cuda_array_interface__ | {"version": 2}
+        return {key: value for key, value in interface.items() if key != "stream"}

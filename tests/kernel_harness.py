@@ -1,15 +1,19 @@
 """Runs a built kernel on each device that can be had."""
 
+import importlib.util
 import os
 from functools import cache
+from pathlib import Path
 
 import pytest
-from ptx_harness import Compiled, parse, ptxas
+from ptx_harness import Compiled, ptxas
 
 import treadle
+from treadle.driver.load import parse
 
 DEVICES = os.environ.get("TREADLE_TEST_DEVICES", "cpu sim").split()
 every_device = pytest.mark.parametrize("device", DEVICES)
+every_gpu = pytest.mark.parametrize("device", [name for name in DEVICES if name != "cpu"])
 cached_ptxas = cache(ptxas)
 
 
@@ -31,3 +35,12 @@ def loaded(module, device, *, planned=False, oldest="sm_80"):
         kernel(*arguments)
 
     return assembled_and_run
+
+
+@cache
+def example(name):
+    path = Path(__file__).parent.parent / "examples" / f"{name}.py"
+    spec = importlib.util.spec_from_file_location(name, path)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -7,17 +7,12 @@ import struct
 import llvmlite.binding as llvm
 import numpy as np
 import pytest
-from xdsl.context import Context
-from xdsl.dialects import arith, builtin, func, math, scf, vector
-from xdsl.dialects.llvm import LLVM
+from xdsl.dialects import builtin, func
 from xdsl.ir import Block, Region
-from xdsl.parser import Parser
 
 from treadle.abi import ERROR_VALUES
-from treadle.dialects import llvm as tr_llvm
 from treadle.dialects.builder import Builder
-from treadle.dialects.loop import LOOP
-from treadle.dialects.simd import SIMD
+from treadle.driver.load import parse
 from treadle.lowering.cpu import lower
 from treadle.lowering.emit import emit
 from treadle.lowering.errors import error_sites
@@ -31,14 +26,6 @@ ctypes.CDLL(ctypes.util.find_library("m"), ctypes.RTLD_GLOBAL)
 ARCHES = ["sse2", "avx2", "avx512", "aarch64"]
 POINTER, I64, I32 = ctypes.c_void_p, ctypes.c_int64, ctypes.c_int32
 TASK = ctypes.CFUNCTYPE(I32, POINTER, I64, POINTER)
-
-
-def parse(text):
-    context = Context()
-    upstream = (builtin.Builtin, func.Func, arith.Arith, math.Math, scf.Scf, vector.Vector, LLVM)
-    for dialect in (*upstream, LOOP, SIMD, tr_llvm.LLVM):
-        context.load_dialect(dialect)
-    return Parser(context, text).parse_module()
 
 
 def build(types, body, name="f"):

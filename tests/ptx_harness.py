@@ -8,22 +8,12 @@ from importlib.metadata import files
 from pathlib import Path
 
 import numpy as np
-from xdsl.context import Context
-from xdsl.parser import Parser
-from xdsl.universe import Universe
 
 from treadle.abi import ERROR_BUFFER
 from treadle.lowering.gpu.pipeline import compile_kernels
 from treadle.runtime.simulator import simulate
 
 ARCHES = ("sm_75", "sm_80", "sm_90")
-
-
-def parse(text):
-    context = Context()
-    for name, factory in Universe.get_multiverse().all_dialects.items():
-        context.register_dialect(name, factory)
-    return Parser(context, text, "kernels.mlir").parse_module()
 
 
 def ptxas(text, arch):

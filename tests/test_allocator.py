@@ -3,12 +3,11 @@
 import contextlib
 import gc
 import pickle
-import sys
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
+from memory_harness import linux_only, mapped_megabytes
 
 import treadle
 
@@ -88,11 +87,7 @@ def test_no_room_is_an_error(module):
         module.make(2**47 + 2**46, False)
 
 
-def mapped_megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[0]) * 4096 >> 20
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux_only
 @pytest.mark.parametrize("name", ["make", "in_tasks"])
 @pytest.mark.parametrize("fail", [False, True])
 def test_no_path_leaks(module, name, fail):
@@ -107,7 +102,7 @@ def test_no_path_leaks(module, name, fail):
     assert mapped_megabytes() - before < 100
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux_only
 def test_the_cache_is_bounded(module):
     module.make(1, False)
     before = mapped_megabytes()

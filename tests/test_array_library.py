@@ -7,8 +7,10 @@ import re
 
 import numpy as np
 import pytest
-from array_harness import LONG, check, check_apart, defined, numbers
+from array_harness import check, check_apart, numbers
 from frontend_harness import INF, NAN, agree
+from long_mode import LONG
+from snippets import defined
 
 import treadle
 

@@ -6,43 +6,27 @@ import sys
 
 import numpy as np
 import pytest
-from array_harness import LONG, check, check_apart, numbers
+from array_harness import check, check_apart, numbers
 from frontend_harness import NAN, agree
+from long_mode import LONG, only_long
 
 import treadle
 from treadle.frontend.arrays import elementwise
 from treadle.frontend.complexes import COMPLEX_UFUNCS
 
 TYPES = [bool, np.int8, np.uint8, np.int32, np.uint64, np.float16, np.float32, ">f8", np.complex64]
-long = pytest.mark.skipif(not LONG, reason="set TREADLE_LONG_TESTS=1")
 
 
 def test_operators_and_types():
     check(
         [
-            *(
-                "a + b",
-                "a.T * 2",
-                "a.T + b.T[::-1]",
-                "i + 100",
-                "i / 2",
-                "i // k + f[0]",
-                "f * 0.1",
-            ),
-            *(
-                "f * np.float64(2)",
-                "i < 300",
-                "(a > 0) & ~(b > 1)",
-                "(a > 0) ** 2",
-                "-abs(a) ** 0.5",
-            ),
+            *("a + b", "a.T * 2", "a.T + b.T[::-1]", "i + 100", "i / 2", "i // k + f[0]"),
+            "f * 0.1",
+            *("f * np.float64(2)", "i < 300", "(a > 0) & ~(b > 1)", "(a > 0) ** 2"),
+            "-abs(a) ** 0.5",
             *("z * z.conj() + a", "abs(z)", "a[:, :1] * b[:1]", "b[0] + (1, 2, 3, 4)", "s * 2"),
-            *(
-                "np.where(a > 0, i, 0.5)",
-                "a.clip(-1, b)",
-                "np.clip(i, None, 300)",
-                "a.astype(np.int8)",
-            ),
+            *("np.where(a > 0, i, 0.5)", "a.clip(-1, b)", "np.clip(i, None, 300)"),
+            "a.astype(np.int8)",
             *("np.float32(a)", "np.subtract.outer(f, i[0])", "np.add(i, i, dtype=np.int16)"),
         ],
         {
@@ -59,7 +43,7 @@ def test_operators_and_types():
     )
 
 
-@long
+@only_long
 @pytest.mark.parametrize("dtype", TYPES)
 def test_every_ufunc(dtype):
     x, y = numbers(5, dtype=dtype), numbers(2, 1, dtype=dtype, seed=1)
@@ -68,8 +52,18 @@ def test_every_ufunc(dtype):
         for name in elementwise.UFUNCS
         if "." not in name and not (x.dtype.kind == "c" and getattr(np, name) not in COMPLEX_UFUNCS)
         if not (name == "reciprocal" and x.dtype.kind in "biu")
+        if not (getattr(np, name) is np.power and x.dtype.kind == "c")  # see the next test
     ]
     check_apart(calls, {"x": x, "y": y}, ulps=16, schedule="")
+
+
+def test_a_complex_power_is_as_accurate_as_its_exponent_allows():
+    """It is exp(y log x), which magnifies the rounding of that product. So does NumPy's."""
+    x, y = numbers(40, dtype=np.complex64), numbers(40, 1, dtype=np.complex64, seed=1)
+    found = treadle.jit(lambda x, y: np.power(x, y))(x, y)
+    exponent = y * np.log(x.astype(complex))
+    assert found.dtype == np.complex64
+    assert (abs(found / np.exp(exponent) - 1) < 3 * np.finfo("f4").eps * (1 + abs(exponent))).all()
 
 
 def test_complex_functions():
@@ -90,32 +84,18 @@ def test_complex_functions():
     )
 
 
-@long
+@only_long
 def test_other_functions():
     check(
         [
             *("np.isclose(a, b, atol=3)", "np.divmod(a, 3)[1]", "np.heaviside(a, b)", "a.round(1)"),
-            *(
-                "np.angle(z)",
-                "np.array(a.T)",
-                "np.asarray(a)",
-                "np.asarray(a, np.float32)",
-                "a.conj()",
-            ),
-            *(
-                "a.astype(float, copy=False)",
-                "a.T.astype('>f4', order='C')",
-                "a.T.copy()",
-                "z ** -1",
-            ),
+            *("np.angle(z)", "np.array(a.T)", "np.asarray(a)", "np.asarray(a, np.float32)"),
+            "a.conj()",
+            *("a.astype(float, copy=False)", "a.T.astype('>f4', order='C')", "a.T.copy()"),
+            "z ** -1",
             *("np.copy(a.T)", "np.zeros_like(a[None].transpose(2, 0, 1))", "np.sqrt((1, 4))"),
-            *(
-                "np.clip(a, min=0)",
-                "np.logical_not(a)",
-                "a[0, :1].item()",
-                "a[0, 0].sum()",
-                "2 ** a",
-            ),
+            *("np.clip(a, min=0)", "np.logical_not(a)", "a[0, :1].item()", "a[0, 0].sum()"),
+            "2 ** a",
             "t = a.copy(); np.add(b, 1, out=t, where=a > 0); t",
             "t = a.copy(); np.copyto(t, b[0]); np.copyto(t[0], 2); t",
         ],
@@ -129,10 +109,8 @@ def test_updates_that_overlap():
         [
             *("a[1:] = a[:-1]; a + 0", "a[:-1] += a[1:]; a + 0", "a[:] = a[::-1]; a + 0"),
             *("m += m.T; m + 0", "m -= m[0]; m + 0", "m[:, :n] *= m[:, n - 1, None]; m + 0"),
-            *(
-                "np.multiply(a[:-2], 0.5, a[2:])",
-                "z[1:] *= z[:-1]; z.imag[:] = z.real[::-1]; z + 0",
-            ),
+            "np.multiply(a[:-2], 0.5, a[2:])",
+            "z[1:] *= z[:-1]; z.imag[:] = z.real[::-1]; z + 0",
             *("m[0] = a[None, :4]; m[1:3] = [[1], [2]]; m @= m; m + 0", "i[:] = a; i //= 2; i"),
         ],
         {
@@ -176,13 +154,8 @@ def test_errors():
             *("i /= 2; 0", "i + 300", "i[:0] + n", "-(a > 0)", "a & 1", "a + None", "i ** -1"),
             *("r += 1; 0", "np.exp(a[0], out=r)", "np.exp(a, out=a[0])", "np.exp(a, out=n)"),
             *("a.sum(2)", "a.sum((0, 0))", "a[:0].max(0)", "a[:0].argmin()", "a.sum(0.5)", "a @ a"),
-            *(
-                "a @ 2",
-                "a[0, 0, ...] @ 2",
-                "np.dot(a[0], a)",
-                "a.sum(0, out=a[:, 0])",
-                "a.astype(int, casting='safe')",
-            ),
+            *("a @ 2", "a[0, 0, ...] @ 2", "np.dot(a[0], a)", "a.sum(0, out=a[:, 0])"),
+            "a.astype(int, casting='safe')",
         ],
         {"a": numbers(3, 4), "i": numbers(4, dtype=np.int8), "r": frozen, "n": 1000},
         schedule="",
@@ -202,14 +175,8 @@ def test_reductions(dtype):
     snippets = ["a.sum()", "a.sum((0, 2), keepdims=True)", "a.T.mean(1)", "np.var(a, -1, ddof=1)"]
     snippets += ["a.any(0)", "a[0].cumsum()", "a[:, :0].sum(1)"]
     snippets += [
-        *(
-            "a[0, 0].prod()",
-            "a.std()",
-            "a.all()",
-            "np.cumsum(a, 1)",
-            "a[:, 0].cumprod(0)",
-            "a.sum(())",
-        ),
+        *("a[0, 0].prod()", "a.std()", "a.all()", "np.cumsum(a, 1)", "a[:, 0].cumprod(0)"),
+        "a.sum(())",
         *("a.sum(1, np.complex128)", "a[:0].mean()", "np.add.reduce(a)", "a[:1].var(0, ddof=2)"),
         *("a.sum(initial=1)", "np.mean(a, dtype=np.complex128)", "a[0, 0, 0, ...].sum(0)"),
     ] * LONG

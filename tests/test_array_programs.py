@@ -4,8 +4,8 @@ import copy
 
 import numpy as np
 import pytest
-from array_harness import LONG
 from array_programs import PROGRAMS
+from long_mode import LONG
 
 import treadle
 

@@ -4,15 +4,12 @@ With TREADLE_LONG_TESTS=n it runs n programs (1 stands for 2000). A failure is s
 a `Program` that `fault` takes.
 """
 
-import os
-
 import pytest
 from fuzz.array_code import draw, fault, shrink
+from long_mode import trial_count
 
-LONG = int(os.environ.get("TREADLE_LONG_TESTS") or 0)
 
-
-@pytest.mark.parametrize("seed", range({0: 20, 1: 2000}.get(LONG, LONG)))
+@pytest.mark.parametrize("seed", range(trial_count(20, 2000)))
 def test_random_array_programs_agree_with_numpy(seed):
     if fault(program := draw(seed)):
         program = shrink(program)

@@ -5,8 +5,9 @@ import itertools
 
 import numpy as np
 import pytest
-from array_harness import LONG, check, check_apart, numbers
+from array_harness import check, check_apart, numbers
 from frontend_harness import agree
+from long_mode import LONG
 
 import treadle
 
@@ -80,12 +81,8 @@ def test_bad_views():
         [
             *("a[0, 0, 0:1]", "a[..., ...]", "a[0.5:]", "a[n]", "a[1:][n - 4]", "a.reshape(n)"),
             *("a.reshape(n, -1)", "a.reshape(-1, -n)", "a[:0].reshape(0, -1)", "a.transpose(0)"),
-            *(
-                "a.transpose(0, 0)",
-                "a.swapaxes(0, 2)",
-                "a.squeeze(0)",
-                "np.broadcast_to(a, (3, n))",
-            ),
+            *("a.transpose(0, 0)", "a.swapaxes(0, 2)", "a.squeeze(0)"),
+            "np.broadcast_to(a, (3, n))",
             *("a[0].mT", "a[:0].reshape(n << 40, n << 40)", "np.fliplr(a[0])", "a.item()"),
             *("np.broadcast_to(a, (2, 3, 4))[0] = 1; 0", "a.imag[0] = 1; 0", "1 if a else 0"),
         ],

@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from fuzz.arrays import guarded
 from fuzz.compare import agree, whole
-from lowering_harness import parse
+from memory_harness import guarded
 
 import treadle
 from treadle.analysis.structure import inner_ops, loops_in
 from treadle.dialects.loop import CheckOp, IndexOp
+from treadle.driver.load import parse
 
 
 def checks_in_named_loops(kernel):

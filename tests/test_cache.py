@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
@@ -23,14 +22,12 @@ from treadle.runtime.arguments import kind_of
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("TREADLE_CACHE_MB", "")
+def folder(cache_folder, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     for name in ("_first_state", "compiler_state"):  # Treadle may be edited while the tests run
         monkeypatch.setattr(cache, name, lambda: "constant")
-    yield tmp_path / "cache" / store.CODE
+    yield cache_folder / store.CODE
     for name in ("program", "helper"):
         sys.modules.pop(name, None)
 
@@ -230,7 +227,7 @@ def test_a_new_size_is_compiled_from_the_stored_ir(work, tmp_path):
     assert work == ["compile"]
     assert k.code("llvm") == treadle.jit(double, cache=False).compile(x).code("llvm")
     assert (
-        "double"
+        "int doubled("
         in treadle.jit(double).compile(x).export(tmp_path / "k.o", name="doubled").read_text()
     )
 
@@ -364,17 +361,3 @@ assert treadle.jit(lambda x, axis: x.shape[0] * np.expand_dims(x, axis).shape[0]
 """
     cold, warm = (run(tmp_path / "job.py", SCRIPT + more + REPORT) for _ in range(2))
     assert (cold[1], warm) == ("True", [cold[0], "False"])
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="perf is Linux's")
-def test_perf_is_told_where_kernels_are(monkeypatch):
-    monkeypatch.setenv("TREADLE_DEBUG", "perf")
-    path, f = Path(f"/tmp/perf-{os.getpid()}.map"), treadle.jit(double, schedule="parallel(i)")
-    try:
-        f(np.ones(100))
-        rows = [line.split(" ", 2) for line in path.read_text().splitlines()]
-    finally:
-        path.unlink(missing_ok=True)
-    places = {name: int(address, 16) for address, _, name in rows}
-    assert places["treadle::treadle.entry"] == f._entry
-    assert len([name for name in places if "double" in name]) >= 2  # the function and its task

@@ -2,14 +2,12 @@
 
 import numpy as np
 import pytest
-from test_vector_groups import check, fenced
-from xdsl.context import Context
-from xdsl.dialects import get_all_dialects
-from xdsl.parser import Parser
+from fuzz.compare import agree
+from memory_harness import fenced
 
 import treadle
 from treadle import Schedule, ScheduleError
-from treadle.dialects.loop import LOOP
+from treadle.driver.load import parse
 from treadle.search.hints import hints
 from treadle.target import Target
 from treadle.transforms.steps.base import Nest
@@ -81,7 +79,7 @@ def twice_removed(out, table, first, second):
 @pytest.mark.parametrize("before", ["", "vectorize(i);"])
 def test_indices_are_not_loaded_past_their_end(before):
     arrays = np.zeros(99), fenced("f8", 30), fenced("i4", 60), fenced("i8", 99)
-    compiled = check(twice_removed, f"{before} prefetch(table, i, 7)", *arrays)
+    compiled = agree(twice_removed, *arrays, schedule=f"{before} prefetch(table, i, 7)")
     assert "llvm.prefetch" in compiled.code("llvm")
 
 
@@ -132,11 +130,7 @@ def test_refusals(function, arguments, schedule, reason):
 
 
 def proposed(function, schedule, *arguments):
-    context = Context()
-    context.load_dialect(LOOP)
-    for name in ("arith", "builtin", "func", "scf"):
-        context.load_dialect(get_all_dialects()[name]())
-    module = Parser(context, kernel(function, schedule, *arguments).ir("scheduled")).parse_module()
+    module = parse(kernel(function, schedule, *arguments).ir("scheduled"))
     return str(Schedule(tuple(hints(Nest(module.body.block.first_op, Target.named("avx2"))))))
 
 

@@ -165,14 +165,8 @@ def test_wrong_arguments_are_named():
         nested = (nested,)
     for value in [
         *([1.0], {}, object(), nested, np.longdouble(1), np.datetime64(1, "s")),
-        *(
-            np.matrix([[1.0]]),
-            np.ma.zeros(3),
-            np.array(["a"]),
-            np.array([None]),
-            np.zeros(1, "f4,O"),
-            np.zeros(1, ml_dtypes.float8_e4m3b11fnuz),
-        ),
+        *(np.matrix([[1.0]]), np.ma.zeros(3), np.array(["a"]), np.array([None])),
+        *(np.zeros(1, "f4,O"), np.zeros(1, ml_dtypes.float8_e4m3b11fnuz)),
     ]:
         with pytest.raises(TypeError, match="argument `x"):
             identity(value)
@@ -216,20 +210,6 @@ def test_a_traceback_names_the_helper_that_holds_the_line():
         treadle.jit(lambda x: last(x))(np.zeros(4))
     entry = traceback.extract_tb(caught.tb)[-1]
     assert (entry.name, entry.line) == ("last", "return x[len(x)]")
-
-
-def halve(x):
-    return x / 2
-
-
-@treadle.jit
-def double(x):
-    return x * 2
-
-
-def test_functions_are_pickled():
-    assert pickle.loads(pickle.dumps(double)) is double
-    assert pickle.loads(pickle.dumps(treadle.jit(halve, math="strict")))(3) == 1.5
 
 
 class Refusal(Exception):

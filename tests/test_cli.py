@@ -156,9 +156,7 @@ def test_bench_checks_then_reports_shares_of_the_limits(treadle, monkeypatch):
     assert "agrees with unscheduled code (Python ran out of --patience)" in text
 
 
-def test_clearing_the_cache_spares_tunings_and_other_files(treadle, tmp_path, monkeypatch):
-    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
-    monkeypatch.delenv("TREADLE_CACHE_MB")
+def test_clearing_the_cache_spares_tunings_and_other_files(treadle, cache_folder):
     code, tuning = (store.Entry.of(section, "key") for section in store.SECTIONS)
     for entry in code, tuning:
         entry.write(b"contents")

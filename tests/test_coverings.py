@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from test_vector_groups import fenced
+from memory_harness import fenced
 
 import treadle
 from benchmarks.small import matmul

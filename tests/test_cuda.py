@@ -10,10 +10,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture, on, stand_in_fixture, standing_in  # noqa: F401
+from cuda_harness import Both, Capsule, Interface, on, standing_in
 from cupy_stand_in import Violation
-from test_kernel_calls import GATHER, add, coordinates
-from test_kernel_examples import example
+from kernel_harness import example
+from sample_kernels import GATHER, add, coordinates
 
 import treadle
 from benchmarks import gpu
@@ -24,36 +24,6 @@ from treadle.runtime.devices.cuda import Cuda
 
 ROOT = Path(__file__).parent.parent
 X = np.arange(96, dtype=np.float32).reshape(8, 12)
-
-
-class Interface:
-    """An array of a library that works on a stream of its own."""
-
-    def __init__(self, array, stream, **changes):
-        with stream:
-            self.array = array
-            self.__cuda_array_interface__ = array.__cuda_array_interface__ | changes
-
-
-class Capsule:
-    def __init__(self, array, stream):
-        self.array, self.stream = array, stream
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-    def __dlpack__(self, **options):
-        with self.stream:
-            return self.array.__dlpack__(**options)
-
-
-class Both(Capsule):
-    """Its interface names no stream, so DLPack is the only safe way."""
-
-    @property
-    def __cuda_array_interface__(self):
-        interface = self.array.__cuda_array_interface__ | {"version": 2}
-        return {key: value for key, value in interface.items() if key != "stream"}
 
 
 VIEWS = [

@@ -4,7 +4,6 @@ import gc
 
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture, stand_in_fixture  # noqa: F401
 from cupy_stand_in import CUDADriverError
 
 import treadle

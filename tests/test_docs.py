@@ -18,7 +18,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from cuda_harness import cp_fixture  # noqa: F401
 
 ROOT = Path(__file__).parent.parent
 PAGES = {path.name: path for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])}

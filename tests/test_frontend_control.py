@@ -1,12 +1,12 @@
 """Loops, branches and jumps, and the types that variables take through them."""
 
-import os
 import random
-import runpy
 
 import numpy as np
 import pytest
 from frontend_harness import INF, agree
+from long_mode import LONG
+from snippets import cell
 
 X = np.array([3.0, -1.0, 4.0, 0.0, -5.0, 9.0, 2.0])
 BYTES = np.array([200, 7, 255, 90, 31], np.uint8)
@@ -37,8 +37,8 @@ def test_arrays_enumerate_and_zip():
         for n, (a, (m, b)) in enumerate(zip(x, enumerate(reversed(y), 1))):
             h = h * 2 + n * a - m * b
         for row in grid:
-            for j, cell in enumerate(row):
-                row[j] = cell + h
+            for j, item in enumerate(row):
+                row[j] = item + h
         for (a, *_), column in zip(((1, 2), (3, 4)), grid.T):
             h += a * column[-1]
         for a, b, c, d in grid:
@@ -304,10 +304,9 @@ def random_program(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(400 if os.environ.get("TREADLE_LONG_TESTS") else 10))
-def test_random_control_flow(seed, tmp_path):
-    (path := tmp_path / "program.py").write_text(random_program(random.Random(seed)))
-    function = runpy.run_path(str(path))["outer" if seed % 2 else "inner"]
+@pytest.mark.parametrize("seed", range(400 if LONG else 10))
+def test_random_control_flow(seed):
+    function = cell(random_program(random.Random(seed)))["outer" if seed % 2 else "inner"]
     agree(function, *[(np.zeros(1, int), a, n) for a in range(7) for n in range(8)])
 
 

@@ -7,7 +7,6 @@ import cmath
 import itertools
 import math
 import operator
-import os
 
 import mpmath
 import numpy as np
@@ -23,10 +22,10 @@ from frontend_harness import (
     outcome,
     same,
 )
+from long_mode import LONG
 
 import treadle
 
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
 TYPES = [*PYTHON_TYPES, *NUMPY_TYPES]
 SOME_TYPES = [int, float, complex, np.bool_, np.int8, np.uint64, bfloat16, np.float32, np.complex64]
 MIXED = [
@@ -248,12 +247,8 @@ def test_constant_operands(type):
         *(lambda x: x % 3, lambda x: x % -3, lambda x: x % 1, lambda x: x % 8, lambda x: x % 0),
         *(lambda x: x**0, lambda x: x**1, lambda x: x**2, lambda x: x + 300, lambda x: 5 - x),
         *(lambda x: x << 3, lambda x: x >> 70, lambda x: x << -1, lambda x: x < 300),
-        *(
-            lambda x: x == 2**53 + 1,
-            lambda x: x < 2.0**63,
-            lambda x: x >= 2**63,
-            lambda x: x > -0.5,
-        ),
+        *(lambda x: x == 2**53 + 1, lambda x: x < 2.0**63, lambda x: x >= 2**63),
+        lambda x: x > -0.5,
         *(lambda x: np.clip(x, -5, 200), lambda x: np.clip(x, None, 2), lambda x: x in (1, 2.0)),
     )
 

@@ -3,13 +3,13 @@
 import collections
 import enum
 import functools
-import linecache
 import math
 import types
 
 import numpy as np
 import pytest
 from frontend_harness import agree, bfloat16, outcome
+from snippets import cell
 
 import treadle
 from treadle import abi
@@ -204,14 +204,6 @@ def test_errors_wait_until_they_are_reached():
         return k
 
     agree(risky, *[(k, X) for k in range(8)])
-
-
-def cell(text):
-    """Runs text as IPython does: its lines are in `linecache`, and in no file."""
-    name = f"<cell-{hash(text)}>"
-    linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
-    exec(compile(text, name, "exec"), found := {})
-    return found
 
 
 def test_notebook_cells_and_lambdas_on_one_line():

@@ -1,18 +1,18 @@
 """Fused array code gives NumPy's answers, and does without the temporaries."""
 
-import os
 import random
 import re
 
 import numpy as np
 import pytest
+from long_mode import LONG
 from numpy.testing import assert_allclose
+from snippets import cell
 
 import treadle
 from benchmarks import arrays
 from benchmarks.workload import agree, outcome
 
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
 WORKLOADS = {workload.name: workload for workload in arrays.WORKLOADS}
 ROWWISE = ["layer_norm", "corners", "nearest_centre"]
 rng = np.random.default_rng(0)
@@ -62,11 +62,9 @@ def random_program(seed):
 
 
 @pytest.mark.parametrize("seed", range(300 if LONG else 3))
-def test_random_programs(seed, tmp_path):
-    (path := tmp_path / "program.py").write_text(source := random_program(seed))
-    exec(compile(source, str(path), "exec"), scope := {"np": np})
+def test_random_programs(seed):
     n = (9, 12, 3)[seed % 3]
-    check(scope["f"], *(rng.random((n, n)) for _ in range(3)), schedule="")
+    check(cell(random_program(seed))["f"], *(rng.random((n, n)) for _ in range(3)), schedule="")
 
 
 def allocations(kernel):

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture, device_fixture, stand_in_fixture  # noqa: F401
 from cupy_stand_in import CUBLASError
 
 import treadle

@@ -1,11 +1,12 @@
 """Contractions on a GPU: their answers, their instructions, and what they cost in memory."""
 
 import math
-import os
 import re
 
 import numpy as np
 import pytest
+from kernel_harness import every_gpu
+from long_mode import LONG, only_long
 from ml_dtypes import bfloat16
 from ptx_harness import ptxas
 
@@ -14,9 +15,6 @@ from treadle import Schedule, ScheduleError
 from treadle.runtime.devices import device_named
 
 f16, f32, f64, i8, i32 = np.float16, np.float32, np.float64, np.int8, np.int32
-GPUS = [name for name in os.environ.get("TREADLE_TEST_DEVICES", "sim").split() if name != "cpu"]
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
-every_gpu = pytest.mark.parametrize("device", GPUS)
 RAGGED, EVEN, SMALL = (150, 133, 171), (160, 96, 128), (37, 21, 19)
 
 
@@ -348,7 +346,7 @@ def test_int8_products_wrap_as_in_numpy(out, step, device):
 
 
 @every_gpu
-@pytest.mark.skipif(not LONG, reason="set TREADLE_LONG_TESTS=1")
+@only_long
 def test_views_of_any_strides_and_errors_in_the_epilogue(device):
     C, A, B = matrices((40, 48, 64), i8)
     agree(widened, [C[::-2, 1:], A[::2, 3:], B[3:, 1:]], device, TENSOR)

@@ -1,13 +1,16 @@
 """Random contractions, layouts and tiles against Python. `TREADLE_LONG_TESTS=1` runs many more."""
 
 import random
-import runpy
 
 import numpy as np
 import pytest
-from test_gpu_contractions import LONG, every_gpu, f16, f32, f64, i8, i32
+from kernel_harness import every_gpu
+from long_mode import LONG
+from snippets import cell
 
 import treadle
+
+f16, f32, f64, i8, i32 = np.float16, np.float32, np.float64, np.int8, np.int32
 
 UPDATES = (
     *["s += {a} * {b}"] * 4,
@@ -61,11 +64,10 @@ def schedules(draw, top):
 
 @every_gpu
 @pytest.mark.parametrize("seed", range(120 if LONG else 1))
-def test_a_random_contraction_agrees_with_python(seed, device, tmp_path):
+def test_a_random_contraction_agrees_with_python(seed, device):
     draw, numbers = random.Random(seed), np.random.default_rng(seed)
     source, shapes, top = contraction(draw)
-    (path := tmp_path / "contraction.py").write_text(source)
-    function, (dtype, out) = runpy.run_path(str(path))["f"], draw.choice(DTYPES)
+    function, (dtype, out) = cell(source)["f"], draw.choice(DTYPES)
     arguments = [
         np.asarray(numbers.integers(-2, 3, shape).astype(type), order=draw.choice("CCF"))
         for shape, type in zip(shapes, (out, dtype, dtype))

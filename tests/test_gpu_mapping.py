@@ -1,32 +1,45 @@
 """Plain loops on a GPU, bound by the cost model or by hand, against the uncompiled function."""
 
 import math
-import os
 import re
+from itertools import chain
 
 import numpy as np
 import pytest
-from kernel_harness import DEVICES
-from ptx_harness import parse, ptxas
-from test_workloads import WORKLOADS
+from gpu_nests import (
+    add,
+    column_sums,
+    first_least,
+    histogram,
+    least_cell,
+    lower_rows,
+    ragged_sums,
+    rescale,
+    row_sums,
+    running,
+    shares,
+    smooth,
+    tallies,
+    total,
+    transpose,
+    whole,
+)
+from kernel_harness import every_gpu
+from long_mode import only_long
+from ptx_harness import ptxas
 
 import treadle
+from benchmarks import GROUPS
 from benchmarks.workload import agree, outcome
 from treadle import Schedule, ScheduleError
 from treadle.analysis.structure import functions
+from treadle.driver.load import parse
 from treadle.runtime.devices import device_named
 from treadle.search.planner import Planner
 from treadle.target import Target
 from treadle.transforms.steps.base import Nest
 
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
-every_gpu = pytest.mark.parametrize("device", [device for device in DEVICES if device != "cpu"])
 f16, f32, f64, i32, i64 = np.float16, np.float32, np.float64, np.int32, np.int64
-
-
-def whole(*shape, dtype=f32, low=-9, high=10):
-    """Whole numbers, so that a sum is the same in any order."""
-    return np.random.default_rng(shape).integers(low, high, shape).astype(dtype)
 
 
 def run(function, arguments, device, reference=None, **options):
@@ -39,119 +52,6 @@ def run(function, arguments, device, reference=None, **options):
     np.testing.assert_equal(list(arguments), theirs)
     assert profile.launches
     return kernel, profile
-
-
-def add(c, a, b):
-    for i in range(c.shape[0]):
-        for j in range(c.shape[1]):
-            c[i, j] = a[i, j] + b[i, j]
-
-
-def transpose(b, a):
-    for i in range(b.shape[0]):
-        for j in range(b.shape[1]):
-            b[i, j] = a[j, i]
-
-
-def row_sums(sums, a):
-    for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            sums[i] += a[i, j]
-
-
-def column_sums(sums, a):
-    for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            sums[j] += a[i, j]
-
-
-def total(a):
-    s = 100.0
-    for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            s += a[i, j]
-    return s
-
-
-def first_least(x):
-    best, at = x[0], 0
-    for i in range(len(x)):
-        if x[i] < best:
-            best, at = x[i], i
-    return best, at
-
-
-def least_cell(a):
-    best, row, column = 100.0, -1, -1
-    for i in range(a.shape[0]):
-        for j in range(a.shape[1]):
-            if a[i, j] < best:
-                best, row, column = a[i, j], i, j
-    return best, row, column
-
-
-def shares(out, x):
-    for i in range(x.shape[0]):
-        low = x[i, 0]
-        for j in range(x.shape[1]):
-            low = min(low, x[i, j])
-        above = np.empty(x.shape[1], x.dtype)
-        s = 1.0
-        for j in range(x.shape[1]):
-            above[j] = x[i, j] - low
-            s += above[j]
-        for j in range(x.shape[1]):
-            out[i, j] = above[x.shape[1] - 1 - j] * s
-
-
-def rescale(y, x):
-    s = 0.0
-    for i in range(len(x)):
-        s += x[i]
-    for i in range(len(x)):
-        y[i] = x[i] * (s + x[0])
-
-
-def histogram(counts, values):
-    for i in range(len(values)):
-        counts[int(values[i])] += 1
-
-
-def lower_rows(out, a):
-    for i in range(a.shape[0] - 1, 0, -2):
-        s = 0.0
-        for j in range(i + 1):
-            s += a[i, j]
-        out[i] = s
-
-
-def ragged_sums(y, starts, values):
-    for i in range(len(y)):
-        s = 0.0
-        for p in range(starts[i], starts[i + 1]):
-            s += values[p]
-        y[i] = s
-
-
-def tallies(out, keys):
-    for i in range(keys.shape[0]):
-        seen = np.zeros(5)
-        far = np.zeros(len(out))
-        for j in range(keys.shape[1]):
-            seen[keys[i, j]] = j
-            far[j] = keys[i, j]
-        out[i] = seen[i % 5] + far[i]
-
-
-def running(a):
-    for i in range(1, a.shape[0]):
-        for j in range(a.shape[1]):
-            a[i, j] += a[i - 1, j]
-
-
-def smooth(a):
-    for i in range(1, len(a)):
-        a[i] += a[i - 1]
 
 
 STREAMS = {
@@ -365,8 +265,8 @@ def test_a_tuner_is_offered_other_bindings():
 
 
 @every_gpu
-@pytest.mark.skipif(not LONG, reason="takes a minute")
-@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)
+@only_long
+@pytest.mark.parametrize("workload", [*chain(*GROUPS.values())], ids=lambda workload: workload.name)
 def test_every_benchmark(workload, device):
     arguments = workload.reduced().arguments()
     compiled = treadle.jit(workload.function, device=device)

@@ -8,13 +8,15 @@ from dataclasses import replace
 from random import Random
 from unittest.mock import patch
 
+import gpu_nests as nests
 import numpy as np
 import pytest
-import test_gpu_mapping as nests
 from fuzz import trials
+from fuzz.check import check
 from fuzz.programs import program
 from fuzz.schedules import bind_at_random
-from test_random import LONG, check
+from kernel_harness import every_gpu
+from long_mode import trial_count
 
 import treadle
 from treadle.driver import pipeline
@@ -41,8 +43,8 @@ def trial_of(seed, device="sim"):
     return replace(trial, sizes=trial.sizes[:3], schedule=schedule, arch=None, device=device)
 
 
-@nests.every_gpu
-@pytest.mark.parametrize("seed", range({0: 4, 1: 500}.get(LONG, LONG)))
+@every_gpu
+@pytest.mark.parametrize("seed", range(trial_count(4, 500)))
 def test_random_kernels_agree_with_python(seed, device):
     check(trial_of(seed, device))
 
@@ -113,8 +115,8 @@ SHAPES = {
 }
 
 
-@nests.every_gpu
-@pytest.mark.parametrize("seed", range({0: len(SHAPES), 1: 500}.get(LONG, LONG)))
+@every_gpu
+@pytest.mark.parametrize("seed", range(trial_count(len(SHAPES), 500)))
 def test_rows_and_reductions_under_random_bindings(seed, device):
     random, function = Random(seed), list(SHAPES)[seed % len(SHAPES)]
     sizes = {"n": random.choice([1, 5, 11, 18, 35]), "m": random.choice([3, 12, 33, 64, 140])}

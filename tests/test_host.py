@@ -7,7 +7,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture, stand_in_fixture, standing_in  # noqa: F401
 
 import treadle
 from treadle import CompileError, DeviceError

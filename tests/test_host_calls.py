@@ -6,8 +6,7 @@ from functools import cache
 import ml_dtypes
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture, stand_in_fixture, standing_in  # noqa: F401
-from test_cuda import Both, Capsule, Interface
+from cuda_harness import Both, Capsule, Interface, standing_in
 
 import treadle
 from treadle import DeviceError

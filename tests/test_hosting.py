@@ -2,6 +2,7 @@
 
 import array
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from memory_harness import linux_only
 
 import treadle
 from treadle.runtime import threads
@@ -107,7 +109,7 @@ def test_ten_thousand_calls_from_eight_threads():
         assert list(pool.map(wrong_answers, range(8))) == [0] * 8
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux_only
 def test_a_million_calls_do_not_grow_the_process():
     def pages_after(calls):
         for _ in range(calls):
@@ -180,3 +182,17 @@ def test_the_environment_shows_each_pass(monkeypatch, capsys):
     treadle.jit(lambda x: x + 1)(1)
     shown = capsys.readouterr().err
     assert shown.index("// normalize: ") < shown.rindex("arith.addi") < shown.index("llvm.add")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="perf is Linux's")
+def test_perf_is_told_where_kernels_are(monkeypatch):
+    monkeypatch.setenv("TREADLE_DEBUG", "perf")
+    path, f = Path(f"/tmp/perf-{os.getpid()}.map"), treadle.jit(scaled, schedule="parallel(i)")
+    try:
+        f(np.ones(100), 2.0)
+        rows = [line.split(" ", 2) for line in path.read_text().splitlines()]
+    finally:
+        path.unlink(missing_ok=True)
+    places = {name: int(address, 16) for address, _, name in rows}
+    assert places["treadle::treadle.entry"] == f._entry
+    assert len([name for name in places if "scaled" in name]) >= 2  # the function and its task

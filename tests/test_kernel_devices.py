@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture, device_fixture  # noqa: F401
 
 from treadle import DeviceError
 from treadle.runtime.devices import device_named

@@ -1,14 +1,12 @@
 """The example kernels agree with NumPy, and compile to what they are meant to show."""
 
-import importlib.util
 import re
 from functools import cache
-from pathlib import Path
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from kernel_harness import DEVICES, every_device, loaded
+from kernel_harness import every_device, every_gpu, example, loaded
 from ptx_harness import ARCHES, Compiled
 
 import treadle
@@ -29,21 +27,12 @@ EXAMPLES = {
 
 
 @cache
-def example(name):
-    path = Path(__file__).parent.parent / "examples" / f"{name}.py"
-    spec = importlib.util.spec_from_file_location(name, path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
-@cache
 def compiled(name, aligned):
     arches = ARCHES[1:] if "matmul" in name else ARCHES
     return Compiled(getattr(example(name), EXAMPLES[name][0]), arches, aligned)
 
 
-@pytest.mark.parametrize("device", [device for device in DEVICES if device != "cpu"])
+@every_gpu
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_agrees_with_numpy_at_a_ragged_size(name, device):
     example(name).check(device)

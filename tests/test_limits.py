@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from array_harness import LONG
 from fuzz.compare import agree
+from long_mode import LONG
 
 import treadle
 from treadle import builder as tb

@@ -1,10 +1,10 @@
 """A step of a schedule costs what it changes, however long the function is."""
 
-import runpy
 from unittest.mock import Mock
 
 import numpy as np
 from fuzz.compare import agree
+from snippets import cell
 
 import treadle
 from treadle.analysis.changes import unsettled_loops, watching
@@ -22,10 +22,8 @@ NEST = """
 """
 
 
-def program(folder, length):
-    path = folder / f"of_{length}.py"
-    path.write_text("def f(a):" + "".join(map(NEST.format, range(length))))
-    return runpy.run_path(str(path))["f"]
+def program(length):
+    return cell("def f(a):" + "".join(map(NEST.format, range(length))))["f"]
 
 
 def nest_of(function):
@@ -33,9 +31,9 @@ def nest_of(function):
     return Nest(functions(module)[0], Target.named("host"))
 
 
-def test_a_step_tidies_only_its_own_nest(tmp_path, monkeypatch):
+def test_a_step_tidies_only_its_own_nest(monkeypatch):
     def folds(length):
-        draft = Draft(nest_of(program(tmp_path, length)))
+        draft = Draft(nest_of(program(length)))
         with monkeypatch.context() as patch:
             patch.setattr(FOLDS, "rewrite", counter := Mock(wraps=FOLDS.rewrite))
             assert draft.attempt(Split("i1", 8))
@@ -44,8 +42,8 @@ def test_a_step_tidies_only_its_own_nest(tmp_path, monkeypatch):
     assert 0 < folds(3) == folds(12)
 
 
-def test_a_change_unsettles_the_loops_that_hold_it_or_use_it(tmp_path):
-    nest = nest_of(program(tmp_path, 3))
+def test_a_change_unsettles_the_loops_that_hold_it_or_use_it():
+    nest = nest_of(program(3))
     with watching(nest.function):
         assert unsettled_loops(nest.function) == []
         store = nest["i1"].end.prev_op
@@ -55,8 +53,8 @@ def test_a_change_unsettles_the_loops_that_hold_it_or_use_it(tmp_path):
         assert unsettled_loops(nest.function) == [nest[name] for name in nest.names]
 
 
-def test_a_refusal_undoes_its_own_steps_and_no_others(tmp_path):
-    function = program(tmp_path, 24)
+def test_a_refusal_undoes_its_own_steps_and_no_others():
+    function = program(24)
     draft = Draft(nest_of(function))
     for name in ("i0", "i5"):
         assert draft.attempt(Split(name, 8))

@@ -177,9 +177,9 @@ def comparing(name):
 def ordering(name):
     def meaning(x, y):
         unordered = np.isnan(x) | np.isnan(y)
-        fixed = {"false": x != x + np.nan, "true": True, "ord": ~unordered, "uno": unordered}
+        fixed = {"false": False, "true": True, "ord": ~unordered, "uno": unordered}
         if name in fixed:
-            return np.broadcast_to(name != "false" and fixed[name], x.shape)
+            return np.broadcast_to(fixed[name], x.shape)
         return np.where(unordered, name[0] == "u", getattr(operator, name[1:])(x, y))
 
     return meaning

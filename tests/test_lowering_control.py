@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from lowering_harness import ARCHES, Compiled, Raised, build, parse
+from lowering_harness import ARCHES, Compiled, Raised, build
 from xdsl.dialects import arith, llvm, math
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr, f64, i64
 from xdsl.ir import Block, Region
@@ -13,6 +13,7 @@ from treadle.dialects import loop
 from treadle.dialects.builder import wrap
 from treadle.dialects.linear import Linear
 from treadle.dialects.types import memref_type, widen
+from treadle.driver.load import parse
 from treadle.errors import CompileError
 from treadle.lowering.cpu import lower
 from treadle.lowering.emit import emit
@@ -220,7 +221,7 @@ def test_a_leftover_is_a_compile_error_with_its_line():
     ("text", "reason"),
     [
         ("func.func @f() { func.return }", "only `llvm.func` at the top level"),
-        ("llvm.func @f()", "must have a body"),
+        ("llvm.func @f()\n", "must have a body"),
         ("llvm.func @f(%x: bf16) { llvm.return }", "the type bf16"),
         ("llvm.func @f(%x: i64) { %y = arith.addi %x, %x : i64 llvm.return }", "does not know"),
         (

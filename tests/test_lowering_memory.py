@@ -1,12 +1,12 @@
 """Accesses touch just their elements, and arrays live as long as they must."""
 
-import ctypes
 import mmap
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from lowering_harness import ARCHES, Compiled, Raised, build
+from memory_harness import guarded
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f32, f64, i1, i8, i16, i64
 
@@ -17,14 +17,6 @@ from treadle.target import Target
 
 TARGETS = {arch: Target.named(arch) for arch in ARCHES}
 TARGETS["avx2 with gathers"] = replace(TARGETS["avx2"], has_fast_gather=True)
-
-
-def fenced(dtype):
-    """One page of elements between two that cannot be touched."""
-    pages = np.frombuffer(mmap.mmap(-1, 3 * mmap.PAGESIZE), np.uint8).reshape(3, -1)
-    for page in pages[::2]:
-        assert not ctypes.CDLL(None).mprotect(ctypes.c_void_p(page.ctypes.data), mmap.PAGESIZE, 0)
-    return pages[1].view(dtype)
 
 
 PLACES = [
@@ -76,7 +68,8 @@ def copying(element, lanes, stride):
 )
 def test_accesses_touch_only_their_live_lanes(element, dtype, lanes, stride, target):
     compiled = Compiled(copying(element, lanes, stride), TARGETS[target])
-    random, lane, page = np.random.default_rng(0), np.arange(lanes), fenced(dtype)
+    random, lane = np.random.default_rng(0), np.arange(lanes)
+    page = guarded(mmap.PAGESIZE // np.dtype(dtype).itemsize, dtype)
     array = page if stride else page[::-2]
     for case in range(3 * len(PLACES)):
         for j in (-2, 0, 1, 40, array.size - lanes, array.size - 2, array.size + 1):

@@ -1,12 +1,12 @@
 """Compiled math functions against mpmath. `TREADLE_LONG_TESTS=1 pytest -s` prints worst errors."""
 
 import math
-import os
 from functools import cache
 
 import mpmath
 import numpy as np
 import pytest
+from long_mode import LONG
 from xdsl.dialects import builtin, func
 from xdsl.dialects.builtin import f32, f64
 from xdsl.ir import Block, Region
@@ -18,7 +18,6 @@ from treadle.dialects.signature import SCHEDULED
 from treadle.dialects.types import memref_type
 from treadle.transforms.math.expand import FORMULAS
 
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
 BATCHES, BATCH = (10, 50_000) if LONG else (1, 2_000)
 CONFIRMED = 100
 

@@ -1,20 +1,13 @@
 """Temporaries in one allocation: the same answers and errors, in less memory."""
 
-import linecache
-import os
 import random
 
 import numpy as np
 import pytest
+from long_mode import LONG
+from snippets import cell
 
 import treadle
-
-
-def define(source):
-    name = f"<memory plan {len(linecache.cache)}>"
-    linecache.cache[name] = (len(source), None, source.splitlines(True), name)
-    exec(compile(source, name, "exec"), names := {"np": np})
-    return names["f"]
 
 
 def allocated(call, *arguments):
@@ -29,7 +22,7 @@ def test_a_chain_of_ten_temporaries_takes_the_space_of_two():
     for k in range(10):
         lines += ["    for i in range(n):", f"        s = s / 2 + t{k}[n - 1 - i]"]
         lines += [f"        t{k + 1}[i] = s"]
-    f, x = define("\n".join([*lines, "    return t10[n // 2]\n"])), np.linspace(0, 1, 4000)
+    f, x = cell("\n".join([*lines, "    return t10[n // 2]\n"]))["f"], np.linspace(0, 1, 4000)
     compiled = treadle.jit(f, math="strict")
     assert allocated(compiled, x) == (f(x), [2 * x.nbytes])
     with compiled.runner() as runner:
@@ -147,9 +140,9 @@ def program(rng):
     return "def f(x):\n" + "".join(f"    {line}\n" for line in body)
 
 
-@pytest.mark.parametrize("seed", range(60 if os.environ.get("TREADLE_LONG_TESTS") else 2))
+@pytest.mark.parametrize("seed", range(60 if LONG else 2))
 def test_random_programs_never_see_stale_bytes(seed):
-    f = define(program(random.Random(seed)))
+    f = cell(program(random.Random(seed)))["f"]
     with treadle.jit(f, math="strict").runner() as runner:
         for n in (31, 30, 29):  # each call finds the bytes that the last one left
             x = np.random.default_rng(n).random(n)

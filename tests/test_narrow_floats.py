@@ -1,17 +1,17 @@
 """f16 and bf16 against NumPy and ml_dtypes: every value, and every boundary between two."""
 
-import os
 import re
 from functools import cache
 
 import ml_dtypes
 import numpy as np
 import pytest
+from long_mode import LONG
 
 import treadle
 
 DTYPES = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
-RANDOM = 1 << (23 if os.environ.get("TREADLE_LONG_TESTS") else 16)
+RANDOM = 1 << (23 if LONG else 16)
 
 each_narrow = pytest.mark.parametrize("narrow", ["f16", "bf16"])
 each_wide = pytest.mark.parametrize("wide", ["f32", "f64"])

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from fuzz.arrays import guarded
 from fuzz.compare import agree, whole
+from memory_harness import guarded
 
 from treadle import ScheduleError
 

@@ -21,17 +21,25 @@ def run(*command, **options):
     return subprocess.check_output([sys.executable, *command], text=True, timeout=300, **options)
 
 
-@pytest.fixture
-def cached(tmp_path, monkeypatch):
-    monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("TREADLE_CACHE_MB", "")
-
-
 def cell(monkeypatch, text, name="<cell 1>"):
     """As a notebook runs it."""
     monkeypatch.setitem(linecache.cache, name, (len(text), None, text.splitlines(True), name))
     exec(compile(text, name, "exec"), names := {"__name__": "__main__", "treadle": treadle})
     return names
+
+
+def halve(x):
+    return x / 2
+
+
+@treadle.jit
+def double(x):
+    return x * 2
+
+
+def test_a_modules_functions_go_by_name():
+    assert pickle.loads(pickle.dumps(double)) is double
+    assert pickle.loads(pickle.dumps(treadle.jit(halve, math="strict")))(3) == 1.5
 
 
 @pytest.mark.parametrize("dumps", [pickle.dumps, cloudpickle.dumps])
@@ -114,7 +122,7 @@ print(SHARED)
     assert run(tmp_path / "main.py") == "[1. 1.]\n"
 
 
-def test_the_dask_example(cached, tmp_path):
+def test_the_dask_example(cache_folder, tmp_path):
     assert (
         run(ROOT / "examples" / "dask_overlap.py", cwd=tmp_path)
         == "16 chunks agree with the whole\n"

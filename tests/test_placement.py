@@ -5,7 +5,6 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from cuda_harness import cp_fixture  # noqa: F401
 
 import treadle
 from treadle import CompileError

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from memory_harness import linux_only
 
 import treadle
 from treadle.runtime.loader import text_of_part
@@ -50,8 +51,6 @@ func.func @nested(%seen: memref<?x?xi64>) {
   func.return
 }
 """
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="counts threads through /proc")
 
 
 @pytest.fixture(scope="module")

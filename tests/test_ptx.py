@@ -6,11 +6,12 @@ import re
 import numpy as np
 import pytest
 from ml_dtypes import bfloat16
-from ptx_harness import ARCHES, Compiled, parse
+from ptx_harness import ARCHES, Compiled
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
 from treadle import CompileError, DeviceError
 from treadle import builder as tb
+from treadle.driver.load import parse
 from treadle.lowering.gpu.pipeline import compile_kernels, ptx_of
 from treadle.target import GPUS
 

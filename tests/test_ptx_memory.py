@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from ptx_harness import ARCHES, Compiled, parse
+from ptx_harness import ARCHES, Compiled
 
 from treadle import builder as tb
+from treadle.driver.load import parse
 
 f16, f32, i32, i64 = np.float16, np.float32, np.int32, np.int64
 

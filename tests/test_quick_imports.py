@@ -1,3 +1,5 @@
+"""The shortcuts that are taken while the compiler is imported change no behaviour."""
+
 import dataclasses
 import sys
 from types import ModuleType

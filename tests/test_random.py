@@ -4,20 +4,17 @@ With TREADLE_LONG_TESTS=n it runs n trials (1 stands for 2000), from a seed that
 `--hypothesis-seed` sets. A failure is shrunk, and shown as a `Trial` that `fuzz.trials.run` takes.
 """
 
-import os
-from dataclasses import replace
 from itertools import count
 from random import Random
 
 import pytest
 from fuzz import schedules, trials
-from fuzz.shrink import shrink
+from fuzz.check import check
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from long_mode import LONG, trial_count
 
 from treadle import Schedule
-
-LONG = int(os.environ.get("TREADLE_LONG_TESTS") or 0)
 
 
 @pytest.fixture(autouse=True)
@@ -25,28 +22,8 @@ def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
 
 
-def failure_of(trial, steps=None):
-    try:
-        trials.run(trial, steps)
-    except Exception as error:
-        return type(error), str(error).partition(":")[0]
-    return None
-
-
-def check(trial):
-    steps = []
-    if (failure := failure_of(trial, steps)) is None:
-        return
-    spelt_out = replace(trial, schedule="; ".join(map(str, steps)))
-    trial = spelt_out if failure_of(spelt_out) == failure else trial
-    trial = shrink(trial, lambda smaller: failure_of(smaller) == failure)
-    print(trial.source, trial, sep="\n")
-    trials.run(trial)
-    pytest.fail(f"it failed at first, and then passed: {failure}")
-
-
 @settings(
-    max_examples={0: 30, 1: 2000}.get(LONG, LONG),
+    max_examples=trial_count(30, 2000),
     derandomize=not LONG,
     database=None,
     deadline=None,

@@ -4,7 +4,6 @@ A device's memory is its own and starts poisoned, so a missed copy gives a wrong
 With TREADLE_LONG_TESTS=n it runs n programs (1 stands for 300), from the seed TREADLE_SEED or 0.
 """
 
-import linecache
 import os
 from contextlib import nullcontext
 from random import Random
@@ -12,11 +11,12 @@ from random import Random
 import numpy as np
 import pytest
 from cuda_harness import cupy_or_stand_in
+from long_mode import trial_count
+from snippets import cell
 
 import treadle
 from treadle.transforms.place import overlap
 
-LONG = int(os.environ.get("TREADLE_LONG_TESTS") or 0)
 FIRST = int(os.environ.get("TREADLE_SEED") or 0)
 N = 1030  # long enough for one element to be copied by itself
 
@@ -94,14 +94,6 @@ class Writer:
         return "\n".join(["def f(a, b, c, m, flags):", *indented(body), ""])
 
 
-def function_of(source, seed):
-    file = f"<placement {seed}>"
-    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    names = {"np": np, "treadle": treadle}
-    exec(compile(source, file, "exec"), names)
-    return names["f"]
-
-
 LAYOUTS = {
     "apart": lambda m: (m[:N], m[N : 2 * N], m[2 * N : 3 * N]),
     "strided": lambda m: (m[: 2 * N : 2], m[3 * N - 1 : 2 * N - 1 : -1], m[3 * N :]),
@@ -110,7 +102,7 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(FIRST, FIRST + {0: 4, 1: 300}.get(LONG, LONG)))
+@pytest.mark.parametrize("seed", range(FIRST, FIRST + trial_count(4, 300)))
 def test_random_placements_agree_with_python(seed, monkeypatch, tmp_path):
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(overlap, "_LONG_COPY", 0)  # so that short arrays get tasks too
@@ -119,7 +111,7 @@ def test_random_placements_agree_with_python(seed, monkeypatch, tmp_path):
     gpu = "cuda" if resident else "sim"
     source = Writer(random, gpu).program()
     layout = LAYOUTS[random.choice(["apart", *LAYOUTS][: -1 if resident else None])]
-    plain = function_of(source, seed)
+    plain = cell(source)["f"]
     with cupy_or_stand_in() if resident else nullcontext() as cupy:
         compiled = treadle.jit(plain, device=random.choice((gpu, gpu, None)))
         for m, flags in ((0, 0), (1, 7), (2, random.randrange(8)), (3, random.randrange(8))):

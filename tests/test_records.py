@@ -12,10 +12,9 @@ import typing
 import ml_dtypes
 import numpy as np
 import pytest
+from long_mode import LONG, only_long
 
 import treadle
-
-LONG = bool(os.environ.get("TREADLE_LONG_TESTS"))
 
 FIELDS = [("id", "i4"), ("x", "f8"), ("v", "f8"), ("on", "?"), ("w", "f4", 3)]
 LAYOUTS = {
@@ -233,7 +232,7 @@ def test_programs(function, layout):
     check(function, lambda: (records(LAYOUTS[layout]),), gaps=False)
 
 
-@pytest.mark.skipif(not LONG, reason="set TREADLE_LONG_TESTS=1")
+@only_long
 @pytest.mark.parametrize(("device", "size"), [("sim", 300), ("cpu", 70_001)])
 def test_programs_at_scale(device, size):
     for function, dtype in itertools.product(PROGRAMS, (PACKED, ALIGNED, UNIFORM)):

@@ -4,11 +4,11 @@ import asyncio
 import copy
 import gc
 import json
-import sys
 import threading
-from pathlib import Path
 
+import numpy as np
 import pytest
+from memory_harness import linux_only, mapped_megabytes
 
 import treadle
 
@@ -92,11 +92,7 @@ def test_a_failure_leaves_the_runner_usable(make, n, m, error):
         assert list(runner(2, 2, 7)) == [7, 7]
 
 
-def mapped_megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[0]) * 4096 >> 20
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@linux_only
 def test_memory_is_replaced_as_it_grows_and_freed_at_the_end(make):
     make(1, 1, 1)
     before, runner = mapped_megabytes(), make.runner()
@@ -111,17 +107,27 @@ def test_memory_is_replaced_as_it_grows_and_freed_at_the_end(make):
     assert mapped_megabytes() - before < 50
 
 
-def test_submitted_calls_run_in_order_and_can_be_awaited(make):
+def test_submitted_calls_run_in_order():
+    @treadle.jit
+    def append(log, n):
+        log[0] += 1
+        log[log[0]] = n
+
+    log = np.zeros(51, int)
+    with append.runner() as runner:
+        for n in range(50):
+            runner.submit(log, n)
+    assert list(log) == [50, *range(50)]
+
+
+def test_submitted_calls_can_be_awaited(make):
     async def both(runner):
         return [await runner.submit(1, 1, 8), *await asyncio.gather(runner.submit(1, 1, fill=9))]
 
     with make.runner() as runner:
         assert [a[0] for a in asyncio.run(both(runner))] == [8, 9]
-        order = []
         futures = [runner.submit(10**5, 10**5, n) for n in range(20)]
-        for future in futures:
-            future.add_done_callback(order.append)
-    assert set(order) == set(futures)  # `close` has waited
+    assert all(future.done() for future in futures)  # `close` has waited
     assert [set(future.result(0)) for future in futures] == [{n} for n in range(20)]
     for use in (runner, runner.submit):
         with pytest.raises(RuntimeError, match="closed"):

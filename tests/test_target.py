@@ -1,3 +1,5 @@
+"""What is known of each processor, and of this one."""
+
 import os
 import sys
 

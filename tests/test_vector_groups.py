@@ -1,41 +1,15 @@
 """Interleaved accesses and transposes: their results, their instructions, and their limits."""
 
-import ctypes
-import mmap
-
 import numpy as np
 import pytest
+from fuzz.compare import agree
+from memory_harness import fenced
 
 import treadle
 from treadle import Schedule
 from treadle.target import Target
 
 rng = np.random.default_rng(0)
-
-
-def fenced(dtype, *shape, at_end=True):
-    """A random array that touches a page which may not be read, at its end or at its start."""
-    size, page = int(np.prod(shape)) * np.dtype(dtype).itemsize, mmap.PAGESIZE
-    room = -(-size // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
-    for start in (0, page + room):
-        address = ctypes.c_void_p(memory.ctypes.data + start)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
-    start = page + (room - size) * at_end
-    array = memory[start : start + size].view(dtype).reshape(shape)
-    array[...] = rng.integers(0, 60, shape)
-    return array
-
-
-def check(function, schedule, *arguments, arch=None):
-    """Returns the kernel, having compared it with the function."""
-    expected = [np.array(a) if isinstance(a, np.ndarray) else a for a in arguments]
-    function(*expected)
-    compiled = treadle.jit(function, schedule=Schedule.parse(schedule), arch=arch)
-    compiled(*arguments)
-    for got, wanted in zip(arguments, expected):
-        np.testing.assert_array_equal(got, wanted)
-    return compiled.compile(*arguments)
 
 
 def rotate_fields(out, planes, records):
@@ -57,7 +31,7 @@ def rotate_fields(out, planes, records):
 def test_records(dtype, fields, lanes):
     arrays = fenced(dtype, 96, fields), fenced(dtype, fields, 96), fenced(dtype, 96, fields)
     schedule = f"unroll(k); vectorize(i, {lanes})"
-    check(rotate_fields, schedule, *arrays)
+    agree(rotate_fields, *arrays, schedule=schedule)
     kernel = treadle.jit(rotate_fields, schedule=schedule, arch="avx2").compile(*arrays)
     assert f"load <{min(lanes, 16 // arrays[0].itemsize)} x" in kernel.code("llvm")
 
@@ -75,7 +49,12 @@ def some_fields(out, x, y, z):
 def test_missing_fields_are_not_read_past_either_end(dtype, at_end):
     sources = [fenced(dtype, size, at_end=at_end) for size in (127, 256, 193)]
     with np.errstate(over="ignore"):
-        check(some_fields, "vectorize(i); unroll_and_jam(i, 2)", np.zeros((4, 64), dtype), *sources)
+        agree(
+            some_fields,
+            np.zeros((4, 64), dtype),
+            *sources,
+            schedule="vectorize(i); unroll_and_jam(i, 2)",
+        )
 
 
 def two_fields(out, x):
@@ -86,9 +65,9 @@ def two_fields(out, x):
 
 def test_gaps_are_not_written():
     x, whole = fenced("f4", 70), fenced("f4", 70, 3)
-    check(two_fields, "vectorize(i)", whole, x)
+    agree(two_fields, whole, x, schedule="vectorize(i)")
     last = whole[:, 2].copy()
-    check(two_fields, "vectorize(i)", whole[:, :2], x + 1)
+    agree(two_fields, whole[:, :2], x + 1, schedule="vectorize(i)")
     np.testing.assert_array_equal(whole[:, 2], last)
 
 
@@ -104,7 +83,12 @@ def in_order(p, x):
 
 
 def test_accesses_that_meet_keep_their_order():
-    check(in_order, "vectorize(i); unroll_and_jam(i, 2)", fenced("f4", 75, 3), fenced("f4", 75))
+    agree(
+        in_order,
+        fenced("f4", 75, 3),
+        fenced("f4", 75),
+        schedule="vectorize(i); unroll_and_jam(i, 2)",
+    )
 
 
 def transposes(b, c, a):
@@ -120,7 +104,7 @@ def transposes(b, c, a):
 )
 def test_transposes(dtype, lanes, jam):
     arrays = fenced(dtype, 43, 50), fenced(dtype, 50, 43), fenced(dtype, 50, 43)
-    check(transposes, f"vectorize(j, {lanes}); unroll_and_jam(i, {jam})", *arrays)
+    agree(transposes, *arrays, schedule=f"vectorize(j, {lanes}); unroll_and_jam(i, {jam})")
 
 
 def looked_up(out, table, picks):
@@ -130,7 +114,7 @@ def looked_up(out, table, picks):
 
 def test_rows_by_index():
     picks = rng.integers(-20, 20, 99).astype("i4")
-    check(looked_up, "vectorize(i)", np.zeros(99, "f4"), fenced("f4", 20, 3), picks)
+    agree(looked_up, np.zeros(99, "f4"), fenced("f4", 20, 3), picks, schedule="vectorize(i)")
 
 
 def complex_products(out, x, y):
@@ -147,4 +131,4 @@ def test_complex_parts(arch, wanted):
     compiled = treadle.jit(complex_products, schedule=Schedule().vectorize("i"), arch=arch)
     assert wanted in compiled.compile(*arrays).code("asm")
     if Target.named(arch).runs_here:
-        check(complex_products, "vectorize(i)", *arrays, arch=arch)
+        agree(complex_products, *arrays, schedule="vectorize(i)", arch=arch)

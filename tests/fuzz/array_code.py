@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from random import Random
 
 import numpy as np
-from array_harness import defined
 from frontend_harness import outcome
+from snippets import defined
 
 import treadle
 

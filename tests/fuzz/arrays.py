@@ -1,26 +1,12 @@
 """Awkward arguments: strided, reversed, overlapping, and next to pages that may not be touched."""
 
-import ctypes
-import mmap
 from dataclasses import dataclass
 from random import Random
 
 import numpy as np
+from memory_harness import guarded
 
 from .programs import OUTPUTS, POSITIONS, SHAPES
-
-_LIBC = ctypes.CDLL(None)
-
-
-def guarded(count, dtype, at_end=True):
-    """An array that ends, or else starts, where an inaccessible page does the opposite."""
-    size, page = count * np.dtype(dtype).itemsize, mmap.PAGESIZE
-    inner = -(-size // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, inner + 2 * page), np.uint8)
-    for offset in (0, page + inner):
-        assert not _LIBC.mprotect(ctypes.c_void_p(memory.ctypes.data + offset), page, 0)
-    start = page + inner - size if at_end else page
-    return memory[start : start + size].view(dtype)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """One trial: compile a program once, and compare it with Python on several sets of arguments."""
 
 import ast
-import linecache
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -9,6 +8,7 @@ from random import Random
 from unittest.mock import patch
 
 import numpy as np
+from snippets import cell
 
 import treadle
 from treadle.driver import classes, pipeline
@@ -84,13 +84,10 @@ class _Watch(ast.NodeTransformer):
         return ast.Assign([node.target], self.visit(ast.BinOp(target, node.op, node.value)))
 
 
-def _define(source, watched=False):
-    name = f"<program {abs(hash(source)):x}>"
-    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
-    tree = ast.fix_missing_locations(_Watch().visit(ast.parse(source))) if watched else source
-    scope = {"np": np, "_watch": _watch, "__name__": "program"}
-    exec(compile(tree, name, "exec"), scope)
-    return scope["f"]
+def _watched(source):
+    names = cell(source, ast.fix_missing_locations(_Watch().visit(ast.parse(source))))
+    names["_watch"] = _watch
+    return names["f"]
 
 
 def _compile(trial, function, values, steps):
@@ -151,7 +148,7 @@ def _compare(trial, kernel, watched, laid_out, call, n, m):
 
 def run(trial, steps=None):
     """Raises if Treadle and Python disagree. `steps` gets the schedule, as far as it came."""
-    function, watched = _define(trial.source), _define(trial.source, watched=True)
+    function, watched = cell(trial.source)["f"], _watched(trial.source)
     code = function.__code__
     names = [name for name in code.co_varnames[: code.co_argcount] if name in SHAPES]
     laid_out = layouts(names, trial.seed)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from fuzz.arrays import guarded
 from fuzz.compare import agree, whole
+from memory_harness import guarded
+from snippets import cell
 
 from treadle import ScheduleError
 
@@ -154,12 +155,10 @@ def test_ranges_at_the_ends_of_int64(step, schedule):
     agree(f, *(high, low)[:: 1 if step > 0 else -1], kernel=kernel)
 
 
-def test_a_long_function_compiles(tmp_path):
+def test_a_long_function_compiles():
     lines = [f"        s = s * 3 + a[i + {n}] + s\n        k += i\n" for n in range(200)]
     head = "def f(a):\n    s = a[0]\n    k = 0\n    for i in range(len(a) - 200):\n"
-    (path := tmp_path / "long.py").write_text(f"{head}{''.join(lines)}    return s, k\n")
-    exec(compile(path.read_text(), str(path), "exec"), scope := {})
-    agree(scope["f"], whole(230, dtype=np.int64))
+    agree(cell(f"{head}{''.join(lines)}    return s, k\n")["f"], whole(230, dtype=np.int64))
 
 
 def test_a_sum_under_a_condition_is_kept_in_a_register():
