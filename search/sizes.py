@@ -108,6 +108,13 @@ def _is_reach(parameter: SSAValue) -> bool:
     )
 
 
+def _follows_a_parameter(value: SSAValue, depth: int = 6) -> bool:
+    if (op := producer(value)) is None:
+        return isinstance(owner(value), FuncOp)
+    operands = op.operands if depth and type(op) in (*_ARITHMETIC, arith.SelectOp) else ()
+    return any(_follows_a_parameter(operand, depth - 1) for operand in operands)
+
+
 class Sizes:
     """Remembers its guesses, so it must not outlive a change to the IR."""
 
@@ -152,7 +159,10 @@ class Sizes:
             distance = self._sample(loop.stop) - self._sample(loop.start)
             lengths = np.ceil(distance / (integer_of(loop.step) or 1))
             unknown = self._by_its_arrays(loop) if np.isnan(lengths).any() else 0
-            self._lengths[loop] = np.maximum(np.nan_to_num(lengths, nan=unknown), 0)
+            lengths = np.maximum(np.nan_to_num(lengths, nan=unknown), 0)
+            if not lengths.any() and trips(loop).high > UNKNOWN_TRIPS:
+                lengths += self._after_a_cut(loop)
+            self._lengths[loop] = lengths
         return self._lengths[loop]
 
     def _by_its_arrays(self, loop: ForOp) -> float:
@@ -160,14 +170,21 @@ class Sizes:
         terms = [term for bound in loop.operands[:2] for term in linear(bound).terms]
         if not any(isinstance(owner(term), FuncOp) for term in terms):
             return UNKNOWN_TRIPS
-        walked = [
+        only_counts = not (stores(loop) or enclosing_loops(loop))
+        return min(self._walks(loop), default=_COUNTED if only_counts else UNKNOWN_TRIPS)
+
+    def _after_a_cut(self, loop: ForOp) -> float:
+        """A parameter that starts a loop, and was taken for the end of its array, lies midway."""
+        return min(self._walks(loop), default=0) // 2 if _follows_a_parameter(loop.start) else 0
+
+    def _walks(self, loop: ForOp) -> list[float]:
+        """The iterations that take it through each axis that it walks."""
+        return [
             self.extent(access.array, axis) / abs(subscript[loop.counter])
             for access in accesses(loop)
             for axis, subscript in enumerate(access.subscripts)
             if subscript[loop.counter] and not _is_window(loop, subscript)
         ]
-        only_counts = not (stores(loop) or enclosing_loops(loop))
-        return min(walked, default=_COUNTED if only_counts else UNKNOWN_TRIPS)
 
     def _sample(self, value: SSAValue, depth: int = _DEPTH) -> Samples:
         if value not in self._samples:

@@ -152,6 +152,32 @@ def test_a_width_that_the_caller_passes_is_not_taken_for_the_whole_array(functio
         np.testing.assert_array_equal(rolling(x, width), function(x, width))
 
 
+def all_but_one(x, k):
+    total = 0.0
+    for i in range(len(x)):
+        if i != k:
+            total += x[i]
+    return total
+
+
+def either_side(x, k):
+    total = 0.0
+    for i in range(k):
+        total += x[i]
+    for j in range(k + 1, len(x)):
+        total -= x[j]
+    return total
+
+
+@pytest.mark.parametrize("function", [all_but_one, either_side])
+def test_both_sides_of_a_place_that_the_caller_passes_get_lanes(function):
+    x = np.arange(5000.0) % 17
+    assert [step.word for step in compiled(function, (x, 7)).schedule.steps].count("vectorize") == 2
+    summed = treadle.jit(function)
+    for k in (-3, 0, 7, 4999, 5000):
+        assert summed(x, k) == function(x, k)
+
+
 def test_a_cheap_order_that_is_illegal_does_not_cost_the_lanes():
     def roll_back(v):
         for t in range(len(v) - 1, 0, -1):
