@@ -135,7 +135,7 @@ def price(op: Operation, lanes: int, target: Target) -> Price:
 
 
 def _is_flag_logic(op: Operation) -> bool:
-    return bits_of(op.results[0].type) == 1
+    return any(bits_of(result.type) == 1 for result in op.results)
 
 
 def access(

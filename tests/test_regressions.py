@@ -203,3 +203,13 @@ def test_the_index_of_a_narrow_extreme_keeps_its_value_and_its_ties(first):
 
     for x in (whole(101).astype(np.float32), np.zeros(101, np.float32)):
         agree(f, x, schedule="vectorize(j, 8); unroll_and_jam(j, 2)")
+
+
+def test_a_sum_on_the_host_around_a_nest_on_a_gpu():
+    def f(rows, counts, at, n):
+        for i in range(n, -1, -1):
+            counts[at[0]] -= 1
+            for j in range(n):
+                rows[i, j] = 1
+
+    agree(f, whole(32, 32), whole(30), np.arange(20), 31, device="sim", math="strict")
