@@ -13,7 +13,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -91,37 +91,27 @@ class Entry:
         warnings.warn(f"Treadle ignores {self.path}: {reason}", RuntimeWarning, stacklevel=2)
 
     def write(self, contents: bytes) -> None:
-        with self._writing():
-            if _prepare(self.path.parent):
-                self._replace(contents)
+        self._replace(lambda: contents, nullcontext())
 
     def update(self, change: Callable[[bytes | None], bytes]) -> None:
         """Writes what `change` makes of the contents, with no other update in between."""
-        with self._writing():
-            if _prepare(self.path.parent):
-                with _locked(self.path.parent):
-                    self._replace(change(self._read(lambda reason: None)))
+        self._replace(lambda: change(self._read(lambda reason: None)), _locked(self.path.parent))
 
-    def _replace(self, contents: bytes) -> None:
-        replace_file(self.path, self._header(contents) + b"\n" + contents, 0o600)
-        if self.path.parent.name == CODE:
-            _trim(len(contents))
-
-    @contextmanager
-    def _writing(self) -> Generator[None]:
+    def _replace(self, make: Callable[[], bytes], lock: AbstractContextManager[None]) -> None:
+        folder = self.path.parent
         try:
-            yield
+            folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+            if not _is_private(folder):
+                return
+            folder.mkdir(0o700, exist_ok=True)
+            with lock:
+                contents = make()
+                replace_file(self.path, self._header(contents) + b"\n" + contents, 0o600)
+            if folder.name == CODE:
+                _trim(len(contents))
         except OSError as error:
-            problem = f"cannot write to {self.path.parent} ({error.strerror})"
-            _give_up(self.path.parent.parent, problem, "a folder that it can write to")
-
-
-def _prepare(section: Path) -> bool:
-    """Makes the folder, unless it could not be trusted."""
-    section.parent.mkdir(0o700, parents=True, exist_ok=True)
-    if trusted := _is_private(section):
-        section.mkdir(0o700, exist_ok=True)
-    return trusted
+            problem = f"cannot write to {folder} ({error.strerror})"
+            _give_up(folder.parent, problem, "a folder that it can write to")
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """Plain loops of the kinds that are bound to a GPU's groups and threads."""
 
+from functools import partial
+
 import numpy as np
+from fuzz import compare
 
-
-def whole(*shape, dtype=np.float32, low=-9, high=10):
-    """Whole numbers, so that a sum is the same in any order."""
-    return np.random.default_rng(shape).integers(low, high, shape).astype(dtype)
+whole = partial(compare.whole, dtype=np.float32, low=-9, high=10)
 
 
 def add(c, a, b):

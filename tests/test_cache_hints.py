@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fuzz.compare import agree
+from fuzz.compare import agree_on_result
 from memory_harness import fenced
 
 import treadle
@@ -79,7 +79,7 @@ def twice_removed(out, table, first, second):
 @pytest.mark.parametrize("before", ["", "vectorize(i);"])
 def test_indices_are_not_loaded_past_their_end(before):
     arrays = np.zeros(99), fenced("f8", 30), fenced("i4", 60), fenced("i8", 99)
-    compiled = agree(twice_removed, *arrays, schedule=f"{before} prefetch(table, i, 7)")
+    compiled = agree_on_result(twice_removed, *arrays, schedule=f"{before} prefetch(table, i, 7)")
     assert "llvm.prefetch" in compiled.code("llvm")
 
 

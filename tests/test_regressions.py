@@ -212,4 +212,6 @@ def test_a_sum_on_the_host_around_a_nest_on_a_gpu():
             for j in range(n):
                 rows[i, j] = 1
 
-    agree(f, whole(32, 32), whole(30), np.arange(20), 31, device="sim", math="strict")
+    agree(
+        f, whole(32, 32), whole(30), np.arange(20), 31, device="sim", math="strict", may_raise=False
+    )

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fuzz.compare import agree
+from fuzz.compare import agree_on_result
 from memory_harness import fenced
 
 import treadle
@@ -31,7 +31,7 @@ def rotate_fields(out, planes, records):
 def test_records(dtype, fields, lanes):
     arrays = fenced(dtype, 96, fields), fenced(dtype, fields, 96), fenced(dtype, 96, fields)
     schedule = f"unroll(k); vectorize(i, {lanes})"
-    agree(rotate_fields, *arrays, schedule=schedule)
+    agree_on_result(rotate_fields, *arrays, schedule=schedule)
     kernel = treadle.jit(rotate_fields, schedule=schedule, arch="avx2").compile(*arrays)
     assert f"load <{min(lanes, 16 // arrays[0].itemsize)} x" in kernel.code("llvm")
 
@@ -49,7 +49,7 @@ def some_fields(out, x, y, z):
 def test_missing_fields_are_not_read_past_either_end(dtype, at_end):
     sources = [fenced(dtype, size, at_end=at_end) for size in (127, 256, 193)]
     with np.errstate(over="ignore"):
-        agree(
+        agree_on_result(
             some_fields,
             np.zeros((4, 64), dtype),
             *sources,
@@ -65,9 +65,9 @@ def two_fields(out, x):
 
 def test_gaps_are_not_written():
     x, whole = fenced("f4", 70), fenced("f4", 70, 3)
-    agree(two_fields, whole, x, schedule="vectorize(i)")
+    agree_on_result(two_fields, whole, x, schedule="vectorize(i)")
     last = whole[:, 2].copy()
-    agree(two_fields, whole[:, :2], x + 1, schedule="vectorize(i)")
+    agree_on_result(two_fields, whole[:, :2], x + 1, schedule="vectorize(i)")
     np.testing.assert_array_equal(whole[:, 2], last)
 
 
@@ -83,7 +83,7 @@ def in_order(p, x):
 
 
 def test_accesses_that_meet_keep_their_order():
-    agree(
+    agree_on_result(
         in_order,
         fenced("f4", 75, 3),
         fenced("f4", 75),
@@ -104,7 +104,9 @@ def transposes(b, c, a):
 )
 def test_transposes(dtype, lanes, jam):
     arrays = fenced(dtype, 43, 50), fenced(dtype, 50, 43), fenced(dtype, 50, 43)
-    agree(transposes, *arrays, schedule=f"vectorize(j, {lanes}); unroll_and_jam(i, {jam})")
+    agree_on_result(
+        transposes, *arrays, schedule=f"vectorize(j, {lanes}); unroll_and_jam(i, {jam})"
+    )
 
 
 def looked_up(out, table, picks):
@@ -114,7 +116,9 @@ def looked_up(out, table, picks):
 
 def test_rows_by_index():
     picks = rng.integers(-20, 20, 99).astype("i4")
-    agree(looked_up, np.zeros(99, "f4"), fenced("f4", 20, 3), picks, schedule="vectorize(i)")
+    agree_on_result(
+        looked_up, np.zeros(99, "f4"), fenced("f4", 20, 3), picks, schedule="vectorize(i)"
+    )
 
 
 def complex_products(out, x, y):
@@ -131,4 +135,4 @@ def test_complex_parts(arch, wanted):
     compiled = treadle.jit(complex_products, schedule=Schedule().vectorize("i"), arch=arch)
     assert wanted in compiled.compile(*arrays).code("asm")
     if Target.named(arch).runs_here:
-        agree(complex_products, *arrays, schedule="vectorize(i)", arch=arch)
+        agree_on_result(complex_products, *arrays, schedule="vectorize(i)", arch=arch)
