@@ -13,7 +13,7 @@ MOST_THREADS = 1024
 DEFAULT_BUDGET = 10.0
 """Seconds, for `tune=True`."""
 
-_CHOICES = {"arch": (None, *ARCHES, *GPUS), "math": ("relaxed", "strict", "tf32")}
+_CHOICES = {"arch": (None, *ARCHES, *GPUS), "math": ("relaxed", "strict", "tf32", "fast")}
 
 
 def _check_device(device: object, arch: str | None) -> None:

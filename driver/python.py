@@ -29,7 +29,7 @@ def translation_of(
 ) -> tuple[ModuleOp, Translation]:
     anywhere = tuple((name, rehomed(kind, repeat(None))) for name, kind in parameters)
     with blaming_treadle(function.__name__):
-        program = translate(function, anywhere, relaxed=math != "strict", reads=reads)
+        program = translate(function, anywhere, math=math, reads=reads)
         module = program.module
         verify(module, translate.__name__)
         op = cast(FuncOp, module.body.block.first_op)

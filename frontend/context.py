@@ -51,11 +51,13 @@ class _CountingBuilder(Builder):
 
 
 class Context:
-    def __init__(self, source: Source, node: Node, relaxed: bool, reads: Reads) -> None:
+    def __init__(self, source: Source, node: Node, math: str, reads: Reads) -> None:
         self.entry = Block()
         self.builder = _CountingBuilder(self.entry, None, source.location(node))
         self.open_blocks = [self.entry]
-        self.relaxed = relaxed
+        self.relaxed = math != "strict"
+        self.fast = math == "fast"
+        """Whether all may be fused and reordered, and a domain error gives NaN."""
         self.reads = reads
         """The only way to globals, closures, modules and the attributes of constants."""
         self.place = source, node

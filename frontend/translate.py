@@ -40,7 +40,7 @@ def translate(
     function: Callable[..., Any],
     parameters: Parameters,
     *,
-    relaxed: bool,
+    math: str,
     reads: Reads | None = None,
 ) -> Program:
     function = inspect.unwrap(function, stop=inspect.isfunction)
@@ -49,11 +49,11 @@ def translate(
             f"cannot compile {function!r}\n  give a function made by `def` or `lambda`"
         )
     text, definition = source.find(function)
-    cx = Context(text, definition, relaxed, reads or Reads())
+    cx = Context(text, definition, math, reads or Reads())
     try:
         program = _translate(cx, function, parameters)
         if cx.has_narrowed or (cx.has_tensors and cx.has_assumed_none):
-            first, cx = cx, Context(text, definition, relaxed, cx.reads)
+            first, cx = cx, Context(text, definition, math, cx.reads)
             cx.loop_kinds, cx.widens = first.loop_kinds, True
             cx.expects_tensors = first.has_tensors
             program = _translate(cx, function, parameters)

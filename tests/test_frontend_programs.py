@@ -226,7 +226,7 @@ def test_deep_nests_are_not_translated_exponentially(monkeypatch):
     lines += [f"{' ' * n}  s{n} += s{n + 1}" for n in reversed(range(depth))] + [" return s0"]
     trials, attempt = [], loops.attempt
     monkeypatch.setattr(loops, "attempt", lambda *args: trials.append(1) or attempt(*args))
-    program = translate(cell("\n".join(lines) + "\n")["f"], (("x", VECTOR),), relaxed=True)
+    program = translate(cell("\n".join(lines) + "\n")["f"], (("x", VECTOR),), math="relaxed")
     assert program.signature.result == abi.Scalar(VECTOR.dtype)
     assert len(trials) <= depth**2
 
@@ -242,7 +242,7 @@ def test_the_shape_of_the_ir():
             s += v
         return s
 
-    module = translate(kernel, (("x", VECTOR),), relaxed=True).module
+    module = translate(kernel, (("x", VECTOR),), math="relaxed").module
     (nest,) = [op for op in module.walk() if isinstance(op, loop.ForOp)]
     (index,) = [op for op in module.walk() if isinstance(op, loop.IndexOp)]
     assert (nest.label, len(nest.carried), nest.end.until) == ("i", 1, None)
