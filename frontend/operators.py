@@ -15,7 +15,7 @@ from xdsl.ir import OpResult
 from .. import limits
 from ..abi import Scalar
 from ..dialects.builder import integer_of
-from . import complexes, ufuncs
+from . import complexes, exponentiation, ufuncs
 from .casts import Numeric, coerce, fits, nonzero, quietly
 from .context import Context, Truth
 from .integers import RELATIONS
@@ -123,7 +123,7 @@ def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Sca
     elif ufunc is np.power:
         result = FLOAT if result == INT and _is_negated(last) else result
         if result != INT:
-            _require_finite_power(cx, *numbers)
+            return exponentiation.power(cx, numbers[0], last, result)
     if result == INT and ufunc in (np.floor_divide, np.remainder, np.right_shift):
         for operand in numbers:
             if isinstance(operand, Constant) and not fits(operand.value, INT.dtype):
@@ -143,16 +143,6 @@ def _is_negated(exponent: Numeric) -> bool:
         return exponent.value < 0
     op = part.op if isinstance(part := exponent.parts[0], OpResult) else None
     return isinstance(op, arith.SubiOp) and integer_of(op.lhs) == 0
-
-
-def _require_finite_power(cx: Context, base: Numeric, exponent: Numeric) -> None:
-    if kind_of(exponent).dtype.kind != "c":
-        negative = holds(cx, np.less, exponent, Constant(0))
-        if negative is not False:
-            if kind_of(exponent) == FLOAT:
-                negative = cx.both(negative, holds(cx, np.greater, exponent, Constant(-np.inf)))
-            allowed = cx.either(cx.negate(negative), truth(cx, base))
-            cx.check(allowed, ZeroDivisionError, "0.0 cannot be raised to a negative power")
 
 
 def _on_objects(cx: Context, ufunc: np.ufunc, x: Value, y: Value) -> Value | None:
