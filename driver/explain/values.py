@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -11,12 +12,21 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from ...analysis.aliasing import origins
-from ...analysis.structure import producer, terminator
+from ...analysis.structure import producer, sources_of_array, terminator
 from ...dialects.builder import integer_of, predicate_of, wrap
 from ...dialects.linear import Linear
-from ...dialects.loop import AllocOp, DimOp, IndexOp, ThreadsOp
-from ...dialects.types import bits_of, static_extents
+from ...dialects.loop import (
+    AllocOp,
+    CollapseOp,
+    DimOp,
+    FieldOp,
+    IndexOp,
+    ReshapeOp,
+    RowsOp,
+    ThreadsOp,
+    ViewOp,
+)
+from ...dialects.types import bits_of, rank_of, static_extents
 from ...transforms.folds.arithmetic import INTEGER_OPS
 
 Size: TypeAlias = tuple[int, ...] | int | None
@@ -54,20 +64,39 @@ class Values:
     def extent(self, array: SSAValue, axis: int) -> int | None:
         if (extent := static_extents(array.type)[axis]) is not None:
             return extent
-        shapes = [
-            self._shapes.get(a) for a in ([array] if array in self._shapes else origins(array))
-        ]
+        sources = [array] if array in self._shapes else sources_of_array(array)
+        shapes = [self._shapes.get(source) for source in sources]
         extents = {shape[axis] if shape else None for shape in shapes}
         return extents.pop() if len(extents) == 1 else None
 
     def meet(self, op: Operation) -> None:
         """Works out the results of an op, after its regions if it has any."""
-        if isinstance(op, AllocOp):
-            self._shapes[op.result] = [self[extent] for extent in op.extents]
+        if (shape := self._shape(op)) is not None:
+            self._shapes[op.results[0]] = shape
         for result in op.results:
             if result.type.name == IntegerType.name:
                 number = self._result(result)
                 self.known[result] = None if number is None else wrap(number, bits_of(result.type))
+
+    def _shape(self, op: Operation) -> list[int | None] | None:
+        """Of the array that it makes, or of the view."""
+        match op:
+            case AllocOp() | ReshapeOp() | ViewOp():
+                return [self[extent] for extent in op.extents]
+            case RowsOp():
+                return [self[op.rows], self[op.columns], *self._extents(op.array)[1:]]
+            case FieldOp():
+                return [*self._extents(op.array)[:-1], *op.shape]
+            case CollapseOp():
+                old, axes = self._extents(op.array), op.axes.get_values()
+                known = [extent for axis in axes if (extent := old[axis]) is not None]
+                merged = math.prod(known) if len(known) == len(axes) else None
+                return [*(extent for axis, extent in enumerate(old) if axis not in axes), merged]
+            case _:
+                return None
+
+    def _extents(self, array: SSAValue) -> list[int | None]:
+        return [self.extent(array, axis) for axis in range(rank_of(array))]
 
     def _result(self, result: OpResult) -> int | None:
         match op := producer(result):
