@@ -1,7 +1,10 @@
-"""The compiler runs in one thread at a time, with a deep stack wherever it is called from."""
+"""The compiler runs in one thread at a time, with a deep stack and the default floating-point
+environment, wherever it is called from.
+"""
 
 from __future__ import annotations
 
+import ctypes
 import os
 import sys
 import threading
@@ -9,6 +12,7 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
+from . import fenv
 from .errors import CompileError
 
 _P = ParamSpec("_P")
@@ -32,15 +36,18 @@ class _Thread(threading.local):
         self.is_cramped = (_stack_bytes() or _LEAST_BYTES) < _LEAST_BYTES
 
 
+def native_thread() -> int:
+    """This thread's `pthread_t`. Under gevent, `threading.get_ident` gives a greenlet instead."""
+    return ctypes.PYFUNCTYPE(ctypes.c_size_t)(("pthread_self", ctypes.CDLL(None)))()
+
+
 def _stack_bytes() -> int | None:
     """Of this thread, if the system tells."""
-    import ctypes
-
     libc = ctypes.CDLL(None)
     if not hasattr(libc, "pthread_getattr_np"):
         return None
     attributes, size = (ctypes.c_size_t * 32)(), ctypes.c_size_t()
-    if libc.pthread_getattr_np(ctypes.c_void_p(threading.get_ident()), attributes):
+    if libc.pthread_getattr_np(ctypes.c_void_p(native_thread()), attributes):
         return None
     libc.pthread_attr_getstacksize(attributes, ctypes.byref(size))
     libc.pthread_attr_destroy(attributes)
@@ -65,7 +72,7 @@ def compiling(work: Callable[_P, _R]) -> Callable[_P, _R]:
 
 
 def _alone(work: Callable[[], _R]) -> _R:
-    with _LOCK:
+    with _LOCK, fenv.using(fenv.default()):
         limit = sys.getrecursionlimit()
         try:
             sys.setrecursionlimit(min(limit + _FRAMES, 2**31 - 1))

@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar
 
+from .cgroups import cpu_quota
+
 LINE = 64
 """Bytes in a cache line."""
 WARP = 32
@@ -32,6 +34,34 @@ _TYPICAL_CACHES = (32 << 10, 512 << 10, 16 << 20)
 
 _FAST_GATHERS = ("avxvnni", "avx512fp16")
 """Intel's gathers are fast from the cores that brought these; microcode slows the earlier ones."""
+
+_ARM_EXTENSIONS = {
+    "aes": "aes",
+    "bf16": "bf16",
+    "complxnum": "fcma",
+    "crc": "crc32",
+    "cssc": "cssc",
+    "dotprod": "asimddp",
+    "fp16fml": "asimdfhm",
+    "fptoint": "frint",
+    "fullfp16": "asimdhp",
+    "i8mm": "i8mm",
+    "jsconv": "jscvt",
+    "lse": "atomics",
+    "mops": "mops",
+    "mte": "mte",
+    "rand": "rng",
+    "rcpc": "lrcpc",
+    "rcpc-immo": "ilrcpc",
+    "rdm": "asimdrdm",
+    "sha2": "sha2",
+    "sha3": "sha3",
+    "sm4": "sm4",
+    "sme": "sme",
+    "sve": "sve",
+    "sve2": "sve2",
+}
+"""What a hypervisor or the kernel may hide on AArch64, by LLVM's name and by Linux's."""
 
 ARCHES = ("host", *_PORTABLE)
 
@@ -78,6 +108,15 @@ class Target:
     def runs_here(self) -> bool:
         triple, _, features = _host_processor()
         return self.triple == triple and self.features <= features
+
+    @property
+    def missing_features(self) -> frozenset[str]:
+        """To switch off, since a hypervisor may hide what the processor's name implies."""
+        if self.machine == "aarch64":  # only Linux lists them
+            return frozenset(_ARM_EXTENSIONS if "linux" in self.triple else ()) - self.features
+        if (self.triple, self.cpu) != _host_processor()[:2]:
+            return frozenset()
+        return frozenset(_host_features()) - self.features
 
     @property
     def converts_float16(self) -> bool:
@@ -164,12 +203,12 @@ def processor_named(arch: str) -> Target | Gpu:
 
 
 def usable_threads() -> int:
-    """The processors that this process may run on, or `TREADLE_NUM_THREADS` if that is fewer."""
+    """The processors that this process may run on, within its quota and `TREADLE_NUM_THREADS`."""
     count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     limit = os.environ.get("TREADLE_NUM_THREADS", "").strip() or str(count)
     if not limit.isdecimal() or int(limit) < 1:
         raise ValueError(f"TREADLE_NUM_THREADS must be a positive integer, not {limit!r}")
-    return min(count, int(limit))
+    return min(count, cpu_quota() or count, int(limit))
 
 
 def _machine(triple: str) -> str:
@@ -202,11 +241,28 @@ def _host_processor() -> tuple[str, str, frozenset[str]]:
     llvm: Any = llvmlite.binding
     triple: str = llvm.get_process_triple()
     baseline = _PORTABLE["aarch64" if _machine(triple) == "aarch64" else "sse2"][2]
-    try:
-        found: dict[str, bool] = llvm.get_host_cpu_features()
-    except RuntimeError:  # on some systems LLVM knows the processor by name alone
-        found = {}
+    found = (_arm_extensions() if _machine(triple) == "aarch64" else {}) | _host_features()
     return triple, llvm.get_host_cpu_name(), baseline | {name for name in found if found[name]}
+
+
+def _host_features() -> dict[str, bool]:
+    import llvmlite.binding
+
+    llvm: Any = llvmlite.binding
+    try:
+        return dict(llvm.get_host_cpu_features())
+    except RuntimeError:  # on some systems LLVM knows the processor by name alone
+        return {}
+
+
+def _arm_extensions() -> dict[str, bool]:
+    """LLVM reports only a few of them."""
+    try:
+        line = re.search(r"^Features\s*:(.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    except OSError:
+        return {}
+    present = line[1].split() if line else []
+    return {name: flag in present for name, flag in _ARM_EXTENSIONS.items()}
 
 
 def _host_caches() -> tuple[int, int, int]:

@@ -56,7 +56,6 @@ _SETTINGS = {
     "CACHED_BYTES": 256 << 20,
     "HUGE_BYTES": 4 << 20,
     "HUGE_ADVICE": getattr(mmap, "MADV_HUGEPAGE", mmap.MADV_NORMAL),
-    "PAGE_MASK": mmap.PAGESIZE - 1,
     "SEATS": 256,
     "SPINS": 8192,
     "STACK_BYTES": 8 << 20,
@@ -64,9 +63,17 @@ _SETTINGS = {
     "PATIENCE": PATIENCE,
     "RAISED": RAISED,
 }
-_RELAX = {
-    "x86_64": "call void @llvm.x86.sse2.pause()",
-    "aarch64": "call void @llvm.aarch64.isb(i32 15)",
+_INSTRUCTIONS = {
+    "x86_64": {
+        "RELAX": "call void @llvm.x86.sse2.pause()",
+        "STORE_MODE": "call void @llvm.x86.sse.stmxcsr(ptr %place)",
+        "LOAD_MODE": "call void @llvm.x86.sse.ldmxcsr(ptr %place)",
+    },
+    "aarch64": {
+        "RELAX": "call void @llvm.aarch64.isb(i32 15)",
+        "STORE_MODE": "%mode = call i64 @llvm.aarch64.get.fpcr()  store i64 %mode, ptr %place",
+        "LOAD_MODE": "%mode = load i64, ptr %place  call void @llvm.aarch64.set.fpcr(i64 %mode)",
+    },
 }
 _NUMPY_API = {"PyArray_Type": 2, "PyArray_NewFromDescr": 94, "PyArray_DescrNew": 95}
 
@@ -131,7 +138,7 @@ def _link(
 
 def text_of_part(name: str, machine: str) -> str:
     source = Template(Path(__file__).with_name(f"{name}.ll").read_text())
-    return TYPES + source.substitute(vars(layout) | _SETTINGS, RELAX=_RELAX[machine])
+    return TYPES + source.substitute(vars(layout) | _SETTINGS | _INSTRUCTIONS[machine])
 
 
 def fetch(parts: Iterable[str]) -> None:
@@ -150,7 +157,8 @@ def fetch(parts: Iterable[str]) -> None:
 
 def _object_of(name: str) -> bytes:
     if name not in _objects:
-        _objects[name] = support_object(text_of_part(name, Target.named("host").machine), 0)
+        level = 2 if name == "reads" else 0  # that one runs at every call
+        _objects[name] = support_object(text_of_part(name, Target.named("host").machine), level)
     return _objects[name]
 
 
@@ -168,7 +176,7 @@ def _memory() -> Any:
 
 @cache
 def _stock() -> Any:
-    exports = "stock.new stock.close stock.drop stock.current stock.entry"
+    exports = "stock.new stock.close stock.drop stock.current stock.entry stock.unlock"
     return _part("stock", exports, [_memory()], {})
 
 
@@ -202,7 +210,13 @@ def _blas() -> Any:
     return _part("blas", "treadle.gemm", [], {"treadle.multiply": id(immortal(on_host))})
 
 
+@cache
+def _reads() -> Any:
+    return _part("reads", "treadle.read", [], {})
+
+
 _PARTS = {
+    "reads": _reads,
     "blas": _blas,
     "requests": _requests,
     "stock": _stock,

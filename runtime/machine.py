@@ -62,12 +62,9 @@ def target_machine(target: Target, level: int) -> Any:
 
 
 def _features(target: Target) -> str:
-    features = [f"+{name}" for name in sorted(target.features)]
-    if target.machine != "x86_64":
-        return ",".join(features)
-    if target.cpu == Target.named("host").cpu:  # a hypervisor may hide what the name implies
-        features[:0] = [f"-{name}" for name, has in llvm.get_host_cpu_features().items() if not has]
-    return ",".join([*features, "-prefer-256-bit"])
+    features = [f"-{name}" for name in sorted(target.missing_features)]
+    features += [f"+{name}" for name in sorted(target.features)]
+    return ",".join(features + ["-prefer-256-bit"] * (target.machine == "x86_64"))
 
 
 def parse_in(context: Any, text: str) -> Any:

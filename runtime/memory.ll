@@ -10,6 +10,7 @@ declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare ptr @memset(ptr, i32, i64)
 declare i32 @madvise(ptr, i64, i32)
+declare i32 @getpagesize()
 declare i32 @clock_gettime(i32, ptr)
 declare i32 @pthread_key_create(ptr, ptr)
 declare ptr @pthread_getspecific(i64)
@@ -17,6 +18,7 @@ declare i32 @pthread_setspecific(i64, ptr)
 
 @stock.key = internal global i64 0
 @worker.key = internal global i64 0
+@page.mask = internal global i64 0
 
 ; 0, 1 the time, in seconds and nanoseconds    2 bytes
 %Note = type {i64, i64, i64}
@@ -26,7 +28,12 @@ declare i32 @pthread_setspecific(i64, ptr)
 @cache = internal global ptr null
 @cache.lock = internal global i32 0
 
+; Once, before anything else here. It returns 0 unless the process has no thread keys left.
 define i32 @memory.start() nounwind {
+  %page = call i32 @getpagesize()
+  %bytes = zext i32 %page to i64
+  %mask = sub i64 %bytes, 1
+  store i64 %mask, ptr @page.mask
   %first = call i32 @pthread_key_create(ptr @stock.key, ptr null)
   %second = call i32 @pthread_key_create(ptr @worker.key, ptr null)
   %error = or i32 %first, %second
@@ -93,9 +100,10 @@ start:
 forget:
   %address = ptrtoint ptr %data to i64
   %negated = sub i64 0, %address
-  %head = and i64 %negated, $PAGE_MASK
+  %mask = load i64, ptr @page.mask
+  %head = and i64 %negated, %mask
   %rest = sub i64 %bytes, %head
-  %tail = and i64 %rest, $PAGE_MASK
+  %tail = and i64 %rest, %mask
   %length = sub i64 %rest, %tail
   %pages = getelementptr i8, ptr %data, i64 %head
   %error = call i32 @madvise(ptr %pages, i64 %length, i32 $FORGET_ADVICE)
@@ -212,7 +220,8 @@ align:
   %huge = icmp uge i64 %bytes, $HUGE_BYTES
   br i1 %huge, label %advise, label %done
 advise:
-  %page.gap = and i64 %negated, $PAGE_MASK
+  %mask = load i64, ptr @page.mask
+  %page.gap = and i64 %negated, %mask
   %page = getelementptr i8, ptr %base, i64 %page.gap
   %length = sub i64 %bytes, %page.gap
   call i32 @madvise(ptr %page, i64 %length, i32 $HUGE_ADVICE)

@@ -3,7 +3,8 @@
 ; One fork at a time has the pool; any other runs its tasks on its own thread. The tasks are dealt
 ; into one contiguous share for each seat, and the caller has seat 0. A thread takes its own share
 ; from the front, then steals from the back of the others. The caller waits only for workers that
-; have come in, so one that is slow to wake delays nobody.
+; have come in, so one that is slow to wake delays nobody. Workers take the caller's floating-point
+; mode with each job, so a task gives the same bits on any thread.
 
 @treadle.limit = external global i64
 @treadle.main_thread = external global i64
@@ -37,8 +38,8 @@ declare i32 @pthread_cond_signal(ptr)
 @seats = internal global [$SEATS x %Seat] zeroinitializer, align 128
 
 ; 0 task    1 captures    2 the caller's state    3 seats in use    4 the lowest failing task
-; 5 the caller's stock
-%Job = type {ptr, ptr, ptr, i64, i64, ptr}
+; 5 the caller's stock    6 its floating-point mode
+%Job = type {ptr, ptr, ptr, i64, i64, ptr, i64}
 @job = internal global %Job zeroinitializer, align 128
 @open = internal global i64 0               ; the number of the fork that workers may join, or 0
 @inside = internal global i64 0, align 128  ; workers that may be reading the job
@@ -111,6 +112,17 @@ resume:
 stop:
   store atomic i64 1, ptr %interrupted.at monotonic, align 8
   ret i32 $RAISED
+}
+
+; The register that says how this thread rounds, and whether it flushes subnormals to zero.
+define internal void @store.mode(ptr %place) nounwind {
+  $STORE_MODE
+  ret void
+}
+
+define internal void @load.mode(ptr %place) nounwind {
+  $LOAD_MODE
+  ret void
 }
 
 ; Whether `*word == value` comes to be `wanted` within a brief spin.
@@ -260,6 +272,7 @@ enter:
 help:
   %stock = load ptr, ptr getelementptr (%Job, ptr @job, i32 0, i32 5)
   call void @treadle.use_stock(ptr %stock)
+  call void @load.mode(ptr getelementptr (%Job, ptr @job, i32 0, i32 6))
   call void @work(i64 %own)
   br label %leave
 leave:
@@ -385,6 +398,7 @@ share:
   store i64 %count, ptr getelementptr (%Job, ptr @job, i32 0, i32 4)
   %stock = call ptr @treadle.stock()
   store ptr %stock, ptr getelementptr (%Job, ptr @job, i32 0, i32 5)
+  call void @store.mode(ptr getelementptr (%Job, ptr @job, i32 0, i32 6))
   store i32 0, ptr @status
   call void @deal(i64 %count, i64 %seats)
   %forks = load i64, ptr @forks

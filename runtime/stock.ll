@@ -81,7 +81,8 @@ done:
   ret void
 }
 
-define internal void @unlock(ptr %stock) nounwind {
+; The child of os.fork calls this too: one store changes a list, so it is whole at every moment.
+define void @stock.unlock(ptr %stock) nounwind {
   %lock = getelementptr %Stock, ptr %stock, i32 0, i32 2
   store atomic i64 0, ptr %lock release, align 8
   ret void
@@ -102,7 +103,7 @@ start:
   call void @lock(ptr %stock)
   %first = load ptr, ptr %list
   store ptr null, ptr %list
-  call void @unlock(ptr %stock)
+  call void @stock.unlock(ptr %stock)
   br label %test
 test:
   %block = phi ptr [%first, %start], [%next, %free]
@@ -120,7 +121,7 @@ define void @stock.close(ptr %stock) nounwind {
   %closed.at = getelementptr %Stock, ptr %stock, i32 0, i32 3
   call void @lock(ptr %stock)
   store i64 1, ptr %closed.at
-  call void @unlock(ptr %stock)
+  call void @stock.unlock(ptr %stock)
   call void @empty(ptr %stock, i64 0)
   call void @empty(ptr %stock, i64 1)
   ret void
@@ -177,7 +178,7 @@ start:
   %list = getelementptr %Stock, ptr %stock, i32 0, i32 5, i64 %kind
   call void @lock(ptr %stock)
   %idle = call ptr @claim(ptr %list, i64 %bytes, i1 %result)
-  call void @unlock(ptr %stock)
+  call void @stock.unlock(ptr %stock)
   %none = icmp eq ptr %idle, null
   br i1 %none, label %grow, label %measure
 measure:
@@ -242,10 +243,10 @@ measure:
 insert:
   store ptr %next, ptr %block
   store ptr %block, ptr %link
-  call void @unlock(ptr %stock)
+  call void @stock.unlock(ptr %stock)
   ret void
 free:
-  call void @unlock(ptr %stock)
+  call void @stock.unlock(ptr %stock)
   call void @destroy(ptr %stock, ptr %block)
   ret void
 }

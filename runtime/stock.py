@@ -11,6 +11,7 @@ are kept by stock.ll, under the same rules as a device's are here:
 from __future__ import annotations
 
 import ctypes
+import os
 import weakref
 from collections import deque
 from dataclasses import dataclass
@@ -25,6 +26,15 @@ if TYPE_CHECKING:
     from .devices.base import Buffer, Device, Stream
 
 _STOCKS = weakref.WeakValueDictionary[int, "Stock"]()
+
+
+def _after_fork() -> None:
+    """The thread that held a stock's lock may be gone."""
+    for address in _STOCKS:
+        _native("unlock", 1)(address)
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def allocate(device: Device[Any], size: int, stream: Stream, *, result: bool = False) -> Buffer:

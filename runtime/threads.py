@@ -8,31 +8,45 @@ import sys
 import threading
 from functools import cache
 
+from ..stack import native_thread
 from ..target import usable_threads
 
 _limit = ctypes.c_int64(0)
 """The most threads that run one fork, or 0 until that is first needed or set."""
 _is_chosen = False
-_main_thread = ctypes.c_ulong(threading.main_thread().ident or 0)
+_is_main = threading.main_thread().native_id == threading.get_native_id()
+_main_thread = ctypes.c_ulong(native_thread() if _is_main else threading.main_thread().ident or 0)
+
+
+class _Default(int):
+    """A limit that nobody chose. Setting it again, as `threadpoolctl` does, chooses none."""
 
 
 def limit() -> int:
     """It changes who runs a fork's tasks, but not the tasks, and so not a result's bits."""
     if not _limit.value:
-        _limit.value = 1 if _is_worker() else usable_threads()
-    return _limit.value
+        _limit.value = _default()
+    return _limit.value if _is_chosen else _Default(_limit.value)
 
 
 def set_limit(threads: int) -> None:
     global _is_chosen
-    _is_chosen, _limit.value = True, max(1, min(threads, usable_threads()))
+    _is_chosen = not isinstance(threads, _Default)
+    _limit.value = max(1, min(threads, usable_threads())) if _is_chosen else _default()
+
+
+def _default() -> int:
+    return 1 if _is_worker() else usable_threads()
 
 
 def _is_worker() -> bool:
     """Of `multiprocessing`, and so of Dask or joblib, which has siblings on the other cores."""
     processes = sys.modules.get("multiprocessing.process")
-    told = os.environ.get("TREADLE_NUM_THREADS", "").strip()
-    return not told and processes is not None and processes.parent_process() is not None
+    if processes is None or os.environ.get("TREADLE_NUM_THREADS", "").strip():
+        return False
+    # A spawned worker imports the main module before it learns of its parent.
+    is_starting = getattr(processes.current_process(), "_inheriting", False)
+    return is_starting or processes.parent_process() is not None
 
 
 def _processors() -> int:
@@ -41,7 +55,7 @@ def _processors() -> int:
 
 
 def _after_fork() -> None:
-    _main_thread.value = threading.get_ident()
+    _main_thread.value = native_thread()
     _limit.value *= _is_chosen
 
 

@@ -2,13 +2,21 @@
 
 import os
 import platform
+import shlex
 import shutil
 import subprocess
+import sys
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
+from containers import CONTAINERS, container
+from memory_harness import linux_only
 
 import treadle
+from treadle.driver.export import _linked
+from treadle.target import Target, usable_threads
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
@@ -92,7 +100,7 @@ int main(void) {
 
 
 def run_c(folder, main, *files, compiler="cc", emulator=()):
-    includes = "".join(f'#include "{header.name}"\n' for header in folder.glob("*.h"))
+    includes = "".join(f'#include "{header.name}"\n' for header in folder.glob("*.h")) * 2
     (folder / "main.c").write_text(includes + PRELUDE + main)
     flags = [*STRICT, *["-static"] * bool(emulator), "-lm", "-pthread"]
     subprocess.run([compiler, "main.c", *files, *flags], cwd=folder, check=True)
@@ -116,13 +124,166 @@ def test_a_shared_library_and_an_object_file_serve_one_program(tmp_path):
     assert "treadle" not in symbols and "Py" not in symbols
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="the emulator is for other hosts")
-def test_an_aarch64_export_runs_in_an_emulator(tmp_path):
+def tools_for(arch):
+    if arch == "host":
+        return {}
+    if platform.machine() != "x86_64":
+        pytest.skip("the emulator is for other hosts")
     compiler, emulator = "aarch64-linux-gnu-gcc", shutil.which("qemu-aarch64")
     if not (emulator and shutil.which(compiler)) and "CI" not in os.environ:
         pytest.skip("needs Debian's qemu-user and gcc-aarch64-linux-gnu")
+    return {"compiler": compiler, "emulator": [emulator]}
+
+
+def test_an_aarch64_export_runs_in_an_emulator(tmp_path):
+    tools = tools_for("aarch64")
     compiled_matvec(arch="aarch64", threads=2).export(tmp_path / "arm.o")
-    run_c(tmp_path, MATVEC, "arm.o", compiler=compiler, emulator=[emulator])
+    run_c(tmp_path, MATVEC, "arm.o", **tools)
+
+
+def smoothed(out, a):
+    """Each thread needs scratch memory of its own."""
+    n = a.shape[1]
+    for i in range(a.shape[0]):
+        t, s = np.empty(n), 0.0
+        for j in range(n):
+            s = t[j] = 0.5 * s + a[i, j]
+        for j in range(n):
+            s = out[i, j] = 0.5 * s + t[n - 1 - j]
+
+
+SMOOTHING = """
+#include <fenv.h>
+#include <pthread.h>
+enum { M = 128, N = 3000 };
+double a[M * N], alone[M * N], shared[M * N];
+int64_t shape[] = {M, N};
+int smooth(double *out, int threads) {
+    treadle_call call = {0};
+    call.threads = threads;
+    for (int i = 0; i < M * N; i++) a[i] = i % 1009 / 7.0;
+    return treadle_smoothed(out, shape, 0, a, shape, 0, &call);
+}
+"""
+
+OWN_KEYS_AND_CALLERS_ROUNDING = """
+int main(void) {
+    pthread_key_t key;
+    long mine = -1;
+    CHECK(!pthread_key_create(&key, 0) && !pthread_setspecific(key, &mine));
+    for (int turn = 0; turn < 6; turn++) {
+        fesetround(turn % 2 ? FE_TONEAREST : FE_UPWARD);
+        CHECK(!smooth(shared, 2) && !smooth(alone, 1) && !memcmp(alone, shared, sizeof a));
+    }
+    return pthread_getspecific(key) != &mine;
+}
+"""
+
+NO_KEYS_LEFT = """
+int main(void) {
+    pthread_key_t key;
+    while (!pthread_key_create(&key, 0)) {}
+    return smooth(shared, 2) != TREADLE_OTHER_ERROR;
+}
+"""
+
+WITHIN_A_QUOTA = """
+int started;
+int __wrap_pthread_create(void) { return ++started; }
+int __wrap_sched_getaffinity(int pid, size_t size, void *mask) {
+    return memset(mask, 255, size), pid;
+}
+FILE *__real_fopen(const char *, const char *);
+FILE *__wrap_fopen(const char *path, const char *mode) { return __real_fopen(path + 1, mode); }
+int main(void) {
+    CHECK(!smooth(shared, 0));
+    return started;
+}
+"""
+
+CLOSED = """
+#include <dlfcn.h>
+int main(void) {
+    void *plugin = dlopen("./plugin.so", RTLD_NOW);
+    union { void *address; int (*call)(double *, int); } smooth = {dlsym(plugin, "smooth")};
+    CHECK(!smooth.call(dlsym(plugin, "shared"), 2) && !dlclose(plugin));
+    return !dlopen("./plugin.so", RTLD_NOW | RTLD_NOLOAD);
+}
+"""
+
+
+@cache
+def compiled_smoothing(arch="host"):
+    return treadle.jit(smoothed, arch=arch, threads=2).compile(*np.ones((2, 128, 3000)))
+
+
+@pytest.mark.parametrize("arch", ["host", "aarch64"])
+def test_workers_have_their_own_memory_and_the_callers_rounding(tmp_path, arch):
+    tools = tools_for(arch)
+    compiled_smoothing(arch).export(tmp_path / "f.o")
+    run_c(tmp_path, SMOOTHING + OWN_KEYS_AND_CALLERS_ROUNDING, "f.o", **tools)
+    run_c(tmp_path, SMOOTHING + NO_KEYS_LEFT, "f.o", **tools)
+
+
+@linux_only
+def test_an_export_keeps_within_the_cpu_quota(tmp_path):
+    """The program reads its files below the current folder, and says if it wanted a worker."""
+    compiled_smoothing().export(tmp_path / "f.o")
+    wraps = "-Wl,--wrap=fopen,--wrap=pthread_create,--wrap=sched_getaffinity"
+    (tmp_path / "empty").mkdir()
+    (tmp_path / "main.c").write_text('#include "f.h"\n' + PRELUDE + SMOOTHING + WITHIN_A_QUOTA)
+    subprocess.run(["cc", "main.c", "f.o", "-lm", "-pthread", wraps], cwd=tmp_path, check=True)
+    for name, (_, quota) in CONTAINERS.items():
+        done = subprocess.run([tmp_path / "a.out"], cwd=container(tmp_path / name, name))
+        assert done.returncode == (quota != 1), name
+    assert subprocess.run([tmp_path / "a.out"], cwd=tmp_path / "empty").returncode == 1
+
+
+@linux_only
+@pytest.mark.skipif(usable_threads() < 2, reason="needs a worker")
+def test_a_library_with_workers_outlives_dlclose(tmp_path):
+    compiled_smoothing().export(tmp_path / "f.o")
+    (tmp_path / "plugin.c").write_text('#include "f.h"\n' + SMOOTHING)
+    command = ["cc", "-shared", "-fPIC", "-o", "plugin.so", "plugin.c", "f.o", "-lm", "-pthread"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    run_c(tmp_path, CLOSED, "-ldl")
+
+
+LARGE_PAGES = """
+int refused;
+int __wrap_getpagesize(void) { return 1 << 16; }
+int __wrap_madvise(size_t start, size_t length) { return refused |= start % 65536 || !length; }
+int main(void) {
+    double *out;
+    treadle_call call = {0};
+    for (int64_t n = 1 << 20; n < 1 << 24; n += 1234567) {
+        CHECK(!zeros(n, &out, 0, 0, &call) && !out[n - 1] && !refused);
+        zeros_release(&call);
+    }
+    return 0;
+}
+"""
+
+
+@linux_only
+def test_the_page_size_is_that_of_the_machine_that_runs_the_code(tmp_path):
+    treadle.jit(lambda n: np.zeros(n)).compile(5).export(tmp_path / "f.o", name="zeros")
+    run_c(tmp_path, LARGE_PAGES, "f.o", "-Wl,--wrap=getpagesize,--wrap=madvise")
+
+
+def test_a_header_with_records_can_be_included_twice(tmp_path):
+    first = treadle.jit(lambda p: p[0]["x"]).compile(np.zeros(2, [("x", "f8")]))
+    first.export(tmp_path / "first.o", name="first")
+    run_c(tmp_path, "int main(void) { return sizeof(first_p_record) != 8; }", "first.o")
+
+
+def test_a_dylib_has_its_own_install_name(tmp_path, monkeypatch):
+    (linker := tmp_path / "linker.py").write_text(
+        "import sys; open(sys.argv[sys.argv.index('-o') + 1], 'w').write(' '.join(sys.argv))"
+    )
+    monkeypatch.setenv("CC", shlex.join([sys.executable, str(linker)]))
+    mac = replace(Target.named("aarch64"), triple="arm64-apple-darwin23.0.0")
+    assert b"-install_name @rpath/libdot.dylib" in _linked(b"", mac, "libdot.dylib")
 
 
 def test_what_cannot_be_exported_is_refused_and_nothing_is_written(tmp_path, monkeypatch):
@@ -136,6 +297,8 @@ def test_what_cannot_be_exported_is_refused_and_nothing_is_written(tmp_path, mon
         kernel.export(tmp_path / "f.o", name="f(void); int g")
     with pytest.raises(treadle.CompileError, match="calls a function `malloc`"):
         kernel.export(tmp_path / "f.o", name="malloc")
+    with pytest.raises(treadle.CompileError, match="has a type `treadle_call`"):
+        kernel.export(tmp_path / "f.o", name="treadle_call")
     with pytest.raises(treadle.CompileError, match="writes a global array"):
         treadle.jit(remember).compile(1.0).export(tmp_path / "f.o")
     monkeypatch.setenv("CC", "no-such-linker")

@@ -11,7 +11,7 @@ import pytest
 import treadle
 
 ROOT = Path(treadle.__file__).parent
-SHARED = ("abi", "errors", "limits", "stack", "target")
+SHARED = ("abi", "cgroups", "errors", "fenv", "limits", "stack", "target")
 BELOW_TRANSFORMS = {"transforms", "analysis", "dialects"}
 MAY_IMPORT = {
     "driver": {"frontend", "search", "lowering", "runtime", *BELOW_TRANSFORMS},

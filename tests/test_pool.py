@@ -11,6 +11,7 @@ import pytest
 from memory_harness import linux_only
 
 import treadle
+from treadle.cgroups import cpu_quota
 from treadle.runtime.loader import text_of_part
 from treadle.runtime.machine import kernel_assembly
 from treadle.target import Target
@@ -139,7 +140,7 @@ def test_the_pool_sleeps_survives_fork_follows_affinity_and_exits():
         for action in (started, started, pinned):
             in_child(action)
     """)
-    workers = str(min(4, len(os.sched_getaffinity(0))) - 1)
+    workers = str(min(4, len(os.sched_getaffinity(0)), cpu_quota() or 4) - 1)
     assert printed == [workers, "0", workers, workers, "0"]
 
 

@@ -38,7 +38,7 @@ def export(variant: Variant, path: Path, name: str | None) -> Path:
     is_general = variants[-1].calls.facts == source.needs and source.stage in ("array", "loop")
     text = header_of(interface, source.target, is_general)
     if path.suffix in _SHARED:
-        replace_file(path, _linked(code, source.target), 0o777)
+        replace_file(path, _linked(code, source.target, path.name), 0o777)
     else:
         replace_file(path, code, 0o666)
     replace_file(header := path.with_suffix(".h"), text.encode(), 0o666)
@@ -64,7 +64,7 @@ def _at_any_size(facts: Facts, needs: Facts) -> Facts:
     return replace(facts, bounds=tuple(own if own[0] == own[1] else wide for own, wide in pairs))
 
 
-def _linked(code: bytes, target: Target) -> bytes:
+def _linked(code: bytes, target: Target, name: str) -> bytes:
     native = target.triple == Target.named("host").triple
     linker = shlex.split(os.environ.get("CC", "")) or [
         "cc" if native else f"{target.machine}-linux-gnu-gcc"
@@ -74,11 +74,12 @@ def _linked(code: bytes, target: Target) -> bytes:
             f"a shared library is linked by `{linker[0]}`, which is not installed\n"
             "  install it, name another C compiler in CC, or export a .o file"
         )
-    stays = ["-Wl,-z,nodelete"] * ("linux" in target.triple)  # its workers outlive dlclose
+    stays = ["-Wl,-z,nodelete"]  # its workers outlive dlclose, even where it finds no `dlopen`
+    flags = stays if "linux" in target.triple else ["-install_name", f"@rpath/{name}"]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "code.o").write_bytes(code)
-        command = [*linker, "-shared", "-o", "library", "code.o", "-lm", "-pthread", *stays]
+        command = [*linker, "-shared", "-o", name, "code.o", "-lm", "-pthread", *flags]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise CompileError(f"`{shlex.join(command)}` failed:\n{done.stderr.rstrip()}")
-        return Path(folder, "library").read_bytes()
+        return Path(folder, name).read_bytes()

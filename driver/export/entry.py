@@ -32,6 +32,7 @@ declare ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare i32 @snprintf(ptr, i64, ptr, ...)
 declare void @treadle.release_all(ptr)
+declare i1 @treadle.start()
 declare i64 @treadle.share(i64)
 """
 
@@ -73,6 +74,9 @@ class Entry:
         if keeps:
             w.require(w.not_(absent))
             w.do(f"store ptr null, ptr {w.at('%state', _MEMORY)}")
+        unready = w.not_(w.let("call i1 @treadle.start()"))
+        self._fail_if(w, unready, "RuntimeError", ": this process has no thread-local keys left")
+        if keeps:
             size = w.let(f"ptrtoint ptr {w.let('getelementptr %Call, ptr null, i64 1')} to i64")
             call = w.let(f"call ptr @calloc(i64 1, i64 {size})")
             self._fail_if(w, w.cmp("eq", call, "null", "ptr"), "MemoryError")
@@ -94,11 +98,11 @@ class Entry:
         w.do(f"ret i32 {_BAD_ARGUMENT}")
         return _function(f"i32 @{self._interface.symbol}", [*self._parameters(), "ptr %given"], w)
 
-    def _fail_if(self, w: Writer, condition: str, exception: str) -> None:
+    def _fail_if(self, w: Writer, condition: str, exception: str, detail: str = "") -> None:
         failed, onward = w.label(), w.label()
         w.do(f"br i1 {condition}, label %{failed}, label %{onward}")
         w.start(failed)
-        self._report(w, exception, [], status_of(exception))
+        self._report(w, exception + detail, [], status_of(exception))
         w.start(onward)
 
     def _release(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterator
 
 from ...abi import Array, DType, fields_of, is_number, is_record
@@ -33,6 +34,8 @@ typedef struct treadle_call {{
 
 def header_of(interface: Interface, target: Target, is_general: bool) -> str:
     symbol = interface.symbol
+    if symbol == "treadle_call":
+        raise CompileError("the header has a type `treadle_call`: choose another name")
     structs = _Structs(symbol)
     lines = [_parameter(port, structs.type_of(port)) for port in interface.parameters]
     lines += [_result(port, structs.type_of(port)) for port in interface.results]
@@ -51,8 +54,7 @@ def header_of(interface: Interface, target: Target, is_general: bool) -> str:
     comment = "\n".join(f" * {_inert(note)}".rstrip() for note in notes)
     parameters = "".join(f"    {line},\n" for line in lines)
     release = f"\nvoid {symbol}_release(treadle_call *call);\n" * interface.returns_arrays
-    return f"""\
-{_SHARED}
+    declarations = f"""\
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -67,6 +69,9 @@ int {symbol}(
 }}
 #endif
 """
+    # Another export of the same name gets another guard, so that the C compiler sees the clash.
+    guard = f"TREADLE_EXPORT_{symbol}_{zlib.crc32(declarations.encode(errors='replace')):08X}"
+    return f"{_SHARED}\n#ifndef {guard}\n#define {guard}\n\n{declarations}\n#endif\n"
 
 
 def _inert(text: str) -> str:

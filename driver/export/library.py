@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from string import Template
 
 from ...errors import CompileError
 from ...lowering.spelling import symbol
@@ -14,21 +15,32 @@ from ..variants import Variant
 from .entry import Entry, kernel_symbol
 from .interface import Interface
 
-_SUPPORT = Path(__file__).with_name("support.ll")
+_DARWIN_ONCE = 0x30B1BCBA
+"""How `PTHREAD_ONCE_INIT` starts on macOS. On Linux it is 0."""
+
+
+def _support(name: str, variants: Sequence[Variant]) -> str:
+    linux = "linux" in variants[0].source.target.triple
+    uses_runtime = any({"memory", "pool"} & each.executable.binary.parts for each in variants)
+    return Template(Path(__file__).with_name(f"{name}.ll").read_text()).substitute(
+        MOST_THREADS=MOST_THREADS,
+        LINUX=str(linux).lower(),
+        ONCE_INIT=0 if linux else _DARWIN_ONCE,
+        USES_RUNTIME=str(uses_runtime).lower(),
+    )
 
 
 def object_of(interface: Interface, variants: Sequence[Variant]) -> bytes:
     target, context = variants[0].source.target, llvm.create_context()
-    support = _SUPPORT.read_text().replace("$MOST_THREADS", str(MOST_THREADS))
-    parts = [text_of_part(part, target.machine) for part in ("memory", "pool")]
-    linux = "true" if "linux" in target.triple else "false"
-    modules = [parse_in(context, t) for t in (support.replace("$LINUX", linux), *parts)]
+    texts = [_support(name, variants) for name in ("support", "quota")]
+    texts += [text_of_part(part, target.machine) for part in ("memory", "pool")]
+    modules = [parse_in(context, text) for text in texts]
     for number, variant in enumerate(variants):
         modules.append(module := parse_in(context, variant.code("llvm")))
         module.get_function(symbol(variant.source.name)).name = kernel_symbol(number)
     public = {interface.symbol, f"{interface.symbol}_release"}
     used = {function.name for module in modules for function in module.functions}
-    if clash := public & (used | {"snprintf"}):
+    if clash := public & used:
         raise CompileError(
             f"the exported code calls a function `{clash.pop()}`: choose another name"
         )
