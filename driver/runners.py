@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
+import inspect
+import os
 import sys
 import threading
+import weakref
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from ..errors import DeviceError
+from .. import fenv
 from ..runtime import loader
+from ..runtime.devices.foreign import is_foreign
 from ..runtime.link import Link
 from ..runtime.stock import Stock
 from ..stack import compiling
+
+_Call = tuple[tuple[Any, ...], dict[str, Any], AbstractContextManager[None]]
+_RUNNERS = weakref.WeakSet["Runner"]()
 
 
 class Pending(Future[Any]):
@@ -38,8 +46,8 @@ class Runner(Link):
         """The way in for calls that were submitted before `close`."""
         self._objects = self._open._objects = (np.int64(self._stock.address),)
         self._entry = self._open._entry = loader.part("stock")["stock.entry"]
-        self._lock = threading.Lock()
-        self._queue = ThreadPoolExecutor(1, "treadle-runner")
+        self._start_afresh()
+        _RUNNERS.add(self)
 
     def __repr__(self) -> str:
         return f"<{'' if self._entry else 'closed '}runner of {self._function!r}>"
@@ -47,16 +55,27 @@ class Runner(Link):
     def __reduce__(self) -> NoReturn:
         raise TypeError("a runner cannot be pickled or copied: make another with `f.runner()`")
 
+    def _start_afresh(self) -> None:
+        """Also in the child of a fork, which has none of its parent's threads."""
+        self._lock = threading.Lock()
+        self._queue = ThreadPoolExecutor(1, "treadle-runner")
+
     def submit(self, /, *args: Any, **kwargs: Any) -> Pending:
-        """Makes the call on the runner's own thread, after those that were submitted before it."""
-        pending, settings = Pending(), _gpu_settings()
+        """Makes the call on the runner's own thread, after those that were submitted before it.
+
+        It has this thread's context variables, floating-point environment and GPU streams.
+        """
+        pending, environment = Pending(), fenv.current()
+        try:
+            args, kwargs, on_streams = self._borrowed(args, kwargs)
+        except Exception as error:
+            pending.set_exception(error)
+            return pending
 
         def call() -> None:
             if pending.set_running_or_notify_cancel():
                 try:
-                    with ExitStack() as stack:
-                        for setting in settings:
-                            stack.enter_context(setting)
+                    with on_streams, fenv.using(environment):
                         result = self._open(*args, **kwargs)
                 except BaseException as error:
                     pending.set_exception(error)
@@ -66,8 +85,19 @@ class Runner(Link):
         with self._lock:
             if not self._entry:
                 _refuse()
-            self._queue.submit(call)
+            self._queue.submit(copy_context().run, call)
         return pending
+
+    def _borrowed(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Call:
+        if "cupy" not in sys.modules and not is_foreign((*args, *kwargs.values())):
+            return args, kwargs, nullcontext()
+        from ..runtime.devices.submissions import Submission
+
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        bound.apply_defaults()
+        submission = Submission(bound.arguments)
+        bound.arguments.update(submission.arguments)
+        return bound.args, bound.kwargs, submission.running()
 
     def close(self) -> None:
         """Waits for submitted calls, and frees the memory. A result that is held keeps its own."""
@@ -91,14 +121,9 @@ def _refuse(*_: Any, **__: Any) -> NoReturn:
     raise RuntimeError("this runner is closed: make another with `f.runner()`")
 
 
-def _gpu_settings() -> list[Any]:
-    """CuPy's current device and stream, which each thread has to itself."""
-    if (cupy := sys.modules.get("cupy")) is None:
-        return []
-    from ..runtime.devices.cuda import cuda_device
+def _after_fork() -> None:
+    for runner in _RUNNERS:
+        runner._start_afresh()  # pyright: ignore[reportPrivateUsage]
 
-    try:
-        cuda_device(None)
-    except DeviceError:  # there is no GPU, which matters only to a call that needs one
-        return []
-    return [cupy.cuda.Device(), cupy.cuda.get_current_stream()]
+
+os.register_at_fork(after_in_child=_after_fork)

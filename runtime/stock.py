@@ -14,6 +14,7 @@ import ctypes
 import os
 import weakref
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -65,8 +66,16 @@ class _Block:
     buffer: Buffer
     capacity: int
     result: bool
+    home: Stream
+    """The stream that it was allocated on, whose later work may have its memory once it is freed."""
     stream: Stream
     """The last that used it."""
+
+    def free(self) -> None:
+        if self.stream != self.home:
+            with suppress(DeviceError):  # a device that has failed runs no later work
+                self.device.follow(self.home, self.stream)
+        self.buffer.free()
 
 
 class Stock:
@@ -86,16 +95,17 @@ class Stock:
 
         alike = [b for b in self._idle.copy() if b.device is device and b.result == result]
         alike.sort(key=lambda block: block.capacity)
+        user = device.portable(stream)
         if block := self._claim([b for b in alike if _serves(b.capacity, size, result)]):
-            if block.stream != stream:
-                device.wait(stream, device.record(block.stream))
-                block.stream = stream
+            if block.stream != user:
+                device.follow(stream, block.stream)
+                block.stream = user
         else:
             if outgrown := self._claim(
                 [b for b in alike[::-1] if _serves(size, b.capacity, result)]
             ):
-                outgrown.buffer.free()
-            block = _Block(device, self._grow(device, size, stream), size, result, stream)
+                outgrown.free()
+            block = _Block(device, self._grow(device, size, stream), size, result, user, user)
         return Buffer(block.buffer.address, partial(_give_back, weakref.ref(self), block))
 
     def _claim(self, blocks: list[_Block]) -> _Block | None:
@@ -131,7 +141,7 @@ def _give_back(owner: weakref.ref[Stock], block: _Block) -> None:
     if stock := owner():
         stock.keep(block)
     else:
-        block.buffer.free()
+        block.free()
 
 
 def _free(idle: deque[_Block]) -> None:
@@ -140,7 +150,7 @@ def _free(idle: deque[_Block]) -> None:
             block = idle.pop()
         except IndexError:
             return
-        block.buffer.free()
+        block.free()
 
 
 def _abandon(address: int, idle: deque[_Block]) -> None:

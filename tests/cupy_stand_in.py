@@ -1,11 +1,13 @@
 """A stand-in for CuPy 14, whose GPUs are the simulator.
 
 It has CuPy's traps: a grid size of 0 becomes 1, a Python number is passed as 64 bits, modules are
-memoised by path, and shared memory past 48 KB must be asked for. It is stricter than any GPU:
+memoised by path, and shared memory past 48 KB must be asked for. Each thread has its own current
+device and streams, and nothing works in the child of a fork. It is stricter than any GPU:
 
 - Two accesses to the same bytes, of which one writes, fail unless streams, events or the host order
-  them. That is judged by vector clocks, so it does not depend on luck. The default stream orders
-  nothing implicitly, and freeing counts as a write on the stream of the allocation.
+  them. That is judged by vector clocks, so it does not depend on luck. The legacy default stream is
+  implicitly in order only with per-thread ones, and freeing counts as a write on the stream of the
+  allocation.
 - A kernel is taken to read the first byte at each address that it is given, and to write from the
   first byte that it changes in an allocation to the last.
 - All host memory acts as if pinned: a download arrives only when the host has waited for it.
@@ -16,7 +18,9 @@ Breaking such a rule is a `Violation`. `test_cuda.py` compares every name here w
 
 import ctypes
 import itertools
+import os
 import sys
+import threading
 import time
 from collections import Counter
 from pathlib import Path
@@ -30,7 +34,7 @@ from treadle.runtime.launch import read_entries
 from treadle.runtime.simulator.memory import SET, WINDOW_BITS, base_address
 
 HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 3
-LEGACY = 1
+LEGACY, PER_THREAD = 1, 2
 CUBLAS = 50
 """The handle on the first GPU."""
 
@@ -67,26 +71,46 @@ class OutOfMemoryError(MemoryError):
         super().__init__(f"Out of memory allocating {size:,} bytes")
 
 
-class World:
-    """A machine's GPUs. A clock counts, for each stream, the work that is known to be done."""
+class Thread(threading.local):
+    def __init__(self):
+        self.device, self.streams, self.entered, self.default_stream = 0, {}, [], object()
 
-    def __init__(self, gpus=2, capability=90, shared=227 << 10, capacity=1 << 28):
-        self.gpus, self.capability, self.shared = gpus, capability, shared
-        self.memory, self.current, self.fault = simulator.Memory(capacity), 0, None
+
+class World:
+    """A machine's GPUs. A clock counts, for each stream, the work that is known to be done.
+
+    `ptds` stands for CUPY_CUDA_PER_THREAD_DEFAULT_STREAM=1.
+    """
+
+    def __init__(self, gpus=2, capability=90, shared=227 << 10, capacity=1 << 28, ptds=False):
+        self.gpus, self.capability, self.shared, self.ptds = gpus, capability, shared, ptds
+        self.memory, self.thread, self.fault = simulator.Memory(capacity), Thread(), None
+        self.process, self.per_thread = None, set()
         self.handles = itertools.count(100)
         self.host = Counter()
         self.clocks = {(gpu, 0): Counter() for gpu in range(gpus)}
-        self.events, self.allocations, self.modules, self.streams = {}, {}, {}, {}
+        self.events, self.allocations, self.modules = {}, {}, {}
         self.in_flight, self.log, self.late = [], [], []
+
+    @property
+    def current(self):
+        return self.thread.device
 
     def stream(self, handle):
         insist(type(handle) is int, f"a stream's handle is an int, not {handle!r}")
         key = self.current, 0 if handle == LEGACY else handle
+        if handle == PER_THREAD:
+            self.per_thread.add(key := (self.current, self.thread.default_stream))
+            self.clocks.setdefault(key, Counter())
         insist(key in self.clocks, f"stream {handle} is not of the current device")
         return key
 
     def enqueue(self, key):
         self.clocks[key] |= self.host
+        if key in self.per_thread:
+            self.clocks[key] |= self.clocks[key[0], 0]
+        for other in [other for other in self.per_thread if key == (other[0], 0)]:
+            self.clocks[key] |= self.clocks[other]
         self.clocks[key][key] += 1
         return self.clocks[key].copy()
 
@@ -162,6 +186,18 @@ class World:
         insist(not self.in_flight, "the host never waited for a copy of its memory")
 
 
+_WRAPPED = {}
+
+
+def versioned(exported, flags):
+    """What `__dlpack__` gave, as a capsule of DLPack 1.0. It is NumPy's, with these flags."""
+    capsule = np.zeros(1).__dlpack__(max_version=(1, 0))
+    unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_uint64), ctypes.py_object, ctypes.c_char_p)
+    unwrap(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")[3] = flags
+    _WRAPPED[capsule] = exported.capsule
+    return capsule
+
+
 def install(monkeypatch, **machine):
     """Makes `import cupy` give a stand-in, whose `world` shows what happened."""
     cupy = ModuleType("cupy")
@@ -179,6 +215,9 @@ def install(monkeypatch, **machine):
 
 def runtime(world):
     def getDeviceCount():
+        world.process = world.process or os.getpid()
+        if world.process != os.getpid():
+            raise CUDARuntimeError(3)
         if not world.gpus:
             raise CUDARuntimeError(100)
         return world.gpus
@@ -240,30 +279,33 @@ def streams(world):
             self.id = world.current if device is None else device
 
         def __enter__(self):
-            self._before, world.current = world.current, self.id
+            self._before, world.thread.device = world.current, self.id
             return self
 
         def __exit__(self, *args):
-            world.current = self._before
+            world.thread.device = self._before
 
     class Stream:
         def __init__(self, null=False, non_blocking=False, ptds=False, priority=None):
-            self.ptr, self.device_id = (0, -1) if null else (next(world.handles), world.current)
-            world.clocks.setdefault((world.current, self.ptr), Counter())
+            if null or ptds:
+                self.ptr, self.device_id = 0 if null else PER_THREAD, -1
+            else:
+                self.ptr, self.device_id = next(world.handles), world.current
+                world.clocks[world.current, self.ptr] = Counter()
 
         def use(self):
             if self.device_id not in (-1, world.current):
                 raise RuntimeError("the stream's device does not match the current device")
-            world.streams[world.current] = self
+            world.thread.streams[world.current] = self
             return self
 
         def __enter__(self):
-            stacks[world.current].append(self.use())
+            world.thread.entered.append((world.current, self.use()))
             return self
 
         def __exit__(self, *args):
-            stacks[world.current].pop()
-            stacks[world.current][-1].use()
+            gpu, _ = world.thread.entered.pop()
+            world.thread.streams[gpu] = dict(world.thread.entered).get(gpu, default)
 
         def synchronize(self):
             world.host_waits(world.clocks[world.stream(self.ptr)])
@@ -277,7 +319,7 @@ def streams(world):
             world.host_waits(world.events[self.ptr].clock)
 
     def get_current_stream(device_id=-1):
-        return world.streams.get(world.current if device_id == -1 else device_id, Stream.null)
+        return world.thread.streams.get(world.current if device_id == -1 else device_id, default)
 
     def get_elapsed_time(start_event, end_event):
         start, end = world.events[start_event.ptr], world.events[end_event.ptr]
@@ -285,8 +327,8 @@ def streams(world):
             raise CUDARuntimeError(600)
         return 1000 * (end.time - start.time)
 
-    Stream.null = Stream(null=True)
-    stacks = [[Stream.null] for _ in range(world.gpus)]
+    Stream.null, Stream.ptds = Stream(null=True), Stream(ptds=True)
+    default = Stream.ptds if world.ptds else Stream.null
     return exported(locals())
 
 
@@ -294,7 +336,8 @@ def memory(world):
     class BaseMemory:
         def __init__(self, size):
             self.ptr, self.device_id = world.memory.allocate(size), world.current
-            self._stream = world.stream(getattr(world.streams.get(world.current), "ptr", 0))
+            stream = world.thread.streams.get(world.current)
+            self._stream = world.stream(stream.ptr if stream else PER_THREAD * world.ptds)
             allocation = SimpleNamespace(gpu=world.current, accesses={})
             world.allocations[self.ptr >> WINDOW_BITS] = allocation
 
@@ -513,7 +556,8 @@ def arrays(world, cuda):
     def from_dlpack(array, *, device=None, copy=None):
         with cuda.Device(array.__dlpack_device__()[1]):
             stream = cuda.get_current_stream().ptr or LEGACY
-            return array.__dlpack__(stream=stream, max_version=(1, 0), copy=copy).capsule
+            exported = array.__dlpack__(stream=stream, max_version=(1, 0), copy=copy)
+            return exported.capsule if type(exported) is SimpleNamespace else _WRAPPED.pop(exported)
 
     def asarray(a):
         result = ndarray(a.shape, a.dtype)

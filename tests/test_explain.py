@@ -207,3 +207,13 @@ def test_loaded_functions_have_no_source(tiled):
         assert scratch_memory(kernel) == scratch_memory(tiled)
     kernel = treadle.load(tiled.ir("llvm"), arch="avx2").product.compile(*arguments)
     assert "no loops are left" in kernel.explain()
+
+
+@pytest.mark.parametrize("arch", [None, "sm_90"])
+def test_a_reshape_has_extents_of_its_own(arch):
+    def pooled(x):
+        n, h, w, c = x.shape
+        return np.maximum(x, 0).reshape(n, h // 2, 2, w // 2, 2, c).max(axis=(2, 4))
+
+    text = treadle.jit(pooled, arch=arch).compile(np.empty((2, 12, 12, 16), "f4")).explain()
+    assert ("runs on" in text) == bool(arch)

@@ -104,8 +104,11 @@ class LoadedKernel:
         if place == "sim":
             yield device_named(place), self._host.checked(values)
             return
-        with borrowed(number_in(place), self._names, values) as (device, values):
-            yield device, self._host.checked(values)
+        with borrowed(number_in(place), self._names, values) as (device, loans):
+            views = [
+                loans[n].view if n in loans else value for n, value in zip(self._names, values)
+            ]
+            yield device, self._host.checked(views)
 
     @contextmanager
     def _staged(self, device: Device[Any], values: list[Any]) -> Generator[list[Any]]:

@@ -159,6 +159,14 @@ class Device(ABC, Generic[Code]):
     def wait(self, stream: Stream, event: Event) -> None:
         """What is put on the stream from now on starts after the event. The host goes on."""
 
+    def follow(self, stream: Stream, other: Stream) -> None:
+        """What is put on the stream from now on starts after all that is on the other."""
+        self.wait(stream, self.record(other))
+
+    def portable(self, stream: Stream) -> Stream:
+        """What stands for one of this thread's streams in `follow`, on any thread."""
+        return stream
+
     @abstractmethod
     def seconds(self, start: Event, end: Event) -> float:
         """Waits for both."""

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache, wraps
 from importlib import import_module
 from pathlib import Path
@@ -42,8 +45,13 @@ _FAULT = (
     "a kernel made a faulty access, and CUDA will not work again until this process is restarted; "
     'run the kernel with device="sim" to find the line'
 )
+_FORKED = (
+    "CUDA does not work in a process that was forked after its parent had used it; "
+    'start processes by "spawn" or "forkserver"'
+)
 _ADVICE = {
     2: _FREE,
+    3: _FORKED,
     222: "the driver is too old for this PTX: update it",
     701: "the kernel needs more registers than a group of this size may have: use fewer threads",
     **dict.fromkeys((700, 714, 715, 716, 717, 718, 719), _FAULT),
@@ -55,6 +63,16 @@ _COPIES = {
     "to_host": "memcpyDeviceToHost",
     "within": "memcpyDeviceToDevice",
 }
+
+LEGACY, PER_THREAD = 1, 2
+"""The handles of CUDA's default streams. The second means another stream on each thread."""
+
+
+@dataclass(eq=False)
+class _DefaultStream:
+    """One thread's, as any thread can reach it: the legacy stream is in order with them all."""
+
+    ptr: int = LEGACY
 
 
 def import_cupy() -> Any:
@@ -73,7 +91,15 @@ def cuda_device(number: int | None) -> Cuda:
     count = _count(cupy)
     if number is not None and number >= count:
         raise DeviceError(f"there is no cuda:{number}: choose from cuda:0 to cuda:{count - 1}")
-    return _opened(cupy, cupy.cuda.runtime.getDevice() if number is None else number)
+    try:
+        return _opened(cupy, cupy.cuda.runtime.getDevice() if number is None else number)
+    except cupy.cuda.runtime.CUDARuntimeError as error:
+        raise _failure("CUDA", error) from None
+
+
+def _failure(name: str, error: Any) -> DeviceError:
+    advice = f": {_ADVICE[error.status]}" if error.status in _ADVICE else ""
+    return DeviceError(f"{name} failed ({error}){advice}")
 
 
 def gpu_count() -> int:
@@ -86,6 +112,8 @@ def _count(cupy: Any) -> int:
     try:
         count, reason = cupy.cuda.runtime.getDeviceCount(), "CUDA lists none"
     except cupy.cuda.runtime.CUDARuntimeError as error:
+        if _ADVICE.get(error.status) == _FORKED:
+            raise _failure("CUDA", error) from None
         count, reason = 0, str(error)
     if not count:
         raise DeviceError(
@@ -98,6 +126,10 @@ def _count(cupy: Any) -> int:
 @cache
 def _opened(cupy: Any, number: int) -> Cuda:
     return Cuda(cupy, number)
+
+
+os.register_at_fork(after_in_child=_count.cache_clear)
+os.register_at_fork(after_in_child=_opened.cache_clear)
 
 
 def _on_device(method: Callable[Concatenate[Cuda, _P], _R]) -> Callable[Concatenate[Cuda, _P], _R]:
@@ -114,8 +146,7 @@ def _on_device(method: Callable[Concatenate[Cuda, _P], _R]) -> Callable[Concaten
         except cuda.memory.OutOfMemoryError as error:
             raise DeviceError(f"out of memory on {self.name} ({error}): {_FREE}") from None
         except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError) as error:
-            advice = f": {_ADVICE[error.status]}" if error.status in _ADVICE else ""
-            raise DeviceError(f"{self.name} failed ({error}){advice}") from None
+            raise _failure(self.name, error) from None
 
     return guarded
 
@@ -147,6 +178,7 @@ class Cuda(Accelerator):
         self.cupy, self.number, self.name = cupy, number, f"cuda:{number}"
         self._runtime = cupy.cuda.runtime
         self._programs: dict[PtxCode, _Program] = {}
+        self._local = threading.local()
         found = self._query()
         model, capability = found["name"].decode(), 10 * found["major"] + found["minor"]
         if not (arches := [name for name, gpu in GPUS.items() if gpu.capability <= capability]):
@@ -282,6 +314,24 @@ class Cuda(Accelerator):
 
     def current_stream(self) -> Stream:
         return self.cupy.cuda.get_current_stream(self.number)
+
+    def portable(self, stream: Stream) -> Stream:
+        if stream.ptr != PER_THREAD:
+            return stream
+        return vars(self._local).setdefault("stream", _DefaultStream())
+
+    @contextmanager
+    def standing_in(self, event: Event) -> Generator[None]:
+        """This thread's default stream does work for another's, which had reached the event.
+
+        The results are used on that one, so later work here must take this for another stream.
+        """
+        self.wait(stream := self.current_stream(), event)
+        try:
+            yield
+        finally:
+            vars(self._local).pop("stream", None)
+            self.synchronize(stream)
 
     @_on_device
     def new_stream(self) -> Stream:

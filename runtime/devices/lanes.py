@@ -102,5 +102,5 @@ class Lane:
 
     def follow(self, other: Lane) -> None:
         """What is put here from now on starts after all that is on `other`."""
-        self.device.wait(self.stream, self.device.record(other.stream))
+        self.device.follow(self.stream, other.stream)
         self.unread |= other.unread

@@ -23,18 +23,19 @@ _R = TypeVar("_R")
 _RECENT_VIEWS = 256
 
 
-def _items(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def items_of(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """What nested tuples hold."""
     if is_tuple(cls := class_of(value)):
         for item in zip(item_names(name, cls, len(value)), value):
-            yield from _items(*item)
+            yield from items_of(*item)
     else:
         yield name, value
 
 
-def _rebuilt(value: Any, items: Iterator[Any]) -> Any:
+def rebuilt(value: Any, items: Iterator[Any]) -> Any:
+    """The same nested tuples, with other items."""
     if is_tuple(cls := class_of(value)):
-        return new_tuple(cls, [_rebuilt(item, items) for item in value])
+        return new_tuple(cls, [rebuilt(item, items) for item in value])
     return next(items)
 
 
@@ -45,9 +46,10 @@ def _described(name: str, device: str, view: View) -> Resident:
     return at_address(located).view(Resident.on(device))
 
 
-def _resident(name: str, device: str, view: View, owner: object) -> Resident:
-    array = _described(name, device, view).view()
-    array.owner = owner
+def _resident(name: str, device: str, view: View, owner: object, holder: object) -> Resident:
+    """`owner` is the array as the user knows it, and `holder` keeps its memory alive."""
+    array: Any = _described(name, device, view).view()
+    array.owner, array.holder = owner, holder
     return array
 
 
@@ -56,9 +58,9 @@ def with_ndarrays(
 ) -> _R:
     """Calls `use`, with a NumPy view or a `Resident` for each array of another library."""
     if any(map(is_tuple, map(type, arguments))):
-        names, values = zip(*(pair for named in zip(names, arguments) for pair in _items(*named)))
+        names, values = zip(*(pair for named in zip(names, arguments) for pair in items_of(*named)))
         return with_ndarrays(
-            lambda *plain: use(*_rebuilt(tuple(arguments), iter(plain))), device, names, values
+            lambda *plain: use(*rebuilt(tuple(arguments), iter(plain))), device, names, values
         )
     on_gpu = next((name for name, value in zip(names, arguments) if is_on_cuda(value)), None)
     if on_gpu is None:
@@ -68,10 +70,12 @@ def with_ndarrays(
             f"argument `{on_gpu}` is in a GPU's memory, which {device} cannot reach: "
             'copy it to a NumPy array, or use device="cuda"'
         )
-    with borrowed(number_in(device or "cuda"), names, arguments) as (gpu, views):
+    with borrowed(number_in(device or "cuda"), names, arguments) as (gpu, loans):
         plain = [
-            _resident(name, gpu.name, view, owner) if type(view) is View else on_host(view)
-            for name, view, owner in zip(names, views, arguments)
+            _resident(name, gpu.name, loan.view, loan.owner, loan)
+            if (loan := loans.get(name))
+            else on_host(value)
+            for name, value in zip(names, arguments)
         ]
         return use(*plain)
 
@@ -94,7 +98,7 @@ def blanks_like(arrays: Sequence[Resident], start: int, end: int) -> Iterator[Re
     owner = _Owner(buffer := gpu.allocate(end - start, gpu.current_stream()))
     for view in map(view_of, arrays):
         moved = view._replace(address=view.address - start + buffer.address)
-        yield _resident("", gpu.name, moved, gpu.array(moved, owner))
+        yield _resident("", gpu.name, moved, gpu.array(moved, owner), owner)
 
 
 def copy_span(to: Resident, source: NDArray) -> None:
@@ -125,7 +129,7 @@ class Results:
         self._device, self._blocks = device, blocks
         self._made: dict[View, Any] = {_plain(view_of(a)): a.owner for a in lent}
         self._owners: list[tuple[tuple[int, int], object]] = [
-            (span_of(view), owner) for view, owner in self._made.items()
+            (span_of(view_of(array)), cast(Any, array).holder) for array in lent
         ]
 
     def array(self, view: View) -> Any:

@@ -6,6 +6,7 @@ Work waits on its stream until the host waits for it, so a missing wait gives a 
 from __future__ import annotations
 
 import ctypes
+import os
 import threading
 import time
 import weakref
@@ -67,6 +68,11 @@ class Simulator(Accelerator):
         """The counters of the latest launches, oldest first."""
         self._lock, self._local = threading.RLock(), threading.local()
         self._fault: BaseException | None = None
+        os.register_at_fork(after_in_child=self._after_fork)
+
+    def _after_fork(self) -> None:
+        """The thread that was simulating may be gone."""
+        self._lock, self._fault = threading.RLock(), None
 
     @property
     def report(self) -> simulator.Report:
@@ -173,6 +179,10 @@ class Simulator(Accelerator):
 
     def wait(self, stream: _Stream, event: _Event) -> None:
         stream.work.append(partial(self._reach, event))
+
+    def follow(self, stream: _Stream, other: _Stream) -> None:
+        if other.work:  # or memory would stay taken until the stream's thread next waits
+            super().follow(stream, other)
 
     def seconds(self, start: _Event, end: _Event) -> float:
         self._wait_for(start)
