@@ -67,7 +67,7 @@ class _Block:
     capacity: int
     result: bool
     home: Stream
-    """The stream that it was allocated on, whose later work may have its memory once it is freed."""
+    """The stream of its allocation, whose later work may have its memory once it is freed."""
     stream: Stream
     """The last that used it."""
 

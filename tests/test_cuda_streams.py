@@ -189,11 +189,6 @@ def test_a_returned_view_holds_its_capsule(stand_in, submits):
     assert stand_in.world.memory.used == 0
 
 
-def relax(u, steps):
-    for _ in range(1000):
-        u[1:-1] = (u[:-2] + u[2:]) / 2 + steps
-
-
 def in_a_forked_child(check):
     (child := multiprocessing.get_context("fork").Process(target=check)).start()
     child.join(60)

@@ -6,10 +6,12 @@ link -> Program -> the same entry, inside a session -> treadle.request -> the se
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any, cast
 
 from ...abi import REQUESTS, Offload
+from ...errors import DeviceError
 from ..arguments import Resident
 from ..loader import TABLE
 from ..raising import Exceptions
@@ -34,16 +36,25 @@ class Program:
         session, outer = Session(device, launcher, _residents(arguments)), TABLE.get(())
         try:
             TABLE.set(_table_of(session))
-            try:
-                result = entry(*arguments)
-            except Exception:
-                _prefer_kernels_error(session)
-                raise
-            session.finish()
-            return result
+            return _finished(session, entry, arguments)
+        except Exception as error:
+            if not isinstance(error, DeviceError):  # after which a twin may hold anything
+                with suppress(DeviceError):
+                    session.recover()
+            raise
         finally:
             TABLE.set(outer)
             session.close()
+
+
+def _finished(session: Session, entry: Callable[..., Any], arguments: Sequence[Any]) -> Any:
+    try:
+        result = entry(*arguments)
+    except Exception:
+        _prefer_kernels_error(session)
+        raise
+    session.finish()
+    return result
 
 
 def _prefer_kernels_error(session: Session) -> None:

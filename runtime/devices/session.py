@@ -18,6 +18,7 @@ from . import blas
 from .base import Accelerator, Buffer, Stream, View
 from .lanes import Lane
 from .launchers import Launcher
+from .mirrors import Mirror, Mirrors
 from .residents import Block, Results
 
 UNREAD_LAUNCHES = 256
@@ -71,6 +72,7 @@ class Session:
         self._errors: Buffer | None = None
         self._checked = 0
         self._results: Results | None = None
+        self._mirrors = Mirrors()
         self._finished = False
 
     # Memory.
@@ -208,6 +210,34 @@ class Session:
         self._tasks[int.from_bytes(slots, "little")].settle()
         return self.join(slots)
 
+    # What an error must leave in the arguments.
+
+    def lend(self, slots: bytes) -> int:
+        return self._mirrors.lend(int.from_bytes(slots, "little"))
+
+    def mirror(self, slots: bytes) -> int:
+        if views := _views(slots[8:]):
+            self._mirrors.add(Mirror(*views, lives_on_gpu=any(slots[:8])))
+        return 0
+
+    def announce(self, slots: bytes) -> int:
+        if any(lane.unread for lane in (self._home, *self._tasks.values())):
+            self._check()
+        for address in memoryview(slots).cast("q"):
+            self._mirrors.note_write(address)
+        return 0
+
+    def recover(self) -> None:
+        """After an error, the arguments get what has been written to their twins."""
+        if self._mirrors.stale:
+            lane = Lane(self._device, self._home.stream)
+            try:
+                for task in self._tasks.values():
+                    self._device.follow(lane.stream, task.stream)
+                self._mirrors.write_back(lane)
+            finally:
+                self._home.pinned += lane.pinned
+
     # The end of the call.
 
     def result(self, slots: bytes, kind: Array) -> Any:
@@ -235,6 +265,7 @@ class Session:
         finally:
             for lane in lanes:
                 lane.unpin()
+            self._mirrors.close()
             blocks = (*self._blocks.values(), *self._released, *self._idle)
             for buffer in filter(None, [*(block.buffer for block in blocks), self._errors]):
                 buffer.free()
