@@ -75,15 +75,15 @@ def product_of(nest: Contraction) -> Product | str:
     if left.type == i8:
         reason = _integer_fault(nest, bits_of(term[-1].type), bits_of(total.type))
     else:
-        reason = _float_fault(nest, left.type, [*update, *old, *term], [step, times])
+        reason = _float_fault(nest, left.type, [*update, *old, *term], step)
     operands = nest.operand(left), nest.operand(right)
     return reason or Product(operands, _ELEMENTS[left.type], type(step))
 
 
 def _float_fault(
-    nest: Contraction, element: Attribute, values: list[SSAValue], ops: list[Operation]
+    nest: Contraction, element: Attribute, values: list[SSAValue], step: Operation
 ) -> str | None:
-    if not all(map(may_reorder, ops)):
+    if not may_reorder(step):
         return 'with math="strict", each product and each sum is rounded, in order'
     if other := next((v.type for v in values if v.type not in (element, f32)), None):
         return f"they add in float32, and this sum goes through {other}"

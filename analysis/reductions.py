@@ -5,15 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue, Use
 
 from ..dialects.builder import integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
+from ..dialects.signature import MATH
 from ..dialects.types import bits_of, is_float
 from .ranges import Interval, interval, linear
-from .structure import defined_in, destinations, producer, sources
+from .structure import ancestors, defined_in, destinations, producer, sources
 
 _ASSOCIATIVE = (
     arith.AddiOp,
@@ -61,11 +63,26 @@ def operator_of(op: Operation) -> type[Operation] | None:
     return _OPERATOR.get(type(op))
 
 
-def may_reorder(op: Operation) -> bool:
-    if not is_float(op.operands[0].type):
-        return True
+def _has_flag(op: Operation, flag: FastMathFlag) -> bool:
     flags = op.properties.get("fastmath")
-    return isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
+    return isinstance(flags, arith.FastMathFlagsAttr) and flag in flags.data
+
+
+def may_reorder(op: Operation) -> bool:
+    return not is_float(op.operands[0].type) or _has_flag(op, FastMathFlag.REASSOC)
+
+
+def may_fuse(op: Operation) -> bool:
+    return _has_flag(op, FastMathFlag.ALLOW_CONTRACT)
+
+
+def is_fast(op: Operation) -> bool:
+    """Whether it is in a function with `math="fast"`."""
+    return any(outer.attributes.get(MATH) == StringAttr("fast") for outer in ancestors(op))
+
+
+def may_approximate(op: Operation) -> bool:
+    return _has_flag(op, FastMathFlag.APPROX_FUNC)
 
 
 @dataclass
@@ -223,6 +240,6 @@ def recurrences(loop: ForOp, *, interleaved: bool) -> list[SSAValue]:
 
 
 def is_ordered_sum(value: SSAValue) -> bool:
-    """Whether only strict math keeps a carried float from being a reduction."""
+    """Whether only the math mode keeps a carried float from being a reduction."""
     users = [use.operation for use in value.uses]
     return bool(users) and all(type(op) in _OPERATOR and not may_reorder(op) for op in users)

@@ -40,8 +40,13 @@ Subscript: TypeAlias = Linear | SSAValue | int
 Arm: TypeAlias = Callable[["Builder"], Sequence[SSAValue]]
 _Op = TypeVar("_Op", bound=Operation)
 
+EXACT = arith.FastMathFlagsAttr([])
+ANY_ORDER = arith.FastMathFlagsAttr([FastMathFlag.REASSOC])
+FUSING = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
 RELAXED = arith.FastMathFlagsAttr([FastMathFlag.REASSOC, FastMathFlag.ALLOW_CONTRACT])
 """On a float op: its reduction may be reordered, and it may fuse into a multiply-add."""
+FAST = arith.FastMathFlagsAttr([*RELAXED.data, FastMathFlag.APPROX_FUNC])
+"""Also, a GPU may approximate it."""
 
 
 def wrap(value: int, bits: int) -> int:

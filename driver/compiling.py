@@ -17,6 +17,7 @@ from ..lowering.spelling import symbol
 from ..runtime.binary import assemble
 from ..runtime.stub import Contract
 from ..target import Placement
+from ..transforms.rounding import choose_rounding
 from ..transforms.schedule import Schedule
 from ..transforms.specialize import specialize
 from .classes import CallClass
@@ -49,6 +50,7 @@ def specialized(source: Source, calls: CallClass) -> ModuleOp:
     module = source.module.clone()
     function = function_in(module, source.name)
     if isinstance(function, FuncOp) and not is_settled(function):
+        choose_rounding(function)
         specialize(function, calls.facts, bool(calls.large))
         verify(module, specialize.__name__)
     return module

@@ -39,8 +39,10 @@ from ..transforms.hoist import hoist
 from ..transforms.math.expand import expand_math
 from ..transforms.math.narrow import narrow_math
 from ..transforms.memory_plan import plan_memory
+from ..transforms.multiply_adds import form_multiply_adds
 from ..transforms.narrow_floats import expand_narrow_floats
 from ..transforms.normalize import normalize
+from ..transforms.rounding import choose_rounding
 from ..transforms.schedule import Schedule, apply_schedule
 from ..transforms.steps.base import Nest
 from ..transforms.strips import expand_strips
@@ -61,6 +63,7 @@ _R = TypeVar("_R")
 
 
 def to_loop(module: ModuleOp, target: Target, placement: Placement) -> None:
+    run(each(choose_rounding), module)
     if _uses(module, "tr_array."):
         from ..transforms.arrays import fuse_arrays
 
@@ -83,6 +86,7 @@ def to_scheduled(
     run(each(hoist), module)
     run(each(skip_zeroing), module)
     run(each(narrow_integers), module)
+    run(form_multiply_adds, module, target, early=True)
     if wishes or placement != _ON_THE_HOST:
         from ..search.placement import place
         from ..transforms.place.discards import discard_overwritten

@@ -23,6 +23,7 @@ DIALECTS = {
 
 PASSES = {
     "tr-bounds": "transforms.bounds:BoundsPass",
+    "tr-choose-rounding": "transforms.rounding:ChooseRoundingPass",
     "tr-split-unaligned": "transforms.place.unaligned:SplitUnalignedPass",
     "tr-discard": "transforms.place.discards:DiscardPass",
     "tr-expand-arithmetic": "lowering.expansions:ExpandArithmetic",
@@ -34,6 +35,7 @@ PASSES = {
     "tr-expand-tasks": "transforms.place.forks:ExpandTasksPass",
     "tr-expand-threads": "transforms.threads:ExpandThreadsPass",
     "tr-fit-processor": "lowering.processor:FitProcessor",
+    "tr-form-multiply-adds": "transforms.multiply_adds:FormMultiplyAddsPass",
     "tr-fuse-arrays": "transforms.arrays:FuseArraysPass",
     "tr-gpu-to-nvvm": "lowering.gpu.nvvm:GpuToNvvm",
     "tr-group-accesses": "transforms.vectors.grouping:GroupAccessesPass",

@@ -1,6 +1,6 @@
 """Lower `arith`, `math`, `vector` and `tr_simd` to LLVM's instructions, for any processor.
 
-    %c = arith.addf %a, %b fastmath<reassoc,contract>    ->    %c = llvm.fadd %a, %b {contract}
+    %c = arith.addf %a, %b fastmath<reassoc,contract>    ->    %c = llvm.fadd %a, %b
     %s = arith.shli %n, %k                                     %s = freeze (llvm.shl %n, %k)
 
 Patterns first reduce everything to ops that match one instruction or intrinsic each. Those are
@@ -12,11 +12,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias
 
 from xdsl.dialects import arith, llvm, math, vector
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp, UnitAttr, VectorType, i1
-from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ..analysis.structure import inner_ops
@@ -106,14 +105,9 @@ _TOTAL_INTRINSICS: dict[_Kind, str] = {
 _BIT_PICKERS = arith.AndIOp | arith.XOrIOp
 
 _STRICT = {"fastmathFlags": llvm.FastMathAttr(None)}
-_FUSING = {"fastmathFlags": llvm.FastMathAttr([FastMathFlag.ALLOW_CONTRACT])}
+"""Multiply-adds are explicit by now, and LLVM is to round every other op as it stands."""
 
 _PATTERNS = Patterns()
-
-
-def _float_flags(op: Operation) -> Mapping[str, Attribute]:
-    flags = cast(arith.FastMathFlagsAttr | None, op.properties.get("fastmath"))
-    return _FUSING if flags is not None and FastMathFlag.ALLOW_CONTRACT in flags.data else _STRICT
 
 
 def _intrinsic(op: Operation) -> Mapping[str, Attribute]:
@@ -122,7 +116,7 @@ def _intrinsic(op: Operation) -> Mapping[str, Attribute]:
 
 _LISTED: dict[_Kind, tuple[_Kind, _Properties]] = {
     **{old: (new, lambda _: {}) for old, new in _PLAIN.items()},
-    **{old: (new, _float_flags) for old, new in _FLOAT.items()},
+    **{old: (new, lambda _: _STRICT) for old, new in _FLOAT.items()},
     **{old: (new, lambda op: op.properties) for old, new in _SAME_PROPERTIES.items()},
     **dict.fromkeys(_INTRINSICS, (llvm.CallIntrinsicOp, _intrinsic)),
     arith.CmpfOp: (llvm.FCmpOp, lambda op: {"predicate": op.properties["predicate"], **_STRICT}),

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from ..analysis.structure import inner_ops
 from ..dialects.signature import DEVICE
 from ..target import Target
+from ..transforms.multiply_adds import form_multiply_adds
 from .arithmetic import lower_arithmetic
 from .blocks import lower_to_blocks
 from .errors import lower_checks
@@ -28,6 +29,7 @@ def lower(module: ModuleOp, target: Target) -> None:
 
         lower_tasks(module)
     require_known_types(module)
+    form_multiply_adds(module, target)
     expand_arithmetic(module)
     lower_functions(module)
     lower_memory(module, target)

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation
 
 from ..analysis.ranges import Interval, interval
+from ..analysis.reductions import may_fuse
 from ..analysis.structure import DIVISIONS, producer
 from ..dialects.builder import integer_of
 from ..dialects.loop import CheckOp, IndexOp
@@ -82,9 +83,10 @@ def registers(bits: int, lanes: int, target: Target) -> float:
 
 def is_fused(op: Operation, target: Target) -> bool:
     """Whether a product disappears into a multiply-add."""
-    if not (isinstance(op, arith.MulfOp) and target.has_fma and op.fastmath.data):
+    if not (isinstance(op, arith.MulfOp) and target.has_fma and may_fuse(op)):
         return False
-    return isinstance(op.result.get_user_of_unique_use(), arith.AddfOp | arith.SubfOp)
+    user = op.result.get_user_of_unique_use()
+    return isinstance(user, arith.AddfOp | arith.SubfOp) and may_fuse(user)
 
 
 def is_lane_by_lane(op: Operation, target: Target) -> bool:

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.reductions import may_reorder
+from ..analysis.reductions import may_fuse, may_reorder
 from ..analysis.structure import defined_in, loops_in, producer
 from ..dialects.builder import Builder
 from ..dialects.loop import ForOp
@@ -31,9 +31,9 @@ Terms = list[tuple[SSAValue, bool]]
 def _products(value: SSAValue, is_negated: bool) -> Terms | None:
     """If the value is a sum of products and nothing else, which only one op uses."""
     op = producer(value)
-    if isinstance(op, arith.MulfOp) and may_reorder(op) and value.has_one_use():
+    if isinstance(op, arith.MulfOp) and may_fuse(op) and value.has_one_use():
         return [(value, is_negated)]
-    if not (isinstance(op, _SUMS) and may_reorder(op) and value.has_one_use()):
+    if not (isinstance(op, _SUMS) and may_reorder(op) and may_fuse(op) and value.has_one_use()):
         return None
     left = _products(op.lhs, is_negated)
     right = left and _products(op.rhs, is_negated != isinstance(op, arith.SubfOp))

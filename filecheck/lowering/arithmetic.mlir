@@ -3,8 +3,8 @@
 func.func @f(%n: i64, %x: f64, %v: vector<4xf64>) {
   // CHECK: %three = llvm.mlir.constant(3) : i64
   %three = arith.constant 3 : i64
-  // CHECK-NEXT: %fused = llvm.fadd %x, %x {fastmathFlags = #llvm.fastmath<contract>} : f64
-  %fused = arith.addf %x, %x fastmath<fast> : f64
+  // CHECK-NEXT: %flagged = llvm.fadd %x, %x : f64
+  %flagged = arith.addf %x, %x fastmath<fast> : f64
   // CHECK-NEXT: %strict = llvm.fmul %x, %x : f64
   %strict = arith.mulf %x, %x fastmath<reassoc> : f64
   // CHECK-NEXT: %wraps = llvm.add %n, %n : i64

@@ -16,7 +16,7 @@ func.func @floor(%a: memref<?xf32> {tr_loop.noalias}, %n: i64) {
   tr_loop.for %i = %zero to %stop step %eight {
     // CHECK: load <8 x float>, ptr %{{.*}}, align 1
     %x = tr_loop.load %a[%i + %lane] : vector<8xf32>
-    // CHECK-NEXT: fmul contract <8 x float> %{{.*}}, <float 0x3fe0000000000000,
+    // CHECK-NEXT: fmul <8 x float> %{{.*}}, <float 0x3fe0000000000000,
     %y = arith.mulf %x, %half fastmath<reassoc,contract> : vector<8xf32>
     // CHECK-NEXT: call <8 x float> @llvm.floor(
     %z = math.floor %y : vector<8xf32>

@@ -140,6 +140,17 @@ def _step(cx: Context, ufunc: np.ufunc) -> Step:
     return lambda states, elements: [_join(cx, ufunc, states[0], elements[0])]
 
 
+def _in_memory_order(cx: Context, x: Tensor, axes: Sequence[int]) -> Tensor:
+    """With those axes exchanged among themselves, so that a fold walks them as NumPy does."""
+    walked = (axis for axis in x.order if axis in axes)
+    order = [next(walked) if axis in axes else axis for axis in range(x.ndim)]
+    if order == sorted(order):
+        return x
+    parts = tuple(build.permute(cx.builder, part, order) for part in x.parts)
+    shape, depths = tuple(x.shape[n] for n in order), tuple(x.depths[n] for n in order)
+    return Tensor(x.dtype, parts, shape, depths)
+
+
 def total(
     cx: Context, ufunc: np.ufunc, x: Tensor, axes: Sequence[int], initial: Value = NONE
 ) -> Tensor:
@@ -148,10 +159,13 @@ def total(
     if ufunc.identity is None and initial == NONE:
         message = f"zero-size array to reduction operation {ufunc.__name__} which has no identity"
         cx.check(cx.negate(sizes.equal(cx, _count(cx, x, axes), 0)), ValueError, message)
-    step, start = _step(cx, ufunc), cast(cx, first, Scalar(wide))
-    (result,) = fold(cx, step, [convert(cx, x, wide)], [start], axes)
+    step, start, extra = _step(cx, ufunc), cast(cx, first, Scalar(wide)), None
     if initial != NONE:
         extra = cast(cx, coerce(cx, number(cx, initial), Scalar(x.dtype)), Scalar(wide))
+    if ufunc is np.multiply and wide.kind in "fc":  # the order decides whether it overflows
+        x, start, extra = _in_memory_order(cx, x, axes), extra or start, None
+    (result,) = fold(cx, step, [convert(cx, x, wide)], [start], axes)
+    if extra:
         result = combine(cx, partial(_join, cx, ufunc, extra), result)
     return convert(cx, result, x.dtype)
 

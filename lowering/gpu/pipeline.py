@@ -15,6 +15,7 @@ from ...analysis.structure import inner_ops
 from ...dialects import kernel, mma, nvvm
 from ...target import Gpu
 from ...transforms.math.expand import expand_math
+from ...transforms.multiply_adds import form_multiply_adds
 from ...transforms.narrow_floats import expand_narrow_floats
 from ...transforms.patterns import erase
 from ..arithmetic import lower_arithmetic
@@ -84,6 +85,7 @@ def lower(module: ModuleOp, target: Gpu, aligned: bool) -> None:
             require_multiply(op, target)
     expand_collectives(module)
     kernels_to_gpu(module)
+    form_multiply_adds(module, target)
     expand_math(module, target)
     expand_narrow_floats(module, target)
     gpu_to_nvvm(module, target, aligned)

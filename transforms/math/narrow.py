@@ -19,7 +19,8 @@ from xdsl.dialects.builtin import ModuleOp, f32, f64
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ...dialects.builder import RELAXED, Builder, constant_of
+from ...analysis.reductions import may_reorder
+from ...dialects.builder import Builder, constant_of
 from ...dialects.types import element_of, lanes_of, widen
 from ..patterns import Patterns, Replacement, erase
 from .costs import is_expanded
@@ -51,7 +52,7 @@ def _is_function(op: Operation) -> bool:
     """Rounding a square root twice does no harm, so it needs no permission."""
     if isinstance(op, math.SqrtOp):
         return True
-    return is_expanded(type(op)) and op.properties.get("fastmath") == RELAXED
+    return is_expanded(type(op)) and may_reorder(op)
 
 
 def _is_link(op: Operation) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, NoReturn, ParamSpec, cast
 
+from xdsl.dialects import arith
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
@@ -63,6 +64,8 @@ def require_reductions(loop: ForOp, *, interleaved: bool) -> None:
     for value in recurrences(loop, interleaved=interleaved):
         ops = [use.operation for use in value.uses if use.operation is not loop.end][-1:]
         if is_ordered_sum(value):
+            if isinstance(ops[0], arith.MulfOp):
+                refuse(f'without math="fast", `{name_of(value)}` is multiplied in order', *ops)
             refuse(f'with math="strict", `{name_of(value)}` is accumulated in order', *ops)
         refuse(f"each iteration needs `{name_of(value)}` from the one before", *ops or [loop])
 

@@ -3,23 +3,27 @@
 a[i, j] + a[i, j + 1] + a[i + 1, j] + a[i + 1, j + 1]
     ->    (a[i, j] + a[i, j + 1]) + (a[i + 1, j] + a[i + 1, j + 1])
 
-Only sums that may be reordered are touched, and only if their rows are alike.
+Only sums that may be reordered are touched, and only if their rows are alike. A sum of floats that
+may also be computed elsewhere is left as it is, since the two must have the same bits.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
+from itertools import pairwise, takewhile
 
-from xdsl.dialects import arith
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import arith, scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
 
-from ...analysis.reductions import may_reorder
-from ...analysis.structure import inner_ops, producer
+from ...analysis.reductions import is_fast, may_reorder
+from ...analysis.structure import Loop, ancestors, inner_ops, is_pure, producer
 from ...analysis.translates import translates
 from ...dialects.builder import Builder
-from ...dialects.loop import ForOp
+from ...dialects.loop import ForOp, LoadOp
+from ...dialects.types import is_float
 from ..patterns import replace
 from .base import Nest, Step, refuse
 
@@ -46,6 +50,37 @@ def _terms(total: Operation) -> list[SSAValue]:
     return found
 
 
+def _arms(op: Operation) -> dict[Operation, Block | None]:
+    """The arm that it is in, of each branch that is taken once at most."""
+    path = [op, *ancestors(op)][::-1]
+    once = takewhile(lambda pair: not isinstance(pair[0], Loop), pairwise(path))
+    return {outer: inner.parent for outer, inner in once if isinstance(outer, scf.IfOp)}
+
+
+def _has_twin(total: Operation, terms: Sequence[SSAValue]) -> bool:
+    """Whether a sum in another block has three terms that, but for subscripts, are among these."""
+    numbers: dict[Hashable, int] = {}
+
+    @cache
+    def kind(value: SSAValue) -> int:
+        op, key = producer(value), None
+        if isinstance(op, LoadOp):
+            key = op.array
+        elif op and is_pure(op) and is_float(value.type):
+            key = type(op), *map(kind, op.operands)
+        return numbers.setdefault(key, len(numbers))
+
+    kinds, arms = {*map(kind, terms)}, _arms(total)
+    function = next(op for op in ancestors(total) if isinstance(op, FuncOp))
+    return any(
+        sum(kind(term) in kinds for term in _terms(other)) > 2
+        and all(arms.get(branch, arm) is arm for branch, arm in _arms(other).items())
+        for other in inner_ops(function)
+        if isinstance(other, arith.AddfOp) and other.parent is not total.parent
+        if not _is_partial(other.result)
+    )
+
+
 def _stencils(loop: ForOp) -> Iterator[tuple[Operation, list[list[SSAValue]]]]:
     """Each sum that has like rows, with its terms in groups."""
     shapes = translates(loop)
@@ -57,7 +92,8 @@ def _stencils(loop: ForOp) -> Iterator[tuple[Operation, list[list[SSAValue]]]]:
         for term in sorted((t for t in terms if t in shapes), key=lambda t: shapes[t][::-1]):
             rows.setdefault(shapes[term][1], []).append(term)
         kinds = [tuple(shapes[term][0] for term in row) for row in rows.values() if len(row) > 1]
-        if len(set(kinds)) < len(kinds):
+        is_free = isinstance(op, arith.AddiOp) or is_fast(op)
+        if len(set(kinds)) < len(kinds) and (is_free or not _has_twin(op, terms)):
             yield op, [*rows.values(), *([term] for term in terms if term not in shapes)]
 
 
