@@ -10,11 +10,15 @@ from functools import partial
 
 import numpy as np
 from xdsl.dialects import math as ops
+from xdsl.dialects.builtin import f64
 from xdsl.ir import SSAValue
 
 from ..dialects.builder import constant_of
 from .powers import by_squaring
 from .reals import Real, hypot, is_finite, is_inf, is_nan
+
+_RAISING = 2.0**64
+"""Makes a subnormal number normal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,43 +92,155 @@ def phase(z: Complex) -> Real:
     return z.im.apply(ops.Atan2Op, z.re)
 
 
+def plain_polar(length: Real, angle: Real) -> Complex:
+    return Complex(length * angle.apply(ops.CosOp), length * angle.apply(ops.SinOp))
+
+
+def _sign_of(x: Real) -> Real:
+    return x.like(1.0).apply(ops.CopySignOp, x)
+
+
+def _is_lost(angle: Real) -> SSAValue:
+    """Whether an angle is infinite or NaN, and so has no sine."""
+    return abs(angle).test("ueq", math.inf)
+
+
 def from_polar(length: Real, angle: Real) -> Complex:
-    im = (length * angle.apply(ops.SinOp)).where(angle.test("oeq", 0.0), angle)
-    return Complex(length * angle.apply(ops.CosOp), im)
+    b, z = length.b, plain_polar(length, angle)
+    is_zero, is_lost = length.test("oeq", 0.0), _is_lost(angle)
+    re = z.re.where(b.and_(is_lost, b.or_(is_zero, is_inf(length))), abs(length))
+    im = z.im.where(angle.test("oeq", 0.0), angle * _sign_of(length))
+    return Complex(re, im.where(b.and_(is_lost, is_zero), 0.0))
+
+
+def _in_steps(x: Real) -> tuple[Real, Real, Real]:
+    """`rest`, `p` and `q`, where exp(x) = exp(rest) p q, and each factor is finite if it can be."""
+    step = 709.0 if x.value.type == f64 else 88.0
+    once, twice, one = x > step, x > 2 * step, x.like(1.0)
+    rest = x.strict - x.like(0.0).where(once, step).where(twice, 2 * step)
+    return rest, one.where(once, math.exp(step)), one.where(twice, math.exp(step))
 
 
 def _exp(z: Complex) -> Complex:
-    return from_polar(z.re.apply(ops.ExpOp), z.im)
+    """A small sine or cosine may bring a huge exponential back into range."""
+    rest, p, q = _in_steps(z.re)
+    length = rest.apply(ops.ExpOp)
+    re, im = (z.im.strict.apply(op) * p * q * length for op in (ops.CosOp, ops.SinOp))
+    b, is_lost = re.b, _is_lost(z.im)
+    im = im.where(b.and_(is_lost, z.re.test("oeq", -math.inf)), 0.0)
+    return Complex(
+        re.where(b.and_(is_lost, is_inf(z.re)), length), im.where(z.im.test("oeq", 0.0), z.im)
+    )
+
+
+def _moderated(z: Complex) -> tuple[Complex, SSAValue, SSAValue]:
+    """`z` scaled so that its modulus is normal, and whether that was down or up."""
+    edge = 2.0**1000 if z.re.value.type == f64 else 2.0**100
+    size = abs(z.re.strict) + abs(z.im)
+    is_huge, is_tiny = size > edge, size < 1 / edge
+    scale = size.like(1.0).where(is_huge, 0.25).where(is_tiny, _RAISING)
+    return Complex(z.re.strict * scale, z.im.strict * scale), is_huge, is_tiny
 
 
 def _log(z: Complex) -> Complex:
-    return Complex(abs(z).apply(ops.LogOp), phase(z))
+    """Near the unit circle, the modulus would lose the digits that matter."""
+    scaled, is_huge, is_tiny = _moderated(z)
+    length, x, y = abs(scaled), abs(z.re.strict), abs(z.im.strict)
+    shift = x.like(0.0).where(is_huge, math.log(4)).where(is_tiny, -math.log(_RAISING))
+    large, small = x.where(y > x, y), y.where(y > x, x)
+    near = ((large - 1.0) * (large + 1.0) + small * small).apply(ops.Log1pOp) * 0.5
+    is_near = x.b.and_(length > 0.71, length < 1.73)
+    return Complex((length.apply(ops.LogOp) + shift).where(is_near, near), phase(z))
 
 
 def _sqrt(z: Complex) -> Complex:
-    large = (abs(z.re) * 0.5 + abs(z) * 0.5).apply(ops.SqrtOp)
+    scaled, is_huge, is_tiny = _moderated(z)
+    back = z.re.like(1.0).where(is_huge, 2.0).where(is_tiny, _RAISING**-0.5)
+    large = ((abs(scaled.re) + abs(scaled)) * 0.5).apply(ops.SqrtOp) * back
     small = (abs(z.im) / (large + large)).where(large.test("oeq", 0.0), 0.0)
     root = Complex(large, small).where(z.re < 0.0, Complex(small, large))
+    root = root.where(is_inf(z.im), z.like(complex(math.inf, math.inf)))
     return Complex(root.re, root.im.apply(ops.CopySignOp, z.im))
 
 
-def _power(x: Complex, y: Complex) -> Complex:
+def is_small_integer(y: Complex, most: int) -> SSAValue:
+    is_whole = y.re.test("oeq", y.re.apply(ops.FloorOp))
+    return y.re.b.all([y.im.test("oeq", 0.0), is_whole, abs(y.re) < most + 0.5])
+
+
+def known_integer(y: Complex, most: int) -> int | None:
     re, im = constant_of(y.re.value), constant_of(y.im.value)
-    if re is not None and im == 0 and abs(re) < 100 and re == int(re):
-        product = by_squaring(x, abs(int(re)), operator.mul) if re else x.like(1)
-        return _reciprocal(product) if re < 0 else product
+    return int(re) if re is not None and im == 0 and abs(re) <= most and re == int(re) else None
+
+
+def repeated_product(x: Complex, n: Real) -> Complex:
+    """`x` to the power of `abs(n)`, a whole number below 128, in Python's and NumPy's order."""
+    total, left = x.like(1), abs(n.strict)
+    if (known := constant_of(n.value)) is not None and abs(known) < 128:
+        for bit in f"{abs(int(known)):b}"[::-1]:
+            total, x = total * x if bit == "1" else total, x * x
+        return total
+    for _ in range(7):
+        half = (left * 0.5).apply(ops.FloorOp)
+        total, x, left = total.where(left > half + half, total * x), x * x, half
+    return total
+
+
+def _unbounded_product(x: Complex, y: Complex) -> Complex:
+    """C's product, in which an infinite factor gives infinity although both parts come out NaN."""
+    b, product = x.re.b, x * y
+
+    def direction(z: Complex) -> Complex:
+        def part(v: Real) -> Real:
+            unit = v.like(0.0).where(is_inf(v), 1.0).apply(ops.CopySignOp, v)
+            return v.where(b.or_(_in_either_part(is_inf)(z), is_nan(v)), unit)
+
+        return Complex(part(z.re), part(z.im))
+
+    is_unbounded = b.or_(*map(_in_either_part(is_inf), (x, y)))
+    is_lost = b.all([is_nan(product.re), is_nan(product.im), is_unbounded])
+    return product.where(is_lost, _scaled(direction(x) * direction(y), math.inf))
+
+
+def _power(x: Complex, y: Complex) -> Complex:
+    """NumPy multiplies for a small whole exponent, and for up to 3 it does not start from 1."""
+    b, known = x.re.b, known_integer(y, 99)
     of_zero = x.like(complex(math.nan, math.nan)).where(y.re > 0.0, x.like(0))
-    return _exp(y * _log(x)).where(x.is_zero(), of_zero).where(y.is_zero(), x.like(1))
+    if known in (0, 1, 2, 3):
+        product = by_squaring(x, known, operator.mul) if known else x.like(1)
+        return product.where(x.is_zero(), of_zero) if known else product
+    product = repeated_product(x, y.re)
+    product = product.where(y.re < 0.0, _reciprocal(product))
+    if known is None:
+        for n in (1, 2, 3):
+            product = product.where(y.re.test("oeq", n), by_squaring(x, n, operator.mul))
+        general = _exp(_unbounded_product(y, _log(x)))
+        product = product.where(b.not_(is_small_integer(y, 99)), general)
+    return product.where(x.is_zero(), of_zero).where(y.is_zero(), x.like(1))
+
+
+def _hyperbolic(z: Complex, is_odd: bool) -> Complex:
+    """`sinh` or `cosh`. Far from 0, both of the real functions are half the exponential."""
+    b, x, y = z.re.b, z.re.strict, z.im.strict
+    rest, p, q = _in_steps(abs(x))
+    is_far, half = p > 1.0, rest.apply(ops.ExpOp) * 0.5
+    sinh = x.apply(ops.SinhOp).where(is_far, half.apply(ops.CopySignOp, x))
+    cosh = x.apply(ops.CoshOp).where(is_far, half)
+    first, second = (sinh, cosh) if is_odd else (cosh, sinh)
+    re, im = y.apply(ops.CosOp) * p * q * first, y.apply(ops.SinOp) * p * q * second
+    is_lost, is_zero = _is_lost(y), x.test("oeq", 0.0)
+    re = re.where(b.and_(is_lost, b.or_(is_inf(x), is_zero) if is_odd else is_inf(x)), abs(x))
+    if not is_odd:
+        im = im.where(b.and_(is_lost, is_zero), 0.0)
+    return Complex(re, im.where(y.test("oeq", 0.0), y if is_odd else y * _sign_of(x)))
 
 
 def _sinh(z: Complex) -> Complex:
-    sinh, cosh = z.re.apply(ops.SinhOp), z.re.apply(ops.CoshOp)
-    return Complex(sinh * z.im.apply(ops.CosOp), cosh * z.im.apply(ops.SinOp))
+    return _hyperbolic(z, is_odd=True)
 
 
 def _cosh(z: Complex) -> Complex:
-    sinh, cosh = z.re.apply(ops.SinhOp), z.re.apply(ops.CoshOp)
-    return Complex(cosh * z.im.apply(ops.CosOp), sinh * z.im.apply(ops.SinOp))
+    return _hyperbolic(z, is_odd=False)
 
 
 def _sin(z: Complex) -> Complex:
@@ -143,9 +259,11 @@ def _tanh(z: Complex) -> Complex:
     beta = t * t + 1.0
     bottom = beta * s * s + 1.0
     re = (beta * (s * s + 1.0).apply(ops.SqrtOp) * s / bottom).apply(ops.CopySignOp, z.re)
-    return Complex(
-        re, (t / bottom).where(is_far, t / beta * 4.0 * (abs(z.re) * -2.0).apply(ops.ExpOp))
-    )
+    im = (t / bottom).where(is_far, t / beta * 4.0 * (abs(z.re) * -2.0).apply(ops.ExpOp))
+    b, is_infinite = re.b, is_inf(z.re)
+    re = re.where(is_infinite, _sign_of(z.re)).where(z.re.test("oeq", 0.0), z.re)
+    im = im.where(b.and_(is_infinite, _is_lost(z.im)), 0.0)
+    return Complex(re, im.where(z.im.test("oeq", 0.0), z.im))
 
 
 def _tan(z: Complex) -> Complex:
@@ -162,12 +280,18 @@ def _log_to(base: float) -> Callable[[Complex], Complex]:
 
 
 def _exp2(z: Complex) -> Complex:
-    return from_polar(z.re.apply(ops.Exp2Op), z.im * math.log(2))
+    return _exp(_scaled(z, math.log(2)))
 
 
 def _sign(z: Complex) -> Complex:
     length = abs(z)
-    return Complex(z.re / length, z.im / length).where(z.is_zero(), z.like(0))
+    b, zero = length.b, length.like(0.0)
+    unit = Complex(z.re / length, z.im / length).where(
+        is_inf(length), Complex(zero, _sign_of(z.im))
+    )
+    unit = unit.where(is_inf(z.re), Complex(_sign_of(z.re), zero))
+    unit = unit.where(b.and_(is_inf(z.re), is_inf(z.im)), z.like(complex(math.nan, math.nan)))
+    return unit.where(z.is_zero(), z.like(0))
 
 
 def _rint(z: Complex) -> Complex:

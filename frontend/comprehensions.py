@@ -12,7 +12,7 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
-from xdsl.ir import Block
+from xdsl.ir import Block, SSAValue
 
 from .assignments import assign
 from .branches import choose, splice
@@ -21,7 +21,7 @@ from .expressions import evaluate, refuse_walrus, test
 from .frame import Frame, Function
 from .iteration import Iteration, by_position, iterate
 from .liveness import assigned, scope_of
-from .operands import make_tuple
+from .operands import index_value, make_tuple
 from .reductions import Comprehension
 from .values import NONE, UNBOUND, Constant, Value
 
@@ -61,6 +61,8 @@ def _each(iteration: Iteration) -> Iterator[Value]:
         raise _Varies
     for counter in map(Constant, range(*known)):
         yield from _each(iteration.inner(counter)) if iteration.inner else [iteration.item(counter)]
+    if iteration.ending:
+        iteration.ending(True)
 
 
 def _passes(frame: Frame, condition: ast.expr) -> bool:
@@ -123,6 +125,14 @@ def by_index(
     def item(position: Value) -> Value:
         frame.variables = dict.fromkeys(sorted(frame.scope.names), UNBOUND)
         assign(frame, clause.target, iteration.item(position))
-        return kept(clause.ifs)
+        found = kept(clause.ifs)
+        end_at(outer.cx.builder.add(index_value(outer.cx, position), 1))
+        return found
 
+    def end_at(done: SSAValue | int) -> None:
+        if iteration.ending:
+            count = index_value(outer.cx, iteration.counters.stop)
+            iteration.ending(outer.cx.builder.cmp("eq", count, done))
+
+    end_at(0)
     return iteration.counters.stop, item

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import limits
 from . import fields, memory, sizes
-from .context import Context
+from .context import Context, Truth
 from .expressions import (
     callee_of,
     evaluate,
@@ -45,6 +45,8 @@ class Iteration:
     """For a nest, the next loop inside at each counter. Only the innermost has items."""
     as_one_loop: Callable[[], Iteration] | None = None
     """For a nest, the same items by their positions."""
+    ending: Callable[[Truth], None] | None = None
+    """Emits the checks that are due when the items run out, given whether they did."""
 
 
 def _positions(length: Value, item: Callable[[Value], Value], unrolls: bool = False) -> Iteration:
@@ -130,11 +132,7 @@ def _enumerate(frame: Frame, node: ast.Call) -> Iteration:
             cx.refuse("cannot compile this `enumerate`", "write `enumerate(items, start)`")
     inner = by_position(cx, iterate(frame, items))
     first = whole_number(cx, evaluate(frame, start)) if start else _ZERO
-    return _positions(
-        inner.counters.stop,
-        lambda n: make_tuple([_add(cx, first, n), inner.item(n)]),
-        inner.unrolls,
-    )
+    return replace(inner, item=lambda n: make_tuple([_add(cx, first, n), inner.item(n)]))
 
 
 def _zip(frame: Frame, node: ast.Call) -> Iteration:
@@ -145,16 +143,27 @@ def _zip(frame: Frame, node: ast.Call) -> Iteration:
     if named or not parts:
         cx.refuse("cannot compile this `zip`", "write `zip(a, b)`")
     lengths = [part.counters.stop for part in parts]
-    if strict is not False:
+    inner_endings = any(part.ending for part in parts)
+
+    def ending(reached: Truth) -> None:
+        """Python asks the parts in turn, and goes past the first that is empty only if strict."""
+        is_asked: Truth = True
+        for part, count in zip(parts, lengths) if inner_endings else ():
+            is_empty = holds(cx, np.equal, count, length)
+            if part.ending:
+                part.ending(cx.both(reached, cx.both(is_asked, is_empty)))
+            is_asked = cx.either(strict, cx.both(is_asked, cx.negate(is_empty)))
         equal = reduce(cx.both, [holds(cx, np.equal, lengths[0], n) for n in lengths[1:]], True)
         message = "zip() arguments have different lengths"
-        cx.check(cx.either(cx.negate(strict), equal), ValueError, message)
+        cx.check(cx.either(cx.negate(cx.both(reached, strict)), equal), ValueError, message)
+
     known = [n.value for n in lengths if isinstance(n, Constant)]
     length = (
         Constant(min(known)) if len(known) == len(parts) else LIBRARY[min](cx, make_tuple(lengths))
     )
     unrolls = any(part.unrolls for part in parts)
-    return _positions(length, lambda n: make_tuple([part.item(n) for part in parts]), unrolls)
+    pairs = _positions(length, lambda n: make_tuple([part.item(n) for part in parts]), unrolls)
+    return replace(pairs, ending=ending) if strict is not False or inner_endings else pairs
 
 
 def _reversed(frame: Frame, node: ast.Call) -> Iteration:

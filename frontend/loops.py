@@ -147,6 +147,8 @@ def for_loop(frame: Frame, node: ast.For, run: Run) -> None:
             _unrolled(frame, node, iteration, range(*known), run)
         else:
             _counted(frame, node, iteration, run)
+    if iteration.ending:
+        iteration.ending(frame.cx.negate(truth(frame.cx, frame.variables.get(STOP, FALSE))))
     _leave(frame, node, run)
 
 
@@ -170,7 +172,8 @@ def _counted(frame: Frame, node: ast.For, iteration: Iteration, run: Run, depth:
     """One statement may be a nest. A `break` then leaves all of its loops."""
     cx, b, counters, path = frame.cx, frame.cx.builder, iteration.counters, frame.path
     bounds = [index_value(cx, n) for n in (counters.start, counters.stop, counters.step)]
-    carried = _Carried(frame, node, (RETURNED, STOP) if node.orelse or depth else (RETURNED,))
+    tells_break = node.orelse or depth or iteration.ending
+    carried = _Carried(frame, node, (RETURNED, STOP) if tells_break else (RETURNED,))
 
     def body() -> None:
         carried.head.unpack(block.args[1:])

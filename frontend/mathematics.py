@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
+from types import ModuleType
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import arith
 from xdsl.dialects import math as ops
+from xdsl.dialects.builtin import f64
 
 from ..abi import Scalar
 from . import complexes, reals
 from .casts import Numeric, assign, coerce
 from .context import Context
+from .domains import checked, real_value
+from .exponentiation import math_pow
 from .operands import make_tuple, number, whole_number
 from .operators import holds, operate
 from .reals import Real
 from .ufuncs import compute, evaluate, kind_of, probe
-from .values import BOOL, COMPLEX, FLOAT, INT, Constant, Value
+from .values import BOOL, COMPLEX, FLOAT, INT, Constant, Number, Value
 
 _ZERO, _CLOSE = Constant(0.0), Constant(1e-9)
 
@@ -28,16 +33,28 @@ def _real(cx: Context, x: Value) -> Numeric:
     return coerce(cx, number(cx, x), FLOAT)
 
 
-def _unary(formula: Callable[..., Any], result: Scalar, cx: Context, x: Value, /) -> Value:
+def _unary(formula: Callable[..., Any], result: Scalar, cx: Context, x: Value, /) -> Number:
     return evaluate(cx, formula, [_real(cx, x)], FLOAT.dtype, result)
 
 
-def _binary(ufunc: np.ufunc, cx: Context, x: Value, y: Value, /) -> Value:
+def _binary(ufunc: np.ufunc, cx: Context, x: Value, y: Value, /) -> Number:
     return compute(cx, ufunc, [_real(cx, x), _real(cx, y)], FLOAT.dtype, FLOAT)
 
 
-def _of_complex(formula: Callable[..., Any], result: Scalar, cx: Context, z: Value, /) -> Value:
+def _of_complex(formula: Callable[..., Any], result: Scalar, cx: Context, z: Value, /) -> Number:
     return evaluate(cx, formula, [number(cx, z)], COMPLEX.dtype, result)
+
+
+def _of_one(function: object, compile: Callable[..., Number], cx: Context, x: Value, /) -> Value:
+    x = number(cx, x)
+    return checked(cx, function, compile(cx, x), x)
+
+
+def _of_two(
+    function: object, compile: Callable[..., Number], cx: Context, x: Value, y: Value, /
+) -> Value:
+    x, y = number(cx, x), number(cx, y)
+    return checked(cx, function, compile(cx, x, y), x, y)
 
 
 def to_integer(function: Callable[..., Any], ufunc: np.ufunc, cx: Context, x: Value, /) -> Value:
@@ -50,8 +67,14 @@ def to_integer(function: Callable[..., Any], ufunc: np.ufunc, cx: Context, x: Va
 
 
 def _log(cx: Context, x: Value, base: Value | None = None, /) -> Value:
-    natural = partial(_unary, reals.REAL_UFUNCS[np.log], FLOAT, cx)
-    return natural(x) if base is None else _binary(np.divide, cx, natural(x), natural(base))
+    natural = partial(_of_one, math.log, partial(_unary, reals.REAL_UFUNCS[np.log], FLOAT), cx)
+    if base is None:
+        return natural(x)
+    top, bottom = natural(x), natural(base)
+    if not cx.fast:
+        is_base = cx.builder.cmp("une", real_value(cx, number(cx, base)), 1.0)
+        cx.check(is_base, ZeroDivisionError, "division by zero")
+    return _binary(np.divide, cx, top, bottom)
 
 
 def _hypot(cx: Context, *coordinates: Value) -> Value:
@@ -66,6 +89,18 @@ def _modf(cx: Context, x: Value, /) -> Value:
         return rest.apply(ops.CopySignOp, x)
 
     return make_tuple([_unary(f, FLOAT, cx, x) for f in (fraction, reals.REAL_UFUNCS[np.trunc])])
+
+
+def _ldexp(cx: Context, x: Value, i: Value, /) -> Value:
+    """In three steps, of which only the last can round a result that is not 0."""
+    x, i, b = number(cx, x), number(cx, i), cx.builder
+    probe(cx, math.ldexp, x, i)
+    value, left = coerce(cx, x, FLOAT).parts[0], coerce(cx, i, INT).parts[0]
+    for step in (-969, -969, -1022):
+        part = b.select(b.cmp("slt", left, -1022), step, b.min(left, 1023))
+        factor = b.bitcast(b.apply(arith.ShLIOp, b.add(part, 1023), 52), f64)
+        value, left = b.apply(arith.MulfOp, value, factor), b.sub(left, part)
+    return checked(cx, math.ldexp, Number(FLOAT, (value,)), x)
 
 
 def _of_integers(ufunc: np.ufunc, identity: int, cx: Context, *integers: Value) -> Value:
@@ -103,17 +138,29 @@ def _isclose(
     return evaluate(cx, close, [_real(cx, x) for x in (a, b, rel_tol, abs_tol)], FLOAT.dtype, BOOL)
 
 
-def _rect(cx: Context, r: Value, phi: Value, /) -> Value:
+def _rect(cx: Context, r: Value, phi: Value, /) -> Number:
     return evaluate(cx, complexes.from_polar, [_real(cx, r), _real(cx, phi)], FLOAT.dtype, COMPLEX)
 
 
 def _polar(cx: Context, z: Value, /) -> Value:
-    return make_tuple([_of_complex(formula, FLOAT, cx, z) for formula in (abs, complexes.phase)])
+    length = _of_one(abs, partial(_of_complex, abs, FLOAT), cx, z)
+    return make_tuple([length, _of_complex(complexes.phase, FLOAT, cx, z)])
 
 
 def _ufunc(name: str) -> np.ufunc:
     """NumPy's function of the same name as one in `math`."""
     return getattr(np, "arc" + name[1:] if name.startswith("a") else name)
+
+
+def _functions(
+    module: ModuleType,
+    names: Sequence[str],
+    apply: Callable[..., Number],
+    formulas: Mapping[np.ufunc, Callable[..., Any]],
+    result: Scalar,
+) -> dict[object, Callable[..., Value]]:
+    found = {getattr(module, name): formulas[_ufunc(name)] for name in names}
+    return {f: partial(_of_one, f, partial(apply, found[f], result)) for f in found}
 
 
 _REAL = (
@@ -125,24 +172,19 @@ _COMPLEX = ("sqrt", "exp", "log", "sin", "cos", "sinh", "cosh")
 _TESTS = ("isnan", "isinf", "isfinite")
 
 MATH: dict[object, Callable[..., Value]] = {
-    **{
-        getattr(math, name): partial(_unary, reals.REAL_UFUNCS[_ufunc(name)], result)
-        for names, result in ((_REAL, FLOAT), (_TESTS, BOOL))
-        for name in names
-    },
-    **{
-        getattr(cmath, name): partial(_of_complex, complexes.COMPLEX_UFUNCS[_ufunc(name)], result)
-        for names, result in ((_COMPLEX, COMPLEX), (_TESTS, BOOL))
-        for name in names
-    },
+    **_functions(math, _REAL, _unary, reals.REAL_UFUNCS, FLOAT),
+    **_functions(math, _TESTS, _unary, reals.REAL_UFUNCS, BOOL),
+    **_functions(cmath, _COMPLEX, _of_complex, complexes.COMPLEX_UFUNCS, COMPLEX),
+    **_functions(cmath, _TESTS, _of_complex, complexes.COMPLEX_UFUNCS, BOOL),
     math.erf: partial(_unary, reals.erf, FLOAT),
     math.erfc: partial(_unary, reals.erfc, FLOAT),
     math.log: _log,
-    math.pow: partial(_binary, np.power),
+    math.pow: math_pow,
     math.atan2: partial(_binary, np.arctan2),
-    math.fmod: partial(_binary, np.fmod),
+    math.fmod: partial(_of_two, math.fmod, partial(_binary, np.fmod)),
     math.copysign: partial(_binary, np.copysign),
     math.hypot: _hypot,
+    math.ldexp: _ldexp,
     math.modf: _modf,
     math.isclose: _isclose,
     math.floor: partial(to_integer, math.floor, np.floor),
@@ -153,5 +195,5 @@ MATH: dict[object, Callable[..., Value]] = {
     math.isqrt: _isqrt,
     cmath.phase: partial(_of_complex, complexes.phase, FLOAT),
     cmath.polar: _polar,
-    cmath.rect: _rect,
+    cmath.rect: partial(_of_two, cmath.rect, _rect),
 }

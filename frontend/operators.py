@@ -15,7 +15,7 @@ from xdsl.ir import OpResult
 from .. import limits
 from ..abi import Scalar
 from ..dialects.builder import integer_of
-from . import complexes, exponentiation, ufuncs
+from . import complexes, domains, exponentiation, ufuncs
 from .casts import Numeric, coerce, fits, nonzero, quietly
 from .context import Context, Truth
 from .integers import RELATIONS
@@ -134,7 +134,9 @@ def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Sca
     dtype = kind_of(last).dtype if ufunc is np.absolute and result == FLOAT else result.dtype
     if result == COMPLEX and ufunc is np.divide:
         return ufuncs.evaluate(cx, complexes.divide_as_python, numbers, dtype, result)
-    return ufuncs.compute(cx, ufunc, numbers, dtype, result)
+    answer = ufuncs.compute(cx, ufunc, numbers, dtype, result)
+    is_modulus = ufunc is np.absolute and kind_of(last) == COMPLEX
+    return domains.checked(cx, abs, answer, last) if is_modulus else answer
 
 
 def _is_negated(exponent: Numeric) -> bool:

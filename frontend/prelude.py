@@ -111,15 +111,6 @@ def frexp(x: float, /) -> tuple[float, int]:
     return _float(bits & ~_EXPONENT | 1022 << 52), ((bits & _EXPONENT) >> 52) - bias
 
 
-def ldexp(x: float, i: int, /) -> float:
-    """The first product is exact, so a subnormal result is rounded once."""
-    fraction, exponent = frexp(x)
-    exponent += max(-3000, min(i, 3000))
-    first = max(-1000, min(exponent, 1000))
-    second = max(-1000, min(exponent - first, 1000))
-    return _float(_bits(fraction * _float(first + 1023 << 52))) * _float(second + 1023 << 52)
-
-
 def nextafter(x: float, y: float, /) -> float:
     if (x := float(x)) == (y := float(y)):
         return y
@@ -153,7 +144,6 @@ PRELUDE: dict[object, Any] = {
     math.factorial: factorial,
     math.comb: comb,
     math.frexp: frexp,
-    math.ldexp: ldexp,
     math.nextafter: nextafter,
     np.bitwise_count: bit_count,
     np.divmod: floor_and_rest,

@@ -6,7 +6,7 @@ import traceback
 
 import numpy as np
 import pytest
-from frontend_harness import INF, NAN, agree, bfloat16, edges
+from frontend_harness import NAN, agree, bfloat16, edges
 
 import treadle
 
@@ -60,9 +60,7 @@ def test_the_parts_of_floats():
     agree(lambda x, y: (math.frexp(x), math.nextafter(x, y)), *pairs, (3, np.float32(1)))
     powers = (0, 1, -1, -1023, -1073, -1074, -1075, -2090, -(2**62))
     calls = [*itertools.product([*edges(float), 0.75, 2.5], powers), (5e-324, 2097), (0.0, 2**62)]
-    calls.remove((np.finfo(float).max, 1))
-    agree(lambda x, n: math.ldexp(x, n), *calls)
-    assert treadle.jit(lambda x: math.ldexp(x, 5000))(-1.0) == -INF
+    agree(lambda x, n: math.ldexp(x, n), *calls, (-1.0, 5000))
 
 
 def test_further_numpy_functions():

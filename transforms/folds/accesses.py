@@ -5,6 +5,7 @@ j = index(i + 1, n); x = a[j]       ->      x = a[i + 1], in a loop over range(n
 
 from __future__ import annotations
 
+from ...analysis.float_ranges import always_passes
 from ...analysis.ranges import extent_interval, least, linear, modular
 from ...analysis.structure import producer, uncast
 from ...dialects.builder import Builder, integer_of
@@ -47,7 +48,7 @@ def subscript_in_range(op: IndexOp, b: Builder) -> Replacement:
 
 @ACCESSES.on(CheckOp)
 def check_that_holds(op: CheckOp, _: Builder) -> Replacement:
-    return () if integer_of(op.condition) else None
+    return () if integer_of(op.condition) or always_passes(op) else None
 
 
 @ACCESSES.on(LoadOp, StoreOp)
