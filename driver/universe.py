@@ -22,6 +22,7 @@ DIALECTS = {
 }
 
 PASSES = {
+    "tr-approximate": "lowering.gpu.approximations:Approximate",
     "tr-bounds": "transforms.bounds:BoundsPass",
     "tr-choose-rounding": "transforms.rounding:ChooseRoundingPass",
     "tr-split-unaligned": "transforms.place.unaligned:SplitUnalignedPass",

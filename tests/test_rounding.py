@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from ptx_harness import ptxas
 from snippets import defined
 
 import treadle
@@ -222,3 +223,18 @@ def test_fast_math_fuses_and_reorders_everything():
     assert "vectorize" in str(treadle.jit(multiplied, math="fast").compile(x).schedule)
     with pytest.raises(treadle.ScheduleError, match='without math="fast", `p` is multiplied'):
         treadle.jit(multiplied, schedule="vectorize(v)")(x)
+
+
+def test_fast_math_uses_a_gpus_approximate_instructions():
+    def f(x):
+        waves = np.sin(x) + np.cos(x) + np.tanh(x) + np.exp(x) + np.exp2(x)
+        return waves + np.log(x) + np.log2(x) + np.log10(x) + np.sqrt(x + 1) / x + 2 / np.sqrt(x)
+
+    x = rng.random(4096, np.float32) + 1
+    fast = treadle.jit(f, device="sim", math="fast")
+    np.testing.assert_allclose(fast(x), f(x), rtol=1e-6)
+    ptx = fast.compile(x).code("ptx")
+    used = set(re.findall(r"(\w+)\.(?:approx|full)", ptx))
+    assert used == {"sin", "cos", "tanh", "ex2", "lg2", "sqrt", "rsqrt", "div"}
+    ptxas(ptx, "sm_90")
+    assert ".approx" not in treadle.jit(f, device="sim").compile(x).code("ptx")

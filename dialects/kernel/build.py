@@ -32,5 +32,7 @@ def shuffle(b: Builder, mode: str, value: SSAValue, distance: int) -> SSAValue:
     return b.create(ShuffleOp, operands, [value.type], mode=StringAttr(mode)).result
 
 
-def atomic(b: Builder, kind: str, array: SSAValue, at: Sequence[SSAValue], value: SSAValue) -> None:
-    b.create(AtomicOp, [array, *at, value], [value.type], kind=StringAttr(kind))
+def atomic(
+    b: Builder, kind: str, array: SSAValue, at: Sequence[SSAValue], *values: SSAValue
+) -> SSAValue:
+    return b.create(AtomicOp, [array, *at, *values], [values[0].type], kind=StringAttr(kind)).result

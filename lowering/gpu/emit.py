@@ -23,6 +23,7 @@ from ...target import Gpu
 from ..emit import INSTRUCTIONS, Write, Writer
 from ..spelling import quoted
 from ..stage import LoweringError, source_line
+from .approximations import APPROXIMATE
 from .machine import data_layout
 from .parameters import group_of, word_of
 
@@ -50,13 +51,27 @@ _BOUNDS: dict[Part, str] = {
     "groups": f"range(i32 1, {-(2**31)})",
 }
 
+_FEW_PARAMETER_BYTES, _MOST_PARAMETER_BYTES = 4096, 32764
+
 _DYNAMIC = "@shared$dynamic"
 
 
 def ptx_version(module: ModuleOp) -> int:
-    """7.8, which any driver of CUDA 12 takes, unless an instruction is as recent as fp8's."""
+    """7.8, which any driver of CUDA 12 takes, unless an instruction is as recent as fp8's, or a
+    kernel has more parameters than that version allows."""
     arches = (op.least_arch for op in inner_ops(module) if isinstance(op, nvvm.TextOp))
-    return 84 if max(arches, default=0) >= 89 else 78
+    size = max(map(_parameter_bytes, entries(module)), default=0)
+    return 84 if max(arches, default=0) >= 89 else 81 if size > _FEW_PARAMETER_BYTES else 78
+
+
+def _parameter_bytes(function: llvm.FuncOp) -> int:
+    size = 0
+    for word in map(word_of, function.body.blocks[0].args):
+        size += -size % word.dtype.itemsize + word.dtype.itemsize
+    if size > _MOST_PARAMETER_BYTES:
+        problem = f"its parameters take {size} bytes, and a GPU allows {_MOST_PARAMETER_BYTES}"
+        raise LoweringError.at(function, problem)
+    return size
 
 
 class _Writer(Writer):
@@ -143,6 +158,8 @@ class _Writer(Writer):
     # Instructions.
 
     def intrinsic(self, op: llvm.CallIntrinsicOp) -> str:
+        if op.intrin.data in APPROXIMATE:
+            return self.call(op, op.intrin.data).replace("call", "call afn", 1)
         if op.intrin.data not in _INTRINSICS:
             raise LoweringError.at(op, f"{self.target.arch} has no {op.intrin.data}")
         return self.call(op, op.intrin.data)

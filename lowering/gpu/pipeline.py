@@ -25,6 +25,7 @@ from ..errors import error_sites
 from ..expansions import expand_arithmetic
 from ..loops import lower_loops
 from ..stage import FINAL, Lowering, require_only
+from .approximations import approximate
 from .emit import emit, entries, ptx_version
 from .kernels import kernels_to_gpu
 from .machine import assemble
@@ -86,6 +87,7 @@ def lower(module: ModuleOp, target: Gpu, aligned: bool) -> None:
     expand_collectives(module)
     kernels_to_gpu(module)
     form_multiply_adds(module, target)
+    approximate(module)
     expand_math(module, target)
     expand_narrow_floats(module, target)
     gpu_to_nvvm(module, target, aligned)

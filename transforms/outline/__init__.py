@@ -6,12 +6,14 @@ tr_place.on "cuda" {                              tr_kernel.kernel @f.i(mut %y, 
 }                                                 }
                                                   tr_place.launch @f.i on "cuda" (%y, %x, ...)
 
-A reduction across groups takes a second kernel, and its result comes back in a small array. Loops
-that are not bound stay where they are, as the host's.
+A reduction across groups takes a second kernel, and its result comes back in a small array. An
+atomic sum of floats takes one too, unless its bits may vary. Loops that are not bound stay where
+they are, as the host's.
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,8 +23,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ...analysis.barriers import barriers
+from ...analysis.contractions import Contraction
 from ...analysis.grids import Group, bound_around, bound_loops, is_solo
-from ...analysis.reductions import reductions
+from ...analysis.reductions import is_fast, reductions
 from ...analysis.structure import (
     accesses,
     ancestors,
@@ -31,12 +34,14 @@ from ...analysis.structure import (
     inner_ops,
     loops_in,
     statements,
+    stores,
 )
 from ...dialects.builder import Builder
 from ...dialects.kernel.build import barrier
 from ...dialects.loop import ForOp
 from ...dialects.loop.tiling import tiling_of
 from ...dialects.place import OnOp
+from ...dialects.types import is_float
 from ...errors import ScheduleError
 from ...target import Gpu, Target
 from ..accumulators import Accumulators
@@ -47,9 +52,10 @@ from ..regions import move
 from ..schedule import explain
 from ..simplify import simplify
 from ..steps.base import Nest, Refusal, refuse
-from ..steps.bindings import check_kernel
+from ..steps.bindings import check_kernel, fixed_point_arrays
 from ..steps.contract import check_tiling
 from .atomics import make_atomic, privatize_atomics
+from .fixed_point import FixedPointSums
 from .launches import Launch
 from .loops import expand_loops, rank_errors
 from .stages import Reducers, finish_later, return_results
@@ -74,8 +80,17 @@ class _Outliner:
     """The arrays that kernels use."""
 
     def outline(self, root: ForOp, device: str) -> None:
+        sums = [FixedPointSums(Builder.before(root), array) for array in _fixed_point(root)]
+        last = [each.finish(Builder.after(root), f"{root.label}.total") for each in sums]
+        self.resident.update(each.slots for each in sums)
         if tiling_of(root):
-            return self._tiles(root, device)
+            self._tiles(root, device, sums)
+        else:
+            self._stages(root, device, sums)
+        for nest in last:
+            self._stages(nest, device, ())
+
+    def _stages(self, root: ForOp, device: str, sums: Sequence[FixedPointSums]) -> None:
         reducers: Reducers = {
             loop.counter: Accumulators(reductions(loop)) for loop in bound_loops(root)
         }
@@ -83,30 +98,44 @@ class _Outliner:
         make_atomic(root)
         stage: ForOp | None = root
         while stage:
-            stage = self._stage(stage, device, reducers)
-        return None
+            stage = self._stage(stage, device, reducers, sums)
 
-    def _stage(self, root: ForOp, device: str, reducers: Reducers) -> ForOp | None:
+    def _stage(
+        self, root: ForOp, device: str, reducers: Reducers, sums: Sequence[FixedPointSums]
+    ) -> ForOp | None:
         """Returns the nest that finishes its reductions, if it leaves any."""
         launch = Launch.around(root, device)
         root, later = finish_later(launch, root, reducers)
         return_results(launch, root)
-        privatize_atomics(launch, root)
+        privatize_atomics(launch, root, [each.array for each in sums])
         for op, scope in barriers(statements(launch.body), launch.group).items():
             barrier(Builder.before(op), scope)
         give_storage(launch)
         _leave_to_leaders(launch, statements(launch.body))
         expand_loops(launch, reducers)
-        launch.close(self.resident)
+        self._close(launch, sums)
         return later
 
-    def _tiles(self, nest: ForOp, device: str) -> None:
+    def _tiles(self, nest: ForOp, device: str, sums: Sequence[FixedPointSums]) -> None:
         groups, threads = launch_shape(nest, Builder.before(nest))
         launch = Launch(nest, device, Group({"x": threads, "y": 1, "z": 1}))
         launch.grid["x"] = groups
         write_kernel(nest, launch.end, self.gpu)
         erase(nest)
+        self._close(launch, sums)
+
+    def _close(self, launch: Launch, sums: Sequence[FixedPointSums]) -> None:
+        for each in sums:
+            each.redirect(launch.op)
         launch.close(self.resident)
+
+
+def _fixed_point(root: ForOp) -> list[SSAValue]:
+    if not tiling_of(root):
+        return fixed_point_arrays(root)
+    addend = Contraction(root).addend
+    is_atomic = addend is not None and is_float(addend.type) and not is_fast(root)
+    return [stores(root)[0].array] if is_atomic else []
 
 
 def _checked_device(root: ForOp, nest: Nest) -> str:

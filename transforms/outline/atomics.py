@@ -95,7 +95,7 @@ def _privatize(launch: Launch, root: ForOp, array: SSAValue, updates: list[Atomi
     b.when(changes, lambda b: atomic(b, kind, array, at, total))
 
 
-def privatize_atomics(launch: Launch, root: ForOp) -> None:
+def privatize_atomics(launch: Launch, root: ForOp, but: Sequence[SSAValue]) -> None:
     if not root.mapping.groups or takes_one_block(root):
         return
     updates: dict[SSAValue, list[AtomicOp]] = {}
@@ -108,6 +108,12 @@ def privatize_atomics(launch: Launch, root: ForOp) -> None:
         size = prod(extent_interval(array, n).high for n in axes) * bytes_of(array.type)
         only_updated = sum(array in op.operands for op in inner_ops(root)) == len(ops)
         kinds = {op.kind.data for op in ops}
-        if size <= room and only_updated and len(kinds) == 1 and kinds <= {*_EMPTY_AT_ZERO}:
+        if (
+            size <= room
+            and array not in but
+            and only_updated
+            and len(kinds) == 1
+            and kinds <= {*_EMPTY_AT_ZERO}
+        ):
             room -= size
             _privatize(launch, root, array, ops)

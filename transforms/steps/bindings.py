@@ -14,7 +14,9 @@ from ...analysis.aliasing import may_alias
 from ...analysis.barriers import meetings
 from ...analysis.grids import Group, bound_around, bound_loops, thread_axis, unfit_op
 from ...analysis.ranges import distance_of, fits, is_speculatable, linear, trips
+from ...analysis.reductions import is_fast
 from ...analysis.structure import (
+    accesses,
     ancestors,
     controls,
     counted_by,
@@ -32,11 +34,11 @@ from ...dialects.kernel.definition import MOST_THREADS, MOST_THREADS_ALONG
 from ...dialects.linear import Linear
 from ...dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, LoadOp, Mapping, enclosing_loops
 from ...dialects.loop.tiling import tiling_of
-from ...dialects.types import element_of, is_memref
+from ...dialects.types import element_of, is_float, is_memref
 from ...target import WARP
 from ..regions import extreme, step_of, trip_count
 from .base import refuse, refuse_if, require_counted, require_reductions
-from .privatize import reduced_arrays
+from .privatize import reduced_arrays, update_of
 
 ATOMICS: dict[type[Operation], str] = {
     arith.AddiOp: "add",
@@ -60,6 +62,25 @@ def atomic_arrays(loop: ForOp) -> dict[SSAValue, type[Operation]]:
     }
     written = {store.array for store in stores(loop)}
     return {a: able[a] for a in able if dependences.carried(loop, ignoring=written - {a})}
+
+
+def fixed_point_arrays(root: ForOp) -> list[SSAValue]:
+    """Those of floats that a kernel must update atomically, and with the same bits at each call."""
+    loops = () if is_fast(root) else bound_loops(root)
+    return [*{array: 0 for loop in loops for array in atomic_arrays(loop) if is_float(array.type)}]
+
+
+def _check_fixed_point(root: ForOp) -> None:
+    """Their sums are complete only after a second kernel."""
+    for array in fixed_point_arrays(root):
+        touching = [access for access in accesses(root) if may_alias(access.array, array)]
+        updates = [update_of(s) for s in stores(root) if s.array is array]
+        sums = [update for update in updates if update and update[0] is arith.AddfOp]
+        if defined_in(array, root) or 2 * len(sums) < len(touching):
+            reason = (
+                f"threads add floats to `{dependences.name_of(array)}`, which the kernel also uses"
+            )
+            refuse(f'{reason}: without math="fast", distribute the nest first', *touching[:1])
 
 
 def check_independent(loop: ForOp) -> None:
@@ -209,6 +230,7 @@ def check_kernel(root: ForOp) -> None:
     _check_threads(root, group)
     _check_meetings(root, group)
     _check_errors(root)
+    _check_fixed_point(root)
 
 
 def check_binding(loop: ForOp, mapping: Mapping) -> None:
