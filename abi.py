@@ -142,6 +142,11 @@ class Constant:
 
 
 @dataclass(frozen=True)
+class Callee(Constant):
+    """A function that is an argument, by name. Its code and its closure are among the `Read`s."""
+
+
+@dataclass(frozen=True)
 class Either:
     options: tuple[Kind, ...]
 
@@ -159,6 +164,26 @@ def is_number(dtype: DType) -> bool:
 
 def is_record(dtype: DType) -> bool:
     return bool(dtype.names and dtype.itemsize)
+
+
+_OPERATORS = [
+    f"__{side}{name}__"
+    for sides, names in (
+        ([""], "getattribute getitem setitem iter reversed len bool contains eq ne lt le gt ge"),
+        ([""], "neg pos abs invert index int float complex round trunc floor ceil"),
+        ([""], "array array_ufunc array_function"),
+        (["", "r", "i"], "add sub mul truediv floordiv mod divmod pow matmul"),
+        (["", "r", "i"], "and or xor lshift rshift"),
+    )
+    for name in names.split()
+    for side in sides
+]
+
+
+def own_operators(cls: type, base: type) -> list[str]:
+    """The special methods for arithmetic and items that a subclass adds or replaces."""
+    added = [vars(each) for each in cls.__mro__ if each not in base.__mro__]
+    return [name for name in _OPERATORS if any(name in names for names in added)] if added else []
 
 
 def native(dtype: DType) -> DType:
@@ -234,6 +259,46 @@ class Facts:
     noalias: bool = False
     written: bool = False
     returned: bool = False
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Stands for what an earlier `Read` gives at this call."""
+
+    position: int
+
+
+@dataclass(frozen=True, eq=False)
+class Read:
+    """Something that translation read of the running program, and that each call reads again.
+
+    way        operands                               answer
+    argument   its position, then one in each tuple   that argument or item
+    entry      a dict and a string                    the item, or `ABSENT`
+    cell       a function and a position              what that cell of its closure holds
+    code       a function                             its code
+    namespace  a `SimpleNamespace`                    its dict
+    call       a function and its arguments           the result
+    again      anything                               that
+
+    test       the answer passes if it is
+    identity   `expected`, which may be an `Answer`
+    value      of the same class as `expected`, and equal to it, to the bit if it is a number
+    items      a tuple or a list as `expected` is, with the very same items
+    class      of the class `expected`
+    function   a function whose code and globals are the pair `expected`
+    """
+
+    way: Literal["argument", "entry", "cell", "code", "namespace", "call", "again"]
+    operands: tuple[Any, ...]
+    test: Literal["identity", "value", "items", "class", "function"]
+    expected: Any
+
+
+ABSENT = object()
+
+EVENTS = ("divide", "over", "under", "invalid")
+"""What `np.errstate` has a setting for."""
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ from xdsl.ir import Operation
 
 from ..abi import (
     Array,
+    Callee,
     Constant,
     Either,
     Facts,
@@ -110,6 +111,8 @@ def format_kind(kind: Kind) -> str:
             return " | ".join(
                 f"({format_kind(o)})" if isinstance(o, Either) else format_kind(o) for o in options
             )
+        case Callee(name):
+            return f"named({name!r})"
         case Constant(value):
             return _format_constant(value)
 

@@ -39,7 +39,7 @@ def is_usable() -> bool:
 def plain(value: Any) -> object:
     """Kinds, facts or a target as nested tuples, which `Fingerprints` can describe."""
     if isinstance(value, Constant):
-        return "Constant", value.value
+        return type(value).__name__, value.value
     if is_dataclass(value):
         return type(value).__name__, *map(plain, vars(value).values())
     items: Any = value

@@ -68,7 +68,7 @@ def code_of(source: Source, calls: CallClass, asked: Any) -> tuple[Code, Schedul
         text, offload = emit(module, target), _offload_for(module, source.placement)
     signature = _as_placed(source, module, offload)
     with blaming_treadle(name):
-        contract = Contract(signature, calls.facts, calls.large, len(source.captures))
+        contract = Contract(signature, calls.facts, calls.large, source.reader.plan)
         sites, brief = error_sites(module), brief and not offload
         binary = assemble(
             text, name, symbol(name), target, contract, sites, brief=brief, offload=offload

@@ -9,18 +9,25 @@ f(a, b)     -> native link -> native link -> ...      almost every call ends her
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
 from inspect import Parameter, Signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import FunctionType
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from ..abi import Array
-from ..runtime.arguments import Leaf, exact_kind_of, kind_of
+from ..errors import CompileError
+from ..runtime.arguments import Leaf, exact_kind_of, kind_of, leaves_of
 from ..runtime.devices.foreign import is_foreign
 from ..runtime.guards import LARGE, is_large
+from ..runtime.layout import ERRSTATE
 from ..runtime.link import Link
 from ..stack import compiling
+from .kinds import by_name
 
 if TYPE_CHECKING:
     from .explain import Explanation
@@ -29,10 +36,21 @@ if TYPE_CHECKING:
     from .variants import Variant
 
 
+Served: TypeAlias = "tuple[Variant, tuple[Any, ...]]"
+"""The variant for a call, and that call's hidden arguments."""
+
+
 class Dispatcher(Link):
-    def __init__(self, name: str, parameters: Signature, device: str | None = None) -> None:
-        self._bound, self._device = Link(self._miss), device
-        super().__init__(binder_of(name, parameters, then=self._bound))
+    def __init__(
+        self,
+        name: str,
+        parameters: Signature,
+        device: str | None = None,
+        function: FunctionType | None = None,
+    ) -> None:
+        """If it stands for a Python function, its defaults are those that that has at each call."""
+        self._bound, self._device, self._function = Link(self._miss), device, function
+        super().__init__(binder_of(name, parameters, function, then=self._bound))
         self.__name__ = self.__qualname__ = name
         self.__signature__ = parameters
         self._names = tuple(parameters.parameters)
@@ -42,8 +60,8 @@ class Dispatcher(Link):
         self._chains = (self, self._bound) if positional else (self._bound,)
         self._linked: set[object] = set()
 
-    def _variant(self, arguments: Sequence[Any]) -> Variant:
-        """The one for these arguments, of which there is one for each parameter."""
+    def _variant(self, arguments: Sequence[Any]) -> Served:
+        """There is one argument for each parameter."""
         raise NotImplementedError
 
     def _is_picky(self, variant: Variant) -> bool:
@@ -55,7 +73,7 @@ class Dispatcher(Link):
 
     @cached_property
     def _bind(self) -> Callable[..., tuple[Any, ...]]:
-        return binder_of(self.__qualname__, self.__signature__)
+        return binder_of(self.__qualname__, self.__signature__, self._function)
 
     def runner(self) -> Runner:
         """Calls that share memory, which the runner owns."""
@@ -76,21 +94,35 @@ class Dispatcher(Link):
         return with_ndarrays(use, self._device, self._names, arguments)
 
     def _serve(self, *arguments: Any) -> Any:
-        return self._link(arguments)(*arguments)
+        ERRSTATE.set(ERRSTATE.get())  # stubs read it at each call, and only a set one is cached
+        return self._link(arguments, np.geterr())()
 
     @compiling
-    def _link(self, arguments: Sequence[Any]) -> Link:
-        """A way straight to the variant for these arguments, which later calls will also find."""
-        variant = self._variant(arguments)
+    def _link(self, arguments: Sequence[Any], errstate: Mapping[str, Any]) -> Callable[[], Any]:
+        """Makes the call straight to its variant, which later calls will also find."""
+        with np.errstate(all="ignore"):
+            variant, hidden = self._variant(arguments)
         executable, picky = variant.executable, self._is_picky(variant)
-        everything = (*arguments, *variant.source.captures)
+        everything, reader = (*arguments, *hidden), variant.source.reader
+        _require_quiet(self.__name__, reader.events, errstate)
         executable.attach(direct := Link(executable.refuse), everything, picky=picky)
-        link = variant, executable.classes(everything)
+        link = executable, executable.classes(everything)
         if link not in self._linked and self._is_final(variant):
-            self._linked.add(link)
+            first = variant.source.is_revision and reader not in self._linked
+            self._linked |= {link, reader}
             for chain in self._chains:
-                executable.attach(chain, everything, picky=picky)
-        return direct
+                executable.attach(chain, everything, picky=picky, reader=reader, first=first)
+        return partial(direct, *everything)
+
+
+def _require_quiet(name: str, events: Sequence[str], errstate: Mapping[str, Any]) -> None:
+    if loud := [event for event in events if errstate[event] in ("raise", "call", "log")]:
+        settings = ", ".join(f'{event}="{errstate[event]}"' for event in loud)
+        raise CompileError(
+            f"cannot call `{name}` under `np.errstate({settings})`: compiled code does not detect "
+            "NumPy's floating-point errors\n"
+            '  call it under `np.errstate(all="ignore")`, and test its result with `np.isfinite`'
+        )
 
 
 class Compiler(Dispatcher):
@@ -109,9 +141,11 @@ class Compiler(Dispatcher):
 
     @compiling
     def _compiled(self, *arguments: Any) -> Kernel:
-        variant = self._variant(arguments)
-        sizes = [_size_of(leaf) for leaf in variant.source.leaves(arguments)]
-        return Kernel(self.__name__, self.__signature__, variant, sizes, self._converted)
+        with np.errstate(all="ignore"):
+            variant, hidden = self._variant(arguments)
+        sizes = [_size_of(leaf) for leaf in variant.source.leaves((*arguments, *hidden))]
+        parts = self.__signature__, variant.holding(hidden), sizes
+        return Kernel(self.__name__, *parts, self._converted, self)
 
 
 def _size_of(leaf: Leaf) -> Size:
@@ -121,7 +155,10 @@ def _size_of(leaf: Leaf) -> Size:
 
 
 class Kernel(Dispatcher):
-    """One variant of a function. It takes the calls for which its code is right."""
+    """One variant of a function. It takes the calls for which its code is right.
+
+    If what the function reads has changed, its `parent` finds the code for that call.
+    """
 
     def __init__(
         self,
@@ -130,9 +167,10 @@ class Kernel(Dispatcher):
         variant: Variant,
         sizes: Sequence[Size],
         convert: Callable[[Sequence[Any]], Sequence[Any]] = tuple,
+        parent: Compiler | None = None,
     ) -> None:
-        super().__init__(name, parameters)
-        self.variant, self.sizes, self._convert = variant, sizes, convert
+        super().__init__(name, parameters, function=parent and parent._function)
+        self.variant, self.sizes, self._convert, self._parent = variant, sizes, convert, parent
 
     def __repr__(self) -> str:
         from ..dialects.signature import format_signature
@@ -183,42 +221,61 @@ class Kernel(Dispatcher):
     def _is_final(self, variant: Variant) -> bool:
         return True
 
-    def _variant(self, arguments: Sequence[Any]) -> Variant:
+    def _variant(self, arguments: Sequence[Any]) -> Served:
         from .variants import require
 
         source = self.variant.source
         for (name, wanted), value in zip(source.signature.parameters, arguments):
             kind = kind_of(name, value)
-            if wanted not in {kind, exact_kind_of(name, value)}:  # `==` equates a dtype and None
+            kinds = kind, exact_kind_of(name, value)
+            if wanted not in {*kinds, *map(by_name, kinds)}:  # `==` equates a dtype and None
                 from ..dialects.signature import format_kind
 
                 raise TypeError(
                     f"for this code of `{self.__name__}`, argument `{name}` must be "
                     f"{format_kind(wanted)}, not {format_kind(kind)}"
                 )
-        leaves, calls = source.leaves(arguments), self.variant.calls
-        require(self.__name__, leaves, calls.facts)
-        if calls.large not in (None, is_large(leaves)):
+        calls, parameters = self.variant.calls, source.signature.parameters[: len(arguments)]
+        leaves = list(leaves_of(parameters, arguments))
+        require(self.__name__, leaves, calls.facts[: len(leaves)])
+        if calls.large not in (None, is_large(source.leaves((*arguments, *source.captures)))):
             size = f"{'at least' if calls.large else 'under'} {LARGE} elements"
             raise ValueError(f"for this code of `{self.__name__}`, the arrays must have {size}")
-        return self.variant
+        if self._parent is None or not source.reader.reads:
+            return self.variant, ()
+        hidden, suited = source.hidden_arguments(arguments), replace(calls, picky=False).holds
+        if hidden is not None and suited(source.leaves((*arguments, *hidden))):
+            return self.variant, hidden
+        return self._parent._variant(arguments)
 
 
 def binder_of(
-    name: str, signature: Signature, then: Callable[..., Any] | None = None
+    name: str,
+    signature: Signature,
+    function: FunctionType | None = None,
+    then: Callable[..., Any] | None = None,
 ) -> Callable[..., Any]:
     """A function with these parameters that returns their values, or else passes them to `then`.
 
-    So Python does the binding.
+    So Python does the binding. Defaults are taken from `function` at each call, if it is given.
     """
     parameters = list(signature.parameters.values())
     bare = Signature([p.replace(annotation=p.empty, default=p.empty) for p in parameters])
-    values = "".join(f"{p.name}, " for p in parameters)
-    callee = "" if then is None else "_" * len(values) + "then"  # longer than any parameter's name
-    text = f"lambda {str(bare)[1:-1]}: {callee}({values})"
-    binder = eval(compile(text, f"<arguments of {name}>", "eval"), {callee: then})
-    defaults = [p for p in parameters if p.default is not p.empty]
-    binder.__defaults__ = tuple(p.default for p in defaults if p.kind != p.KEYWORD_ONLY)
-    binder.__kwdefaults__ = {p.name: p.default for p in defaults if p.kind == p.KEYWORD_ONLY}
+    own = "_" * len(str(bare))  # longer than any parameter's name
+    by_position = [p for p in parameters if p.default is not p.empty and p.kind != p.KEYWORD_ONLY]
+    by_keyword = [p for p in parameters if p.default is not p.empty and p.kind == p.KEYWORD_ONLY]
+    places = {p.name: f"__defaults__[{n - len(by_position)}]" for n, p in enumerate(by_position)}
+    places |= {p.name: f"__kwdefaults__[{p.name!r}]" for p in by_keyword}
+
+    def value(name: str) -> str:
+        is_live = function is not None and name in places
+        return f"{own}f.{places[name]} if {name} is {own}unset else {name}" if is_live else name
+
+    values = "".join(f"{value(p.name)}, " for p in parameters)
+    text = f"lambda {str(bare)[1:-1]}: {'' if then is None else f'{own}then'}({values})"
+    scope = {f"{own}then": then, f"{own}f": function, f"{own}unset": (unset := object())}
+    binder = eval(compile(text, f"<arguments of {name}>", "eval"), scope)
+    binder.__defaults__ = tuple(unset if function else p.default for p in by_position)
+    binder.__kwdefaults__ = {p.name: unset if function else p.default for p in by_keyword}
     binder.__qualname__ = name
     return binder

@@ -17,10 +17,10 @@ from ..runtime.arguments import kind_of
 from .compiling import devices_in
 from .contracts import AnyFunction, is_settled, needs_of, signature_of
 from .defaults import defaults_of
-from .dispatch import Compiler
+from .dispatch import Compiler, Served
 from .options import Options
 from .placements import placement_of
-from .variants import Source, Variant, Variants
+from .variants import Source, Variants
 
 _LADDER = {"b": 0, "i": 1, "u": 1, "c": 3}
 """A number converts to a type on its own rung or a higher one. Floats are on rung 2."""
@@ -57,7 +57,7 @@ class LoadedFunction(Compiler):
     def _converted(self, arguments: Sequence[Any]) -> Sequence[Any]:
         return _convert_each(self._declared.parameters, arguments, self._signless)
 
-    def _variant(self, arguments: Sequence[Any]) -> Variant:
+    def _variant(self, arguments: Sequence[Any]) -> Served:
         arguments = self._converted(arguments)
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))
         signature = Signature(parameters, self._declared.result)
@@ -76,7 +76,7 @@ class LoadedFunction(Compiler):
                 placement=placement_of(devices_in(module), signature, options),
             )
             self._by_kinds[signature] = Variants(source)
-        return self._by_kinds[signature].serving(arguments)
+        return self._by_kinds[signature].serving(arguments), ()
 
 
 def _with_kernels(function: FuncOp, module: ModuleOp) -> ModuleOp:

@@ -5,22 +5,25 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, update_wrapper
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, overload
 
 from ..abi import Parameters
-from ..errors import Span, ValuesNeeded
+from ..errors import CompileError, Span, ValuesNeeded, quote
+from ..frontend.history import History
 from ..limits import SIGNATURES
 from ..runtime.arguments import exact_kind_of, kind_of
 from . import versions as versions  # it notes when Treadle was imported
-from .dispatch import Compiler
+from .dispatch import Compiler, Served
 from .imports import importing_lightly
+from .kinds import by_name
 from .options import Options
 
 if TYPE_CHECKING:
     from ..transforms.schedule import Schedule
-    from .variants import Variant, Variants
+    from .variants import Variants
 
 
 class Function(Compiler):
@@ -30,12 +33,15 @@ class Function(Compiler):
 
     def __init__(self, function: FunctionType, options: Options) -> None:
         parameters = inspect.signature(function, follow_wrapped=False)
-        super().__init__(function.__qualname__, parameters, options.device)
+        super().__init__(function.__qualname__, parameters, options.device, function)
         update_wrapper(self, function, updated=())
         self.options = options
         self.identity = os.urandom(16)
         """Shared only with its twins in forked processes."""
-        self._by_kinds: dict[Parameters, Variants] = {}
+        self._by_kinds: dict[Parameters, list[Variants]] = {}
+        """A translation for each state of what it reads."""
+        self._history = History()
+        self._parameters = _parameters_of(function.__code__)
         self._exact = set[str]()
         """The parameters whose values are compiled in, such as one that names an axis."""
 
@@ -53,40 +59,49 @@ class Function(Compiler):
     def __deepcopy__(self, _: object) -> Function:
         return self
 
-    def _variant(self, arguments: Sequence[Any]) -> Variant:
+    def _variant(self, arguments: Sequence[Any]) -> Served:
         parameters = tuple(
-            (name, (exact_kind_of if name in self._exact else kind_of)(name, value))
+            (name, by_name((exact_kind_of if name in self._exact else kind_of)(name, value)))
             for name, value in zip(self._names, arguments)
         )
-        variants = self._by_kinds.get(parameters)
-        if variants is None and len(self._by_kinds) >= SIGNATURES.most:
-            code = self.__wrapped__.__code__
-            raise SIGNATURES.error_at(Span(code.co_filename, code.co_firstlineno, 0, 1))
-        if variants is None or _has_stale_captures(variants):
-            try:
-                variants = self._by_kinds[parameters] = self._variants(parameters)
-            except ValuesNeeded as need:
-                if need.names <= self._exact:
-                    raise
-                self._exact |= need.names
-                return self._variant(arguments)
-        return variants.serving(arguments)
+        for variants in reversed(self._by_kinds.get(parameters, ())):
+            if (hidden := variants.source.hidden_arguments(arguments)) is not None:
+                return variants.serving((*arguments, *hidden)), hidden
+        self._require_room()
+        try:
+            return self._translated(parameters, arguments)
+        except ValuesNeeded as need:
+            if need.names <= self._exact:
+                raise
+            self._exact |= need.names
+            return self._variant(arguments)
 
-    def _variants(self, parameters: Parameters) -> Variants:
+    def _require_room(self) -> None:
+        code = self.__wrapped__.__code__
+        place = Span(code.co_filename, code.co_firstlineno, 0, 1)
+        if sum(map(len, self._by_kinds.values())) >= SIGNATURES.most:
+            raise SIGNATURES.error_at(place)
+        if _parameters_of(code) != self._parameters:
+            raise CompileError(
+                f"the parameters of `{self.__name__}` have changed since it was given to "
+                f"`treadle.jit`\n{quote(place)}\n  give it to `treadle.jit` again"
+            )
+
+    def _translated(self, parameters: Parameters, arguments: Sequence[Any]) -> Served:
         with importing_lightly():
             from .translations import source_of
             from .variants import Variants
 
-        declared = self.__signature__.parameters.values()
-        defaults = {p.name: p.default for p in declared if p.default is not p.empty}
-        return Variants(source_of(self.__wrapped__, parameters, defaults, self.options))
+        function, history = self.__wrapped__, self._history
+        source, hidden = source_of(function, parameters, arguments, self.options, history)
+        variants = Variants(replace(source, is_revision=parameters in self._by_kinds))
+        self._by_kinds.setdefault(parameters, []).append(variants)
+        return variants.serving((*arguments, *hidden)), hidden
 
 
-def _has_stale_captures(variants: Variants) -> bool:
-    """Whether a global array has changed its dtype, rank or flags in place."""
-    source = variants.source
-    captured = zip(reversed(source.signature.parameters), reversed(source.captures))
-    return any(kind_of(name, array) != kind for (name, kind), array in captured)
+def _parameters_of(code: CodeType) -> object:
+    count = code.co_argcount + code.co_kwonlyargcount
+    return code.co_argcount, code.co_varnames[:count]
 
 
 @overload

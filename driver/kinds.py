@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from types import FunctionType
+from typing import Any
 
 import numpy as np
 
-from ..abi import Array, Constant, Either, Kind, Scalar, Signature, Tuple, part_count
+from ..abi import Array, Callee, Constant, Either, Kind, Scalar, Signature, Tuple, part_count
+from ..runtime.link import Link
 
 
 def leaves_in(kind: Kind) -> Iterator[Scalar | Array]:
@@ -18,6 +21,23 @@ def leaves_in(kind: Kind) -> Iterator[Scalar | Array]:
     elif not isinstance(kind, Constant):
         for item in kind.items:
             yield from leaves_in(item)
+
+
+def by_name(kind: Kind) -> Kind:
+    """With a `Callee` for each function, so that it holds no closure and serves them all."""
+    if isinstance(kind, Tuple):
+        return replace(kind, items=tuple(map(by_name, kind.items)))
+    if isinstance(kind, Constant) and isinstance(function := kind.value, FunctionType | Link):
+        return Callee(f"{function.__module__}.{getattr(function, '__qualname__', '')}")
+    return kind
+
+
+def callees_in(kind: Kind, value: Any) -> Iterator[object]:
+    if isinstance(kind, Tuple):
+        for item in zip(kind.items, value):
+            yield from callees_in(*item)
+    elif isinstance(kind, Callee):
+        yield value
 
 
 def parameter_leaves(signature: Signature) -> list[Scalar | Array]:

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import FuncOp
 
 from ..abi import Parameters, Signature
-from ..dialects.signature import SIGNATURE, TF32, format_signature
+from ..dialects.signature import MATH, SIGNATURE, TF32, format_signature
 from ..frontend.reads import Reads
 from ..frontend.translate import translate
 from ..runtime.arguments import kind_of
@@ -34,18 +34,21 @@ def translation_of(
         verify(module, translate.__name__)
         op = cast(FuncOp, module.body.block.first_op)
         require_within_limits(op)
-        captured = {f"__global{n}": array for n, array in enumerate(program.captures)}
-        parameters += tuple((name, kind_of(name, array)) for name, array in captured.items())
+        hidden = {f"__global{n}": reads.value_of(c) for n, c in enumerate(program.captures)}
+        parameters += tuple((name, kind_of(name, value)) for name, value in hidden.items())
         signature = Signature(parameters, program.signature.result)
         op.attributes[SIGNATURE] = StringAttr(format_signature(signature))
         if math == "tf32":
             op.attributes[TF32] = UnitAttr()
+        if math != "strict":
+            op.attributes[MATH] = StringAttr(math)
         return module, Translation(
             name=op.sym_name.data,
             signature=signature,
             needs=needs_of(op, signature, settled=False),
             exceptions=program.exceptions,
             captures=program.captures,
+            events=program.events,
             devices=devices_in(module),
             frozen=freeze(module) if kept else b"",
         )

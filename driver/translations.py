@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import inspect
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from types import FunctionType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from ..abi import Facts, Parameters, Signature
-from ..errors import ValuesNeeded
+from ..abi import Answer, Facts, Parameters, Signature
+from ..errors import CompileError, ValuesNeeded
 from ..frontend.fingerprints import is_data
-from ..frontend.reads import Read, Reads
+from ..frontend.history import History, Path
+from ..frontend.reads import Question, Reads
 from ..runtime.raising import Exceptions
+from ..runtime.reads import Reader
 from . import cache
 from .imports import importing_quickly
+from .kinds import callees_in
 from .options import Options
 from .placements import placement_of
 from .variants import Source
@@ -32,20 +37,34 @@ class Translation(NamedTuple):
     needs: tuple[Facts, ...]
     exceptions: Exceptions
     captures: tuple[Any, ...]
+    """An `Answer` or a table for each hidden argument."""
+    events: tuple[str, ...]
     devices: list[str]
     """Those that the function names."""
     frozen: bytes
 
 
+_Outcome: TypeAlias = "tuple[ModuleOp | None, Translation, Reads]"
+
+
 def source_of(
-    function: FunctionType, parameters: Parameters, defaults: Mapping[str, Any], options: Options
-) -> Source:
+    function: FunctionType,
+    parameters: Parameters,
+    arguments: Sequence[Any],
+    options: Options,
+    history: History,
+) -> tuple[Source, tuple[Any, ...]]:
+    """Also returns the hidden arguments of this call."""
+    roots: tuple[object, ...] = ()
     if options.cache and cache.is_usable():
-        module, made = _recalled(function, parameters, options.math)
-    else:
-        module, made = _translated(function, parameters, options.math, Reads(), kept=False)
-    names = [name for name, _ in made.signature.parameters[len(parameters) :]]
-    return Source(
+        callees = [f for (_, k), a in zip(parameters, arguments) for f in callees_in(k, a)]
+        roots = function, cache.plain(parameters), _numbers_around(function), callees
+    start = partial(Reads, *roots, arguments=arguments, history=history)
+    translate = partial(_recalled if roots else _translated, function, parameters, options.math)
+    module, made, reads = _hiding_all_it_can(translate, start, history)
+    history.add(reads.seen)
+    declared = inspect.signature(function, follow_wrapped=False).parameters.values()
+    source = Source(
         built=module,
         name=made.name,
         signature=made.signature,
@@ -53,13 +72,52 @@ def source_of(
         target=options.target(),
         schedule=options.schedule,
         exceptions=made.exceptions,
-        captures=made.captures,
+        reader=Reader(reads.made, made.captures, made.events),
         budget=options.budget,
         origin=_origin(function, options.math) if options.budget else "",
         placement=placement_of(made.devices, made.signature, options),
-        defaults={**defaults, **dict(zip(names, made.captures))},
+        defaults={p.name: p.default for p in declared if p.default is not p.empty},
         frozen=made.frozen,
     )
+    return source, tuple(map(reads.value_of, made.captures))
+
+
+def _hiding_all_it_can(
+    translate: Callable[[Callable[[], Reads]], _Outcome],
+    start: Callable[[], Reads],
+    history: History,
+) -> _Outcome:
+    """Numbers that keep changing are compiled in after all, if it is refused without."""
+    attempts: list[Reads] = []
+
+    def attempt() -> _Outcome:
+        return translate(lambda: attempts.append(start()) or attempts[-1])
+
+    def release(paths: Sequence[Path]) -> None:
+        history.fixed.difference_update(paths)
+        try:
+            attempt()
+        except CompileError:
+            history.fixed.update(paths)
+            if half := len(paths) // 2:
+                release(paths[:half])
+                release(paths[half:])
+
+    suspects: list[Path] = []
+    while True:
+        try:
+            outcome = attempt()
+            break
+        except CompileError as error:
+            if isinstance(error, ValuesNeeded) or not attempts[-1].hidden:
+                history.fixed.difference_update(suspects)
+                raise
+            suspects += attempts[-1].hidden
+            history.fixed.update(suspects)
+    if len(suspects) < 2:
+        return outcome
+    release(suspects)
+    return attempt()
 
 
 def _origin(function: FunctionType, math: str) -> str:
@@ -70,40 +128,40 @@ def _origin(function: FunctionType, math: str) -> str:
 
 
 def _translated(
-    function: FunctionType, parameters: Parameters, math: str, reads: Reads, *, kept: bool
-) -> tuple[ModuleOp, Translation]:
+    function: FunctionType, parameters: Parameters, math: str, start: Callable[[], Reads]
+) -> _Outcome:
     with importing_quickly():
         from .python import translation_of
 
-    return translation_of(function, parameters, math, reads, kept=kept)
+    reads = start()
+    return *translation_of(function, parameters, math, reads, kept=bool(reads.roots)), reads
 
 
 def _recalled(
-    function: FunctionType, parameters: Parameters, math: str
-) -> tuple[ModuleOp | None, Translation]:
-    roots = function, cache.plain(parameters), _numbers_around(function)
-    reads = Reads(*roots)
+    function: FunctionType, parameters: Parameters, math: str, start: Callable[[], Reads]
+) -> _Outcome:
+    reads = start()
     slot = cache.Slot.of("translations", reads.roots, math)
-    earlier: list[tuple[list[Read], bytes]] = (reads.is_complete and slot.load()) or []
+    earlier: list[tuple[list[Question], bytes]] = (reads.is_complete and slot.load()) or []
     for noted, packed in earlier:
         if reads.repeats(noted):
             if isinstance(outcome := cache.unpack(packed, reads.prints), ValuesNeeded):
                 raise outcome
-            return None, outcome
-        reads = Reads(*roots)
+            return None, outcome, reads
+        reads = start()
 
     def keep(outcome: Translation | ValuesNeeded) -> None:
         if reads.is_complete and (packed := _packed(outcome, reads)):
             slot.save([(reads.noted, packed), *earlier][:_ALTERNATIVES])
 
     try:
-        module, made = _translated(function, parameters, math, reads, kept=True)
+        module, made, _ = _translated(function, parameters, math, lambda: reads)
     except ValuesNeeded as need:
         keep(need)
         raise
     if made.frozen:
         keep(made)
-    return module, made
+    return module, made, reads
 
 
 def _numbers_around(function: FunctionType) -> list[object]:
@@ -118,9 +176,8 @@ def _numbers_around(function: FunctionType) -> list[object]:
 def _packed(made: Translation | ValuesNeeded, reads: Reads) -> bytes | None:
     """None if it holds what another process could not find or make again."""
     for array in made.captures if isinstance(made, Translation) else ():
-        is_table = array.base is None and not array.flags.writeable  # of the front end's own
-        if id(array) not in reads.prints.numbers and not is_table:
-            return None
+        if not isinstance(array, Answer) and (array.base is not None or array.flags.writeable):
+            return None  # it is no table of the front end's own
     try:
         cache.unpack(packed := cache.pack(made, reads.prints), reads.prints)
     except Exception:  # pickle passes on whatever an object raises

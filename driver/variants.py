@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,11 +12,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..abi import Facts, Signature
 from ..errors import CompileError, DeviceError, InternalError, ScheduleError
 from ..frontend.fingerprints import Opaque
-from ..runtime.arguments import Leaf, leaves_of
+from ..runtime.arguments import Leaf, kind_of, leaves_of
 from ..runtime.binary import Binary, Executable
 from ..runtime.guards import unmet_needs
 from ..runtime.machine import kernel_assembly
 from ..runtime.raising import Exceptions
+from ..runtime.reads import Reader
 from ..target import Placement, Target
 from .cache import Slot
 from .classes import CallClass, new_class
@@ -62,7 +64,12 @@ class Source:
     target: Target
     schedule: Any
     exceptions: Exceptions
+    reader: Reader = field(default_factory=Reader)
+    """Its captures are the last parameters, which a call does not pass."""
+    is_revision: bool = False
+    """It is for a later state of what the function reads."""
     captures: tuple[Any, ...] = ()
+    """Values for the hidden parameters, in the source of `Variant.holding` alone."""
     budget: float = 0
     """Seconds in which to tune each variant."""
     origin: str = ""
@@ -92,7 +99,17 @@ class Source:
         return self.stage != "array"
 
     def leaves(self, arguments: Sequence[Any]) -> list[Leaf]:
-        return list(leaves_of(self.signature.parameters, [*arguments, *self.captures]))
+        """`arguments` end with the hidden ones."""
+        return list(leaves_of(self.signature.parameters, arguments))
+
+    def hidden_arguments(self, arguments: Sequence[Any]) -> tuple[Any, ...] | None:
+        """None if something that was read has changed, so that this IR is not the call's."""
+        if (hidden := self.reader(arguments)) is not None:
+            with suppress(TypeError, ValueError, OverflowError):
+                pairs = zip(self.signature.parameters[len(arguments) :], hidden)
+                if all(kind_of(name, value) == kind for (name, kind), value in pairs):
+                    return hidden
+        return None
 
     def specialized(self, calls: CallClass) -> ModuleOp:
         return _compiler().specialized(self, calls)
@@ -101,7 +118,7 @@ class Source:
         """Where the disk cache keeps something that follows from this and the arguments."""
         if self.frozen:
             host = replace(Target.named("host"), threads=1)  # what the entry stub is made for
-            given = self.frozen, self.signature, len(self.captures), self.target, self.placement
+            given = self.frozen, self.signature, self.reader.plan, self.target, self.placement
             with suppress(Opaque):
                 asked = None if schedule is None else str(schedule)
                 return Slot.of(purpose, *given, host, calls, asked)
@@ -144,6 +161,16 @@ class Variant:
         """The one that was applied."""
         return _compiler().Schedule.parse(self._code.schedule)
 
+    def holding(self, hidden: tuple[Any, ...]) -> Variant:
+        """The same code, with values for the hidden arguments, as `ir` and `export` need."""
+        if not hidden:
+            return self
+        source, twin = self.source, copy(self)
+        names = [name for name, _ in source.signature.parameters[-len(hidden) :]]
+        defaults = {**source.defaults, **dict(zip(names, hidden))}
+        twin.source = replace(source, captures=hidden, defaults=defaults)
+        return twin
+
     def win(self) -> None:
         """The tuner has found none better."""
         self.tuned, self.provisional = self.schedule, False
@@ -183,7 +210,10 @@ class Variants:
     _tunings: dict[CallClass, Tuning] = field(default_factory=dict[CallClass, "Tuning"])
 
     def serving(self, arguments: Sequence[Any]) -> Variant:
-        """The first that suits the call, as in the native chain, or else a new one."""
+        """The first that suits the call, as in the native chain, or else a new one.
+
+        `arguments` end with the hidden ones.
+        """
         source, leaves = self.source, self.source.leaves(arguments)
         require(source.name, leaves, source.needs)
         suited = (n for n, variant in enumerate(self.made) if variant.calls.holds(leaves))

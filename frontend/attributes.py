@@ -102,6 +102,9 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
 
 def _of_object(cx: Context, owner: Value, known: Any, name: str) -> Value:
     try:
-        return cx.lift(cx.reads.attribute(known, name))
+        found = cx.reads.apply(getattr, known, name)
     except AttributeError as error:
         cx.throw(AttributeError(f"{error}{cx.blame(owner)}"))
+    except Exception as error:  # of a property
+        cx.throw(error)
+    return cx.take(found)

@@ -11,15 +11,16 @@ from .joins import Choice, Group, Kind, kind_of, leaf_types, rebuild, variable
 from .values import RECORD_TYPES, Constant, Layout, Value
 
 
-def parameter(cx: Context, kind: abi.Kind) -> Value:
+def parameter(cx: Context, kind: abi.Kind, position: int) -> Value:
     """Adds the leaves of a parameter to the function."""
-    inner, entry = _from_abi(kind), cx.entry
+    inner, entry = _from_abi(cx, kind, (position,)), cx.entry
     types = leaf_types(inner)
     limits.PARAMETERS.require(len(entry.args) + len(types))
     return rebuild(inner, (entry.insert_arg(type, len(entry.args)) for type in types))
 
 
-def _from_abi(kind: abi.Kind) -> Kind:
+def _from_abi(cx: Context, kind: abi.Kind, path: tuple[int, ...]) -> Kind:
+    cx.uses_numpy |= isinstance(kind, abi.Array) or (isinstance(kind, abi.Scalar) and not kind.weak)
     match kind:
         case abi.Scalar():
             return kind
@@ -28,11 +29,13 @@ def _from_abi(kind: abi.Kind) -> Kind:
         case abi.Array(dtype, rank, writeable, fortran):
             return Layout.of(dtype, rank, fortran, writeable)
         case abi.Tuple(items, type):
-            return Group(tuple(map(_from_abi, items)), type)
+            return Group(tuple(_from_abi(cx, k, (*path, n)) for n, k in enumerate(items)), type)
+        case abi.Callee():
+            return Constant(cx.reads.argument(*path).value)
         case abi.Constant(value):
             return Constant(value)
         case abi.Either(options):
-            return Choice(tuple(map(_from_abi, options)))
+            return Choice(tuple(_from_abi(cx, option, path) for option in options))
 
 
 def result_kind(cx: Context, kind: Kind) -> Kind:
@@ -74,6 +77,8 @@ def require_returnable(cx: Context, value: Value) -> None:
                 cx.refuse(f"cannot return a `{type.__name__}`", "return a tuple or an array")
             case Constant(Function()):
                 cx.refuse("cannot return a function", "make it outside the compiled function")
+            case Constant(known):
+                cx.reads.retain(known)
             case Group(parts) | Choice(parts):
                 for part in parts:
                     require(part)

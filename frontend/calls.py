@@ -18,15 +18,26 @@ import numpy as np
 from . import casts, source
 from .casts import quietly
 from .context import Context
-from .creation import CREATORS
+from .creation import CREATORS, copy_any
+from .fingerprints import home_of
 from .frame import Frame, Function
 from .gemm import gemm
 from .library import look_up
 from .liveness import scope_of
-from .operands import definite, has_elements, known, make_tuple, number
+from .operands import (
+    definite,
+    has_elements,
+    known,
+    make_tuple,
+    number,
+    one_or_more,
+    require_plain_sequence,
+)
 from .prelude import PRELUDE
+from .reads import can_fold, with_keywords
 from .ufuncs import sample
 from .values import UNBOUND, Array, Constant, Tuple, Union, Value, describe, has_axes, scalar_of
+from .wrappers import call_wrapper
 
 _LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result in"
 _ADVICE: dict[str, str] = {
@@ -59,17 +70,14 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     name = getattr(function, "__name__", function.__class__.__name__)
     translation, folds = look_up(function) or (None, _is_of_math(function))
     values = [*args, *named.values()]
-    if is_numpy(function):
-        cx.reads.hand_over(value.value for value in values if isinstance(value, Constant))
+    cx.uses_numpy |= is_numpy(function)
     if _needs_table(cx, function, args, named):
         from .arrays import table
 
         if row := table.look_up(function):
             return call_library(cx, name, row, args, named)
-    if folds and all(isinstance(value, Constant) for value in values):
-        plain = {key: known(cx, value, key) for key, value in named.items()}
-        with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
-            return cx.lift(quietly(function, *(known(cx, a, name) for a in args), **plain))
+    if folds and (result := _folded(cx, function, values, tuple(named))):
+        return result
     if is_in_prelude(function) and (function is not pow or len(values) == 3):
         if not (is_numpy(function) and any(map(has_axes, values))):
             return _call_prelude(frame, function, args, named)
@@ -84,26 +92,41 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return call_library(cx, name, by_library, args, named)
     if callee.is_a(type) and hasattr(function, "_fields"):
         return _named_tuple(cx, function, args, named)
-    if _is_users(function):
-        if callee.is_a(FunctionType):
-            return _inline(frame, function_of(cx, function), args, named)
-        if callee.is_a(MethodType):
-            return call(
-                frame, Constant(function.__func__), [cx.lift(function.__self__), *args], named
-            )
-        if hasattr(function, "__wrapped__"):
-            return call(frame, Constant(function.__wrapped__), args, named)
-    if callee.is_a(partial):
-        bound = {key: cx.lift(value) for key, value in function.keywords.items()}
-        args = [*map(cx.lift, function.args), *args]
-        return call(frame, Constant(function.func), args, {**bound, **named})
+    if callee.is_a(FunctionType) and _is_users(function):
+        return _inline(frame, function_of(cx, function), args, named)
+    if callee.is_a(MethodType):
+        method, owner = (cx.fold(getattr, function, part) for part in ("__func__", "__self__"))
+        return call(frame, method, [owner, *args], named)
+    if type(function) is partial:
+        inner, first = (cx.fold(getattr, function, part) for part in ("func", "args"))
+        bound = keywords_of(cx, cx.reads.known(getattr, function, "keywords"))
+        return call(frame, inner, [*one_or_more(cx, first), *args], {**bound, **named})
+    if result := call_wrapper(cx, function, args, named, partial(call, frame)):
+        return result
     cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
+
+
+def _folded(
+    cx: Context, function: Any, values: Sequence[Value], names: tuple[str, ...]
+) -> Value | None:
+    """The result, if the arguments are constants. The last ones go by those names."""
+    objects = [value.value for value in values if isinstance(value, Constant)]
+    if len(objects) < len(values) or not can_fold(function, objects):
+        return None
+    with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
+        result = cx.fold(*(with_keywords, function, names) if names else (function,), *objects)
+        return copy_any(cx, result) if isinstance(result, Array) else result  # it is a new one
+    return None
+
+
+def keywords_of(cx: Context, mapping: Any) -> dict[str, Value]:
+    return {key: cx.take(found) for key, found in cx.reads.entries(mapping).items()}
 
 
 def is_numpy(function: Any) -> bool:
     owner = getattr(function, "__self__", None)
-    package = str(getattr(function, "__module__", "")).partition(".")[0]
-    return package == "numpy" or isinstance(function, np.ufunc) or isinstance(owner, np.ufunc)
+    is_ufunc = isinstance(function, np.ufunc) or isinstance(owner, np.ufunc)
+    return is_ufunc or home_of(function) == "numpy"
 
 
 def _needs_table(
@@ -132,7 +155,7 @@ def _holds_array(value: Value) -> bool:
 
 
 def _is_of_math(function: Any) -> bool:
-    return getattr(function, "__module__", None) in ("math", "cmath")
+    return home_of(function) in ("math", "cmath")
 
 
 def is_in_prelude(function: object) -> bool:
@@ -153,10 +176,9 @@ def _call_prelude(
     return casts.cast(cx, number(cx, result), kind) if kind else result
 
 
-def _is_users(function: Any) -> bool:
+def _is_users(function: FunctionType) -> bool:
     """An error inside NumPy or the standard library would be no help, so they are not inlined."""
-    package = str(getattr(function, "__module__", "")).partition(".")[0]
-    if package in sys.stdlib_module_names:  # a user's module may hide one of these
+    if (package := home_of(function)) in sys.stdlib_module_names:  # a user's module may hide one
         file = getattr(sys.modules.get(package), "__file__", None)
         return file is not None and not file.startswith(sys.base_prefix)
     return package != "numpy"
@@ -185,6 +207,7 @@ def call_library(
 def _named_tuple(
     cx: Context, type: Any, args: Sequence[Value], named: Mapping[str, Value]
 ) -> Value:
+    require_plain_sequence(cx, type)
     try:
         fields = type(*args, **named)
     except TypeError as error:
@@ -194,6 +217,7 @@ def _named_tuple(
 
 
 def function_of(cx: Context, function: FunctionType) -> Function:
+    cx.reads.code(function)
     text, definition = source.find(function)
     if isinstance(definition, ast.AsyncFunctionDef) or inspect.isgeneratorfunction(function):
         yields = (n for n in ast.walk(definition) if isinstance(n, ast.Yield | ast.YieldFrom))
@@ -229,13 +253,15 @@ def _bind(
     try:
         bound = signature.bind(*args, **named).arguments
     except TypeError as error:
+        for name in ("__defaults__", "__kwdefaults__") if function.enclosing is None else ():
+            cx.reads.freeze(cx.reads.known(getattr, function.host, name))
         cx.throw(TypeError(f"{getattr(function.definition, 'name', '<lambda>')}() {error}"))
     if spec.vararg:
         bound[spec.vararg.arg] = make_tuple(bound.get(spec.vararg.arg, ()))
     if spec.kwarg:
         extra = cast(dict[str, Value], bound.get(spec.kwarg.arg, {}))
         bound[spec.kwarg.arg] = Constant({k: known(cx, v, f"`**{k}`") for k, v in extra.items()})
-    return {k: cx.lift(v) for k, v in function.defaults.items() if k not in bound} | bound
+    return {k: function.default(cx, k) for k in function.defaults if k not in bound} | bound
 
 
 def enter(frame: Frame, arguments: Mapping[str, Value]) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import enum
 import os
 from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
@@ -11,17 +12,31 @@ from typing import Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numpy as np
 from xdsl.dialects.builtin import i1
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from .. import limits
-from ..abi import NDArray, escaped, is_number, is_record
+from ..abi import Answer, NDArray, escaped, is_number, is_record, own_operators, part_count
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
-from .reads import Reads
+from .reads import Found, Reads
 from .recipes import Applied, Known, afresh
 from .source import Node, Source
-from .values import NONE, Array, Constant, Layout, Records, Value, array_type, describe, scalar_of
+from .values import (
+    NONE,
+    Array,
+    Constant,
+    Layout,
+    Number,
+    Records,
+    Tuple,
+    Value,
+    array_type,
+    describe,
+    part_type,
+    python_type,
+    scalar_of,
+)
 
 Truth: TypeAlias = bool | SSAValue
 """A condition: an i1, unless it is known at compile time."""
@@ -64,7 +79,11 @@ class Context:
         self.callers: list[tuple[Source, Node]] = []
         self.arguments: dict[str, Value] = {}
         self.exceptions: dict[str, Callable[..., BaseException]] = {}
-        self.captures: dict[int, tuple[NDArray, Array]] = {}
+        self.captures: list[Answer | NDArray] = []
+        """Where each hidden argument comes from."""
+        self._hidden: dict[int | Answer, Any] = {}
+        """Arrays by their `id`, and numbers by their reads."""
+        self.uses_numpy = False
         self._tables: dict[object, NDArray] = {}
         self.loop_kinds: dict[object, dict[str, Any]] = {}
         """What each loop has been seen to carry, so that its next translation starts from there."""
@@ -126,6 +145,8 @@ class Context:
         """As `refuse`, unless the fault lies with None, a number or an argument."""
         if isinstance(value, Records):
             self.refuse(problem, 'work on its fields, as in `a["x"]`')
+        if self.reads.hidden:  # it may compile with those numbers as constants
+            self.refuse(problem, advice)
         if (blame := self.blame(value)) or value == NONE or scalar_of(value):
             self.throw(TypeError(f"{problem}{blame}"))
         self.refuse(problem, advice)
@@ -159,6 +180,7 @@ class Context:
     def throw(self, error: BaseException) -> NoReturn:
         """Raises `error` when control gets here."""
         kind = type(error)
+        self.reads.retain(error)
         if vars(builtins).get(kind.__name__) is kind and error.args == (str(error),):
             self._raise(kind.__name__, escaped(str(error)))
         self.throw_built(kind, escaped(str(error)), Applied(afresh, [Known(error)], {}))
@@ -181,14 +203,42 @@ class Context:
 
     # Python objects.
 
+    def fold(self, function: Callable[..., Any], *objects: object) -> Value:
+        """What a function of a library gives for some constants."""
+        return self.take(self.reads.apply(function, *objects))
+
+    def take(self, found: Found) -> Value:
+        """As `lift`, but a number that keeps changing is a further parameter too."""
+        if not (found.is_hidden and found.answer and (kind := scalar_of(Constant(found.value)))):
+            return self._opened(found.value) or self.lift(found.value)
+        if found.answer not in self._hidden:
+            types = [part_type(kind.dtype)] * part_count(kind.dtype)
+            self._hidden[found.answer] = Number(kind, tuple(map(self._parameter, types)))
+            self.captures.append(found.answer)
+            self.uses_numpy |= not kind.weak
+        return self._hidden[found.answer]
+
+    def _opened(self, known: object) -> Value | None:
+        """A slice that has been read, by its bounds."""
+        if not (isinstance(known, slice) and self.reads.source_of(known)):
+            return None
+        bounds = tuple(self.fold(getattr, known, name) for name in ("start", "stop", "step"))
+        plain = [bound.value for bound in bounds if isinstance(bound, Constant)]
+        return Constant(slice(*plain)) if len(plain) == 3 else Tuple(bounds, slice)
+
+    def _parameter(self, type: Attribute) -> SSAValue:
+        return self.entry.insert_arg(type, len(self.entry.args))
+
     def lift(self, known: object) -> Value:
         """A constant or, for an array, a further parameter of the function."""
         array = cast("NDArray", known)
+        self.uses_numpy |= isinstance(known, np.ndarray | np.generic)
         has_fields = isinstance(known, np.ndarray | np.void) and is_record(array.dtype)
         if not (has_fields or isinstance(known, np.ndarray)):
+            self._require_plain_number(known)
             return Constant(known)
         form = np.void if isinstance(known, np.void) else type(array)
-        if id(array) not in self.captures:
+        if id(array) not in self._hidden:
             forms = (np.ndarray, np.memmap, *(np.recarray, np.void) * has_fields)
             has_numbers = not array.dtype.hasobject if has_fields else is_number(array.dtype)
             if form not in forms or not has_numbers:
@@ -196,16 +246,26 @@ class Context:
                     f"cannot compile a `{type(array).__name__}` of {array.dtype}",
                     "use a plain NumPy array of numbers",
                 )
-            memref = self.entry.insert_arg(
-                array_type(array.dtype, array.ndim), len(self.entry.args)
-            )
+            memref = self._parameter(array_type(array.dtype, array.ndim))
             flags = array.flags
             fortran = flags.f_contiguous and not flags.c_contiguous
             writeable = flags.writeable and not (form is np.void and array.base is None)
             layout = Layout.of(array.dtype, array.ndim, fortran, writeable)
-            self.captures[id(array)] = array, Array.whole(memref, layout, writeable)
-        whole = self.captures[id(array)][1]
+            self._hidden[id(array)] = Array.whole(memref, layout, writeable)
+            self.captures.append(self.reads.source_of(array) or array)
+        whole: Array = self._hidden[id(array)]
         return Records(whole, np.ndarray if form is np.memmap else form) if has_fields else whole
+
+    def _require_plain_number(self, known: object) -> None:
+        cls = type(known)
+        if cls in (int, float, bool, complex) or not (kind := scalar_of(Constant(known))):
+            return
+        own = own_operators(cls, python_type(kind))
+        if own and not isinstance(known, enum.Flag):
+            self.refuse(
+                f"cannot compile a `{cls.__name__}`, which has its own `{own[0]}`",
+                f"use a plain `{python_type(kind).__name__}`",
+            )
 
     def table(self, entries: NDArray) -> Array:
         """A read-only array of constants. Equal tables are one parameter."""

@@ -1,16 +1,22 @@
-"""`with np.errstate(...)`. Compiled code neither warns nor raises, so a quiet one does nothing."""
+"""`np.errstate`. Compiled code neither warns nor raises for NumPy's floating-point events.
+
+So a quiet `with` does nothing, and any other is refused, as is a call that is made inside one.
+"""
 
 from __future__ import annotations
 
 import ast
 
 import numpy as np
+from xdsl.dialects.builtin import AnyFloat
+from xdsl.ir import Operation
 
+from ..abi import EVENTS
 from .expressions import evaluate, evaluate_keywords
 from .frame import Frame
 from .values import Constant
 
-_EVENTS = ("all", "divide", "over", "under", "invalid")
+_EVENTS = ("all", *EVENTS)
 _QUIET = tuple(map(Constant, ("ignore", "warn", None)))
 
 
@@ -28,3 +34,10 @@ def is_errstate(frame: Frame, item: ast.withitem) -> bool:
                 "test the result with `np.isfinite`",
             )
     return True
+
+
+def events_in(function: Operation) -> tuple[str, ...]:
+    """Those that it might meet, if its numbers are NumPy's."""
+    types = {value.type for op in function.walk() for value in (*op.operands, *op.results)}
+    has_floats = any(isinstance(getattr(t, "element_type", t), AnyFloat) for t in types)
+    return EVENTS if has_floats else ("divide", "over")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from inspect import getattr_static
@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from . import memory, reductions
 from .attributes import get_attribute
 from .branches import choose
-from .calls import call, call_library, inline, is_in_prelude, is_numpy
+from .calls import call, call_library, inline, is_in_prelude, is_numpy, keywords_of
 from .context import Context, Truth
 from .frame import Frame, Function
 from .library import method_of
@@ -182,9 +182,10 @@ def evaluate_keywords(frame: Frame, keywords: Sequence[ast.keyword]) -> dict[str
         value = evaluate(frame, keyword.value)
         if keyword.arg is not None:
             named[keyword.arg] = value
+        elif isinstance(value, Constant) and value.is_a(Mapping):
+            named.update(keywords_of(frame.cx, value.value))
         else:
-            spread = known(frame.cx, value, "what follows `**`")
-            named.update({key: frame.cx.lift(item) for key, item in spread.items()})
+            frame.cx.refuse(f"cannot compile `**` of {describe(value)}", "spread a global dict")
     return named
 
 
@@ -233,7 +234,7 @@ def container_and_subscript(frame: Frame, node: ast.Subscript) -> tuple[Value, V
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
     owner = definite(frame.cx, evaluate(frame, node.value), AttributeError)
     if isinstance(found := _of_class(frame, owner, node.attr), property):
-        return call(frame, Constant(frame.cx.reads.attribute(found, "fget")), [owner], {})
+        return call(frame, frame.cx.fold(getattr, found, "fget"), [owner], {})
     return get_attribute(frame.cx, owner, node.attr)
 
 
@@ -241,7 +242,7 @@ def _of_class(frame: Frame, owner: Value, name: str) -> object:
     """A method or a property that the user has given a named tuple."""
     cls = owner.type if isinstance(owner, Tuple) else None
     is_code = isinstance(getattr_static(cls, name, None), FunctionType | property)
-    return frame.cx.reads.attribute(cls, name) if is_code else None
+    return frame.cx.reads.known(getattr, cls, name) if is_code else None
 
 
 @dataclass(frozen=True)

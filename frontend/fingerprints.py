@@ -62,6 +62,14 @@ def _package(module: object) -> str:
     return str(module).partition(".")[0]
 
 
+def home_of(function: object) -> str:
+    """The package that defines it, which `functools.wraps` hides by copying `__module__`."""
+    if isinstance(function, FunctionType):
+        return _package(function.__globals__.get("__name__"))
+    is_named = isinstance(function, type | BuiltinFunctionType)
+    return _package(getattr(function if is_named else type(function), "__module__", None))
+
+
 def is_ours(function: FunctionType) -> bool:
     return str(function.__globals__.get("__name__")).startswith("treadle.frontend.")
 
@@ -101,10 +109,12 @@ def library_name(value: Any) -> str | None:
 def is_data(value: Any) -> bool:
     """Whether it cannot change, and holds nothing of the user's."""
     kind = type_of(value)
-    return all(map(is_data, value)) if kind is tuple else bool(_atom(value) or library_name(value))
+    return (
+        all(map(is_data, value)) if kind is tuple else bool(atom_of(value) or library_name(value))
+    )
 
 
-def _atom(value: Any) -> str | None:
+def atom_of(value: Any) -> str | None:
     kind = type_of(value)
     if kind in _ATOMS:
         return ascii(value)
@@ -113,7 +123,7 @@ def _atom(value: Any) -> str | None:
     if issubclass(kind, np.dtype):
         return f"dtype({value!a} {value.char})"
     if issubclass(kind, np.generic) and library_name(kind) and not value.dtype.hasobject:
-        return f"{_atom(value.dtype)}:{value.tobytes().hex()}"
+        return f"{atom_of(value.dtype)}:{value.tobytes().hex()}"
     return None
 
 
@@ -143,7 +153,6 @@ class Fingerprints:
         self.objects: list[object] = []
         self.numbers: dict[int, int] = {}
         """The position of each of `objects`, by its `id`."""
-        self._instances: set[int] = set()
         self._count = 0
 
     def of(self, value: object) -> str:
@@ -153,16 +162,11 @@ class Fingerprints:
         except Exception:  # it is too deep, or its own code has raised
             raise Opaque from None
 
-    def holds_instance(self, value: Any) -> bool:
-        """Whether it has attributes that no description covers."""
-        items = value if issubclass(type_of(value), tuple | list) else ()
-        return id(value) in self._instances or any(map(self.holds_instance, items))
-
     def _numbered(self, value: object, describe: Callable[[Any], object]) -> str:
         self._count += 1
         if self._count > _MOST_OBJECTS:
             raise Opaque
-        if (atom := _atom(value)) is not None:
+        if (atom := atom_of(value)) is not None:
             return atom
         if id(value) in self.numbers:
             return f"#{self.numbers[id(value)]}"
@@ -198,7 +202,6 @@ class Fingerprints:
             return self._function(value)
         if _package(kind.__module__) in ("treadle", "functools") and hasattr(value, "__wrapped__"):
             return f"wrapper {self._each(value.__module__, value.__wrapped__)}"
-        self._instances.add(id(value))
         if kind is ModuleType:
             described = f"module {value.__name__!a}"
         else:

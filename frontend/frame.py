@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
+from operator import getitem
 from typing import Any
 
 from .context import Context
+from .fingerprints import is_ours
 from .joins import Rule
 from .liveness import SKIP, Names, Scope
 from .operands import without
+from .reads import Found
 from .source import Definition, Node, Source
 from .values import FALSE, UNBOUND, Array, Number, Records, Value
 
@@ -31,6 +34,15 @@ class Function:
     """The Python function whose globals and closure it sees: itself, or one that it is in."""
     defaults: dict[str, object]
     enclosing: Frame | None = None
+
+    def default(self, cx: Context, name: str) -> Value:
+        if self.enclosing is not None or is_ours(self.host):
+            return cx.lift(self.defaults[name])
+        positional = self.host.__code__.co_varnames[: self.host.__code__.co_argcount]
+        if name not in positional:
+            return cx.fold(getitem, cx.reads.known(getattr, self.host, "__kwdefaults__"), name)
+        values = cx.reads.known(getattr, self.host, "__defaults__")
+        return cx.fold(getitem, values, positional.index(name) - len(positional))
 
 
 @dataclass(eq=False)
@@ -68,7 +80,7 @@ class Frame:
         while frame is not None and name not in frame.scope.names:
             frame = frame.function.enclosing
         if frame is None:
-            return self.cx.lift(self._outside(name))
+            return self.cx.take(self._outside(name))
         if frame.has_returned:
             self.cx.refuse(
                 f"`{name}` belongs to a call that has returned",
@@ -77,7 +89,7 @@ class Frame:
         message = f"cannot access free variable '{name}' where it is not associated with a value"
         return without(self.cx, frame.variables.get(name, UNBOUND), UNBOUND, NameError(message))
 
-    def _outside(self, name: str) -> object:
+    def _outside(self, name: str) -> Found:
         with suppress(NameError):
             return self.cx.reads.variable(self.function.host, name)
         self.cx.refuse(f"name `{name}` is not defined", "define it before the function is called")

@@ -279,7 +279,9 @@ def _stand_in(cx: Context, value: Value) -> Any:
 def _of_types(function: Callable[..., Any], cx: Context, *args: Value) -> Value:
     """A function that looks at nothing but the types of numbers and arrays."""
     try:
-        return cx.lift(function(*(_stand_in(cx, arg) for arg in args)))
+        models = [_stand_in(cx, arg) for arg in args]
+        cx.reads.freeze(models[function in (type, isinstance) :])
+        return cx.lift(function(*models))
     except (TypeError, ValueError) as error:
         cx.throw(error)
 

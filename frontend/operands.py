@@ -9,9 +9,11 @@ from typing import Any
 from xdsl.ir import Operation, SSAValue
 
 from .. import limits
+from ..abi import own_operators
 from ..errors import CompileError, ValuesNeeded
 from .casts import Numeric, assign, coerce
 from .context import Context
+from .fingerprints import library_name
 from .memory import load
 from .ufuncs import probe
 from .values import (
@@ -91,6 +93,7 @@ def known(cx: Context, value: Value, what: str) -> Any:
     """The object that a constant stands for."""
     if not isinstance(value, Constant):
         cx.refuse(f"{what} must be known at compile time", "use a literal or a global")
+    cx.reads.freeze(value.value)
     return value.value
 
 
@@ -127,8 +130,16 @@ def items_of(cx: Context, value: Value) -> list[Value] | None:
     if isinstance(value, Tuple) and value.type is not slice:
         return list(value.items)
     if isinstance(value, Constant) and value.is_a(tuple, list):
-        return [cx.lift(item) for item in value.value]
+        require_plain_sequence(cx, value.value.__class__)
+        return list(map(cx.take, cx.reads.items(value.value)))
     return None
+
+
+def require_plain_sequence(cx: Context, cls: type) -> None:
+    base = tuple if issubclass(cls, tuple) else list
+    if cls is not base and (own := own_operators(cls, base)) and not library_name(cls):
+        problem = f"cannot compile the items of a `{cls.__name__}`, which has its own `{own[0]}`"
+        cx.refuse(problem, f"use a plain {base.__name__}")
 
 
 def one_or_more(cx: Context, value: Value) -> list[Value]:

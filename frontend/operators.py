@@ -16,11 +16,12 @@ from .. import limits
 from ..abi import Scalar
 from ..dialects.builder import integer_of
 from . import complexes, domains, exponentiation, ufuncs
-from .casts import Numeric, coerce, fits, nonzero, quietly
+from .casts import Numeric, coerce, fits, nonzero
 from .context import Context, Truth
 from .integers import RELATIONS
 from .memory import only_element
 from .operands import definite, items_of, make_tuple, number
+from .reads import can_fold
 from .ufuncs import boolean, kind_of
 from .values import (
     COMPLEX,
@@ -91,9 +92,9 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
         return on_arrays(cx, ufunc, operands)
     known = [x.value for x in operands if isinstance(x, Constant)]
     numeric = all(scalar_of(x) for x in operands)
-    if len(known) == len(operands) and not _is_vast(ufunc, known):
+    if len(known) == len(operands) and not _is_vast(ufunc, known) and can_fold(function, known):
         try:
-            return cx.lift(quietly(function, *known))
+            return cx.fold(function, *known)
         except (ArithmeticError, TypeError, ValueError) as error:
             if not isinstance(error, OverflowError) or not numeric:
                 cx.throw(error)
@@ -201,7 +202,7 @@ def holds(cx: Context, ufunc: np.ufunc, x: Value, y: Value) -> Truth:
 def truth(cx: Context, value: Value) -> Truth:
     match value:
         case Constant(known):
-            return bool(known)
+            return cx.reads.known(bool, known)
         case Tuple(items):
             return bool(items)
         case Range():
@@ -227,7 +228,7 @@ def _by_option(cx: Context, union: Union, test: Callable[[Value], Truth]) -> Tru
 def identical(cx: Context, x: Value, y: Value) -> Truth:
     """`x is y`."""
     if isinstance(x, Constant) and isinstance(y, Constant):
-        return x == y
+        return x == y or cx.reads.are_identical(x.value, y.value)
     for a, b in ((x, y), (y, x)):
         if isinstance(a, Union):
             return _by_option(cx, a, lambda option, b=b: identical(cx, option, b))
@@ -240,16 +241,17 @@ def identical(cx: Context, x: Value, y: Value) -> Truth:
 
 def contains(cx: Context, container: Value, item: Value) -> Truth:
     container = definite(cx, container)
-    if isinstance(container, Constant) and isinstance(item, Constant):
+    known = [x.value for x in (container, item) if isinstance(x, Constant)]
+    if len(known) == 2 and can_fold(operator.contains, known):
         try:
-            return item.value in container.value
+            return truth(cx, cx.fold(operator.contains, *known))
         except TypeError as error:
             cx.throw(error)
     if isinstance(container, Range) and container.step == Constant(1) and _is_integer(item):
         above = holds(cx, np.greater_equal, item, container.start)
         return cx.both(above, holds(cx, np.less, item, container.stop))
     if isinstance(container, Constant) and container.is_a(set, frozenset, dict):
-        container = Constant(tuple(container.value))
+        container = cx.fold(tuple, container.value)
     if (items := items_of(cx, container)) is None:
         _refuse_membership(cx, container)
     return reduce(cx.either, [holds(cx, np.equal, item, other) for other in items], False)

@@ -82,6 +82,7 @@ class _Recipe:
             case _Later() as later:
                 return later
             case Constant(known):
+                cx.reads.retain(known)
                 self.is_fixed &= is_data(known)
                 return _Later(Known(known), escaped(known) if isinstance(known, str) else None)
             case Number(kind) as number:

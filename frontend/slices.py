@@ -23,7 +23,7 @@ def make_slice(bounds: Sequence[Value]) -> Value:
 def bounds_of(cx: Context, value: Value) -> Sequence[Value] | None:
     """The start, stop and step of a slice."""
     if isinstance(value, Constant) and value.is_a(slice):
-        return [cx.lift(getattr(value.value, name)) for name in ("start", "stop", "step")]
+        return [cx.fold(getattr, value.value, name) for name in ("start", "stop", "step")]
     return value.items if isinstance(value, Tuple) and value.type is slice else None
 
 

@@ -149,10 +149,10 @@ def _import(frame: Frame, node: ast.Import | ast.ImportFrom) -> None:
     try:
         for alias in node.names:
             if isinstance(node, ast.ImportFrom):
-                module = imported(node.module or "", [alias.name], node.level)
+                module = imported(node.module or "", [alias.name], node.level).value
                 value = get_attribute(frame.cx, Constant(module), alias.name)
             else:
-                value = Constant(imported(alias.name, ["_"] if alias.asname else []))
+                value = frame.cx.take(imported(alias.name, ["_"] if alias.asname else []))
             frame.bind(alias.asname or alias.name.partition(".")[0], value)
     except ImportError as error:
         frame.cx.throw(error)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from operator import getitem
 
 import numpy as np
 from xdsl.ir import Block, SSAValue
@@ -62,7 +63,7 @@ def get_item(cx: Context, container: Value, subscript: Value) -> Value:
         return subscript_of(cx, container.value)(cx, subscript)
     if isinstance(container, Constant) and isinstance(subscript, Constant):
         try:
-            return cx.lift(container.value[subscript.value])
+            return cx.fold(getitem, container.value, subscript.value)
         except LookupError as error:
             cx.throw(error)
         except TypeError as error:

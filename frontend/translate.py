@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import FunctionType
@@ -12,12 +11,13 @@ from xdsl.dialects import builtin, func
 from xdsl.ir import Region
 
 from .. import abi
-from ..abi import NDArray, Parameters
+from ..abi import Answer, NDArray, Parameters
 from ..errors import CompileError
 from . import source
 from .boundary import parameter, result_kind, to_abi
 from .calls import enter, function_of
 from .context import Context, Unreachable
+from .errstate import events_in
 from .frame import Frame
 from .joins import flatten, kind_of
 from .liveness import parameters_of, scope_of
@@ -32,8 +32,10 @@ class Program:
     signature: abi.Signature
     exceptions: dict[str, Callable[..., BaseException]]
     """Builds the exception of a check from its values, for each name that is not a builtin's."""
-    captures: tuple[NDArray, ...] = ()
-    """Global and closure arrays. They are the last parameters, after those of the signature."""
+    captures: tuple[Answer | NDArray, ...] = ()
+    """The hidden arguments, which come after those of the signature: reads, and tables."""
+    events: tuple[str, ...] = ()
+    """Those for which NumPy might raise, under some `np.errstate`."""
 
 
 def translate(
@@ -43,7 +45,6 @@ def translate(
     math: str,
     reads: Reads | None = None,
 ) -> Program:
-    function = inspect.unwrap(function, stop=inspect.isfunction)
     if not isinstance(function, FunctionType):
         raise CompileError(
             f"cannot compile {function!r}\n  give a function made by `def` or `lambda`"
@@ -68,12 +69,14 @@ def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Progr
     function = function_of(cx, host)
     definition = function.definition
     with cx.at(*cx.place):
-        arguments = cx.arguments = {name: parameter(cx, kind) for name, kind in parameters}
+        arguments = cx.arguments = {
+            name: parameter(cx, kind, n) for n, (name, kind) in enumerate(parameters)
+        }
     for name in parameters_of(definition):
         if name not in arguments:
             if name not in function.defaults:
                 cx.refuse(f"cannot compile the parameter `{name}`", "name each parameter")
-            arguments[name] = cx.lift(function.defaults[name])
+            arguments[name] = function.default(cx, name)
     try:
         result = enter(Frame(cx, function, scope_of(definition), run_function, None, ()), arguments)
     except Unreachable:
@@ -88,7 +91,5 @@ def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Progr
     types = cx.entry.arg_types, [leaf.type for leaf in leaves]
     op = func.FuncOp(getattr(definition, "name", "lambda"), types, Region(cx.entry))
     op.location = function.source.location(definition)
-    captures = tuple(array for array, _ in cx.captures.values())
-    return Program(
-        builtin.ModuleOp([op]), abi.Signature(parameters, to_abi(kind)), cx.exceptions, captures
-    )
+    signature, events = abi.Signature(parameters, to_abi(kind)), events_in(op) * cx.uses_numpy
+    return Program(builtin.ModuleOp([op]), signature, cx.exceptions, tuple(cx.captures), events)

@@ -12,10 +12,12 @@ from ..abi import ErrorSite, Offload
 from ..errors import InternalError
 from ..target import Target
 from . import loader
-from .link import Link, append
+from .link import Link, append, prepend
 from .machine import kernel_object, support_object
 from .raising import Exceptions, Raiser
+from .reads import Reader
 from .stub import ENTRY, Contract, write_stub
+from .stub.reads import Part
 from .stub.writer import Detour, Pick
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ _PART_WITH = {
     "request": "requests",
     "ask": "requests",
     "gemm": "blas",
+    **dict.fromkeys(("look_up", "lacks", "is_quiet", "forget", "recover"), "reads"),
 }
 
 
@@ -110,20 +113,34 @@ class Executable:
         picks = [o for o in self.binary.objects if isinstance(o, Pick) and "class" in o.part]
         return tuple(pick.of(arguments) for pick in picks)
 
-    def attach(self, chain: Link, arguments: Sequence[Any], *, picky: bool) -> None:
-        """Adds a link that serves calls like this one. `arguments` end with the captures."""
+    def attach(
+        self,
+        chain: Link,
+        arguments: Sequence[Any],
+        *,
+        picky: bool,
+        reader: Reader | None = None,
+        first: bool = False,
+    ) -> None:
+        """Adds a link that serves calls like this one. `arguments` end with the hidden ones.
+
+        So do those calls' own, unless there is a reader to find them.
+        """
         entry, library = self._loaded
         raiser = Raiser(self.binary.name, self.binary.sites, self.exceptions)
         found = [o.of(arguments) if isinstance(o, Pick) else o for o in self.binary.objects]
 
-        def add(chain: Link, picky: bool, detour: object) -> None:
+        def add(chain: Link, reader: Reader | None, picky: bool, detour: object) -> None:
             objects = [detour if o is Detour else o for o in found]
-            append(chain, entry, (raiser, picky, *objects, library))
+            objects = [reader and o.of(reader) if isinstance(o, Part) else o for o in objects]
+            (prepend if first else append)(
+                chain, entry, (raiser, not reader, picky, *objects, library)
+            )
 
         if self.binary.offload is None:
-            return add(chain, picky, None)
-        add(inner := Link(self.refuse), False, None)
-        return add(chain, picky, partial(self._program.run, inner))
+            return add(chain, reader, picky, None)
+        add(inner := Link(self.refuse), None, False, None)
+        return add(chain, reader, picky, partial(self._program.run, inner))
 
     @cached_property
     def _program(self) -> Program:

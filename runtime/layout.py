@@ -7,6 +7,9 @@ from __future__ import annotations
 
 import ctypes
 import sys
+from contextvars import ContextVar
+from importlib import import_module
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,6 +25,14 @@ DATA, RANK, EXTENTS, STRIDES, BASE, DTYPE, FLAGS, ALLOCATOR = 16, 24, 32, 40, 48
 SCALAR_TYPE, BYTE_ORDER, FIELD_NAMES = 16, 26, 104
 RECORD_DATA, RECORD_DTYPE, RECORD_FLAGS, RECORD_BASE = 24, 32, 40, 48
 """Of an `np.void`."""
+
+FUNCTION_GLOBALS, FUNCTION_CODE, FUNCTION_CLOSURE, CELL_CONTENTS = 16, 48, 72, 16
+LIST_ITEMS, NAMESPACE_DICT, STRING_HASH, DICT_KEYS = 24, 16, 24, 32
+KEYS_LOG_SIZE, KEYS_LOG_BYTES, KEYS_KIND, KEYS_COUNT, KEYS_INDEX, STRING_KEYS = 8, 9, 10, 24, 32, 1
+"""Of a dict's table. If its keys are all strings, pairs of a key and a value follow the index."""
+
+ERRSTATE: ContextVar[object] = vars(import_module("numpy._core.umath"))["_extobj_contextvar"]
+"""It holds a capsule, whose contents start with three bits for each of `abi.EVENTS`."""
 
 C_CONTIGUOUS, F_CONTIGUOUS, OWNS_DATA, WRITEABLE = 0x1, 0x2, 0x4, 0x400
 SWAPPED = ord(">" if sys.byteorder == "little" else "<")
@@ -66,7 +77,53 @@ def _records_are_in_place() -> bool:
     )
 
 
-if sys.implementation.name != "cpython" or not (_fields_are_in_place() and _records_are_in_place()):
+def _scopes_are_in_place() -> bool:
+    items, space = [np], SimpleNamespace()
+    function: Any = lambda: items  # noqa: E731
+    return (
+        [peek(id(function) + f) for f in (FUNCTION_GLOBALS, FUNCTION_CODE, FUNCTION_CLOSURE)]
+        == [id(function.__globals__), id(function.__code__), id(function.__closure__)]
+        and peek(id(function.__closure__[0]) + CELL_CONTENTS) == id(items)
+        and peek(peek(id(items) + LIST_ITEMS)) == id(np)
+        and peek(id(space) + NAMESPACE_DICT) == id(vars(space))
+    )
+
+
+def _dicts_are_in_place() -> bool:
+    """Each key must be where `treadle.lacks` would come upon it."""
+    scope = dict.fromkeys(map(str, range(20)), np)
+    keys = peek(id(scope) + DICT_KEYS)
+    fields = [peek(keys + f, ctypes.c_uint8) for f in (KEYS_LOG_SIZE, KEYS_LOG_BYTES, KEYS_KIND)]
+    if fields != [5, 5, STRING_KEYS] or peek(keys + KEYS_COUNT) != len(scope):
+        return False
+    for n, key in enumerate(scope):
+        spot = perturb = peek(id(key) + STRING_HASH, ctypes.c_uint64)
+        while (found := peek(keys + KEYS_INDEX + spot % 32, ctypes.c_int8)) not in (n, -1):
+            spot = 5 * spot + (perturb := perturb >> 5) + 1
+        pair = keys + KEYS_INDEX + 32 + 16 * n
+        if (found, peek(pair), peek(pair + 8)) != (n, id(key), id(np)):
+            return False
+    return True
+
+
+def _errstate_is_in_place() -> bool:
+    name_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+    with np.errstate(divide="raise", over="call", under="print", invalid="log"):
+        name = name_of(("PyCapsule_GetName", ctypes.pythonapi))(capsule := ERRSTATE.get())
+        settings = pointer_of(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name)
+        return peek(settings, ctypes.c_int) == 0o5432
+
+
+_CHECKS = (
+    _fields_are_in_place,
+    _records_are_in_place,
+    _scopes_are_in_place,
+    _dicts_are_in_place,
+    _errstate_is_in_place,
+)
+
+if sys.implementation.name != "cpython" or not all(check() for check in _CHECKS):
     raise ImportError(
         "Treadle needs a 64-bit, little-endian CPython with the GIL, and NumPy 2: it does not know "
         f"the objects of Python {sys.version.split()[0]} with NumPy {np.__version__}"

@@ -91,6 +91,17 @@ def append(link: Link, entry: int, objects: tuple[object, ...]) -> None:
         chain._next = last
 
 
+def prepend(link: Link, entry: int, objects: tuple[object, ...]) -> None:
+    """As `append`, but first. The chain is whole at each step, for other threads."""
+    first: Any = link
+    if first._entry:
+        second: Any = Link(first._next)
+        second._objects, second._entry = first._objects, first._entry
+        first._next, first._entry = second, 0
+    first._objects = objects
+    first._entry = entry
+
+
 _use_vectorcall(Link)
 
 _probe = Link(print)

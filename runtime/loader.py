@@ -212,7 +212,7 @@ def _blas() -> Any:
 
 @cache
 def _reads() -> Any:
-    return _part("reads", "treadle.read", [], {})
+    return _part("reads", "treadle.forget", [], {})
 
 
 _PARTS = {

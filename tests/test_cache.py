@@ -16,6 +16,7 @@ import treadle
 from treadle.driver import cache, compiling, python, versions
 from treadle.driver.options import Options
 from treadle.driver.translations import source_of
+from treadle.frontend.history import History
 from treadle.frontend.reads import Reads
 from treadle.runtime import store
 from treadle.runtime.arguments import kind_of
@@ -116,6 +117,8 @@ NOTED = {
     "folded array": ("T = (np.array({}),)", 1, 2, "return 1 in helper.T"),
     "table": ("T = tuple(range({}, 40))", 1, 2, "return helper.T[int(x)]"),
     "exception": ("class E({}): pass", "KeyError", "OSError", "raise helper.E(x)"),
+    "read by NumPy": ("class C: real = {}\nc = C()", 1, 2, "return np.real(helper.c)"),
+    "folded arrays": ("T = (np.ones(2), np.full(2, {}))", 1, 2, "return sum(helper.T)"),
 }
 OPAQUE = {
     "__getitem__": (
@@ -127,12 +130,10 @@ OPAQUE = {
         *(True, False, "return x if helper.c else -x"),
     ),
     "subclass": ("class F(float): pass\nK = F({})", 1, 2, "return x * helper.K"),
-    "read by NumPy": ("class C: real = {}\nc = C()", 1, 2, "return np.real(helper.c)"),
     "of a new tuple": (
         "K = {}\nclass P(typing.NamedTuple):\n    a: int\n    def g(self): return K",
         *(1, 2, "return helper.P(1).g()"),
     ),
-    "folded arrays": ("T = (np.ones(2), np.full(2, {}))", 1, 2, "return sum(helper.T)"),
 }
 
 
@@ -144,10 +145,10 @@ def test_a_change_to_what_is_read_gives_new_ir(case, imported):
     def translated(filling):
         f = imported(helper=imports + template.format(filling), program=PROGRAM.format(body=body)).f
         parameters = (("x", kind_of("x", 2.5)),)
-        source = source_of(f, parameters, {}, Options())
-        _, fresh = python.translation_of(f, parameters, "relaxed", Reads(), kept=True)
+        source, hidden = source_of(f, parameters, [2.5], Options(), History())
+        _, fresh = python.translation_of(f, parameters, "relaxed", reads := Reads(), kept=True)
         assert source.frozen == fresh.frozen
-        assert [a.tolist() for a in source.captures] == [a.tolist() for a in fresh.captures]
+        assert [a.tolist() for a in hidden] == [reads.value_of(a).tolist() for a in fresh.captures]
         return source.built is None
 
     hits = [translated(filling) for filling in (first, second, first, second)]
@@ -170,7 +171,7 @@ def test_text_that_was_edited_after_its_import_poisons_nothing(imported, tmp_pat
     stale = imported(program=text.format("+")).f
     (tmp_path / "program.py").write_text(text.format("-") + "\n")
     linecache.checkcache()
-    source_of(stale, (("x", kind_of("x", 1)),), {}, Options())
+    source_of(stale, (("x", kind_of("x", 1)),), [1], Options(), History())
     assert treadle.jit(imported(program=text.format("+")).f)(1) == 1
 
 
@@ -205,7 +206,7 @@ def test_a_hit_does_all_that_a_miss_does(work, tmp_path):
         table *= 2
         with f.runner() as runner:
             assert runner(x, np.sqrt, 2.0)[0] == 2 * total
-        asked, scale[0] = list(work), 5  # too late to matter
+        asked = list(work)
         k = f.compile(x, np.sqrt, 2.0)
         other_size = f(x[:20], np.sqrt, 2.0)[0]
         seen.append((total, other_size, k.ir("scheduled"), k.code("asm"), k.schedule))

@@ -11,6 +11,7 @@ import treadle
 from treadle.abi import MODEST
 from treadle.driver.compiling import function_in
 from treadle.driver.effects import most_work
+from treadle.driver.jit import Function
 from treadle.runtime.link import Link
 
 MATRIX = "memref<?x?xf64, strided<[?, ?]>>"
@@ -35,7 +36,10 @@ def header(kernel):
 
 
 def variants_of(function):
-    return [variant for variants in function._by_kinds.values() for variant in variants.made]
+    made = function._by_kinds.values()
+    if isinstance(function, Function):
+        made = [variants for states in made for variants in states]
+    return [variant for variants in made for variant in variants.made]
 
 
 def fresh(*shape):

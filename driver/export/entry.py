@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import PurePath
 from string import Formatter
 
+import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from ...abi import MODEST, Array, ErrorSite, Scalar, slots_of
@@ -128,7 +130,7 @@ class Entry:
         w.start("start")
         w.do(f"%results = alloca [{slots_of(interface.signature.result)} x i64]")
         leaves = [_unpack(w, port) for port in interface.parameters]
-        leaves += [self._embedded(leaf) for leaf in interface.captures]
+        leaves += self._hidden(w)
         leaves = guard(w, leaves, variant.calls.facts, None, may_be_picky=False)
         words = [word for leaf in leaves for word in leaf.as_parameters()]
         kernel = f"i32 @{kernel_symbol(number)}"
@@ -177,6 +179,16 @@ class Entry:
         text = "\\" * bool(data) + data.hex("\\")
         self._globals.append(f'{name} = private constant [{len(data)} x i8] c"{text}", align 64')
         return name
+
+    def _hidden(self, w: Writer) -> Iterator[Unpacked]:
+        """The global arrays and numbers, as they were when the variant was asked for."""
+        for _, parts in groupby(self._interface.captures, lambda leaf: leaf.name):
+            for n, leaf in enumerate(parts):
+                if isinstance(kind := leaf.kind, Scalar):
+                    bits = self._constant(np.asarray(leaf.value, kind.dtype).tobytes())
+                    yield Number(kind, w.load(type_of(kind), bits, n * kind.dtype.itemsize // 2))
+                else:
+                    yield self._embedded(leaf)
 
     def _embedded(self, leaf: Leaf) -> View:
         array = leaf.value

@@ -51,7 +51,7 @@ class Interface:
     parameters: tuple[Port, ...]
     results: tuple[Port, ...]
     captures: tuple[Leaf, ...]
-    """Global arrays, which become constants of the library."""
+    """Global arrays and numbers, which become constants of the library."""
 
     @staticmethod
     def of(source: Source, name: str | None) -> Interface:

@@ -43,10 +43,9 @@ class Bench:
         self, default: Variant, arguments: Sequence[Any], clock: Callable[[], float]
     ) -> None:
         source, self.clock = default.source, clock
-        self.everything = Copies((*arguments, *source.captures)).arguments
-        self.arguments = self.everything[: len(arguments)]
+        self.arguments = Copies(tuple(arguments)).arguments
         self._tolerance = tolerance_of(source.module)
-        copies = leaves_of(source.signature.parameters, self.everything)
+        copies = leaves_of(source.signature.parameters, self.arguments)
         self._written: list[tuple[str, NDArray, NDArray]] = [
             (f"`{copy.name}`", copy.value, given.value)
             for copy, given, needs in zip(copies, source.leaves(arguments), source.needs)
@@ -115,7 +114,7 @@ class Trial:
     @cached_property
     def call(self) -> Link:
         link = Link(self.variant.executable.refuse)
-        self.variant.executable.attach(link, self.bench.everything, picky=False)
+        self.variant.executable.attach(link, self.bench.arguments, picky=False)
         return link
 
     def is_right(self) -> bool:

@@ -1,6 +1,6 @@
 """The native entry of a variant: a vectorcall function, generated as LLVM text.
 
-check the arguments' kinds and the variant's guards, or pass the call to the next link
+check the arguments' kinds, the function's reads and the variant's guards, or pass the call on
 for a variant that uses a GPU, go round by way of Python, which opens a session
 release the GIL, unless the work is brief; run the kernel; take the GIL back
 box the results, or have the link's raiser raise
@@ -9,16 +9,18 @@ free what the kernel allocated and did not return
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...abi import ERROR_VALUES, PATIENCE, RAISED, Facts, Signature, slots_of
+from ...abi import ERROR_VALUES, PATIENCE, RAISED, Facts, Kind, Signature, slots_of
 from ..link import NEXT
 from ..loader import TYPES
+from ..reads import Plan
 from .arguments import Unpacked, View, unpack
 from .guards import guard
+from .reads import DECLARATIONS, ReadWriter
 from .results import Boxer
-from .writer import RAISER, Detour, Pick, Writer
+from .writer import DIRECT, RAISER, Detour, Writer
 
 ENTRY = "treadle.entry"
 
@@ -43,6 +45,7 @@ declare void @treadle.sweep(ptr)
 declare ptr @treadle.ask(i64, ptr, i64, ptr)
 """
 _PARAMETERS = "ptr %self, ptr %arguments, i64 %count, ptr %keywords"
+_NO_READS = Plan()
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,8 @@ class Contract:
     facts: tuple[Facts, ...]
     large: bool | None = None
     """Unless None, the variant is only for calls that are large, or only for those that are not."""
-    captures: int = 0
-    """How many of the last parameters come from the link and not from the call."""
+    plan: Plan = _NO_READS
+    """Its captures are the last parameters."""
 
 
 def write_stub(
@@ -73,9 +76,12 @@ def write_stub(
     w.do("%failure = alloca {i64, %Call}")  # the status, then the values that go with it
     w.do(f"%results = alloca [{slots_of(contract.signature.result)} x i64]")
     w.load_objects()
-    leaves = guard(w, _unpack_all(w, contract), contract.facts, contract.large)
+    kinds = [kind for _, kind in contract.signature.parameters]
+    passed = len(kinds) - len(contract.plan.captures)
+    reads, objects = ReadWriter(w, contract.plan, kinds[passed:]), list[str]()
+    leaves = guard(w, _unpack_all(w, kinds, passed, reads, objects), contract.facts, contract.large)
     if offloads:
-        _detour(w)
+        _detour(w, reads, objects)
     status = _run(w, symbol, leaves, threads, brief)
     returnable = [v for v, f in zip(leaves, contract.facts) if isinstance(v, View) and f.returned]
     result = w.branch(
@@ -86,15 +92,21 @@ def write_stub(
     )
     if allocates:
         w.do("call void @treadle.sweep(ptr %call)")
+    reads.forget()
     w.do(f"ret ptr {result}")
 
+    w.start("stale")
+    reads.recover()
+    w.do("br label %miss")
     w.start("miss")
     _pass_on(w, w.load("ptr", "%self", NEXT))
 
     types = [parameter.split()[0] for leaf in leaves for parameter in leaf.as_parameters()]
     kernel = f"declare hidden i32 @{symbol}({', '.join([*types, 'ptr', 'ptr'])})"
     head = f"define ptr @{ENTRY}({_PARAMETERS}) nounwind {{"
-    return "\n".join([TYPES, _DECLARATIONS, kernel, head, *w.lines, "}"]), tuple(w.objects)
+    return "\n".join([TYPES, _DECLARATIONS, DECLARATIONS, kernel, head, *w.lines, "}"]), tuple(
+        w.objects
+    )
 
 
 def _pass_on(w: Writer, callee: str) -> None:
@@ -102,24 +114,37 @@ def _pass_on(w: Writer, callee: str) -> None:
     w.do(f"ret ptr {w.let(f'musttail call ptr @PyObject_Vectorcall({onward})')}")
 
 
-def _detour(w: Writer) -> None:
+def _detour(w: Writer, reads: ReadWriter, arguments: Sequence[str]) -> None:
     detour, away, onward = w.object(Detour), w.label(), w.label()
     w.do(f"br i1 {w.cmp('eq', detour, w.object(None), 'ptr')}, label %{onward}, label %{away}")
     w.start(away)
-    _pass_on(w, detour)
+    result = w.vectorcall(detour, arguments)
+    reads.forget()
+    w.do(f"ret ptr {result}")
     w.start(onward)
 
 
-def _unpack_all(w: Writer, contract: Contract) -> list[Unpacked]:
-    kinds = [kind for _, kind in contract.signature.parameters]
-    passed = len(kinds) - contract.captures
+def _unpack_all(
+    w: Writer, kinds: Sequence[Kind], passed: int, reads: ReadWriter, objects: list[str]
+) -> Iterator[Unpacked]:
+    """Adds each argument to `objects`."""
+    is_direct = w.cmp("ne", w.linked(DIRECT), w.object(False), "ptr")
     count = w.op("and", "%count", 2**63 - 1)  # the top bit is a flag
-    w.require(w.cmp("eq", count, passed), w.cmp("eq", "%keywords", "null", "ptr"))
-    leaves: list[Unpacked] = []
-    for n, kind in enumerate(kinds):
-        object = w.load("ptr", "%arguments", 8 * n) if n < passed else w.object(Pick((n,), "value"))
-        leaves += unpack(w, kind, object, (n,))
-    return leaves
+    wanted = w.select(is_direct, len(kinds), passed) if passed < len(kinds) else passed
+    w.require(w.cmp("eq", count, wanted), w.cmp("eq", "%keywords", "null", "ptr"))
+    for n in range(passed):
+        objects.append(w.load("ptr", "%arguments", 8 * n))
+        yield from unpack(w, kinds[n], objects[n], (n,))
+    w.miss = "stale"
+    objects += w.merge(
+        w.not_(is_direct),
+        reads.read,
+        lambda: [w.load("ptr", "%arguments", 8 * n) for n in range(passed, len(kinds))],
+        "ptr",
+        likely=True,
+    )
+    for n in range(passed, len(kinds)):
+        yield from unpack(w, kinds[n], objects[n], (n,))
 
 
 def start_call(w: Writer, call: str, threads: int | str) -> None:

@@ -8,7 +8,18 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ...abi import Array, Constant, Kind, Records, Scalar, Tuple, fields_of, part_count, words_of
+from ...abi import (
+    Array,
+    Callee,
+    Constant,
+    Kind,
+    Records,
+    Scalar,
+    Tuple,
+    fields_of,
+    part_count,
+    words_of,
+)
 from .. import layout
 from .writer import Pick, Writer
 
@@ -65,11 +76,11 @@ def unpack(w: Writer, kind: Kind, object: str, path: tuple[int, ...]) -> Iterato
         w.require(w.cmp("eq", w.load("i64", object, layout.LENGTH), len(kind.items)))
         for n, item in enumerate(kind.items):
             yield from unpack(w, item, w.load("ptr", object, layout.ITEMS + 8 * n), (*path, n))
-    elif isinstance(kind, Constant) and kind.value is not None:
-        w.require(_are_equal(w, object, w.object(Pick(path, "value"))))
+    elif isinstance(kind, Constant) and not isinstance(kind, Callee) and kind.value is not None:
+        w.require(are_equal(w, object, w.object(Pick(path, "value"))))
 
 
-def _are_equal(w: Writer, a: str, b: str) -> str:
+def are_equal(w: Writer, a: str, b: str) -> str:
     answer = w.let(f"call i32 @PyObject_RichCompareBool(ptr {a}, ptr {b}, i32 {_EQUAL})")
     return w.cmp("eq", answer, 1, "i32")
 
@@ -78,7 +89,7 @@ def _has_fields(w: Writer, kind: Records, dtype: str, path: tuple[int, ...]) -> 
     """Comparing is slow. A dtype that was seen before will do, unless a field has been renamed."""
 
     def compare() -> str:
-        return _are_equal(w, dtype, w.object(kind.dtype))
+        return are_equal(w, dtype, w.object(kind.dtype))
 
     def check_names() -> str:
         names = w.load("ptr", dtype, layout.FIELD_NAMES)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -14,14 +14,18 @@ from .writer import PICKY, Writer
 
 def guard(
     w: Writer,
-    leaves: Sequence[Unpacked],
+    given: Iterable[Unpacked],
     facts: Sequence[Facts],
     large: bool | None,
     *,
     may_be_picky: bool = True,
 ) -> list[Unpacked]:
-    """Returns the leaves with what the facts fix as constants."""
-    known = [_require_alone(w, leaf, fact) for leaf, fact in zip(leaves, facts, strict=True)]
+    """Returns the leaves with what the facts fix as constants.
+
+    Each is tested before the next is asked for, so a call of another size is passed on early.
+    """
+    pairs = [(leaf, _require_alone(w, leaf, fact)) for leaf, fact in zip(given, facts, strict=True)]
+    leaves, known = [leaf for leaf, _ in pairs], [leaf for _, leaf in pairs]
     raw = {n: leaf for n, leaf in enumerate(leaves) if isinstance(leaf, View)}
     views = {n: leaf for n, leaf in enumerate(known) if isinstance(leaf, View)}
     for n, fact in enumerate(facts):

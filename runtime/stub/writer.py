@@ -46,8 +46,11 @@ class Detour:
     """Stands, among a stub's objects, for what a call that suits it goes to first, or None."""
 
 
-RAISER, PICKY = 0, 1
-"""The first of a link's objects: what raises the kernel's errors, and whether the link is picky."""
+RAISER, DIRECT, PICKY = 0, 1, 2
+"""The first of a link's objects: what raises the kernel's errors, whether its calls pass the hidden
+arguments themselves, and whether it is picky."""
+
+_LIKELY = ', !prof !{!"branch_weights", i32 1000, i32 1}'
 
 
 @dataclass
@@ -57,6 +60,8 @@ class Writer:
     """What the stub reads from its link after `PICKY`: each is an object or a `Pick`."""
     block: str = "start"
     labels: int = 0
+    miss: str = "miss"
+    """The block that passes the call on."""
 
     def do(self, instruction: str) -> None:
         self.lines.append(f"  {instruction}")
@@ -68,6 +73,14 @@ class Writer:
 
     def call(self, result: str, function: str, *pointers: str) -> str:
         return self.let(f"call {result} @{function}({', '.join(f'ptr {p}' for p in pointers)})")
+
+    def vectorcall(self, function: str, arguments: Sequence[str]) -> str:
+        table = f"%given{len(self.lines)}"
+        self.lines.insert(1, f"  {table} = alloca [{len(arguments)} x ptr]")
+        for n, argument in enumerate(arguments):
+            self.do(f"store ptr {argument}, ptr {self.at(table, 8 * n)}")
+        given = f"ptr {function}, ptr {table}, i64 {len(arguments)}, ptr null"
+        return self.let(f"call ptr @PyObject_Vectorcall({given})")
 
     # Memory.
 
@@ -134,19 +147,35 @@ class Writer:
     def require(self, *conditions: str) -> None:
         """Passes the call to the next link unless all hold."""
         onward = self.label()
-        self.do(f"br i1 {self.all(*conditions)}, label %{onward}, label %miss")
+        self.do(f"br i1 {self.all(*conditions)}, label %{onward}, label %{self.miss}{_LIKELY}")
         self.start(onward)
 
     def branch(
-        self, condition: str, then: Callable[[], str], otherwise: Callable[[], str], type: str
+        self,
+        condition: str,
+        then: Callable[[], str],
+        otherwise: Callable[[], str],
+        type: str,
+        likely: bool = False,
     ) -> str:
         """The value of whichever arm runs."""
+        return self.merge(condition, lambda: [then()], lambda: [otherwise()], type, likely)[0]
+
+    def merge(
+        self,
+        condition: str,
+        then: Callable[[], list[str]],
+        otherwise: Callable[[], list[str]],
+        type: str,
+        likely: bool = False,
+    ) -> list[str]:
+        """As `branch`, for any number of values."""
         first, second, join = self.label(), self.label(), self.label()
-        self.do(f"br i1 {condition}, label %{first}, label %{second}")
-        sources: list[str] = []
+        self.do(f"br i1 {condition}, label %{first}, label %{second}{_LIKELY * likely}")
+        arms: list[list[str]] = []
         for label, arm in ((first, then), (second, otherwise)):
             self.start(label)
-            sources.append(f"[{arm()}, %{self.block}]")
+            arms.append([f"[{value}, %{self.block}]" for value in arm()])
             self.do(f"br label %{join}")
         self.start(join)
-        return self.let(f"phi {type} {', '.join(sources)}")
+        return [self.let(f"phi {type} {', '.join(sources)}") for sources in zip(*arms)]
