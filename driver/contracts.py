@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from keyword import iskeyword
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr
@@ -12,6 +12,7 @@ from xdsl.ir import Attribute, BlockArgument
 
 from ..abi import MODEST, Array, Facts, Scalar, Signature, slots_of, words_of
 from ..dialects.facts import is_noalias, promised_bounds
+from ..dialects.imported import UNSIGNED_PARAMETERS, UNSIGNED_RESULTS, VIEWS
 from ..dialects.signature import (
     FACTS,
     SAME,
@@ -67,20 +68,32 @@ def _derived_text(function: AnyFunction) -> str:
     names = [argument.name_hint or "" for argument in function.args]
     if len(set(names)) < len(names) or not all(map(_is_plain_name, names)):
         names = [f"arg{n}" for n in range(len(names))]
-    inputs, outputs = function.function_type.inputs, function.function_type.outputs
-    parameters = ", ".join(f"{name}: {_kind_text(type)}" for name, type in zip(names, inputs))
-    return f"({parameters}) -> ({', '.join(map(_kind_text, outputs)) or 'None'})"
+    types, attributes = function.function_type, cast("dict[str, Any]", function.attributes)
+
+    def marked(name: str, position: int) -> bool:
+        return name in attributes and position in attributes[name].get_values()
+
+    parameters = [
+        f"{name}: {_kind_text(type, marked(UNSIGNED_PARAMETERS, n))}"
+        for n, (name, type) in enumerate(zip(names, types.inputs))
+    ]
+    results = [
+        _kind_text(type, marked(UNSIGNED_RESULTS, n), marked(VIEWS, n))
+        for n, type in enumerate(types.outputs)
+    ]
+    return f"({', '.join(parameters)}) -> ({', '.join(results) or 'None'})"
 
 
 def _is_plain_name(name: str) -> bool:
     return name.isidentifier() and not iskeyword(name)
 
 
-def _kind_text(type: Attribute) -> str:
+def _kind_text(type: Attribute, unsigned: bool, view: bool = False) -> str:
     if type.name == MemRefType.name and (name := _ELEMENTS.get(str(element_of(type)))):
-        return f"{name}[{', '.join(':' * len(static_extents(type))) or '()'}]"
+        words = [":"] * len(static_extents(type)) + ["view"] * view
+        return f"{'u' * unsigned}{name}[{', '.join(words) or '()'}]"
     if name := _SCALARS.get(str(type)):
-        return name
+        return f"uint{bits_of(type)}" if unsigned and name != "bool" else name
     raise ValueError(f"no Python value has the type {type}")
 
 

@@ -87,8 +87,8 @@ def python_steps():
 def test_affine():
     x, n = rng.integers(1, 9, 11), 11
     picks = [n - i if (i + n) % 2 == 0 and i >= 4 else (i - 5) // 3 + 2 for i in range(5, 11, 2)]
-    total, product = x[picks].sum(), x[1:7].prod()
-    assert loaded("loops.custom").affine_forms(x, n) == (total, product, -2 + 5)
+    total, window = x[picks].sum(), x[1:7].sum()
+    assert loaded("loops.custom").affine_forms(x, n) == (total, window, -2 + 5)
     assert x[2] == total
 
 

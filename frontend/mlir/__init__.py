@@ -10,13 +10,16 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 from importlib import import_module
+from typing import cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IndexType, ModuleOp, TensorType
+from xdsl.dialects.builtin import IndexType, IntegerType, ModuleOp, TensorType, i1
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 from xdsl.utils.exceptions import PassFailedException
 
+from ...dialects.types import element_of
 from ...errors import CompileError
 
 _OURS = ("tr_", "vector.", "llvm.", "gpu.")
@@ -39,10 +42,16 @@ def _is_foreign(function: FuncOp) -> bool:
     types = [*function.function_type.inputs, *(type for op in ops for type in op.result_types)]
     names = {op.name for op in ops} - {"func.return"}
     return (
-        any(isinstance(type, IndexType | TensorType) for type in types)
+        any(map(_is_foreign_type, types))
         or not all(name.startswith((*_SHARED, *_OURS)) for name in names)
         or (bool(names) and all(name.startswith(_SHARED) for name in names))
     )
+
+
+def _is_foreign_type(type: Attribute) -> bool:
+    if isinstance(element := element_of(type), IntegerType):
+        return str(cast(Attribute, element))[0] in "su" or (element == i1 and type.name == "memref")
+    return isinstance(element, IndexType | TensorType)
 
 
 def teach_xdsl_opt() -> None:
@@ -62,8 +71,8 @@ class RaisePass(ModulePass):
         teach_xdsl_opt()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if self.math not in ("relaxed", "strict", "tf32"):
-            raise PassFailedException("`math` must be relaxed, strict or tf32")
+        if self.math not in ("relaxed", "strict", "tf32", "fast"):
+            raise PassFailedException("`math` must be relaxed, strict, tf32 or fast")
         try:
             raise_module(op, self.math)
         except CompileError as error:

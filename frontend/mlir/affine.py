@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import reduce
 from typing import cast
 
 from xdsl.dialects import arith
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import (
     AffineBinaryOpExpr,
     AffineBinaryOpKind,
@@ -20,12 +19,10 @@ from xdsl.ir.affine import (
     AffineSymExpr,
 )
 
-from ...dialects.builder import Builder, integer_of
-from ...dialects.types import bits_of
-from . import buffers, control
+from ...dialects.builder import integer_of
+from . import atomics, buffers, control
 from .generic import field, groups, integers, map_of, segments
 from .raiser import Raiser, Rule, Values
-from .scalars import combine, kind_name
 
 _PREDICATES = {">=": "sge", "<=": "sle", "==": "eq"}
 
@@ -90,26 +87,17 @@ def _parallel(r: Raiser, op: Operation) -> Values:
 
     def body(counters: Values, carried: Values) -> Values:
         yielded = buffers.handed_on(r, r.block(block, counters))
-        return [combine(r, *parts) for parts in zip(kinds, carried, yielded, strict=True)]
+        return [atomics.combine(r, *parts) for parts in zip(kinds, carried, yielded, strict=True)]
 
-    block, kinds, lower = (
-        op.regions[0].block,
-        field(op, "reductions").data,
-        map_of(op, "lowerBoundsMap"),
-    )
+    block, lower = op.regions[0].block, map_of(op, "lowerBoundsMap")
+    types = list(map(r.scalar, op.result_types))
+    kinds = [atomics.kind_of(r, *pair) for pair in zip(field(op, "reductions"), types, strict=True)]
     split = lower.num_dims + lower.num_symbols
     starts = bounds("lower", r.b.max, op.operands[:split])
     stops = bounds("upper", r.b.min, op.operands[split:])
     steps = r.each(integers(field(op, "steps")))
-    first = [_identity(r.b, kind_name(k), r.scalar(t)) for k, t in zip(kinds, op.result_types)]
+    first = [atomics.identity(r, *pair) for pair in zip(kinds, types)]
     return control.loops(r, block, list(zip(starts, stops, steps, strict=True)), first, body)
-
-
-def _identity(b: Builder, kind: str, type: Attribute) -> SSAValue:
-    sign = 1 << (bits_of(type) - 1)
-    numbers = {"mulf": 1, "muli": 1, "andi": -1, "minu": -1, "maxs": -sign, "mins": sign - 1}
-    floats = {"maximumf": -math.inf, "minimumf": math.inf, "maxnumf": math.nan, "minnumf": math.nan}
-    return b.const((numbers | floats).get(kind, 0), type)
 
 
 RULES: dict[str, Rule] = {

@@ -1,73 +1,23 @@
-"""`memref` and `tensor`, and constants."""
+"""`memref` and `tensor`."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any, cast
+from typing import cast
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType, i1
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import MemRefType, i1
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from ...dialects import loop
 from ...dialects.builder import Builder, integer_of
 from ...dialects.types import element_of, is_tensor, memref_type, rank_of, static_extents
-from .buffers import copy, load, nest, require_equal, shape_of, store, take
+from . import atomics, buffers
+from .buffers import copy, copy_of, load, nest, new, require_equal, shape_of, store, take
 from .control import inline
 from .generic import field, integers, mixed, name_of, segments
-from .raiser import Raiser, Rule, Values, is_array
-from .scalars import combine
-
-_MOST_STORES = 16
-"""A constant with more elements than this becomes a parameter, whose default it is."""
-
-
-def _new(r: Raiser, op: Operation, dynamic: Values = ()) -> SSAValue:
-    type = cast(MemRefType, op.results[0].type)
-    return r.b.alloc(r.element(type), r.each(mixed(type.get_shape(), dynamic)))
-
-
-def _fill(r: Raiser, array: SSAValue, value: SSAValue) -> Values:
-    nest(r, shape_of(r.b, array), lambda at: store(r.b, value, array, at))
-    return [array]
-
-
-def _from_elements(r: Raiser, op: Operation, elements: Values) -> Values:
-    array, shape = _new(r, op), cast(MemRefType, op.results[0].type).get_shape()
-    for at, element in zip(itertools.product(*map(range, shape)), elements, strict=True):
-        store(r.b, element, array, r.each(at))
-    return [array]
-
-
-def _constant(r: Raiser, op: Operation, value: Any) -> Values:
-    if not is_array(result := op.results[0]):
-        type = r.scalar(result.type)
-        return [r.b.const(value.value.data, type)]
-    if not isinstance(value, DenseIntOrFPElementsAttr):
-        r.refuse("only constants written as `dense<...>` are supported")
-    dense = cast(Any, value)
-    type = r.scalar(dense.get_element_type())
-    if len(dense) and dense.is_splat():
-        return _fill(r, _new(r, op), r.b.const(next(dense.iter_values()), type))
-    if len(dense) <= _MOST_STORES:
-        return _from_elements(r, op, [r.b.const(number, type) for number in dense.iter_values()])
-    if dense not in r.constants:
-        entry = _entry(r.b.block)
-        r.constants[dense] = entry.insert_arg(r.parameter(result.type), len(entry.args))
-    r.borrowed.add(result)
-    return [r.constants[dense]]
-
-
-def _entry(block: Block) -> Block:
-    return _entry(outer) if (outer := block.parent_block()) else block
-
-
-def _global(r: Raiser, op: Operation) -> Values:
-    definition = r.symbols.get(field(op, "name").root_reference.data)
-    if definition is None or field(definition, "constant") is None:
-        r.refuse("only constant globals are supported: pass the array as an argument")
-    return _constant(r, op, field(definition, "initial_value"))
+from .raiser import Raiser, Rule, Values
 
 
 def _dim(r: Raiser, op: Operation) -> Values:
@@ -92,7 +42,8 @@ def _atomic(r: Raiser, op: Operation) -> Values:
     """A plain update: only iterations that are proved independent will run at once."""
     value, array, *subscripts = op.operands
     old = load(r, array, r.each(subscripts))
-    store(r.b, combine(r, field(op, "kind"), old, r(value)), r(array), r.each(subscripts))
+    kind = atomics.kind_of(r, field(op, "kind"), old.type)
+    store(r.b, atomics.combine(r, kind, old, r(value)), r(array), r.each(subscripts))
     return [old]
 
 
@@ -109,9 +60,9 @@ def _source(r: Raiser, op: Operation) -> SSAValue:
     return take(r, op, source) if is_tensor(source) and source not in r.borrowed else r(source)
 
 
-def _cast(r: Raiser, op: Operation) -> Values:
+def _as_declared(r: Raiser, op: Operation, array: SSAValue) -> Values:
+    """The result of `op`, once it is known to have the extents that its type gives."""
     r.parameter(op.results[0].type)
-    array = _source(r, op)
     for extent, known in zip(shape_of(r.b, array), static_extents(op.results[0].type), strict=True):
         if known is not None:
             require_equal(r.b, extent, r(known), name_of(op))
@@ -167,9 +118,7 @@ def _extract_slice(r: Raiser, op: Operation) -> Values:
     if source in r.borrowed:
         r.borrowed.add(result)
     elif is_tensor(source):
-        fresh = r.b.alloc(element_of(view.type), shape_of(r.b, view))
-        copy(r, view, fresh)
-        return [fresh]
+        return [copy_of(r, view)]
     return [view]
 
 
@@ -187,19 +136,33 @@ def _reshaped(r: Raiser, op: Operation, extents: Values) -> Values:
     fits = b.all([b.cmp("eq", size, whole), *tests])
     b.check(fits, "ValueError", "cannot reshape {0} elements to {1}", whole, size)
     possible = b.create(loop.CanReshapeOp, [array, *extents], [i1]).result
+
+    def viewed(b: Builder, array: SSAValue = array) -> Values:
+        return b.create(loop.ReshapeOp, [array, *extents], [_view_type(array, extents)]).results
+
+    def copied(b: Builder) -> Values:
+        with r.building(b):
+            return viewed(b, copy_of(r, array))
+
+    if op.operands[0] in r.borrowed and name_of(op) == "tensor.collapse_shape":
+        return _as_declared(r, op, b.branch(possible, viewed, copied)[0])  # it has any strides
     b.check(possible, "ValueError", f"{name_of(op)} needs an array with no gaps, in C order")
-    return b.create(loop.ReshapeOp, [array, *extents], [_view_type(array, extents)]).results
+    return _as_declared(r, op, viewed(b)[0])
 
 
 def _collapse(r: Raiser, op: Operation) -> Values:
     shape = shape_of(r.b, r(op.operands[0]))
     merged = ([shape[axis] for axis in integers(group)] for group in field(op, "reassociation"))
-    return _reshaped(r, op, [reduce(r.b.mul, extents) for extents in merged])
+    return _reshaped(r, op, [reduce(r.b.mul, extents, r(1)) for extents in merged])
 
 
 def _expand(r: Raiser, op: Operation) -> Values:
-    extents = mixed(integers(field(op, "static_output_shape")), op.operands[1:])
-    return _reshaped(r, op, r.each(extents))
+    extents = r.each(mixed(integers(field(op, "static_output_shape")), op.operands[1:]))
+    reshaped, shape = _reshaped(r, op, extents), shape_of(r.b, r(op.operands[0]))
+    for extent, group in zip(shape, field(op, "reassociation"), strict=True):
+        parts = [extents[axis] for axis in integers(group)]
+        require_equal(r.b, reduce(r.b.mul, parts, r(1)), extent, name_of(op))
+    return reshaped
 
 
 def _generated(r: Raiser, array: SSAValue, region: Region) -> Values:
@@ -224,7 +187,7 @@ def _pad(r: Raiser, op: Operation) -> Values:
     extents = [reduce(b.add, sizes) for sizes in zip(low, shape_of(b, source), high, strict=True)]
     (padded,) = _generated(r, b.alloc(element_of(source.type), extents), op.regions[0])
     _place(r, source, padded, low)
-    return [padded]
+    return _as_declared(r, op, padded)
 
 
 def _concat(r: Raiser, op: Operation) -> Values:
@@ -237,11 +200,11 @@ def _concat(r: Raiser, op: Operation) -> Values:
             if n != axis:
                 require_equal(b, *pair, name_of(op))
         _place(r, part, whole, [start if n == axis else r(0) for n in range(len(extents))])
-    return [whole]
+    return _as_declared(r, op, whole)
 
 
 _SHARED: dict[str, Rule] = {
-    "cast": _cast,
+    "cast": lambda r, op: _as_declared(r, op, _source(r, op)),
     "collapse_shape": _collapse,
     "dim": _dim,
     "expand_shape": _expand,
@@ -250,25 +213,23 @@ _SHARED: dict[str, Rule] = {
 
 RULES: dict[str, Rule] = {
     **{f"{dialect}.{k}": rule for dialect in ("memref", "tensor") for k, rule in _SHARED.items()},
-    "arith.constant": lambda r, op: _constant(r, op, field(op, "value")),
-    "memref.alloc": lambda r, op: [_new(r, op, segments(op)[0])],
-    "memref.alloca": lambda r, op: [_new(r, op, segments(op)[0])],
+    "memref.alloc": lambda r, op: [new(r, op, segments(op)[0])],
+    "memref.alloca": lambda r, op: [new(r, op, segments(op)[0])],
     "memref.alloca_scope": lambda r, op: inline(r, op.regions[0], r.b),
     "memref.assume_alignment": lambda r, op: r.each(op.operands[: len(op.results)]),
     "memref.atomic_rmw": _atomic,
     "memref.copy": _copy,
     "memref.dealloc": lambda r, op: [],
-    "memref.get_global": _global,
     "memref.load": _load,
     "memref.store": _store,
     "memref.subview": _extract_slice,
     "tensor.concat": _concat,
-    "tensor.empty": lambda r, op: [_new(r, op, op.operands)],
+    "tensor.empty": lambda r, op: [new(r, op, op.operands)],
     "tensor.extract": _load,
     "tensor.extract_slice": _extract_slice,
-    "tensor.from_elements": lambda r, op: _from_elements(r, op, r.each(op.operands)),
+    "tensor.from_elements": lambda r, op: [buffers.from_elements(r, op, r.each(op.operands))],
     "tensor.insert": _store,
     "tensor.insert_slice": _insert_slice,
     "tensor.pad": _pad,
-    "tensor.splat": lambda r, op: _fill(r, _new(r, op, op.operands[1:]), r(op.operands[0])),
+    "tensor.splat": lambda r, op: [buffers.fill(r, new(r, op, op.operands[1:]), r(op.operands[0]))],
 }

@@ -6,6 +6,7 @@ later, and else works on a copy.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import cast
 
@@ -16,7 +17,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...dialects import loop
 from ...dialects.builder import Builder
 from ...dialects.types import element_of, is_memref, is_tensor, memref_type, rank_of
-from .generic import name_of
+from .generic import mixed, name_of
 from .raiser import Raiser, Values
 
 
@@ -61,6 +62,30 @@ def copy(r: Raiser, source: SSAValue, target: SSAValue) -> None:
     for pair in zip(shape_of(r.b, target), extents, strict=True):
         require_equal(r.b, *pair, name_of(r.op))
     nest(r, extents, lambda at: store(r.b, r.b.load(source, at), target, at))
+
+
+def copy_of(r: Raiser, array: SSAValue) -> SSAValue:
+    fresh = r.b.alloc(element_of(array.type), shape_of(r.b, array))
+    copy(r, array, fresh)
+    return fresh
+
+
+def new(r: Raiser, op: Operation, dynamic: Values = ()) -> SSAValue:
+    """Memory for the result of `op`, whose `dynamic` extents are old values."""
+    type = cast(MemRefType, op.results[0].type)
+    return r.b.alloc(r.element(type), r.each(mixed(type.get_shape(), dynamic)))
+
+
+def fill(r: Raiser, array: SSAValue, value: SSAValue) -> SSAValue:
+    nest(r, shape_of(r.b, array), lambda at: store(r.b, value, array, at))
+    return array
+
+
+def from_elements(r: Raiser, op: Operation, elements: Values) -> SSAValue:
+    array, shape = new(r, op), cast(MemRefType, op.results[0].type).get_shape()
+    for at, element in zip(itertools.product(*map(range, shape)), elements, strict=True):
+        store(r.b, element, array, r.each(at))
+    return array
 
 
 def take(r: Raiser, user: Operation, tensor: SSAValue, *, contents: bool = True) -> SSAValue:

@@ -78,11 +78,12 @@ def _parallel(r: Raiser, op: Operation) -> Values:
 
     def body(counters: Values, carried: Values) -> Values:
         end = r.block(block, counters)
-        parts = zip(end.regions, carried, r.each(end.operands)) if end else ()
+        parts = zip(end.regions, carried, handed_on(r, end)) if end else ()
         return [inline(r, region, r.b, pair)[0] for region, *pair in parts]
 
-    block, (*bounds, first) = op.regions[0].block, map(r.each, segments(op))
-    return loops(r, block, list(zip(*bounds, strict=True)), first, body)
+    block, (*bounds, first) = op.regions[0].block, segments(op)
+    ranges = list(zip(*map(r.each, bounds), strict=True))
+    return loops(r, block, ranges, handed_on(r, op, first), body)
 
 
 def _forall(r: Raiser, op: Operation) -> Values:

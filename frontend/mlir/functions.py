@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
-import numpy as np
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, ModuleOp, StringAttr, UnitAttr, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ... import limits
+from ...dialects import loop
 from ...dialects.builder import Builder
-from ...dialects.signature import DEFAULTS, TF32
+from ...dialects.imported import UNSIGNED_PARAMETERS, UNSIGNED_RESULTS, VIEWS
+from ...dialects.signature import DEFAULTS, MATH, TF32
 from ...dialects.types import is_tensor
 from ...errors import CompileError
-from . import affine, arrays, control, linalg, scalars
+from . import affine, arrays, constants, control, linalg, scalars
 from .generic import field, name_of
 from .raiser import Raiser, Rule, Values
 
@@ -50,10 +51,14 @@ def _raised(function: func.FuncOp, symbols: dict[str, Operation], math: str) -> 
     r.b.create(func.ReturnOp, results)
     types = entry.arg_types, [value.type for value in results]
     raised = func.FuncOp(function.sym_name.data, types, Region(entry))
+    _mark_types(raised, function, results)
+    if math != "strict":
+        raised.attributes[MATH] = StringAttr(math)
     if math == "tf32":
         raised.attributes[TF32] = UnitAttr()
     if r.constants:
-        raised.attributes[DEFAULTS] = StringAttr(json.dumps(list(map(_nested, r.constants))))
+        defaults = list(map(constants.as_json, r.constants))
+        raised.attributes[DEFAULTS] = StringAttr(json.dumps(defaults))
         for letter, parameter in enumerate(r.constants.values()):
             parameter.name_hint = f"constant{letter}_"
     try:
@@ -63,8 +68,30 @@ def _raised(function: func.FuncOp, symbols: dict[str, Operation], math: str) -> 
     return raised
 
 
-def _nested(dense: Any) -> Any:
-    return np.array(dense.get_values(), object).reshape(dense.get_shape()).tolist()
+def _mark_types(raised: func.FuncOp, function: func.FuncOp, results: Values) -> None:
+    """Notes what the new types do not say. Arrays are taken whatever their sign."""
+    old = function.function_type
+    unsigned = [_is_unsigned(getattr(type, "element_type", type)) for type in old.outputs]
+    shared = [u or not _is_whole(value) for u, value in zip(unsigned, results)]
+    marks = {
+        UNSIGNED_PARAMETERS: [_is_unsigned(type) for type in old.inputs],
+        UNSIGNED_RESULTS: unsigned,
+        VIEWS: [flag and type.name == "memref" for flag, type in zip(shared, old.outputs)],
+    }
+    for name, flags in marks.items():
+        if positions := [n for n, flag in enumerate(flags) if flag]:
+            raised.attributes[name] = DenseArrayBase.from_list(i64, positions)
+
+
+def _is_unsigned(type: Attribute) -> bool:
+    return isinstance(type, IntegerType) and str(cast(Attribute, type)).startswith("ui")
+
+
+def _is_whole(array: SSAValue) -> bool:
+    """Whether it is surely all of a new array, or of an argument."""
+    if isinstance(maker := array.owner, loop.CastOp):
+        return _is_whole(maker.array)
+    return isinstance(maker, loop.AllocOp | Block)
 
 
 def _inlined(r: Raiser, function: func.FuncOp, arguments: Values) -> Values:
@@ -101,6 +128,7 @@ def _as_it_is(r: Raiser, op: Operation) -> Values:
 RULES: dict[str, Rule] = {
     **affine.RULES,
     **arrays.RULES,
+    **constants.RULES,
     **control.RULES,
     "cf.assert": scalars.assertion,
     "func.call": _call,

@@ -121,7 +121,9 @@ def _payload(r: Raiser, op: Operation, given: Values, olds: Values) -> Values:
         return inline(r, region, r.b, [*given, *olds][: len(region.block.args)])
     if (short := field(op, "payload")) is not None:
         operands = [*olds, *given] if name_of(op) == "linalg.reduce" else given
-        return compute(r, short.data, operands, [olds[0].type])
+        return compute(
+            r, short.data, operands, [olds[0].type], field(op, "payload_properties").data
+        )
     named = named_op(name_of(op))
     signed = "unsigned" not in str(field(op, "cast"))
     return [_named_body(r, named.body if named else "cast", given, olds[0], signed)]

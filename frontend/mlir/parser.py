@@ -10,25 +10,30 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
     FileLineColLoc,
     IntAttr,
     LocationAttr,
     ModuleOp,
     StringAttr,
+    TensorType,
     UnknownLoc,
     UnregisteredOp,
 )
 from xdsl.ir import Operation
+from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 
 from ...dialects.syntax import next_is
 from ...limits import NESTED_BLOCKS
+from . import literals
 
 _T = TypeVar("_T")
 _LOCATION_ALIAS = re.compile(r"loc\(#\w+\)")
+_OURS = ("tr_", "llvm.")
 _AMENDED = ("affine.", "linalg.", "memref.", "scf.", "tensor.", "arith.", "math.")
 
 
@@ -81,37 +86,78 @@ class MlirParser(Parser):
             self.parse_optional_location()
         return argument
 
+    def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
+        packed = literals.packed_booleans(self, type)
+        return super().parse_dense_int_or_fp_elements_attr(type) if packed is None else packed
+
+    def _parse_tensor_literal_element(self) -> literals.Element:
+        return literals.Element(**vars(super()._parse_tensor_literal_element()))
+
+    def _parse_dialect_type_or_attribute_body(
+        self, attr_name: str, is_type: bool, is_opaque: bool, starting_opaque_pos: int | None
+    ) -> Any:
+        """An attribute that xDSL does not know is kept as text."""
+        before = self.ctx.allow_unregistered
+        self.ctx.allow_unregistered = before or not (is_type or attr_name.startswith(_OURS))
+        try:
+            parse = super()._parse_dialect_type_or_attribute_body
+            return parse(attr_name, is_type, is_opaque, starting_opaque_pos)
+        finally:
+            self.ctx.allow_unregistered = before
+
     @cached_property
     def _line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.lexer.input.content))]
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
-        stack = self._parser_state.dialect_stack
-        if not name.startswith("linalg.") and name not in _PARTLY_KNOWN:
-            if known := self.ctx.get_optional_op(name, dialect_stack=stack):
-                return known
-            if not name.startswith(_AMENDED):
-                self.raise_error(f"cannot import the op `{name}`")
-        return _foreign(name)
+        if name.startswith("linalg.") or name in _PARTLY_KNOWN:
+            return _foreign(name)
+        known = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        if name in _SCALAR_ONLY:
+            return _foreign(name, cast("type[IRDLOperation] | None", known))
+        if known is None and not name.startswith(_AMENDED):
+            self.raise_error(f"cannot import the op `{name}`")
+        return known or _foreign(name)
 
 
 _PARTLY_KNOWN = {
-    *(f"affine.{name}" for name in ("if", "load", "min", "parallel", "store")),
-    *(f"memref.{name}" for name in ("atomic_rmw", "cast", "copy", "global")),
+    *(f"affine.{name}" for name in ("apply", "if", "load", "min", "parallel", "store")),
+    *(
+        f"memref.{name}"
+        for name in ("assume_alignment", "atomic_rmw", "cast", "copy", "global", "store")
+    ),
+    *(f"memref.{name}" for name in ("collapse_shape", "dim", "expand_shape", "load", "rank")),
     *(f"scf.{name}" for name in ("parallel", "reduce", "reduce.return")),
+    *(f"tensor.{name}" for name in ("collapse_shape", "empty", "expand_shape", "pad", "yield")),
 }
+_SCALAR_ONLY = {
+    *(f"arith.{name}" for name in ("bitcast", "cmpf", "cmpi", "index_cast", "select")),
+    *(f"arith.{name}" for name in ("extf", "extsi", "extui", "truncf", "trunci")),
+    *(f"arith.{name}" for name in ("fptosi", "fptoui", "sitofp", "uitofp")),
+}
+"""Treadle's own IR has these too, so they are xDSL's ops wherever those can hold them."""
 
 
 @cache
-def _foreign(name: str) -> type[Operation]:
+def _foreign(name: str, scalar: type[IRDLOperation] | None = None) -> type[Operation]:
     from .syntax import syntax_of
+
+    unregistered = UnregisteredOp.with_name(name)
 
     def parse(cls: type[Operation], parser: Parser) -> Operation:
         if (syntax := syntax_of(name)) is None:
             parser.raise_error(f"cannot import the op `{name}`", parser.pos - 1)
         return cls.create(**syntax(parser)._asdict())
 
-    members: dict[str, Callable[..., Any] | classmethod[Any, ..., Any]] = {
-        "parse": classmethod(parse)
-    }
-    return type(name, (UnregisteredOp.with_name(name),), members)
+    def create(cls: type[Operation], **parts: Any) -> Operation:
+        if scalar is None or any(isinstance(t, TensorType) for t in parts["result_types"]):
+            return unregistered.create(**parts)
+        known = scalar.get_irdl_definition().properties
+        for key in known.keys() & parts["attributes"].keys():  # as before MLIR had properties
+            parts["properties"][key] = parts["attributes"].pop(key)
+        return (scalar if parts["properties"].keys() <= known.keys() else unregistered).create(
+            **parts
+        )
+
+    members: dict[str, Any] = {"parse": classmethod(parse), "create": classmethod(create)}
+    return type(name, (unregistered,), members)

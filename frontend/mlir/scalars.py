@@ -21,11 +21,8 @@ from .raiser import Raiser, Values
 
 _KINDS = {kind.name: kind for dialect in (arith.Arith, math.Math) for kind in dialect.operations}
 
-_ATOMIC_KINDS = (
-    *("addf", "addi", "assign", "maximumf", "maxs", "maxu", "minimumf", "mins", "minu", "mulf"),
-    *("muli", "ori", "andi", "maxnumf", "minnumf"),
-)
-"""In the order of MLIR 21's enumeration, which the generic syntax gives by number."""
+_HINTS = ("fastmath", "isExact", "nonNeg", "overflowFlags")
+"""They allow something, or promise something, so an op means no less without them."""
 
 
 def is_scalar_op(name: str) -> bool:
@@ -64,11 +61,13 @@ def compute(
         return [_EXPANSIONS[name](r, *operands, types[0])]
     if name not in _KINDS:
         r.refuse(f"`{name}` is not supported")
+    if "roundingmode" in properties:
+        r.refuse("a rounding mode is not supported")
     if name.endswith(("divsi", "divui", "remsi", "remui")):
-        operands = [operands[0], _divisor(r.b, *operands, signed=name.endswith("si"))]
-    kind, kept = _KINDS[name], {k: v for k, v in properties.items() if k != "overflowFlags"}
-    if r.relaxed and _has_fastmath(kind):
-        kept["fastmath"] = RELAXED
+        operands = [operands[0], _divisor(r.b, name, *operands)]
+    kind, kept = _KINDS[name], {k: v for k, v in properties.items() if k not in _HINTS}
+    if _has_fastmath(kind) and (r.relaxed or "fastmath" in properties):
+        kept["fastmath"] = RELAXED if r.relaxed else properties["fastmath"]
     return r.b.create(kind, operands, types, (), **kept).results
 
 
@@ -82,26 +81,18 @@ def _has_fastmath(kind: Any) -> bool:
     return "fastmath" in kind.get_irdl_definition().properties
 
 
-def _divisor(b: Builder, dividend: SSAValue, divisor: SSAValue, *, signed: bool) -> SSAValue:
+def _divisor(b: Builder, name: str, dividend: SSAValue, divisor: SSAValue) -> SSAValue:
     """Checked, and harmless even if the division is moved ahead of the checks."""
     fine = b.cmp("ne", divisor, 0)
     b.check(fine, "ZeroDivisionError", "integer division or modulo by zero")
-    if signed:
+    if name == "arith.remsi":
+        fine = b.and_(fine, b.cmp("ne", divisor, -1))  # 1 leaves the same remainder, and no trap
+    elif name.endswith("si"):
         least = -(1 << (bits_of(divisor.type) - 1))
         fits = b.or_(b.cmp("ne", divisor, -1), b.cmp("ne", dividend, least))
         b.check(fits, "OverflowError", "the quotient does not fit in its type")
         fine = b.and_(fine, fits)
     return b.select(fine, divisor, 1)
-
-
-def combine(r: Raiser, kind: Attribute, a: SSAValue, c: SSAValue) -> SSAValue:
-    """As `memref.atomic_rmw` and `affine.parallel` name their ops."""
-    name = kind_name(kind)
-    return c if name == "assign" else apply(r, f"arith.{name}{'i' * (name[-1] in 'su')}", a, c)
-
-
-def kind_name(kind: Any) -> str:
-    return kind.data if kind.name == "string" else _ATOMIC_KINDS[int(kind.value.data)]
 
 
 def _integer_power(r: Raiser, base: SSAValue, exponent: SSAValue, _: Attribute) -> SSAValue:

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     AffineMapAttr,
     ArrayAttr,
     DenseArrayBase,
+    DictionaryAttr,
     IndexType,
     IntegerAttr,
     MemRefType,
     StringAttr,
     TensorType,
     UnitAttr,
+    i1,
     i32,
     i64,
 )
@@ -40,6 +43,7 @@ class Parsed(NamedTuple):
     result_types: Sequence[Attribute] = ()
     properties: Mapping[str, Attribute] = {}
     regions: Sequence[Region] = ()
+    attributes: Mapping[str, Attribute] = {}
 
 
 def syntax_of(name: str) -> Callable[[Parser], Parsed] | None:
@@ -56,6 +60,20 @@ def _array(numbers: Sequence[int]) -> Attribute:
 def _segmented(*groups: Sequence[SSAValue]) -> tuple[list[SSAValue], dict[str, Attribute]]:
     sizes = DenseArrayBase.from_list(i32, [len(group) for group in groups])
     return [value for group in groups for value in group], {SEGMENTS: sizes}
+
+
+def _numbers(p: Parser, delimiter: Parser.Delimiter = _SQUARE) -> list[SSAValue | int]:
+    return p.parse_comma_separated_list(
+        delimiter, lambda: parse_value(p) if next_is(p, "%") else p.parse_integer()
+    )
+
+
+def _static(numbers: Sequence[SSAValue | int]) -> Attribute:
+    return _array([n if isinstance(n, int) else DYNAMIC_INDEX for n in numbers])
+
+
+def _dynamic(numbers: Sequence[SSAValue | int]) -> list[SSAValue]:
+    return [n for n in numbers if not isinstance(n, int)]
 
 
 def _after(p: Parser, word: str, parse: Callable[[], _T]) -> _T:
@@ -78,6 +96,7 @@ def _results(p: Parser) -> Sequence[Attribute]:
 
 
 def _typed_values(p: Parser) -> list[SSAValue]:
+    p.parse_optional_attr_dict()
     if not next_is(p, "%"):
         return []
     values = parse_operands(p, _BARE)
@@ -148,7 +167,9 @@ def _affine_store(p: Parser) -> Parsed:
 
 def _affine_extreme(p: Parser) -> Parsed:
     map = p.parse_attribute()
-    return Parsed(_applied(p), [_INDEX], {"map": map})
+    operands = _applied(p)
+    p.parse_optional_attr_dict()
+    return Parsed(operands, [_INDEX], {"map": map})
 
 
 def _affine_if(p: Parser) -> Parsed:
@@ -195,6 +216,7 @@ def _scf_parallel(p: Parser) -> Parsed:
 
 def _scf_reduce(p: Parser) -> Parsed:
     if not p.parse_optional_punctuation("("):
+        p.parse_optional_attr_dict()
         return Parsed()
     values = _typed_values(p)
     p.parse_punctuation(")")
@@ -202,12 +224,7 @@ def _scf_reduce(p: Parser) -> Parsed:
 
 
 def _scf_forall(p: Parser) -> Parsed:
-    def numbers() -> list[SSAValue | int]:
-        return p.parse_comma_separated_list(
-            _PAREN, lambda: parse_value(p) if next_is(p, "%") else p.parse_integer()
-        )
-
-    counters = _counters(p)
+    counters, numbers = _counters(p), partial(_numbers, p, _PAREN)
     bounds: list[Sequence[SSAValue | int]]
     if p.parse_optional_keyword("in"):
         bounds = [[0] * len(counters), numbers(), [1] * len(counters)]
@@ -215,30 +232,108 @@ def _scf_forall(p: Parser) -> Parsed:
         bounds = [_after(p, word, numbers) for word in ("=", "to", "step")]
     if p.parse_optional_keyword("shared_outs"):
         p.raise_error("cannot import `scf.forall` on tensors")
-    operands, properties = _segmented(
-        *([v for v in b if not isinstance(v, int)] for b in bounds), []
-    )
+    operands, properties = _segmented(*map(_dynamic, bounds), [])
     for name, bound in zip(("LowerBound", "UpperBound", "Step"), bounds):
-        properties[f"static{name}"] = _array(
-            [n if isinstance(n, int) else DYNAMIC_INDEX for n in bound]
-        )
+        properties[f"static{name}"] = _static(bound)
     return Parsed(operands, (), properties, [_body(p, counters)])
 
 
-# memref, arith and math
+# arith
+
+_CASTS = (
+    *("bitcast", "extf", "extsi", "extui", "fptosi", "fptoui", "index_cast", "index_castui"),
+    *("sitofp", "truncf", "trunci", "uitofp"),
+)
+_ROUNDINGS = ("downward", "to_nearest_away", "to_nearest_even", "toward_zero", "upward")
+
+
+def _arith(p: Parser) -> tuple[Parsed, list[Attribute]]:
+    """Operands, flags and attributes; and the types after the colon."""
+    operands, properties = parse_operands(p, _BARE), dict[str, Attribute]()
+    if (mode := p.parse_optional_keyword_in(_ROUNDINGS)) not in (None, "to_nearest_even"):
+        properties["roundingmode"] = StringAttr(mode)
+    if p.parse_optional_keyword("overflow"):
+        p.parse_comma_separated_list(p.Delimiter.ANGLE, p.parse_identifier)
+    if p.parse_optional_keyword("fastmath"):
+        properties["fastmath"] = arith.FastMathFlagsAttr(arith.FastMathFlagsAttr.parse_parameter(p))
+    parsed = Parsed(operands, (), properties, (), p.parse_optional_attr_dict())
+    if (types := _types(p))[-1] not in [value.type for value in operands]:
+        p.raise_error("these are not the types of the values")
+    return parsed, types
 
 
 def _conversion(p: Parser, results: int = 1) -> Parsed:
-    operands = parse_operands(p, _BARE)
-    _types(p)
-    return Parsed(operands, [_after(p, "to", p.parse_type)][:results])
+    parsed, _ = _arith(p)
+    return parsed._replace(result_types=[_after(p, "to", p.parse_type)][:results])
 
 
 def _elementwise(p: Parser) -> Parsed:
-    operands = parse_operands(p, _BARE)
-    if p.parse_optional_keyword("fastmath"):
-        p.parse_comma_separated_list(p.Delimiter.ANGLE, p.parse_identifier)
-    return Parsed(operands, _types(p))
+    parsed, types = _arith(p)
+    return parsed._replace(result_types=types[-1:])
+
+
+def _comparison(predicates: Sequence[str], p: Parser) -> Parsed:
+    if (word := p.parse_optional_str_literal() or p.parse_identifier()) not in predicates:
+        p.raise_error(f"expected one of {', '.join(predicates)}")
+    parsed, types = _after(p, ",", lambda: _arith(p))
+    shape = cast(Any, types[0]).shape if is_tensor(parsed.operands[0]) else None
+    properties = {**parsed.properties, "predicate": IntegerAttr(predicates.index(word), i64)}
+    return parsed._replace(
+        result_types=[i1 if shape is None else TensorType(i1, shape)], properties=properties
+    )
+
+
+# memref and tensor
+
+
+def _load(p: Parser) -> Parsed:
+    array, subscripts = parse_value(p), parse_operands(p, _SQUARE)
+    _types(p)
+    return Parsed([array, *subscripts], [_memref(p, array).element_type])
+
+
+def _store(p: Parser) -> Parsed:
+    return Parsed([parse_value(p), *_after(p, ",", lambda: _load(p)).operands])
+
+
+def _dim(p: Parser) -> Parsed:
+    p.parse_optional_attr_dict()
+    operands, _ = parse_operands(p, _BARE), _types(p)
+    return Parsed(operands, [_INDEX])
+
+
+def _rank(p: Parser) -> Parsed:
+    return Parsed(_typed_values(p), [_INDEX])
+
+
+def _assume_alignment(p: Parser) -> Parsed:
+    """It has a result from MLIR 21 on, which an older text leaves unnamed."""
+    array = parse_value(p)
+    _after(p, ",", p.parse_integer)
+    return Parsed([array], _types(p))
+
+
+def _empty(p: Parser) -> Parsed:
+    return Parsed(parse_operands(p), _types(p))
+
+
+def _reshape(p: Parser) -> Parsed:
+    operands, properties = [parse_value(p)], {"reassociation": p.parse_attribute()}
+    if p.parse_optional_keyword("output_shape"):
+        operands += _dynamic(shape := _numbers(p))
+        properties["static_output_shape"] = _static(shape)
+    _types(p)
+    return Parsed(operands, [_after(p, "into", p.parse_type)], properties)
+
+
+def _pad(p: Parser) -> Parsed:
+    source = parse_value(p)
+    p.parse_optional_keyword("nofold")
+    low, high = (_after(p, word, partial(_numbers, p)) for word in ("low", "high"))
+    operands, properties = _segmented([source], _dynamic(low), _dynamic(high))
+    properties |= {"static_low": _static(low), "static_high": _static(high)}
+    region, _ = _body(p), _types(p)
+    return Parsed(operands, [_after(p, "to", p.parse_type)], properties, [region])
 
 
 def _atomic(p: Parser) -> Parsed:
@@ -297,6 +392,7 @@ def _linalg(p: Parser) -> Parsed:
     return Parsed(operands, types or tensors, properties | sizes, regions)
 
 
+_PAYLOAD_PROPERTIES = {"fastmath", "predicate", "roundingmode"}
 _CLAUSES = ("attrs", "dimensions", "indexing_maps", "permutation")
 
 
@@ -307,9 +403,10 @@ def _linalg_braces(p: Parser) -> Mapping[str, Attribute]:
     if not (name := p.parse_optional_identifier() or "").startswith(("arith.", "math.")):
         p._resume_from(start)  # pyright: ignore[reportPrivateUsage]
         return p.parse_optional_attr_dict()
-    p.parse_optional_attr_dict()
+    given = p.parse_optional_attr_dict()
+    properties = DictionaryAttr({key: given[key] for key in given.keys() & _PAYLOAD_PROPERTIES})
     p.parse_punctuation("}")
-    return {"payload": StringAttr(name)}
+    return {"payload": StringAttr(name), "payload_properties": properties}
 
 
 def _linalg_index(p: Parser) -> Parsed:
@@ -322,24 +419,37 @@ def _yield(p: Parser) -> Parsed:
 
 
 _SYNTAX: dict[str, Callable[[Parser], Parsed]] = {
+    "affine.apply": _affine_extreme,
     "affine.if": _affine_if,
     "affine.load": _affine_load,
     "affine.max": _affine_extreme,
     "affine.min": _affine_extreme,
     "affine.parallel": _affine_parallel,
     "affine.store": _affine_store,
-    "arith.index_castui": _conversion,
+    "arith.cmpf": partial(_comparison, arith.CMPF_COMPARISON_OPERATIONS),
+    "arith.cmpi": partial(_comparison, arith.CMPI_COMPARISON_OPERATIONS),
+    "arith.select": _elementwise,
     "arith.remf": _elementwise,
     "linalg.index": _linalg_index,
     "linalg.yield": _yield,
+    "memref.assume_alignment": _assume_alignment,
     "memref.atomic_rmw": _atomic,
     "memref.cast": _conversion,
     "memref.copy": partial(_conversion, results=0),
+    "memref.dim": _dim,
     "memref.global": _global,
+    "memref.load": _load,
+    "memref.store": _store,
     "scf.forall": _scf_forall,
     "scf.parallel": _scf_parallel,
     "scf.reduce": _scf_reduce,
     "scf.reduce.return": _yield,
+    "tensor.empty": _empty,
+    "tensor.pad": _pad,
+    "tensor.yield": _yield,
+    **{f"arith.{name}": _conversion for name in _CASTS},
+    **{f"{dialect}.rank": _rank for dialect in ("memref", "tensor")},
+    **{f"{d}.{n}_shape": _reshape for d in ("memref", "tensor") for n in ("collapse", "expand")},
     **{
         f"linalg.{name}": _linalg for name in ("broadcast", "generic", "map", "reduce", "transpose")
     },

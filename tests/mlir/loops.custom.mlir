@@ -82,7 +82,7 @@ module {
       %6 = arith.addi %arg3, %5 : i64 loc(#loc55)
       affine.yield %6 : i64 loc(#loc56)
     } loc(#loc48)
-    %1 = affine.parallel (%arg2, %arg3) = (0, 1) to (2, min(symbol(%arg1), 6)) step (1, 2) reduce ("muli") -> (i64) {
+    %1 = affine.parallel (%arg2, %arg3) = (0, 1) to (2, min(symbol(%arg1), 6)) step (1, 2) reduce ("addi") -> (i64) {
       %5 = affine.load %arg0[%arg2 + %arg3] : memref<?xi64> loc(#loc58)
       affine.yield %5 : i64 loc(#loc59)
     } loc(#loc57)

@@ -85,7 +85,7 @@
       %49 = "arith.addi"(%arg21, %48) <{overflowFlags = #arith.overflow<none>}> : (i64, i64) -> i64
       "affine.yield"(%49) : (i64) -> ()
     }) : (index, index, i64) -> i64
-    %43 = "affine.parallel"(%arg16) <{lowerBoundsGroups = dense<1> : tensor<2xi32>, lowerBoundsMap = #map8, reductions = [10], steps = [1, 2], upperBoundsGroups = dense<[1, 2]> : tensor<2xi32>, upperBoundsMap = #map9}> ({
+    %43 = "affine.parallel"(%arg16) <{lowerBoundsGroups = dense<1> : tensor<2xi32>, lowerBoundsMap = #map8, reductions = [1], steps = [1, 2], upperBoundsGroups = dense<[1, 2]> : tensor<2xi32>, upperBoundsMap = #map9}> ({
     ^bb0(%arg18: index, %arg19: index):
       %47 = "affine.load"(%arg15, %arg18, %arg19) <{map = #map7}> : (memref<?xi64>, index, index) -> i64
       "affine.yield"(%47) : (i64) -> ()

@@ -60,7 +60,7 @@ func.func @affine_forms(%x: memref<?xi64>, %n: index) -> (i64, i64, index) {
     %t = arith.addi %s, %v : i64
     affine.yield %t : i64
   }
-  %most = affine.parallel (%i, %j) = (0, 1) to (2, min(symbol(%n), 6)) step (1, 2) reduce ("muli") -> i64 {
+  %most = affine.parallel (%i, %j) = (0, 1) to (2, min(symbol(%n), 6)) step (1, 2) reduce ("addi") -> i64 {
     %a = affine.load %x[%i + %j] : memref<?xi64>
     affine.yield %a : i64
   }
