@@ -12,7 +12,10 @@ from treadle.driver.cli import main
 from treadle.runtime import roofline, store
 
 SOURCE = '''\
+import numpy as np
 import treadle
+
+COUNT = np.zeros(1, int)
 
 
 def scale(x, factor=2.0):
@@ -33,8 +36,13 @@ def listed(x):
     return [v for v in x]
 
 
-def wraps(n):
-    return n * 2**62
+def counts(n):
+    COUNT[0] += n
+    return COUNT[0]
+
+
+def times(n, µ=2):
+    return n * µ
 
 
 if __name__ == "__main__":
@@ -87,6 +95,45 @@ def test_run_prints_or_saves_one_result(treadle):
 
 
 @pytest.mark.parametrize(
+    "words",
+    [
+        "data.npz -o data.npz",
+        "x=data.npz:x -o ./data.npz",
+        "link.npz -o data.npz",
+        "data.npz -o link.npz",
+        "x.npy -o x.npy",
+    ],
+)
+def test_run_does_not_save_over_an_input(treadle, words):
+    Path("link.npz").symlink_to("data.npz")
+    before = {path: path.read_bytes() for path in Path().glob("*.np?")}
+    assert "is an input" in treadle(f"run user.py:scale {words}", 1)
+    assert {path: path.read_bytes() for path in before} == before
+
+
+def test_files_and_names_as_people_have_them(treadle):
+    arrays = {"n": 3, "notes": {"a": 1}, "\u00b5": 5}
+    np.savez("notes.npz", **arrays)
+    np.save("dt=1.npy", 4)
+    np.save("n=2.npy", 6)
+    for words, result in [
+        ("notes.npz", 15),
+        ("notes.npz:\u03bc", 10),
+        ("dt=1.npy", 8),
+        ("n=dt=1.npy", 8),
+        ("n=2.npy", 12),
+        ("007 \u00b5=3", 21),
+    ]:
+        assert treadle(f"run user.py:times {words}") == f"result = {result}\n"
+    assert "cannot read `notes` in notes.npz" in treadle("run user.py:times notes.npz:notes", 1)
+    np.save("2.npy", 1)
+    assert "names two files" in treadle("run user.py:times n=2.npy", 1)
+    with open("2.npy", "ab") as file:
+        np.save(file, 2)
+    assert "more after its first array" in treadle("run user.py:times 2.npy", 1)
+
+
+@pytest.mark.parametrize(
     "spoil",
     [
         lambda text: text.replace("\n", "\r\n").encode(),
@@ -128,9 +175,9 @@ def test_untidy_files_read_as_clean_ones(treadle, spoil):
         ("run user.py:scale x.npy -o out.txt", "must end in .npy or .npz"),
         ("run user.py:scale x.npy -o out.npy", "name a .npz file"),
         ("run user.py:pick [1] 4", "IndexError: index 4 is out of bounds"),
-        ("run twice.mlir 1 --math fast", "`math` must be one of"),
+        ("run twice.mlir 1 --math quick", "`math` must be one of"),
         ("export user.py:scale x.npy -o absent/f.o", "there is no folder 'absent'"),
-        ("bench user.py:wraps 4", "`result` differs from what Python gives"),
+        ("bench user.py:counts 4", "`result` differs from what Python gives"),
     ],
 )
 def test_a_mistake_gets_a_short_message(treadle, command, message):
@@ -141,8 +188,8 @@ def test_a_mistake_gets_a_short_message(treadle, command, message):
 
 def test_explain_and_export(treadle):
     assert "for i in range(len(x)):" in treadle("explain user.py:scale 1000:float32")
-    treadle("export user.py:wraps 1 -o f.o --name times")
-    assert "int times(\n    int64_t n_value,\n    int64_t *result_value," in Path("f.h").read_text()
+    treadle("export user.py:times 1 -o f.o --name times")
+    assert "int times(\n    int64_t n_value," in Path("f.h").read_text()
 
 
 def test_bench_checks_then_reports_shares_of_the_limits(treadle, monkeypatch):

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import ast
 import math
+import os
 import re
+import unicodedata
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from importlib import import_module
 from inspect import BoundArguments, Signature
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -21,7 +24,39 @@ FORMS = """x.npy; data.npz, for its arrays by name; data.npz:x, for one of them;
 3, 0.5, None or [1,2]; or 200x300:float32, for random data. Each may follow `name=`"""
 
 _RANDOM = re.compile(r"(\d+(?:x\d+)*):([a-z]\w*)")
-_FILE = re.compile(r"(.+\.np[yz])(?::(.+))?", re.IGNORECASE | re.DOTALL)
+_FILE = re.compile(r"(.+?\.np[yz])(?::(.+))?", re.IGNORECASE | re.DOTALL)
+
+
+def files_in(words: Sequence[str]) -> list[Path]:
+    """Those that the words name, whichever way each can be read."""
+    texts = [text for word in words for text in (word, word.partition("=")[2])]
+    return [Path(found[0]) for text in texts if (found := _existing_file(text))]
+
+
+def _file(text: str) -> tuple[str, str | None] | None:
+    """A file's name, and that of an array in it."""
+    return (match[1], match[2]) if (match := _FILE.fullmatch(text)) else None
+
+
+def _existing_file(text: str) -> tuple[str, str | None] | None:
+    return found if (found := _file(text)) and os.path.exists(found[0]) else None
+
+
+def identifier(name: str) -> str:
+    """As Python spells it once it is parsed: the micro sign becomes the Greek letter."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def _split(word: str, signature: Signature) -> tuple[str | None, str]:
+    """The parameter that a word names, if any, and the rest. A file's name may hold `=` too."""
+    key, equals, text = word.partition("=")
+    if not (equals and (key := identifier(key)).isidentifier()):
+        return None, word
+    if not _existing_file(word):
+        return key, text
+    if key in signature.parameters and _existing_file(text):
+        raise Mistake(f"{word} names two files: write ./{word} or {key}=./{text}")
+    return None, word
 
 
 def bind(name: str, signature: Signature, words: Sequence[str]) -> BoundArguments:
@@ -29,12 +64,12 @@ def bind(name: str, signature: Signature, words: Sequence[str]) -> BoundArgument
     random = np.random.default_rng(0)
     unnamed: list[Any] = []
     named: list[tuple[str, Any]] = []
-    for word in words:
-        key, equals, text = word.partition("=")
-        if equals and key.isidentifier():
-            named.append((key, _single(_value(text, random), text)))
-        elif isinstance(value := _value(word, random), dict):
-            named += _fitting(cast("dict[str, Any]", value), signature, word)
+    for key, text in (_split(word, signature) for word in words):
+        value = _value(text, random, signature.parameters if key is None else None)
+        if key is not None:
+            named.append((key, value))
+        elif isinstance(value, dict):
+            named += cast("dict[str, Any]", value).items()
         else:
             unnamed.append(value)
     values, parameters = dict(named), signature.parameters
@@ -56,50 +91,63 @@ def bind(name: str, signature: Signature, words: Sequence[str]) -> BoundArgument
     return BoundArguments(signature, cast(Any, {key: values[key] for key in parameters}))
 
 
-def _fitting(arrays: dict[str, Any], signature: Signature, file: str) -> list[tuple[str, Any]]:
-    if not (found := [item for item in arrays.items() if item[0] in signature.parameters]):
-        raise Mistake(f"no array in {file} has a parameter's name: {_pick_one(arrays, file)}")
-    return found
-
-
-def _single(value: Any, file: str) -> Any:
-    if not isinstance(value, dict):
-        return value
-    if len(arrays := cast("dict[str, Any]", value)) != 1:
-        raise Mistake(f"{file} holds {len(arrays)} arrays: {_pick_one(arrays, file)}")
-    return next(iter(arrays.values()))
-
-
-def _pick_one(arrays: dict[str, Any], file: str) -> str:
-    return f"after `{file}:`, name one of {', '.join(arrays)}" if arrays else "it is empty"
-
-
-def _value(text: str, random: np.random.Generator) -> Any:
-    if match := _FILE.fullmatch(text):
-        return _read(match[1], match[2])
+def _value(text: str, random: np.random.Generator, wanted: Collection[str] | None) -> Any:
+    """A whole archive gives a dict of the `wanted` arrays; with None, the one that it holds."""
+    if found := _file(text):
+        return _read(*found, wanted)
     if match := _RANDOM.fullmatch(text):
         return _random(tuple(map(int, match[1].split("x"))), _dtype(match[2]), random)
     with suppress(ValueError, SyntaxError, TypeError):
         literal: Any = ast.literal_eval(text)
         if not isinstance(literal, dict | set):
             return np.array(cast(Any, literal)) if isinstance(literal, list) else literal
-    with suppress(ValueError):
-        return float(text)  # inf and nan
+    for convert in (int, float):  # as for 007, inf and nan
+        with suppress(ValueError):
+            return convert(text)
     raise Mistake(f"cannot read the argument {text!r}: give {' '.join(FORMS.split())}")
 
 
-def _read(file: str, key: str | None) -> Any:
+def _from_archive(archive: Any, file: str, key: str | None, wanted: Collection[str] | None) -> Any:
+    """Only what is asked for is read, so the rest may be anything."""
+    names: list[str] = list(archive)
+    advice = f"after `{file}:`, name one of {', '.join(names)}" if names else "it is empty"
+
+    def array(name: str) -> Any:
+        try:
+            if isinstance(member := archive[name], np.ndarray):
+                return cast(Any, member)[()]
+        except ValueError as error:
+            if "pickle" not in str(error):
+                raise
+        raise Mistake(f"cannot read `{name}` in {file}: it is no array of numbers")
+
+    if key is not None:
+        spelt = [key] if key in names else [n for n in names if identifier(n) == identifier(key)]
+        if len(spelt) != 1:
+            raise Mistake(f"{file} has no array `{key}`: {advice}")
+        return array(spelt[0])
+    if wanted is None:
+        if len(names) != 1:
+            raise Mistake(f"{file} holds {len(names)} arrays: {advice}")
+        return array(names[0])
+    if not (fitting := [name for name in names if identifier(name) in wanted]):
+        raise Mistake(f"no array in {file} has a parameter's name: {advice}")
+    if len(arrays := {identifier(name): array(name) for name in fitting}) < len(fitting):
+        raise Mistake(f"two arrays in {file} have one parameter's name: {advice}")
+    return arrays
+
+
+def _read(file: str, key: str | None, wanted: Collection[str] | None) -> Any:
     """An array with no axes is a number that was saved, and is passed as one."""
     try:
         with open(file, "rb") as stream:
-            contents: Any = np.load(stream)
-            if isinstance(contents, np.ndarray):
-                if key is not None:
-                    raise Mistake(f"{file} holds one array, which has no name")
-                return cast(Any, contents)[()]
-            if key is not None and key not in contents:
-                raise Mistake(f"{file} has no array `{key}`: {_pick_one(contents, file)}")
-            return {k: v[()] for k, v in contents.items()} if key is None else contents[key][()]
+            if not isinstance(contents := np.load(stream), np.ndarray):
+                return _from_archive(contents, file, key, wanted)
+            if key is not None:
+                raise Mistake(f"{file} holds one array, which has no name")
+            if stream.read(1):
+                raise Mistake(f"{file} has more after its first array: save them in a .npz file")
+            return cast(Any, contents)[()]
     except OSError as error:
         raise Mistake(f"cannot read {file}: {error.strerror or error}") from None
     except (ValueError, EOFError, zipfile.BadZipFile) as error:

@@ -17,7 +17,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], Any], str]] = {
     "device": (str, "cpu, cuda, cuda:N, sim or auto"),
     "arch": (str, "sse2, avx2, avx512, aarch64, or a GPU such as sm_90"),
     "threads": (int, "how many ways to share the work"),
-    "math": (str, "relaxed, strict for Python's bits, or tf32"),
+    "math": (str, "relaxed, strict for Python's bits, tf32, or fast"),
     "schedule": (str, "steps, in place of the cost model's"),
     "tune": (float, "seconds in which to time other schedules"),
 }

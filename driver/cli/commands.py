@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 import io
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...runtime.store import replace_file
-from . import calls
+from . import arguments, calls
 from .mistakes import Mistake
 
 
@@ -30,6 +30,7 @@ def run(command: argparse.Namespace) -> None:
     output: Path | None = command.output
     if output is not None:
         _require_place(output, ".npy", ".npz")
+        _require_other(output, arguments.files_in(command.arguments))
     changes = calls.Call.of(command).changes()
     if output is None:
         for name, value in changes.items():
@@ -48,6 +49,12 @@ def _require_place(path: Path, *suffixes: str) -> None:
         raise Mistake(f"the name of the output must end in {' or '.join(suffixes)}")
     if not path.parent.is_dir():
         raise Mistake(f"there is no folder {str(path.parent)!r}")
+
+
+def _require_other(output: Path, inputs: Iterable[Path]) -> None:
+    """By any of its names, and so through links."""
+    if output.exists() and any(map(output.samefile, inputs)):
+        raise Mistake(f"{output} is an input, which saving would replace: name another file")
 
 
 def _shown(name: str, value: Any) -> str:

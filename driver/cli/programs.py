@@ -13,6 +13,7 @@ from types import FunctionType
 from typing import Any
 
 from ..jit import Function, jit
+from .arguments import identifier
 from .mistakes import Mistake
 
 
@@ -71,6 +72,7 @@ def _in_ir(path: Path, name: str) -> Program:
 
 
 def _choose(functions: Mapping[str, Any], name: str, path: Path) -> Any:
+    name = identifier(name)
     if name in functions or (not name and len(functions) == 1):
         return functions[name or next(iter(functions))]
     if not functions:
