@@ -392,6 +392,6 @@ def look_up(function: Any) -> tuple[Callable[..., Value], bool] | None:
         return partial(_construct, Scalar(dtype)), True
     if np.finfo in bases:
         return partial(_of_types, function), False
-    if function.__class__.__hash__ is None or function not in LIBRARY:
+    if not any(function is other for other in LIBRARY):
         return None
     return LIBRARY[function], function in FOLDED

@@ -5,17 +5,22 @@ import __future__
 
 import ast
 import dis
+import inspect
 import linecache
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from types import CodeType, FunctionType
-from typing import TypeAlias
+from importlib import import_module
+from types import CodeType, FunctionType, SimpleNamespace
+from typing import Any, TypeAlias
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
 from ..errors import CompileError, Span
-from .fingerprints import codes_in
+from .fingerprints import atom_of, codes_in
+from .mangling import is_spelling, mangle
 
 Definition: TypeAlias = ast.FunctionDef | ast.Lambda
 Node: TypeAlias = ast.expr | ast.stmt
@@ -28,7 +33,8 @@ class Source:
     file: str
     lines: list[str]
     tree: ast.Module
-    code: CodeType
+    """With private names as the classes around them spell them."""
+    flags: int
     _locations: dict[Node, FileLineColLoc] = field(default_factory=dict[Node, FileLineColLoc])
 
     def span(self, node: Node) -> Span:
@@ -75,16 +81,24 @@ def _parse(file: str, text: str, flags: int) -> Source | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # Python has issued them already
             tree = ast.parse(text, file)
-            code = compile(tree, file, "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
-    except SyntaxError:
+    except (SyntaxError, ValueError):
         return None
-    return Source(file, text.split("\n"), tree, code)
+    mangle(tree)
+    return Source(file, text.split("\n"), tree, flags)
 
 
 @lru_cache(maxsize=1024)
 def _current_definition(source: Source, code: CodeType) -> Definition | ast.AsyncFunctionDef | None:
-    definition = _definition(source, code)
-    return definition if definition and _is_current(source, code) else None
+    """Only if its text compiles to the very instructions that were imported."""
+    if (definition := _definition(source, code)) is None:
+        return None
+    wanted, place = _meaning(code), (code.co_name, code.co_firstlineno)
+    for module in _compilations(source, code):
+        for other in codes_in(module):
+            is_alike = (other.co_name, other.co_firstlineno) == place and _meaning(other) == wanted
+            if is_alike and _definition(source, other) is definition:
+                return definition
+    return None
 
 
 def _definition(source: Source, code: CodeType) -> Definition | ast.AsyncFunctionDef | None:
@@ -95,7 +109,10 @@ def _definition(source: Source, code: CodeType) -> Definition | ast.AsyncFunctio
             continue
         for node in ast.walk(statement):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                if node.name == code.co_name and [*node.decorator_list, node][0].lineno == line:
+                if (
+                    is_spelling(node.name, code.co_name)
+                    and [*node.decorator_list, node][0].lineno == line
+                ):
                     return node
             elif isinstance(node, ast.Lambda) and node.lineno == line:
                 lambdas.append(node)
@@ -115,26 +132,49 @@ def _holds(body: ast.expr, code: CodeType) -> bool:
     )
 
 
-def _is_current(source: Source, code: CodeType) -> bool:
-    """Whether the text still means what was imported. pytest rewrites asserts, and is trusted."""
+def _compilations(source: Source, code: CodeType) -> Iterator[CodeType]:
+    """Each way in which it may have come from this text. The instructions depend on that."""
+    ways: list[tuple[int | None, bool | None]] = [(None, None), (code.co_firstlineno, None)]
     if any("@pytest_ar" in inner.co_names for inner in codes_in(code)):
-        return True
-    return any(
-        _meaning(other) == _meaning(code)
-        for other in codes_in(source.code)
-        if (other.co_name, other.co_firstlineno) == (code.co_name, code.co_firstlineno)
+        ways = [(None, False), (None, True)]
+    for way in ways:
+        with suppress(SyntaxError):
+            yield _compiled(source, *way)
+
+
+@lru_cache(maxsize=64)
+def _compiled(source: Source, line: int | None, pass_hook: bool | None) -> CodeType:
+    """A notebook compiles the statement at a `line` alone. pytest has two ways with asserts."""
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(text := "\n".join(source.lines), source.file)
+        if line is not None:
+            tree.body = [node for node in tree.body if (node.end_lineno or line) >= line][:1]
+        if pass_hook is not None:
+            settings = SimpleNamespace(getini={"enable_assertion_pass_hook": pass_hook}.get)
+            rewrite = import_module("_pytest.assertion.rewrite").rewrite_asserts
+            rewrite(tree, text.encode(), source.file, settings)
+        flags = source.flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+        return compile(tree, source.file, "exec", flags, True)
+
+
+def _meaning(code: CodeType) -> object:
+    """All but its names for itself, its docstring and its positions."""
+    counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+    steps = [(step.opname, _operand(code, step)) for step in dis.get_instructions(code)]
+    return counts, code.co_flags & _STARRED, code.co_varnames, code.co_freevars, steps
+
+
+_STARRED = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+
+
+def _operand(code: CodeType, step: dis.Instruction) -> object:
+    value: Any = step.argval
+    if step.opcode in dis.hasconst:  # `dis` does not look all of them up
+        value = code.co_consts[step.arg or 0]
+    if isinstance(value, CodeType):
+        return _meaning(value)
+    return (
+        sorted(map(repr, value))
+        if value.__class__ is frozenset
+        else (atom_of(value) or repr(value), step.argrepr)
     )
-
-
-_TELLING = {*dis.hasname, *dis.haslocal, *dis.hasconst, *dis.hascompare, dis.opmap["BINARY_OP"]}
-
-
-def _meaning(code: CodeType) -> list[str]:
-    """Names, constants and operators: the opcodes vary with what else was compiled alongside."""
-    return [
-        repr(instruction.argval)
-        for inner in codes_in(code)
-        for instruction in dis.get_instructions(inner)
-        if instruction.opcode in _TELLING
-        and not isinstance(instruction.argval, CodeType | frozenset)
-    ]

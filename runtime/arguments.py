@@ -23,6 +23,7 @@ from ..abi import (
     fields_of,
     is_number,
     is_record,
+    own_operators,
     part_count,
 )
 from .layout import C_CONTIGUOUS, F_CONTIGUOUS, WRITEABLE
@@ -30,16 +31,15 @@ from .link import Link
 
 _WEAK = {type: Scalar(np.dtype(type), weak=True) for type in (bool, int, float, complex)}
 _CONSTANTS = (NoneType, str, np.dtype, type, FunctionType, BuiltinFunctionType, np.ufunc, Link)
-_OF_TUPLES = [
-    f"__{side}{name}__"
-    for sides, names in (
-        ([""], "getattribute getitem iter reversed len bool contains eq ne lt le gt ge array"),
-        (["", "r", "i"], "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"),
+_HARMLESS = frozenset(
+    f"__{name}__"
+    for names in (
+        "doc module new init array_finalize array_priority class_getitem init_subclass dir",
+        "repr str format hash reduce reduce_ex getstate setstate copy deepcopy setattr delattr",
     )
     for name in names.split()
-    for side in sides
-]
-"""Compiled code takes these special methods of a named tuple to be those of a plain one."""
+)
+"""What a subclass of `ndarray` may replace, with no effect on compiled code."""
 DEEPEST_TUPLE = 32
 
 
@@ -123,9 +123,7 @@ def is_tuple(cls: Any) -> bool:
 @lru_cache(256)
 def _is_plainly_named(cls: Any) -> bool:
     getters = {class_of(getattr_static(cls, name, None)) for name in cls._fields}
-    return getters <= {class_of(getattr_static(Leaf, "name"))} and all(
-        getattr_static(cls, name, None) is getattr_static(tuple, name, None) for name in _OF_TUPLES
-    )
+    return getters <= {class_of(getattr_static(Leaf, "name"))} and not own_operators(cls, tuple)
 
 
 def item_names(name: str, cls: Any, count: int) -> list[str]:
@@ -152,14 +150,21 @@ def _require_no_objects(name: str, dtype: DType) -> None:
         )
 
 
+@lru_cache(256)
+def _own_behaviour(cls: type, is_recarray: bool) -> str | None:
+    """An operator, a method or an attribute in which a subclass departs from NumPy's."""
+    base = np.recarray if is_recarray else np.memmap if issubclass(cls, np.memmap) else np.ndarray
+    names = (name for each in cls.__mro__ if each not in base.__mro__ for name in vars(each))
+    replaced = (name for name in names if hasattr(np.ndarray, name) and name not in _HARMLESS)
+    return next(iter(own_operators(cls, base)), None) or next(replaced, None)
+
+
 def _array_kind(name: str, array: NDArray) -> Array:
     cls = type(array)
-    indexing = (cls.__getitem__, cls.__setitem__)
     is_recarray = issubclass(cls, np.recarray) and is_record(array.dtype)
-    known = (np.recarray,) if is_recarray else (np.ndarray, np.memmap)
-    if not any(indexing == (c.__getitem__, c.__setitem__) for c in known):
+    if own := _own_behaviour(cls, is_recarray):
         raise TypeError(
-            f"argument `{name}` is a {cls.__name__}, which is not indexed as an ndarray is: "
+            f"argument `{name}` is a {cls.__name__}, which has its own `{own}`: "
             f"pass np.asarray({name}) if its plain elements are what you mean"
         )
     device = array.home if isinstance(array, Resident) else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from ..abi import ErrorSite, Offload
@@ -89,6 +89,12 @@ def _parts_called(text: str) -> frozenset[str]:
     return frozenset(_PART_WITH[name] for name in called if name in _PART_WITH)
 
 
+@lru_cache(maxsize=256)
+def _linked(kernel: bytes, stub: bytes, parts: frozenset[str]) -> tuple[int, object]:
+    """Equal code is shared, since LLVM keeps some memory for each library that it ever links."""
+    return loader.link([kernel, stub], ENTRY, parts)
+
+
 @dataclass(frozen=True, eq=False)
 class Executable:
     binary: Binary
@@ -106,7 +112,7 @@ class Executable:
             )
         if self.is_cached:
             loader.fetch(binary.parts)
-        return loader.link([binary.kernel, binary.stub], ENTRY, binary.parts)
+        return _linked(binary.kernel, binary.stub, binary.parts)
 
     def classes(self, arguments: Sequence[Any]) -> tuple[object, ...]:
         """What tells apart the calls that need links of their own."""

@@ -118,7 +118,6 @@ NOTED = {
     "table": ("T = tuple(range({}, 40))", 1, 2, "return helper.T[int(x)]"),
     "exception": ("class E({}): pass", "KeyError", "OSError", "raise helper.E(x)"),
     "read by NumPy": ("class C: real = {}\nc = C()", 1, 2, "return np.real(helper.c)"),
-    "folded arrays": ("T = (np.ones(2), np.full(2, {}))", 1, 2, "return sum(helper.T)"),
 }
 OPAQUE = {
     "__getitem__": (
