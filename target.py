@@ -116,7 +116,7 @@ class Target:
             return frozenset(_ARM_EXTENSIONS if "linux" in self.triple else ()) - self.features
         if (self.triple, self.cpu) != _host_processor()[:2]:
             return frozenset()
-        return frozenset(_host_features()) - self.features
+        return frozenset(name for name, is_present in _host_features().items() if not is_present)
 
     @property
     def converts_float16(self) -> bool:

@@ -7,11 +7,12 @@ import os
 import sys
 import threading
 import weakref
+from collections import OrderedDict
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, cast
 
 import numpy as np
 
@@ -93,10 +94,10 @@ class Runner(Link):
             return args, kwargs, nullcontext()
         from ..runtime.devices.submissions import Submission
 
-        bound = inspect.signature(self._function).bind(*args, **kwargs)
-        bound.apply_defaults()
-        submission = Submission(bound.arguments)
-        bound.arguments.update(submission.arguments)
+        function = cast(Any, self._function)
+        signature, values = function.__signature__, function._bind(*args, **kwargs)
+        submission = Submission(dict(zip(signature.parameters, values)))
+        bound = inspect.BoundArguments(signature, OrderedDict(submission.arguments))
         return bound.args, bound.kwargs, submission.running()
 
     def close(self) -> None:
