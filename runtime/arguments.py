@@ -34,7 +34,7 @@ _CONSTANTS = (NoneType, str, np.dtype, type, FunctionType, BuiltinFunctionType, 
 _HARMLESS = frozenset(
     f"__{name}__"
     for names in (
-        "doc module new init array_finalize array_priority class_getitem init_subclass dir",
+        "doc module dict weakref slots new init array_finalize array_priority class_getitem init_subclass dir",
         "repr str format hash reduce reduce_ex getstate setstate copy deepcopy setattr delattr",
     )
     for name in names.split()
