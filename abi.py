@@ -52,6 +52,9 @@ an exception already, and the code returns the status `RAISED`. This serves the 
 
 from __future__ import annotations
 
+import array
+import ctypes
+import mmap
 from dataclasses import dataclass
 from math import gcd
 from typing import Any, Literal, TypeAlias
@@ -125,6 +128,17 @@ class Records(Array):
     def __post_init__(self) -> None:
         object.__setattr__(self, "dtype", self.dtype.newbyteorder("|"))  # a copy: names can change
         object.__setattr__(self, "has_attributes", self.dtype.type is np.record)
+
+
+@dataclass(frozen=True)
+class Buffer(Array):
+    """Parameters only: one of Python's own containers, whose items are Python's numbers."""
+
+    type: Any = bytes
+    """One of `BUFFERS`."""
+
+
+BUFFERS = (bytes, bytearray, array.array, memoryview, mmap.mmap, ctypes.Array)
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,15 @@ def by_name(kind: Kind) -> Kind:
     return kind
 
 
-def callees_in(kind: Kind, value: Any) -> Iterator[object]:
+def callees_in(
+    kind: Kind, value: Any, path: tuple[int, ...]
+) -> Iterator[tuple[tuple[int, ...], Any]]:
+    """Each comes after `path` and its position in each tuple."""
     if isinstance(kind, Tuple):
-        for item in zip(kind.items, value):
-            yield from callees_in(*item)
+        for n, item in enumerate(kind.items):
+            yield from callees_in(item, value[n], (*path, n))
     elif isinstance(kind, Callee):
-        yield value
+        yield path, value
 
 
 def parameter_leaves(signature: Signature) -> list[Scalar | Array]:

@@ -55,11 +55,15 @@ def source_of(
     history: History,
 ) -> tuple[Source, tuple[Any, ...]]:
     """Also returns the hidden arguments of this call."""
+    callees = {
+        path: callee
+        for n, ((_, kind), value) in enumerate(zip(parameters, arguments))
+        for path, callee in callees_in(kind, value, (n,))
+    }
     roots: tuple[object, ...] = ()
     if options.cache and cache.is_usable():
-        callees = [f for (_, k), a in zip(parameters, arguments) for f in callees_in(k, a)]
         roots = function, cache.plain(parameters), _numbers_around(function), callees
-    start = partial(Reads, *roots, arguments=arguments, history=history)
+    start = partial(Reads, *roots, callees=callees, history=history)
     translate = partial(_recalled if roots else _translated, function, parameters, options.math)
     module, made, reads = _hiding_all_it_can(translate, start, history)
     history.add(reads.seen)

@@ -21,6 +21,7 @@ from .values import (
     Union,
     Value,
     describe,
+    for_numpy,
     has_axes,
     scalar_of,
 )
@@ -166,5 +167,5 @@ def _updated(frame: Frame, node: ast.AugAssign, old: Value) -> Value:
     if isinstance(array := definite(cx, old) if isinstance(old, Union) else old, Array):
         from .arrays.elementwise import operator
 
-        return operator(cx, ufunc, [array, operand], out=array)
+        return operator(cx, ufunc, [array, for_numpy(operand)], out=array)
     return operate(cx, ufunc, array, operand)

@@ -75,6 +75,12 @@ def get_attribute(cx: Context, owner: Value, name: str) -> Value:
             return _of_object(cx, owner, known, name)
         case Array() if name in OF_ARRAYS:
             return OF_ARRAYS[name](cx, owner)
+        case Records(array, type) if owner.is_buffer:
+            if not hasattr(type, name):
+                cx.throw(AttributeError(f"'{type.__name__}' object has no attribute '{name}'"))
+            if name in _OF_NUMPY_SCALARS:
+                return OF_ARRAYS[name](cx, array)
+            advice = "use its items, or `np.frombuffer` of it"
         case Records(array, type) if name == "T":
             return Records(memory.transpose(array), type)
         case Records(array) if name in _OF_NUMPY_SCALARS:

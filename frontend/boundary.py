@@ -20,11 +20,14 @@ def parameter(cx: Context, kind: abi.Kind, position: int) -> Value:
 
 
 def _from_abi(cx: Context, kind: abi.Kind, path: tuple[int, ...]) -> Kind:
-    cx.uses_numpy |= isinstance(kind, abi.Array) or (isinstance(kind, abi.Scalar) and not kind.weak)
+    is_array = isinstance(kind, abi.Array) and not isinstance(kind, abi.Buffer)
+    cx.uses_numpy |= is_array or (isinstance(kind, abi.Scalar) and not kind.weak)
     match kind:
         case abi.Scalar():
             return kind
-        case abi.Records(dtype, rank, writeable, fortran):
+        case abi.Records(dtype, rank, writeable, fortran) | abi.Buffer(
+            dtype, rank, writeable, fortran
+        ):
             return Group((Layout.of(dtype, rank, fortran, writeable),), kind.type)
         case abi.Array(dtype, rank, writeable, fortran):
             return Layout.of(dtype, rank, fortran, writeable)
@@ -75,6 +78,8 @@ def require_returnable(cx: Context, value: Value) -> None:
         match kind:
             case Group(_, type) if type not in plain and not hasattr(type, "_fields"):
                 cx.refuse(f"cannot return a `{type.__name__}`", "return a tuple or an array")
+            case Group(_, type) if type in abi.BUFFERS:
+                cx.refuse(f"cannot return a `{type.__name__}`", "return `np.frombuffer` of it")
             case Constant(Function()):
                 cx.refuse("cannot return a function", "make it outside the compiled function")
             case Constant(known):

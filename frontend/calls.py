@@ -16,6 +16,7 @@ from typing import Any, cast
 import numpy as np
 
 from . import casts, source
+from .buffers import from_buffer
 from .casts import quietly
 from .context import Context
 from .creation import CREATORS, copy_any
@@ -36,7 +37,19 @@ from .operands import (
 from .prelude import PRELUDE
 from .reads import can_fold, with_keywords
 from .ufuncs import sample
-from .values import UNBOUND, Array, Constant, Tuple, Union, Value, describe, has_axes, scalar_of
+from .values import (
+    UNBOUND,
+    Array,
+    Constant,
+    Records,
+    Tuple,
+    Union,
+    Value,
+    describe,
+    for_numpy,
+    has_axes,
+    scalar_of,
+)
 from .wrappers import call_wrapper
 
 _LOOP_INSTEAD = "write it as a loop, or compute it outside and pass the result in"
@@ -69,8 +82,12 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return call_library(cx, function.name, function.translation, args, named)
     name = getattr(function, "__name__", function.__class__.__name__)
     translation, folds = look_up(function) or (None, _is_of_math(function))
+    if is_numpy(function):
+        cx.uses_numpy = True
+        if function is np.frombuffer:
+            return call_library(cx, name, from_buffer, args, named)
+        args, named = _for_numpy(cx, *args), dict(zip(named, _for_numpy(cx, *named.values())))
     values = [*args, *named.values()]
-    cx.uses_numpy |= is_numpy(function)
     if _needs_table(cx, function, args, named):
         from .arrays import table
 
@@ -104,6 +121,12 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if result := call_wrapper(cx, function, args, named, partial(call, frame)):
         return result
     cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
+
+
+def _for_numpy(cx: Context, *values: Value) -> list[Value]:
+    if any(isinstance(value, Records) and value.type is bytes for value in values):
+        cx.refuse("NumPy takes `bytes` for a string", "write `np.frombuffer(data, np.uint8)`")
+    return list(map(for_numpy, values))
 
 
 def _folded(

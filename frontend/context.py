@@ -144,7 +144,12 @@ class Context:
     def reject(self, value: Value, problem: str, advice: str) -> NoReturn:
         """As `refuse`, unless the fault lies with None, a number or an argument."""
         if isinstance(value, Records):
-            self.refuse(problem, 'work on its fields, as in `a["x"]`')
+            parts = (
+                "items, or on `np.frombuffer` of it"
+                if value.is_buffer
+                else 'fields, as in `a["x"]`'
+            )
+            self.refuse(problem, f"work on its {parts}")
         if self.reads.hidden:  # it may compile with those numbers as constants
             self.refuse(problem, advice)
         if (blame := self.blame(value)) or value == NONE or scalar_of(value):

@@ -260,6 +260,8 @@ def copy_any(cx: Context, a: Value, /, order: Value = _C) -> Value:
     """The method, which records have too."""
     if not isinstance(a := definite(cx, a), Records):
         return copy(cx, a, order)
+    if a.is_buffer:
+        return Records(_array(cx, copy(cx, a.array)), a.type)
     new = memory.allocate(cx, *_plan_like(cx, a, NONE, order, NONE, or_record=True))
     fields.copy(cx, a.array, new)
     return Records(new, a.type)

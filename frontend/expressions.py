@@ -30,6 +30,7 @@ from .values import (
     Array,
     Constant,
     Range,
+    Records,
     Tuple,
     Value,
     describe,
@@ -305,6 +306,7 @@ def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
 
 
 def _needs_a_loop(items: Value) -> bool:
+    items = items.array if isinstance(items, Records) and items.is_buffer else items
     return isinstance(items, Range) or (isinstance(items, Array) and items.ndim == 1)
 
 

@@ -7,11 +7,12 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from mmap import mmap
 
 import numpy as np
 
 from .. import limits
-from . import fields, memory, sizes
+from . import buffers, fields, memory, sizes
 from .context import Context, Truth
 from .expressions import (
     callee_of,
@@ -71,7 +72,7 @@ def _over(cx: Context, value: Value) -> Iteration:
         return Iteration(value, lambda counter: counter)
     if isinstance(value, Array) and value.ndim:
         return _positions(integer(memory.extent(cx, value, 0)), lambda n: row(cx, value, n))
-    if isinstance(value, Records) and value.array.ndim:
+    if isinstance(value, Records) and value.array.ndim and value.type is not mmap:
         return _positions(integer(memory.extent(cx, value.array, 0)), lambda n: row(cx, value, n))
     if (items := items_of(cx, value)) is not None:
 
@@ -96,7 +97,8 @@ def _over(cx: Context, value: Value) -> Iteration:
 def row(cx: Context, array: Array | Records, position: Value) -> Value:
     """The item of an array at a position that is in range."""
     if isinstance(array, Records):
-        return fields.part_of(array, memory.narrow(array.array, [index_value(cx, position)]))
+        part = memory.narrow(array.array, [index_value(cx, position)])
+        return buffers.item(cx, array, part) if array.is_buffer else fields.part_of(array, part)
     view = memory.narrow(array, [index_value(cx, position)])
     return view if view.ndim else memory.load(cx, view)
 

@@ -265,6 +265,10 @@ def _stand_in(cx: Context, value: Value) -> Any:
             return ufuncs.sample(value)
         case Array(dtype):
             return np.empty((0,) * value.ndim, dtype)
+        case Records(array, type) if value.is_buffer:
+            if type not in (bytes, bytearray, memoryview):
+                cx.refuse(f"cannot compile the type of {describe(value)}", "test it outside")
+            return type(b"")
         case Records(array, type):
             model = np.zeros((0,) * array.ndim, array.dtype)
             return model[()] if value.is_scalar else model.view(type)
@@ -371,7 +375,11 @@ METHODS: dict[str, Callable[..., Value]] = {
 
 
 def method_of(owner: Value, name: str) -> Callable[..., Value] | None:
-    if isinstance(owner, Records) and name == "copy":
+    if (
+        isinstance(owner, Records)
+        and name == "copy"
+        and (not owner.is_buffer or owner.type is bytearray)
+    ):
         return METHODS[name]
     kind = scalar_of(owner)
     if not (kind or isinstance(owner, Array)):

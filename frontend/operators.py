@@ -19,7 +19,7 @@ from . import complexes, domains, exponentiation, ufuncs
 from .casts import Numeric, coerce, fits, nonzero
 from .context import Context, Truth
 from .integers import RELATIONS
-from .memory import only_element
+from .memory import extent, only_element
 from .operands import definite, items_of, make_tuple, number
 from .reads import can_fold
 from .ufuncs import boolean, kind_of
@@ -37,6 +37,7 @@ from .values import (
     Union,
     Value,
     describe,
+    for_numpy,
     has_axes,
     scalar_of,
 )
@@ -89,7 +90,7 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     if is_product or any(map(has_axes, operands)):
         from .arrays.elementwise import operator as on_arrays
 
-        return on_arrays(cx, ufunc, operands)
+        return on_arrays(cx, ufunc, tuple(map(for_numpy, operands)))
     known = [x.value for x in operands if isinstance(x, Constant)]
     numeric = all(scalar_of(x) for x in operands)
     if len(known) == len(operands) and not _is_vast(ufunc, known) and can_fold(function, known):
@@ -213,6 +214,8 @@ def truth(cx: Context, value: Value) -> Truth:
             return nonzero(cx, value)
         case Array():
             return nonzero(cx, only_element(cx, value, _AMBIGUOUS))
+        case Records(array) if value.is_buffer and array.ndim:
+            return cx.builder.cmp("ne", extent(cx, array, 0), 0)
         case Records():
             cx.refuse(f"cannot compile the truth of {describe(value)}", "test one of its fields")
 

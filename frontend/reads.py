@@ -14,7 +14,7 @@ import enum
 import operator
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import sha256
 from inspect import getattr_static
 from types import BuiltinFunctionType, FunctionType, ModuleType, SimpleNamespace
@@ -58,7 +58,10 @@ class Question(NamedTuple):
 
 class Reads:
     def __init__(
-        self, *roots: object, arguments: Sequence[Any] = (), history: History | None = None
+        self,
+        *roots: object,
+        callees: Mapping[tuple[int, ...], object] | None = None,
+        history: History | None = None,
     ) -> None:
         """With no roots, nothing is noted for the disk cache."""
         self.made: list[Read] = []
@@ -71,7 +74,7 @@ class Reads:
         self.noted: list[Question] = []
         self.is_complete = bool(roots)
         """Whether `roots` and `noted` cover all that has been read."""
-        self._arguments, self._history = arguments, history or History()
+        self._callees, self._history = callees or {}, history or History()
         self._paths: list[Path] = []
         self._loose: dict[int, Answer] = {}
         """By `id`, the objects that may be others at another call."""
@@ -84,7 +87,7 @@ class Reads:
     # Questions.
 
     def argument(self, *path: int) -> Found:
-        """Its position, then one in each tuple."""
+        """One of `callees`, by its position and then one in each tuple."""
         return self._ask("argument", *path)
 
     def variable(self, function: Any, name: str) -> Found:
@@ -220,10 +223,7 @@ class Reads:
     # Each way to read.
 
     def _read_argument(self, *path: int) -> Found:
-        value: Any = self._arguments
-        for position in path:
-            value = value[position]
-        return self._add("argument", path, value, ("argument", path))
+        return self._add("argument", path, self._callees[path], ("argument", path))
 
     def _read_variable(self, function: FunctionType, name: str) -> Found:
         value, path = _look_up(function, name), ("variable", self._path(function), name)

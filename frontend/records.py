@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 
 from ..abi import fields_of, is_number, is_record
-from . import fields, memory
+from . import buffers, fields, memory
 from .casts import cast
 from .context import Context
 from .operands import definite, has_elements, items_of, known, whole_number
@@ -37,6 +37,8 @@ def _field_name(cx: Context, records: Records, subscript: Value) -> str | None:
 
 
 def get_item(cx: Context, records: Records, subscript: Value) -> Value:
+    if records.is_buffer:
+        return buffers.get_item(cx, records, subscript)
     if (name := _field_name(cx, records, subscript)) is not None:
         return fields.member(cx, records, name)
     if picks(cx, subscripts := spread(cx, subscript)):
@@ -56,6 +58,8 @@ def _picked(cx: Context, array: Array, subscripts: Sequence[Value]) -> Array:
 
 
 def set_item(cx: Context, records: Records, subscript: Value, value: Value) -> None:
+    if records.is_buffer:
+        return buffers.set_item(cx, records, subscript, value)
     array = records.array
     if (name := _field_name(cx, records, subscript)) is not None:
         fields.require_numbers(cx, array.dtype, name)

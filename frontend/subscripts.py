@@ -32,6 +32,7 @@ from .values import (
     Records,
     Value,
     describe,
+    for_numpy,
     has_axes,
     scalar_of,
 )
@@ -191,7 +192,7 @@ def destination(cx: Context, container: Value) -> Array | Records:
 
 def store_into(cx: Context, view: Array, value: Value) -> None:
     """Assigns to a view that is known to be writeable."""
-    value = definite(cx, value)
+    value = for_numpy(definite(cx, value))
     items = items_of(cx, value) if view.ndim else None
     if items and all(map(scalar_of, items)):
         return _store_items(cx, view, items)

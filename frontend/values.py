@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, TypeAlias
 
@@ -11,7 +11,7 @@ import numpy as np
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute, SSAValue
 
-from ..abi import DType, Scalar, is_number, is_record, words_of
+from ..abi import BUFFERS, DType, Scalar, is_number, is_record, words_of
 from ..dialects.linear import Linear
 from ..dialects.types import memref_type
 
@@ -144,7 +144,8 @@ def order_of(depths: Sequence[Sequence[tuple[int, ...]]]) -> tuple[int, ...]:
 class Records:
     """An array with a structured dtype, or one of its elements, which is a view too.
 
-    It is no `Array`, so that all that computes on those refuses it.
+    It is no `Array`, so that all that computes on those refuses it. For the same reason it also
+    stands for `bytes` and the like: see buffers.py.
     """
 
     array: Array
@@ -155,8 +156,20 @@ class Records:
     def is_scalar(self) -> bool:
         return self.type is np.void
 
+    @property
+    def is_buffer(self) -> bool:
+        return self.type in BUFFERS
 
-RECORD_TYPES = (np.ndarray, np.recarray, np.void)
+
+RECORD_TYPES = (np.ndarray, np.recarray, np.void, *BUFFERS)
+
+
+def for_numpy(value: Value) -> Value:
+    """NumPy takes a buffer for an array, but for `bytes`, which it takes for a string."""
+    is_array = isinstance(value, Records) and value.is_buffer and value.type is not bytes
+    return (
+        replace(value.array, is_borrowed=True) if isinstance(value, Records) and is_array else value
+    )
 
 
 @dataclass(frozen=True)
@@ -281,6 +294,8 @@ def describe(value: Value) -> str:
             return _with_article(python_type(kind).__name__)
         case Array(dtype):
             return f"a {value.ndim}-dimensional array of {dtype}"
+        case Records(_, type) if value.is_buffer:
+            return _with_article(type.__name__)
         case Records(array):
             return "a record" if value.is_scalar else f"a {array.ndim}-dimensional array of records"
         case Tuple(_, type) if type is slice:

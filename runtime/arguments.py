@@ -13,6 +13,7 @@ import numpy as np
 from ..abi import (
     MODEST,
     Array,
+    Buffer,
     Constant,
     DType,
     Kind,
@@ -34,7 +35,8 @@ _CONSTANTS = (NoneType, str, np.dtype, type, FunctionType, BuiltinFunctionType, 
 _HARMLESS = frozenset(
     f"__{name}__"
     for names in (
-        "doc module dict weakref slots new init array_finalize array_priority class_getitem init_subclass dir",
+        "doc module dict weakref slots new init class_getitem init_subclass dir",
+        "array_finalize array_priority",
         "repr str format hash reduce reduce_ex getstate setstate copy deepcopy setattr delattr",
     )
     for name in names.split()
@@ -67,6 +69,17 @@ class Resident(NDArray):
         return f"<{self.dtype} array of shape {self.shape} on {self.home}>"
 
     __str__ = __repr__
+
+
+class Lent(NDArray):
+    """A view of one of `abi.BUFFERS`."""
+
+    lender: ClassVar[type]
+
+    @staticmethod
+    @cache
+    def by(lender: type) -> type[Lent]:
+        return type("Lent", (Lent,), {"lender": lender})
 
 
 def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
@@ -182,6 +195,8 @@ def _array_kind(name: str, array: NDArray) -> Array:
         and not flags & C_CONTIGUOUS
         and (bool(flags & F_CONTIGUOUS) or abs(strides[0]) < abs(strides[-1]))
     )
+    if issubclass(cls, Lent):
+        return Buffer(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, type=cls.lender)
     if not is_record(array.dtype):
         return Array(array.dtype, array.ndim, bool(flags & WRITEABLE), fortran, device)
     _require_no_objects(name, array.dtype)

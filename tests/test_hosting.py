@@ -139,7 +139,7 @@ def test_other_arrays_pass_without_a_copy():
     for sequence in (array.array("B", [1, 2]), bytearray([1, 2])):
         bump(sequence)
         assert list(sequence) == [2, 3]
-    with pytest.raises(ValueError, match="read-only"):
+    with pytest.raises(TypeError, match="read-only"):
         bump(b"ab")
 
 

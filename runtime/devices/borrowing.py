@@ -21,14 +21,12 @@ import numpy as np
 
 from ...errors import DeviceError
 from .base import View
-from .capsules import COPIED, READ_ONLY, flags_of
+from .capsules import COPIED, READ_ONLY, flags_of, is_immutable
 from .cuda import Cuda, cuda_device, import_cupy
 from .foreign import is_on_cuda
 
 _CUDA = 2
 """DLPack's type of device."""
-_IMMUTABLE = {"jax", "jaxlib", "tensorflow"}
-"""The libraries whose arrays must never change, though their capsules do not say so."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +115,7 @@ def _of_dlpack(cupy: Any, value: Any, read_only: bool | None) -> Loan:
     if read_only is None:
         read_only = export.flags is None and "torch" not in library
     is_copy = is_negated or bool((export.flags or 0) & (READ_ONLY | COPIED))
-    loan = _of_cupy(array, not (read_only or is_copy or library & _IMMUTABLE))
+    loan = _of_cupy(array, not (read_only or is_copy or is_immutable(value)))
     return replace(loan, owner=value, unordered=True)
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arguments import DEEPEST_TUPLE, class_of, is_tuple
+from ...abi import BUFFERS, is_number, own_operators
+from ..arguments import DEEPEST_TUPLE, Lent, class_of, is_tuple
+from .dlpack import view_of
 
 _FAMILIAR: tuple[type, ...] = (np.ndarray, np.generic, int, float, str, type)
 _ON_HOST = (1, 3)
@@ -40,8 +42,19 @@ def on_host(value: Any) -> Any:
     if isinstance(value, _FAMILIAR):
         return value
     if _dlpack_type(value) in _ON_HOST:
-        return np.from_dlpack(value)
-    return value if (buffer := _buffer_of(value)) is None else np.asarray(buffer)
+        return view_of(value)
+    if (buffer := _buffer_of(value)) is None:
+        return value
+    array, cls = np.asarray(buffer), class_of(value)
+    base = next((base for base in BUFFERS if issubclass(cls, base)), None)
+    if base is None or not is_number(array.dtype):
+        return array
+    if own := own_operators(cls, base):
+        raise TypeError(
+            f"an argument cannot be a {cls.__name__}, which has its own `{own[0]}`: "
+            "pass a memoryview of it if its plain items are what you mean"
+        )
+    return array.view(Lent.by(base))
 
 
 def _buffer_of(value: Any) -> memoryview | None:
