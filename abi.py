@@ -163,6 +163,8 @@ class Callee(Constant):
 @dataclass(frozen=True)
 class Either:
     options: tuple[Kind, ...]
+    common: int | None = None
+    """A `Scalar` option whose leaves hold the exact value, whichever option it is."""
 
 
 Kind: TypeAlias = Scalar | Array | Tuple | Constant | Either

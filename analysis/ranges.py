@@ -12,10 +12,10 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ..abi import MODEST
-from ..dialects.builder import integer_of, wrap
+from ..dialects.builder import integer_of, predicate_of, wrap
 from ..dialects.facts import promised_bounds
 from ..dialects.linear import Linear
-from ..dialects.loop import DimOp, ForOp, IndexOp
+from ..dialects.loop import DimOp, FitsOp, ForOp, IndexOp
 from ..dialects.simd import StepOp, kind_of
 from ..dialects.types import bits_of, element_of, lanes_of, static_extents
 from .extents import extent_sources
@@ -111,6 +111,21 @@ _BINARY: dict[type[Operation], _Rule] = {
 _SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
 
 
+def _floored_modulus(select: Operation) -> int | None:
+    """The positive constant `m`, if this is Python's `x % m`: `r + m if r < 0 else r` of C's."""
+    test, raised, rest = map(producer, select.operands)
+    if not (
+        isinstance(rest, arith.RemSIOp)
+        and isinstance(raised, arith.AddiOp)
+        and isinstance(test, arith.CmpiOp)
+    ):
+        return None
+    modulus = integer_of(rest.rhs) or 0
+    is_test = test.lhs is rest.result and predicate_of(test) == "slt" and integer_of(test.rhs) == 0
+    is_raised = raised.lhs is rest.result and integer_of(raised.rhs) == modulus
+    return modulus if is_test and is_raised and modulus > 0 else None
+
+
 class _Ranges:
     """Remembers its answers, so it lives only for as long as values keep their meaning."""
 
@@ -153,6 +168,8 @@ class _Ranges:
             narrow = self.interval(op.operands[0], depth)
             return narrow if narrow.low >= 0 else Interval(0, 2 ** bits_of(op.operands[0].type) - 1)
         if kind is arith.SelectOp:
+            if (modulus := _floored_modulus(op)) is not None:
+                return Interval(0, modulus - 1)
             return Interval.around(*(n for v in op.operands[1:] for n in self.interval(v, depth)))
         match op:
             case DimOp():
@@ -317,6 +334,16 @@ def span(form: Linear) -> Interval:
 def fits(form: Linear) -> bool:
     """Whether computing `form` in i64 gives its true value."""
     return span(form).within(Interval.of_width(64))
+
+
+def never_overflows(op: FitsOp) -> bool:
+    """Whether the ranges of its operands show that the test always passes."""
+    x, y = op.operands
+    found = _BINARY[op.tested](interval(x), interval(y))
+    if found and found.within(Interval.of_width(64)):
+        return True
+    sign = {arith.AddiOp: 1, arith.SubiOp: -1}.get(op.tested)
+    return sign is not None and fits(linear(x) + linear(y) * sign)
 
 
 def direction_of(loop: ForOp) -> int:

@@ -64,6 +64,9 @@ MUTABLE = "tr_place.mutable"
 """On a lowered launch: the positions of the arguments that the kernel may write."""
 
 _WEAK = {cls.__name__: cls for cls in (bool, int, float, complex)}
+_WEAK_DTYPES = {name: np.dtype(name) for name in (*_WEAK, "uint")}
+"""A `uint` is a Python int from 0 to 2**64 - 1."""
+_WEAK_NAMES = {dtype: name for name, dtype in _WEAK_DTYPES.items()}
 _FORMS = {"recarray": np.recarray, "scalar": np.void}
 _FLAGS = ("noalias", "written", "returned")
 
@@ -98,7 +101,7 @@ def format_signature(signature: Signature) -> str:
 def format_kind(kind: Kind) -> str:
     match kind:
         case Scalar(dtype, weak):
-            return type(dtype.type(0).item()).__name__ if weak else _dtype_name(dtype)
+            return _WEAK_NAMES[dtype] if weak else _dtype_name(dtype)
         case Array(dtype, rank, writeable, fortran, device, view):
             marks = {"readonly": not writeable, "fortran": fortran, "swapped": _is_swapped(dtype)}
             marks |= {word: getattr(kind, "type", None) is cls for word, cls in _FORMS.items()}
@@ -107,10 +110,11 @@ def format_kind(kind: Kind) -> str:
             return f"{_dtype_name(dtype)}[{', '.join(words) or '()'}]"
         case Tuple(items):
             return f"({', '.join(map(format_kind, items))}{',' * (len(items) == 1)})"
-        case Either(options):
-            return " | ".join(
+        case Either(options, common):
+            texts = [
                 f"({format_kind(o)})" if isinstance(o, Either) else format_kind(o) for o in options
-            )
+            ]
+            return " | ".join(f"common({t})" if n == common else t for n, t in enumerate(texts))
         case Callee(name):
             return f"named({name!r})"
         case Constant(value):
@@ -166,7 +170,9 @@ def parse_signature(text: str) -> Signature:
 def _kind(node: ast.expr | None) -> Kind:
     match node:
         case ast.Name(name):
-            return Scalar(np.dtype(_WEAK[name]), True) if name in _WEAK else Scalar(_dtype(name))
+            return (
+                Scalar(_WEAK_DTYPES[name], True) if name in _WEAK_DTYPES else Scalar(_dtype(name))
+            )
         case ast.Subscript(element, inside):
             parts = inside.elts if isinstance(inside, ast.Tuple) else [inside]
             words = [ast.unparse(part) for part in parts]
@@ -179,11 +185,12 @@ def _kind(node: ast.expr | None) -> Kind:
                 return Records(dtype, *traits, cls) if dtype.names else Array(dtype, *traits)
         case ast.Tuple(items):
             return Tuple(tuple(map(_kind, items)))
-        case ast.BinOp(left, ast.BitOr(), right):
-            chained = isinstance(left, ast.BinOp) and left.col_offset == node.col_offset
-            first = _kind(left)
-            earlier = first.options if chained and isinstance(first, Either) else (first,)
-            return Either((*earlier, _kind(right)))
+        case ast.BinOp(op=ast.BitOr()):
+            nodes = _alternatives(node)
+            marked = [ast.unparse(each).startswith("common(") for each in nodes]
+            return Either(tuple(map(_kind, nodes)), marked.index(True) if any(marked) else None)
+        case ast.Call(ast.Name("common"), [number]):
+            return _kind(number)
         case ast.Constant(None | str() as value):
             return Constant(value)
         case ast.Call(ast.Name("exactly"), [number]):
@@ -197,6 +204,13 @@ def _kind(node: ast.expr | None) -> Kind:
         case _:
             pass
     raise ValueError(f"`{ast.unparse(node)}` is not a kind" if node else "a kind is missing")
+
+
+def _alternatives(node: ast.BinOp) -> list[ast.expr]:
+    """Of `a | b | c`. One in parentheses of its own stays whole."""
+    left = node.left
+    is_chain = isinstance(left, ast.BinOp) and left.col_offset == node.col_offset
+    return [*(_alternatives(cast(ast.BinOp, left)) if is_chain else [left]), node.right]
 
 
 def _element(node: ast.expr, swapped: bool = False) -> np.dtype[Any]:

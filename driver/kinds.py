@@ -57,6 +57,6 @@ def rehomed(kind: Kind, homes: Iterator[str | None]) -> Kind:
         return replace(kind, items=tuple(rehomed(item, homes) for item in kind.items))
     if isinstance(kind, Either):
         next(homes)
-        return Either(tuple(rehomed(option, homes) for option in kind.options))
+        return replace(kind, options=tuple(rehomed(option, homes) for option in kind.options))
     taken = [next(homes) for _ in leaves_in(kind)]
     return replace(kind, device=taken[0]) if isinstance(kind, Array) else kind

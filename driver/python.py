@@ -14,6 +14,7 @@ from ..dialects.signature import MATH, SIGNATURE, TF32, format_signature
 from ..frontend.reads import Reads
 from ..frontend.translate import translate
 from ..runtime.arguments import kind_of
+from ..transforms.dead_code import remove_dead_code
 from .compiling import devices_in
 from .contracts import needs_of
 from .freezing import freeze
@@ -34,6 +35,7 @@ def translation_of(
         verify(module, translate.__name__)
         op = cast(FuncOp, module.body.block.first_op)
         require_within_limits(op)
+        remove_dead_code(op)  # above all, the tags of unions that nothing asks about
         hidden = {f"__global{n}": reads.value_of(c) for n, c in enumerate(program.captures)}
         parameters += tuple((name, kind_of(name, value)) for name, value in hidden.items())
         signature = Signature(parameters, program.signature.result)

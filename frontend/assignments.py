@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 
-from . import fields, memory, records
+import numpy as np
+
+from . import cases, fields, memory, records
+from .cases import is_mixed, split_if_needed
 from .context import Context
 from .expressions import container_and_subscript, evaluate
 from .frame import Frame
 from .iteration import row
-from .operands import definite, items_of, make_tuple
-from .operators import OPERATORS, is_list, operate
+from .operands import definite, items_of, make_tuple, present
+from .operators import IN_PYTHON, OPERATORS, is_list, operate
 from .subscripts import destination, get_item, locate, picks, spread, store_into
 from .values import (
     NONE,
@@ -18,7 +22,6 @@ from .values import (
     Constant,
     Records,
     Tuple,
-    Union,
     Value,
     describe,
     for_numpy,
@@ -36,11 +39,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
             case ast.Subscript(ast.Attribute(_, "flat")) if not scalar_of(value):
                 cx.refuse("cannot compile this store through `.flat`", "store a number")
             case ast.Subscript():
-                container, index = container_and_subscript(frame, target)
-                if isinstance(array := destination(cx, container), Records):
-                    records.set_item(cx, array, index, value)
-                else:
-                    _set_item(cx, array, spread(cx, index), value)
+                _store(cx, *container_and_subscript(frame, target), value)
             case ast.Tuple(targets) | ast.List(targets):
                 for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
@@ -49,7 +48,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
 
                 frame.bind(name, with_shape(cx, frame.variables[name], value))
             case _:
-                records.set_item(cx, *_field_of(frame, target), value)
+                _store(cx, *_field_of(frame, target), value)
 
 
 def _has_one_name(frame: Frame, name: str) -> bool:
@@ -66,6 +65,17 @@ def _has_one_name(frame: Frame, name: str) -> bool:
     while outer is not None:
         outer, total = outer.caller, total + sum(map(count, outer.variables.values()))
     return total == 1
+
+
+def _store(cx: Context, container: Value, index: Value, value: Value) -> None:
+    def store(container: Value, index: Value, value: Value) -> Value:
+        if isinstance(array := destination(cx, container), Records):
+            records.set_item(cx, array, index, value)
+        else:
+            _set_item(cx, array, spread(cx, index), value)
+        return NONE
+
+    split_if_needed(cx, store, container, index, value)
 
 
 def _set_item(cx: Context, array: Array, subscripts: list[Value], value: Value) -> None:
@@ -145,7 +155,7 @@ def update(frame: Frame, node: ast.AugAssign) -> None:
             new = _updated(frame, node, old)
             with frame.at(node.target):
                 if is_copy or (has_axes(new) and new is not place):
-                    _set_item(cx, array, subscripts, new)
+                    _store(cx, array, index, new)
                 elif isinstance(place, Array) and new is not place:
                     memory.require_writeable(cx, array)
                     store_into(cx, place, new)
@@ -158,14 +168,19 @@ def _update_field(frame: Frame, node: ast.AugAssign, owner: Records, name: Value
         old = records.get_item(frame.cx, owner, name)
     if (new := _updated(frame, node, old)) is not old:
         with frame.at(node.target):
-            records.set_item(frame.cx, owner, name, new)
+            _store(frame.cx, owner, name, new)
 
 
 def _updated(frame: Frame, node: ast.AugAssign, old: Value) -> Value:
     """An array changes in place."""
-    cx, ufunc, operand = frame.cx, OPERATORS[type(node.op)], evaluate(frame, node.value)
-    if isinstance(array := definite(cx, old) if isinstance(old, Union) else old, Array):
-        from .arrays.elementwise import operator
+    return _in_place(frame.cx, OPERATORS[type(node.op)], old, evaluate(frame, node.value))
 
-        return operator(cx, ufunc, [array, for_numpy(operand)], out=array)
-    return operate(cx, ufunc, array, operand)
+
+def _in_place(cx: Context, ufunc: np.ufunc, old: Value, operand: Value) -> Value:
+    if not isinstance(old := present(cx, old), Array):
+        return operate(cx, ufunc, old, operand)
+    if is_mixed(operand):
+        return cases.apply(cx, IN_PYTHON[ufunc], ufunc, partial(_in_place, cx, ufunc), old, operand)
+    from .arrays.elementwise import operator
+
+    return operator(cx, ufunc, [old, for_numpy(operand)], out=old)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..abi import Scalar
 from . import fields, memory, sizes
+from .cases import by_cases, is_mixed
 from .casts import cast
 from .context import Context
 from .operands import definite, make_tuple
@@ -70,6 +71,8 @@ def _part(cx: Context, number: Number, which: int) -> Value:
 
 
 def get_attribute(cx: Context, owner: Value, name: str) -> Value:
+    if is_mixed(owner):
+        return by_cases(cx, owner, lambda option: get_attribute(cx, option, name))
     match owner := definite(cx, owner, AttributeError):
         case Constant(known):
             return _of_object(cx, owner, known, name)

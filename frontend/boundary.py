@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from .. import abi, limits
+from .carriers import Option, holds, scalar_in
 from .context import Context
 from .frame import Function
 from .joins import Choice, Group, Kind, kind_of, leaf_types, rebuild, variable
@@ -16,7 +19,7 @@ def parameter(cx: Context, kind: abi.Kind, position: int) -> Value:
     inner, entry = _from_abi(cx, kind, (position,)), cx.entry
     types = leaf_types(inner)
     limits.PARAMETERS.require(len(entry.args) + len(types))
-    return rebuild(inner, (entry.insert_arg(type, len(entry.args)) for type in types))
+    return rebuild(cx, inner, (entry.insert_arg(type, len(entry.args)) for type in types))
 
 
 def _from_abi(cx: Context, kind: abi.Kind, path: tuple[int, ...]) -> Kind:
@@ -47,11 +50,22 @@ def result_kind(cx: Context, kind: Kind) -> Kind:
         case Group(items, type):
             return Group(tuple(result_kind(cx, item) for item in items), type)
         case Choice(options):
-            return Choice(tuple(result_kind(cx, option) for option in options))
+            results = tuple(dict.fromkeys(result_kind(cx, option) for option in options))
+            return Choice(results, True, _common(kind, results)) if results[1:] else results[0]
         case Layout(writeable=None):
             return replace(kind, writeable=True)
         case _:
             return kind
+
+
+def _common(choice: Choice, results: Sequence[Kind]) -> int | None:
+    """The option that has the type of the carrier, if that holds every number exactly."""
+    carrier, options = choice.carrier, choice.options
+    if carrier is None or not all(
+        scalar_in(o) and holds(carrier.dtype, cast(Option, o)) for o in options
+    ):
+        return None
+    return results.index(carrier) if carrier in options else None
 
 
 def to_abi(kind: Kind) -> abi.Kind:
@@ -68,7 +82,7 @@ def to_abi(kind: Kind) -> abi.Kind:
         case Constant(value):
             return abi.Constant(value)
         case Choice(options):
-            return abi.Either(tuple(map(to_abi, options)))
+            return abi.Either(tuple(map(to_abi, options)), kind.common)
 
 
 def require_returnable(cx: Context, value: Value) -> None:

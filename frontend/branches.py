@@ -1,29 +1,23 @@
 """Splits the path in two and joins it again.
 
-    if c:               %y = scf.if %c {
-        y = a + 1   ->    scf.yield %a1
-                        } else {
-                          scf.yield %y0
-                        }
-
-An arm that only raises becomes a `tr_loop.check`, and arms that compute nothing become selects.
+if c:               %y = scf.if %c {
+    y = a + 1   ->    scf.yield %a1
+                    } else {
+                      scf.yield %y0
+                    }
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import TypeAlias, cast
+from functools import partial, reduce
+from typing import TypeAlias
 
-from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import i1
-from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Block, SSAValue
 
-from ..dialects import loop
-from ..dialects.builder import integer_of
-from ..dialects.types import is_memref
-from .context import Context, Truth, Unreachable
+from .conditionals import conditional, divert, splice
+from .context import Truth, Unreachable
 from .frame import Frame
 from .joins import Kind, flatten, join, kind_of, rebuild
 from .liveness import SKIP, Names
@@ -64,7 +58,7 @@ def branch(frame: Frame, condition: Truth, then: Action, otherwise: Action) -> N
     if yes.variables is not None and no.variables is not None:
         return _merge(frame, condition, (yes.block, no.block), (yes.variables, no.variables))
     dead, live = (yes, no) if yes.variables is None else (no, yes)
-    _divert(cx, condition, dead.block, when=dead is yes)
+    divert(cx, condition, dead.block, when=dead is yes)
     splice(cx, live.block)
     if live.variables is None:
         raise Unreachable
@@ -109,34 +103,6 @@ def unless(frame: Frame, flag: str, action: Action, live: Names) -> None:
     branch(frame, truth(frame.cx, taken), passed_over, reached)
 
 
-def splice(cx: Context, block: Block) -> None:
-    for op in list(block.ops):
-        op.detach()
-        cx.builder.insert(op)
-
-
-_TRAPPING = (arith.FloorDivSIOp, arith.DivUIOp, arith.RemSIOp, arith.RemUIOp)
-
-
-def is_harmless(op: Operation) -> bool:
-    """Whether it is cheap, and safe to run on a path that did not ask for it."""
-    return isinstance(op, loop.DimOp) or (
-        op.name.startswith("arith.") and not isinstance(op, _TRAPPING)
-    )
-
-
-def _divert(cx: Context, condition: SSAValue, block: Block, when: bool) -> None:
-    """Runs `block`, which control never leaves, if the condition is `when`."""
-    *ops, last = block.ops
-    if isinstance(last, loop.CheckOp) and all(map(is_harmless, ops)):
-        never = cast(OpResult, last.condition).op
-        last.operands[0] = cx.builder.not_(condition) if when else condition
-        block.erase_op(never)
-        splice(cx, block)
-    else:
-        conditional(cx, condition, (block, Block()) if when else (Block(), block), ([], []))
-
-
 def _merge(
     frame: Frame, condition: SSAValue, blocks: Sequence[Block], arms: Sequence[dict[str, Value]]
 ) -> None:
@@ -149,47 +115,18 @@ def _merge(
         if is_shared and all(other == first for other in others):
             frame.variables[name] = first
         else:
-            key = frame.rule(name), *(id(arm.get(name)) for arm in arms)
+            key = tuple(id(arm.get(name)) for arm in arms)
             differing.setdefault(key, []).append(name)
     kinds: dict[str, Kind] = {}
     for name, *_ in differing.values():
         present = [kind_of(arm[name]) for arm in arms if name in arm]
-        kinds[name] = reduce(lambda a, b, name=name: join(cx, a, b, frame.rule(name)), present)
+        kinds[name] = reduce(partial(join, cx), present)
     yielded: list[list[SSAValue]] = []
     for block, arm in zip(blocks, arms):
         with cx.inside(block):
             yielded.append([v for k, kind in kinds.items() for v in flatten(cx, arm.get(k), kind)])
     results = iter(conditional(cx, condition, blocks, yielded))
     for names in differing.values():
-        value = rebuild(kinds[names[0]], results)
+        value = rebuild(cx, kinds[names[0]], results)
         for name in names:
             frame.bind(name, value)
-
-
-def conditional(
-    cx: Context, condition: SSAValue, blocks: Sequence[Block], yielded: Sequence[list[SSAValue]]
-) -> Sequence[SSAValue]:
-    """An `scf.if` of two open blocks, or something simpler that does the same."""
-    ops = [op for block in blocks for op in block.ops]
-    is_logic = all(v.type == i1 for v in yielded[0]) and all(map(is_harmless, ops))
-    is_choice = all(isinstance(op, arith.ConstantOp) for op in ops)
-    if is_logic or (is_choice and not any(map(is_memref, yielded[0]))):
-        for block in blocks:
-            splice(cx, block)
-        return [_select(cx, condition, a, b) for a, b in zip(*yielded)]
-    for block, values in zip(blocks, yielded):
-        cx.builder.inside(block).create(scf.YieldOp, values)
-    types = [value.type for value in yielded[0]]
-    return cx.builder.create(scf.IfOp, [condition], types, [Region(b) for b in blocks]).results
-
-
-def _select(cx: Context, condition: SSAValue, a: SSAValue, b: SSAValue) -> SSAValue:
-    if a is b:
-        return a
-    if a.type == i1:
-        yes, no = (v if (n := integer_of(v)) is None else bool(n) for v in (a, b))
-        if isinstance(no, bool):
-            return cx.bit(cx.either(cx.negate(condition), yes) if no else cx.both(condition, yes))
-        if isinstance(yes, bool):
-            return cx.bit(cx.either(condition, no) if yes else cx.both(cx.negate(condition), no))
-    return cx.builder.select(condition, a, b)

@@ -15,8 +15,9 @@ from typing import Any, cast
 
 import numpy as np
 
-from . import casts, source
+from . import cases, casts, source
 from .buffers import from_buffer
+from .cases import by_cases, call_by_cases, is_mixed
 from .casts import quietly
 from .context import Context
 from .creation import CREATORS, copy_any
@@ -31,6 +32,7 @@ from .operands import (
     known,
     make_tuple,
     number,
+    number_as,
     one_or_more,
     require_plain_sequence,
 )
@@ -73,6 +75,8 @@ class Intrinsic:
 
 def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str, Value]) -> Value:
     cx = frame.cx
+    if is_mixed(callee):
+        return by_cases(cx, callee, lambda option: call(frame, option, args, named))
     if not isinstance(callee := definite(cx, callee), Constant):
         cx.throw(TypeError(f"{describe(callee)} is not callable"))
     function = callee.value
@@ -80,6 +84,9 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return _inline(frame, function, args, named)
     if isinstance(function, Intrinsic):
         return call_library(cx, function.name, function.translation, args, named)
+    is_ufunc = isinstance(function, np.ufunc) and function.nout == 1 and len(args) == function.nin
+    if is_ufunc and not named and any(map(is_mixed, args)):
+        return cases.apply(cx, function, function, lambda *xs: call(frame, callee, xs, {}), *args)
     name = getattr(function, "__name__", function.__class__.__name__)
     translation, folds = look_up(function) or (None, _is_of_math(function))
     if is_numpy(function):
@@ -97,10 +104,11 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return result
     if is_in_prelude(function) and (function is not pow or len(values) == 3):
         if not (is_numpy(function) and any(map(has_axes, values))):
-            return _call_prelude(frame, function, args, named)
+            return call_by_cases(cx, partial(_call_prelude, frame, function), args, named)
         from .arrays.elementwise import lifted
 
-        return lifted(cx, partial(_call_prelude, frame, function), args, named)
+        on_arrays = partial(lifted, cx, partial(_call_prelude, frame, function))
+        return call_by_cases(cx, on_arrays, args, named)
     if translation:
         return call_library(cx, name, translation, args, named)
     if function is gemm:
@@ -196,7 +204,7 @@ def _call_prelude(
         cx.throw(error)
     result = _inline(frame, function_of(cx, PRELUDE[function]), numbers, keyed)
     kind = scalar_of(Constant(model))
-    return casts.cast(cx, number(cx, result), kind) if kind else result
+    return result if not kind or function is pow else number_as(cx, result, kind, casts.cast)
 
 
 def _is_users(function: FunctionType) -> bool:
@@ -224,7 +232,7 @@ def call_library(
         parameters = list(signature.parameters.values())[1:]
         accepted = ", ".join("*" * (p.kind == p.VAR_POSITIONAL) + p.name for p in parameters)
         cx.refuse(f"cannot compile this call of `{name}`: {error}", f"write `{name}({accepted})`")
-    return translation(cx, *args, **named)
+    return call_by_cases(cx, lambda args, named: translation(cx, *args, **named), args, named)
 
 
 def _named_tuple(

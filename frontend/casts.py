@@ -17,10 +17,10 @@ from xdsl.dialects.builtin import f32, f64, i32, i64
 from xdsl.ir import SSAValue
 
 from ..abi import DType, Scalar, part_count
-from ..dialects.builder import Builder, wrap
+from ..dialects.builder import Builder
 from ..dialects.types import bits_of
 from .context import Context, Truth
-from .values import INT, Constant, Number, category, part_dtype, part_type
+from .values import INT, UINT, Constant, Number, category, part_dtype, part_type
 
 Numeric: TypeAlias = Number | Constant
 
@@ -51,8 +51,8 @@ def cast(cx: Context, value: Numeric, to: Scalar) -> Number:
     if new.kind == "b":
         return Number(to, (cx.bit(nonzero(cx, value)),))
     parts, old = value.parts[: part_count(new)], part_dtype(old)
-    if value.kind == INT and category(new) in "fc":  # Python makes a float of it first
-        parts, old = (b.apply(arith.SIToFPOp, parts[0], to=f64),), np.dtype(np.float64)
+    if value.kind in (INT, UINT) and category(new) in "fc":  # Python makes a float of it first
+        parts, old = (b.convert(parts[0], f64, signed=value.kind == INT),), np.dtype(np.float64)
     parts = [_convert(b, part, old, part_dtype(new)) for part in parts]
     if len(parts) < part_count(new):
         parts.append(b.const(0.0, part_type(new)))
@@ -97,14 +97,7 @@ def widened(b: Builder, real: SSAValue) -> SSAValue:
 
 def _constant(cx: Context, value: Constant, to: Scalar, convert: Callable[[Any], Any]) -> Number:
     known = value.value
-    if to == INT and isinstance(known, int):
-        if not -(2**63) <= known < 2**64:
-            cx.refuse(
-                "this integer needs more than 64 bits",
-                "use a smaller one, or a float such as `math.inf`",
-            )
-        known = wrap(known, 64)
-    elif known.__class__ is not to.dtype.type:
+    if known.__class__ is not to.dtype.type:
         try:
             known = quietly(convert, known)
         except (OverflowError, TypeError, ValueError) as error:

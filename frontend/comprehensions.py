@@ -15,7 +15,8 @@ from functools import lru_cache
 from xdsl.ir import Block, SSAValue
 
 from .assignments import assign
-from .branches import choose, splice
+from .branches import choose
+from .conditionals import splice
 from .context import Unreachable
 from .expressions import evaluate, refuse_walrus, test
 from .frame import Frame, Function

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, TypeVar, cast
 
 import numpy as np
 from xdsl.dialects.builtin import i1
@@ -38,11 +38,16 @@ from .values import (
     scalar_of,
 )
 
+if TYPE_CHECKING:
+    from .terms import Term
+
 Truth: TypeAlias = bool | SSAValue
 """A condition: an i1, unless it is known at compile time."""
 
 _LIBRARY = os.path.dirname(__file__) + os.sep
 """What is inlined from here has its errors and loops placed at the user's call."""
+
+_RECIPES = _LIBRARY + "arrays" + os.sep
 
 _CALLERS_SHOWN = 8
 _Op = TypeVar("_Op", bound=Operation)
@@ -87,9 +92,12 @@ class Context:
         self._tables: dict[object, NDArray] = {}
         self.loop_kinds: dict[object, dict[str, Any]] = {}
         """What each loop has been seen to carry, so that its next translation starts from there."""
-        self.widens = False
-        """Whether a Python int that meets a narrow NumPy integer makes an int64; see joins.py."""
-        self.has_narrowed = False
+        self.checks_overflow = True
+        """Whether Python ints are checked. Those of NumPy's recipes are sizes and positions."""
+        self.terms: dict[SSAValue, Term] = {}
+        """How each Python int was computed; see terms.py."""
+        self.exact_ints = set[SSAValue]()
+        """Those that were taken as sizes, which may be computed again from their operands."""
         self.expects_tensors = False
         """Whether arrays are made and filled in the way that fuses best with `tr_array` ops.
 
@@ -107,7 +115,8 @@ class Context:
 
     @contextmanager
     def at(self, source: Source, node: Node) -> Generator[None]:
-        outer = self.place, self.builder.location
+        outer = self.place, self.builder.location, self.checks_overflow
+        self.checks_overflow = not source.file.startswith(_RECIPES)
         if not source.file.startswith(_LIBRARY):
             self.place, self.builder.location = (source, node), source.location(node)
         try:
@@ -118,7 +127,7 @@ class Context:
         except limits.Exceeded as error:
             self.refuse(error.limit.problem(), error.limit.advice)
         finally:
-            self.place, self.builder.location = outer
+            self.place, self.builder.location, self.checks_overflow = outer
 
     @contextmanager
     def inside(self, block: Block) -> Generator[Block]:

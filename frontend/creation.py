@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +13,20 @@ from xdsl.ir import SSAValue
 from ..abi import DType, Scalar, fields_of, is_number, is_record, native
 from ..dialects.linear import Linear
 from . import fields, memory, sizes
+from .cases import is_mixed, split
 from .casts import assign, cast, coerce
 from .context import Context
-from .operands import definite, has_elements, index_value, items_of, known, number, whole_number
+from .operands import (
+    definite,
+    has_elements,
+    index_value,
+    items_of,
+    known,
+    number,
+    number_as,
+    present,
+    whole_number,
+)
 from .operators import holds, operate, range_length, truth
 from .subscripts import store_number
 from .ufuncs import as_numpy, kind_of, sample
@@ -24,6 +35,7 @@ from .values import (
     FLOAT,
     INT,
     NONE,
+    UINT,
     Array,
     Constant,
     Number,
@@ -64,7 +76,7 @@ def _array(cx: Context, value: Value) -> Array:
 
 def shape_from(cx: Context, shape: Value) -> list[Linear]:
     """Of an integer or a tuple of them."""
-    items = items_of(cx, shape := definite(cx, shape))
+    items = items_of(cx, shape := present(cx, shape))
     items = [shape] if items is None else items
     if BOOL in map(scalar_of, items):
         cx.throw(TypeError("an extent must be an integer, not a bool"))
@@ -153,7 +165,9 @@ def _filled(cx: Context, plan: _Plan, value: Value) -> Array:
         assign_to(cx, array := memory.allocate(cx, *plan), value)
         return array
     given = number(cx, value)
-    element = (coerce if scalar_of(given) == INT else cast)(cx, given, Scalar(native(plan.dtype)))
+    element = (coerce if scalar_of(given) in (INT, UINT) else cast)(
+        cx, given, Scalar(native(plan.dtype))
+    )
     return _computed(cx, plan, lambda _: element)
 
 
@@ -283,30 +297,54 @@ def _holds_axes(cx: Context, value: Value) -> bool:
     return any(has_axes(item) or _holds_axes(cx, item) for item in items_of(cx, value) or ())
 
 
+def _cells(
+    cx: Context, value: Value, at: Sequence[int] = ()
+) -> Iterator[tuple[Sequence[int], Value]]:
+    """The numbers in nested tuples or lists, each with its position."""
+    if (items := items_of(cx, value)) is None:
+        yield at, value
+    for n, item in enumerate(items or ()):
+        yield from _cells(cx, item, (*at, n))
+
+
+def _natural_dtype(cx: Context, object: Value) -> Value:
+    """The dtype that NumPy gives an array of those numbers, which may depend on the path."""
+
+    def promoted(dtype: Value, x: Value) -> Value:
+        if is_mixed(dtype) or is_mixed(x):
+            return split(cx, promoted, dtype, x)
+        earlier = [] if dtype == NONE else [known(cx, dtype, "a dtype").type()]
+        return Constant(np.array([*earlier, sample(number(cx, x))]).dtype)
+
+    return reduce(promoted, (cell for _, cell in _cells(cx, object)), NONE)
+
+
 def from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
     """`np.array` of nested tuples or lists."""
     if _holds_axes(cx, object):
         from .arrays.joining import from_rows
 
         return from_rows(cx, object, dtype)
-    cells: list[tuple[list[int], Any]] = []
 
-    def samples(value: Value, positions: list[int]) -> Any:
-        if (items := items_of(cx, value)) is not None:
-            return [samples(item, [*positions, n]) for n, item in enumerate(items)]
-        cells.append((positions, number(cx, value)))
-        return sample(cells[-1][1])
+    def outline(value: Value) -> Any:
+        return 0 if (items := items_of(cx, value)) is None else list(map(outline, items))
 
     try:
-        model = np.array(samples(object, []))
+        shape = [Linear.of(n) for n in np.shape(outline(object))]
     except ValueError as error:
         cx.throw(error)
-    shape = [Linear.of(n) for n in model.shape]
-    array = memory.allocate(cx, dtype_of(cx, dtype, model.dtype), shape, range(model.ndim))
-    for positions, element in cells:
-        cell = memory.narrow(array, positions)
-        memory.store(cx, cell, assign(cx, element, memory.element_kind(array)))
+    element = dtype_of(cx, _natural_dtype(cx, object) if dtype == NONE else dtype, float)
+    array = memory.allocate(cx, element, shape, range(len(shape)))
+    for positions, cell in _cells(cx, object):
+        value = number_as(cx, cell, memory.element_kind(array), assign)
+        memory.store(cx, memory.narrow(array, positions), value)
     return array
+
+
+def _array_of_items(cx: Context, object: Value, dtype: Value = NONE) -> Value:
+    if dtype != NONE or _holds_axes(cx, object):
+        return from_items(cx, object, dtype)
+    return split(cx, partial(from_items, cx, object), _natural_dtype(cx, object))
 
 
 CREATORS: dict[object, Callable[..., Value]] = {
@@ -321,5 +359,5 @@ CREATORS: dict[object, Callable[..., Value]] = {
     np.full_like: _full_like,
     np.arange: _arange,
     np.copy: _copy_function,
-    np.array: from_items,
+    np.array: _array_of_items,
 }

@@ -15,6 +15,7 @@ from . import memory, reductions
 from .attributes import get_attribute
 from .branches import choose
 from .calls import call, call_library, inline, is_in_prelude, is_numpy, keywords_of
+from .cases import by_cases, is_mixed, split_if_needed
 from .context import Context, Truth
 from .frame import Frame, Function
 from .library import method_of
@@ -207,7 +208,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
                 return integer(memory.extent(frame.cx, array, axis))
             return get_item(frame.cx, get_attribute(frame.cx, array, "shape"), Constant(axis))
         case _:
-            return get_item(frame.cx, *container_and_subscript(frame, node))
+            container, subscript = container_and_subscript(frame, node)
+            return split_if_needed(frame.cx, partial(get_item, frame.cx), container, subscript)
 
 
 def flat_owner(frame: Frame, node: ast.expr) -> tuple[Value, bool]:
@@ -233,10 +235,16 @@ def container_and_subscript(frame: Frame, node: ast.Subscript) -> tuple[Value, V
 
 
 def _attribute(frame: Frame, node: ast.Attribute) -> Value:
-    owner = definite(frame.cx, evaluate(frame, node.value), AttributeError)
-    if isinstance(found := _of_class(frame, owner, node.attr), property):
+    return _attribute_of(frame, node.attr, evaluate(frame, node.value))
+
+
+def _attribute_of(frame: Frame, name: str, owner: Value) -> Value:
+    if is_mixed(owner):
+        return by_cases(frame.cx, owner, partial(_attribute_of, frame, name))
+    owner = definite(frame.cx, owner, AttributeError)
+    if isinstance(found := _of_class(frame, owner, name), property):
         return call(frame, frame.cx.fold(getattr, found, "fget"), [owner], {})
-    return get_attribute(frame.cx, owner, node.attr)
+    return get_attribute(frame.cx, owner, name)
 
 
 def _of_class(frame: Frame, owner: Value, name: str) -> object:
@@ -260,17 +268,22 @@ def callee_of(frame: Frame, node: ast.Call) -> Value:
     if not isinstance(node.func, ast.Attribute):
         return evaluate(frame, node.func)
     with frame.at(node.func):
-        owner = definite(frame.cx, evaluate(frame, node.func.value), AttributeError)
-        name, kind = node.func.attr, scalar_of(owner)
-        if translation := method_of(owner, name):
-            return Constant(Method(name, owner, translation))
-        if kind and is_in_prelude(function := getattr(python_type(kind), name, None)):
-            return Constant(Method(name, owner, function, is_inlined=True))
-        if isinstance(owner, Tuple) and name == "_replace" and hasattr(owner.type, name):
-            return Constant(Method(name, owner, _replace))
-        if isinstance(function := _of_class(frame, owner, name), FunctionType):
-            return Constant(Method(name, owner, function, is_inlined=True))
-        return get_attribute(frame.cx, owner, name)
+        return _method_of(frame, node.func.attr, evaluate(frame, node.func.value))
+
+
+def _method_of(frame: Frame, name: str, owner: Value) -> Value:
+    if is_mixed(owner):
+        return by_cases(frame.cx, owner, partial(_method_of, frame, name))
+    kind = scalar_of(owner := definite(frame.cx, owner, AttributeError))
+    if translation := method_of(owner, name):
+        return Constant(Method(name, owner, translation))
+    if kind and is_in_prelude(function := getattr(python_type(kind), name, None)):
+        return Constant(Method(name, owner, function, is_inlined=True))
+    if isinstance(owner, Tuple) and name == "_replace" and hasattr(owner.type, name):
+        return Constant(Method(name, owner, _replace))
+    if isinstance(function := _of_class(frame, owner, name), FunctionType):
+        return Constant(Method(name, owner, function, is_inlined=True))
+    return get_attribute(frame.cx, owner, name)
 
 
 def _replace(cx: Context, owner: Tuple, /, **changes: Value) -> Value:
@@ -297,7 +310,13 @@ def finish_call(frame: Frame, node: ast.Call, callee: Value) -> Value:
     args, named = evaluate_all(frame, node.args), evaluate_keywords(frame, node.keywords)
     if reduces and len(args) == 1 and _needs_a_loop(args[0]):
         return _reduce(frame, function, reductions.over_items(node.args[0]), args[0])
-    if not isinstance(function, Method):
+    return _invoke(frame, args, named, callee)
+
+
+def _invoke(frame: Frame, args: list[Value], named: dict[str, Value], callee: Value) -> Value:
+    if is_mixed(callee):
+        return by_cases(frame.cx, callee, partial(_invoke, frame, args, named))
+    if not (isinstance(callee, Constant) and isinstance(function := callee.value, Method)):
         return call(frame, callee, args, named)
     args = [function.owner, *args]
     if function.is_inlined:

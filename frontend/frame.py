@@ -10,7 +10,6 @@ from typing import Any
 
 from .context import Context
 from .fingerprints import is_ours
-from .joins import Rule
 from .liveness import SKIP, Names, Scope
 from .operands import without
 from .reads import Found
@@ -63,10 +62,6 @@ class Frame:
 
     def at(self, node: Node) -> AbstractContextManager[None]:
         return self.cx.at(self.function.source, node)
-
-    def rule(self, name: str) -> Rule:
-        """The caller of the compiled function can take results of several types as they are."""
-        return Rule.KEEP_APART if name == RESULT and self.caller is None else Rule.PROMOTE
 
     def read(self, name: str) -> Value:
         if name in self.scope.names:

@@ -1,35 +1,35 @@
 """Where paths meet, values take one kind and travel as its leaves, a flat list of IR values.
 
-Numbers join as NumPy would add them, so `s = 0; s += x[i]` gives `s` the type of `x`. But a Python
-int need not fit the NumPy integer that it meets. A constant that does not fit makes an int64. For
-any other, a first translation narrows, which finds the types that loops settle on; a second then
-widens to int64 wherever a Python int is still left to meet a narrow one.
+No value is converted. Those of different types make a `Choice`, whose leaves begin with a tag. If
+several of its options are numbers, the common value that carriers.py describes comes next, and only
+the numbers that cannot be got back from that have leaves of their own.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from functools import cached_property
 from typing import Any, TypeAlias, cast
 
-import numpy as np
-from xdsl.dialects.builtin import MemRefType, i1, i64
+from xdsl.dialects.builtin import MemRefType, i1, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ..abi import Scalar, part_count
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.types import element_of, static_extents
-from .casts import Numeric, assign, fits
+from . import casts
+from .carriers import carrier_of, holds, is_recoverable, scalar_in
+from .casts import Numeric
 from .context import Context
 from .memory import memref_of
 from .operands import items_of
-from .ufuncs import loop_dtypes
 from .values import (
     INT,
     NONE,
     RECORD_TYPES,
+    UINT,
     UNBOUND,
     Array,
     Constant,
@@ -45,6 +45,9 @@ from .values import (
     scalar_of,
 )
 
+_MOST_CONSTANTS = 3
+"""So many constants of one type stay apart beside another type, as the bounds of a clamp do."""
+
 
 @dataclass(frozen=True)
 class Group:
@@ -57,18 +60,26 @@ class Group:
 @dataclass(frozen=True)
 class Choice:
     options: tuple[Kind, ...]
+    is_result: bool = False
+    """It has the leaves of an `abi.Either`: an i64, then those of every option."""
+    common: int | None = None
+    """As in `abi.Either`."""
+
+    @cached_property
+    def carrier(self) -> Scalar | None:
+        return None if self.is_result else carrier_of(self.options)
+
+    @property
+    def tag_type(self) -> Attribute:
+        return i64 if self.is_result else i32
+
+    def is_carried(self, option: Kind) -> bool:
+        """Whether it is a number that needs no leaves but those of the common value."""
+        carrier = self.carrier
+        return bool(carrier and isinstance(option, Scalar) and is_recoverable(carrier, option))
 
 
 Kind: TypeAlias = Constant | Scalar | Layout | Group | Choice
-
-
-class Rule(Enum):
-    """What becomes of numbers of two types."""
-
-    PROMOTE = auto()
-    NARROW = auto()
-    """As PROMOTE, but in the second translation too, a Python int takes the narrow type."""
-    KEEP_APART = auto()
 
 
 def kind_of(value: Value) -> Kind:
@@ -94,13 +105,7 @@ def variable(cx: Context, kind: Kind) -> Kind:
     kind = _opened(cx, kind)
     if isinstance(kind, Group):
         return Group(tuple(variable(cx, item) for item in kind.items), kind.type)
-    return _scalar(kind) or kind
-
-
-def _scalar(kind: Kind) -> Scalar | None:
-    if isinstance(kind, Constant):
-        return scalar_of(kind)
-    return kind if isinstance(kind, Scalar) else None
+    return scalar_in(kind) or kind
 
 
 def _opened(cx: Context, kind: Kind) -> Kind:
@@ -110,34 +115,45 @@ def _opened(cx: Context, kind: Kind) -> Kind:
     return kind
 
 
-def _options(kind: Kind) -> tuple[Kind, ...]:
+def options_of(kind: Kind) -> tuple[Kind, ...]:
     return kind.options if isinstance(kind, Choice) else (kind,)
 
 
-def join(cx: Context, a: Kind, b: Kind, rule: Rule = Rule.PROMOTE) -> Kind:
-    options = list(_options(a))
-    for new in _options(b):
+def _number_type(kind: Kind) -> Scalar | None:
+    return scalar_of(kind) if isinstance(kind, Constant) else scalar_in(kind)
+
+
+def join(cx: Context, a: Kind, b: Kind, *, widens: bool = False) -> Kind:
+    """If it `widens`, a new constant gives way to its type, so that a loop's kinds soon settle."""
+    if a == b:
+        return a
+    options = list(options_of(a))
+    for new in (new for new in options_of(b) if new not in options):
         for position, old in enumerate(options):
-            if (merged := _merge(cx, old, new, rule)) is not None:
+            if (merged := _merge(cx, old, new, widens)) is not None:
                 options[position] = merged
                 break
         else:
-            options.append(new)
-    options.sort(key=lambda option: (option != UNBOUND, option != NONE))  # so tags seldom change
+            is_again = widens and _number_type(new) in map(_number_type, options)
+            is_oversize = widens and scalar_in(new) is None
+            options.append((_number_type(new) or new) if is_again or is_oversize else new)
+    options = sorted(_without_repeats(options), key=_rank)
     return options[0] if len(options) == 1 else Choice(tuple(options))
 
 
-def _merge(cx: Context, a: Kind, b: Kind, rule: Rule) -> Kind | None:
-    if a == b:
-        return a
-    if (x := _scalar(a)) and (y := _scalar(b)):
-        if x == y or rule is Rule.KEEP_APART:
-            return x if x == y else None
-        return _promote(cx, x, y, a if x == INT else b, rule)
+def _rank(option: Kind) -> tuple[bool, ...]:
+    """Tags then seldom change, and arithmetic on a union can only raise its tag."""
+    is_strong = not (type := _number_type(option)) or not type.weak
+    return option != UNBOUND, option != NONE, is_strong, not isinstance(option, Constant)
+
+
+def _merge(cx: Context, a: Kind, b: Kind, widens: bool = False) -> Kind | None:
+    """Of two arrays, or of two tuples."""
     a, b = _opened(cx, a), _opened(cx, b)
     match a, b:
         case Group(), Group() if a.type is b.type and len(a.items) == len(b.items):
-            return Group(tuple(join(cx, p, q, rule) for p, q in zip(a.items, b.items)), a.type)
+            items = (join(cx, p, q, widens=widens) for p, q in zip(a.items, b.items))
+            return Group(tuple(items), a.type)
         case Layout(), Layout() if (a.dtype, a.rank) == (b.dtype, b.rank):
             order = a.order if a.order == b.order else tuple(range(a.rank))
             writeable = a.writeable if a.writeable == b.writeable else None
@@ -147,15 +163,23 @@ def _merge(cx: Context, a: Kind, b: Kind, rule: Rule) -> Kind | None:
             return None
 
 
-def _promote(cx: Context, x: Scalar, y: Scalar, python_int: Kind, rule: Rule) -> Scalar:
-    dtype = loop_dtypes(np.add, x, y)[-1]
-    if INT in (x, y) and dtype.kind in "iu" and dtype != INT.dtype:
-        if isinstance(python_int, Constant):
-            dtype = dtype if fits(python_int.value, dtype) else INT.dtype
-        elif dtype.itemsize < 8 and rule is Rule.PROMOTE:
-            cx.has_narrowed = True
-            dtype = INT.dtype if cx.widens else dtype
-    return Scalar(dtype, x.weak and y.weak)
+def _without_repeats(options: Sequence[Kind]) -> list[Kind]:
+    """Numbers of one type become that type, but for a few constants beside another type."""
+    is_unsigned = INT not in options and UINT in map(scalar_in, options)
+
+    def type_of(option: Kind) -> Scalar | None:
+        is_natural = isinstance(option, Constant) and holds(UINT.dtype, option)
+        return (
+            UINT if scalar_in(option) == INT and is_unsigned and is_natural else scalar_in(option)
+        )
+
+    types = list(map(type_of, options))
+    most = _MOST_CONSTANTS if len({*types} - {None}) > 1 else 1
+    kept = (
+        type if type and (type in options or types.count(type) > most) else option
+        for option, type in zip(options, types)
+    )
+    return list(dict.fromkeys(kept))
 
 
 def leaf_types(kind: Kind) -> list[Attribute]:
@@ -169,18 +193,26 @@ def leaf_types(kind: Kind) -> list[Attribute]:
         case Group(items):
             return [type for item in items for type in leaf_types(item)]
         case Choice(options):
-            return [i64, *(type for option in options for type in leaf_types(option))]
+            held = [kind.carrier or NONE, *(o for o in options if not kind.is_carried(o))]
+            return [kind.tag_type, *(type for each in held for type in leaf_types(each))]
 
 
 def flatten(cx: Context, value: Value | None, kind: Kind) -> list[SSAValue]:
     """The leaves of `value` as a `kind`, which covers it. None is a value that is never read."""
     if value is None:
         return [_placeholder(cx, type) for type in leaf_types(kind)]
+    if isinstance(value, Union) and not isinstance(kind, Choice):
+        return _selected(cx, value, range(len(value.options)), kind)
     match kind:
         case Constant():
             return []
         case Scalar():
-            return list(assign(cx, cast(Numeric, value), kind).parts)
+            if isinstance(value, Constant) and scalar_in(value) is None:
+                cx.refuse(
+                    "this integer needs more than 64 bits",
+                    "use a smaller one, or a float such as `math.inf`",
+                )
+            return list(casts.cast(cx, cast(Numeric, value), kind).parts)
         case Layout():
             array = cast(Array, value)
             # Cast even where the types agree: the driver goes on to refine those of parameters.
@@ -197,27 +229,57 @@ def flatten(cx: Context, value: Value | None, kind: Kind) -> list[SSAValue]:
             return _flatten_choice(cx, value, kind)
 
 
+def _selected(cx: Context, value: Value, tags: Sequence[int], kind: Kind) -> list[SSAValue]:
+    """The leaves of whichever of some options holds. A plain value is its own option 0."""
+    if not tags or not isinstance(value, Union):
+        return flatten(cx, value if tags else None, kind)
+    options = [value.options[tag] for tag in tags]
+    if value.common and isinstance(kind, Scalar) and all(map(scalar_of, options)):
+        is_carrier = kind.dtype == value.common.kind.dtype
+        if is_carrier or all(
+            holds(value.common.kind.dtype, cast(Any, kind_of(o))) for o in options
+        ):
+            return flatten(cx, value.common, kind)
+    b, leaves = cx.builder, flatten(cx, options[-1], kind)
+    for tag, option in zip(tags, options[:-1]):
+        is_it = b.cmp("eq", value.tag, tag)
+        leaves = [b.select(is_it, x, y) for x, y in zip(flatten(cx, option, kind), leaves)]
+    return leaves
+
+
 def _flatten_choice(cx: Context, value: Value, kind: Choice) -> list[SSAValue]:
-    b = cx.builder
-    given = value.options if isinstance(value, Union) else (value,)
-    tags = [_option_for(cx, kind_of(option), kind) for option in given]
-    if isinstance(value, Union) and tags == list(range(len(tags))):
-        tag = value.tag
+    given = options_of(kind_of(value))
+    tags = [option_for(cx, option, kind) for option in given]
+    if isinstance(value, Union):
+        leaves = [cx.builder.convert(renumbered(cx.builder, value.tag, tags), kind.tag_type)]
     else:
-        tag = b.const(tags[0])
-        for old, new in enumerate(tags[1:], 1):
-            tag = b.select(b.cmp("eq", cast(Union, value).tag, old), new, tag)
-    held = dict(zip(tags, given))
-    return [tag, *(v for n, k in enumerate(kind.options) for v in flatten(cx, held.get(n), k))]
+        leaves = [cx.builder.const(tags[0], kind.tag_type)]
+    if kind.carrier:
+        numbers = [n for n, tag in enumerate(tags) if scalar_in(kind.options[tag])]
+        leaves += _selected(cx, value, numbers, kind.carrier)
+    for tag, option in enumerate(kind.options):
+        if not (kind.is_carried(option) or isinstance(option, Constant)):
+            leaves += _selected(cx, value, [n for n, t in enumerate(tags) if t == tag], option)
+    return leaves
 
 
-def _option_for(cx: Context, kind: Kind, choice: Choice) -> int:
-    return next(
-        tag
-        for rule in (Rule.KEEP_APART, Rule.NARROW)
-        for tag, option in enumerate(choice.options)
-        if _merge(cx, option, kind, rule) is not None
-    )
+def renumbered(b: Builder, tag: SSAValue, table: Sequence[int | SSAValue]) -> SSAValue:
+    """The entry of `table` at `tag`."""
+    if list(table) == list(range(len(table))):
+        return tag
+    found = b.const(table[-1], tag.type) if isinstance(table[-1], int) else table[-1]
+    for old, new in enumerate(table[:-1]):
+        found = found if new == table[-1] else b.select(b.cmp("eq", tag, old), new, found)
+    return found
+
+
+def option_for(cx: Context, kind: Kind, choice: Choice) -> int:
+    """The tag under which `choice` covers `kind`."""
+    for wanted in (kind, _number_type(kind), UINT if _number_type(kind) == INT else None):
+        if wanted in choice.options:
+            return choice.options.index(wanted)
+    merged = (_merge(cx, option, kind) for option in choice.options)
+    return next(tag for tag, found in enumerate(merged) if found is not None)
 
 
 def _placeholder(cx: Context, type: Attribute) -> SSAValue:
@@ -230,7 +292,7 @@ def _placeholder(cx: Context, type: Attribute) -> SSAValue:
     return b.create(loop.CastOp, [empty], [type]).result
 
 
-def rebuild(kind: Kind, leaves: Iterator[SSAValue]) -> Value:
+def rebuild(cx: Context, kind: Kind, leaves: Iterator[SSAValue]) -> Value:
     match kind:
         case Constant():
             return kind
@@ -239,9 +301,17 @@ def rebuild(kind: Kind, leaves: Iterator[SSAValue]) -> Value:
         case Layout(_, _, writeable):
             return Array.whole(next(leaves), kind, next(leaves) if writeable is None else writeable)
         case Group(kinds, type):
-            items = tuple(rebuild(item, leaves) for item in kinds)
+            items = tuple(rebuild(cx, item, leaves) for item in kinds)
             if type in RECORD_TYPES:
                 return Records(cast(Array, items[0]), type)
             return Range(*items) if type is range else Tuple(items, type)
         case Choice(options):
-            return Union(next(leaves), tuple(rebuild(option, leaves) for option in options))
+            tag = next(leaves)
+            common = cast(Number, rebuild(cx, kind.carrier, leaves)) if kind.carrier else None
+
+            def option(kind: Kind, is_carried: bool) -> Value:
+                if common and is_carried:
+                    return casts.cast(cx, common, cast(Scalar, kind))
+                return rebuild(cx, kind, leaves)
+
+            return Union(tag, tuple(option(o, kind.is_carried(o)) for o in options), common)

@@ -13,12 +13,23 @@ from xdsl.ir import Block
 from ..abi import Scalar, is_number
 from . import complexes, creation, memory, reals, ufuncs
 from .attributes import get_attribute
-from .branches import conditional
+from .carriers import converted
+from .cases import by_cases
 from .casts import assign, cast, coerce, fits, limits
+from .conditionals import conditional
 from .context import Context, Truth
 from .joins import flatten, join, kind_of, rebuild
 from .mathematics import MATH, to_integer
-from .operands import definite, items_of, known, make_tuple, number, whole_number
+from .operands import (
+    definite,
+    items_of,
+    known,
+    make_tuple,
+    number,
+    number_as,
+    numeric,
+    whole_number,
+)
 from .operators import IN_PYTHON, holds, operate, range_length, truth
 from .slices import make_slice
 from .subscripts import get_item
@@ -29,12 +40,14 @@ from .values import (
     FLOAT,
     INT,
     NONE,
+    UINT,
     Array,
     Constant,
     Number,
     Range,
     Records,
     Tuple,
+    Union,
     Value,
     category,
     describe,
@@ -84,7 +97,7 @@ def _select(cx: Context, condition: Truth, a: Value, b: Value) -> Value:
         return a if condition else b
     kind = join(cx, kind_of(a), kind_of(b))
     leaves = [flatten(cx, value, kind) for value in (a, b)]
-    return rebuild(kind, iter(conditional(cx, condition, (Block(), Block()), leaves)))
+    return rebuild(cx, kind, iter(conditional(cx, condition, (Block(), Block()), leaves)))
 
 
 def _extreme(beats: np.ufunc, ufunc: np.ufunc, cx: Context, *args: Value) -> Value:
@@ -92,10 +105,10 @@ def _extreme(beats: np.ufunc, ufunc: np.ufunc, cx: Context, *args: Value) -> Val
 
     def better(best: Value, other: Value) -> Value:
         if items_of(cx, best) is None:
-            best, other = number(cx, best), number(cx, other)
+            best, other = numeric(cx, best), numeric(cx, other)
             kind = join(cx, kind_of(best), kind_of(other))
             if isinstance(kind, Scalar) and kind.dtype.kind in "biu":
-                operands = [assign(cx, n, kind) for n in (best, other)]
+                operands = [number_as(cx, n, kind, cast) for n in (best, other)]
                 return ufuncs.compute(cx, ufunc, operands, kind.dtype, kind)
         return _select(cx, holds(cx, beats, other, best), other, best)
 
@@ -142,12 +155,19 @@ def _bool(cx: Context, x: Value, /) -> Value:
 
 
 def _int(cx: Context, x: Value, /) -> Value:
-    x = number(cx, x)
-    return (cast if ufuncs.kind_of(x).dtype.kind in "iu" else assign)(cx, x, INT)
+    given = numeric(cx, x)
+    options = given.options if isinstance(given, Union) else [given]
+    if {kind.dtype for option in options if (kind := scalar_of(option))} == {UINT.dtype}:
+        return converted(cx, given, UINT, cast)
+    if isinstance(given, Union) and any(
+        scalar_of(x) in (UINT, Scalar(UINT.dtype)) for x in options
+    ):
+        return by_cases(cx, given, lambda option: _int(cx, option))
+    return converted(cx, given, INT, assign)
 
 
 def _float(cx: Context, x: Value, /) -> Value:
-    return coerce(cx, number(cx, x), FLOAT)
+    return number_as(cx, x, FLOAT)
 
 
 def _complex(cx: Context, real: Value = _ZERO, imag: Value | None = None) -> Value:
@@ -171,7 +191,7 @@ def _round_to_digits(
     x, digits = number(cx, a), known(cx, whole_number(cx, decimals), "the number of digits")
     kind = probe(cx, function, x, _ONE)
     if kind.dtype.kind in "iu" and digits >= 0:
-        return coerce(cx, x, kind)
+        return x if ufuncs.kind_of(x) == UINT else coerce(cx, x, kind)
     if kind == FLOAT and 0 <= digits <= 22:
         return evaluate(cx, partial(reals.round_as_python, digits=digits), [x], kind.dtype, kind)
     if category(kind.dtype) == "f" and not kind.weak and digits == 0:
@@ -191,10 +211,14 @@ def _clip(cx: Context, a: Value, a_min: Value, a_max: Value) -> Value:
     for side, (ufunc, bound) in enumerate(((np.maximum, a_min), (np.minimum, a_max))):
         if bound == NONE:
             continue
-        if scalar_of(bound) == INT and dtype.kind in "iu" and dtype != INT.dtype:
+        if (
+            (kind := scalar_of(bound)) in (INT, UINT)
+            and dtype.kind in "iu"
+            and kind != Scalar(dtype, True)
+        ):
             # NumPy passes over a Python bound that lies beyond all values of the type.
-            edge = Constant(min(limits(dtype)[side], 2**63 - 1))
-            bound = LIBRARY[min if side else max](cx, bound, edge)
+            bound = LIBRARY[min if side else max](cx, bound, Constant(limits(dtype)[side]))
+            bound = number_as(cx, bound, Scalar(dtype))
         x = as_numpy(cx, ufunc, x, number(cx, bound))
     return x
 
@@ -238,6 +262,8 @@ def _item(cx: Context, x: Value, /) -> Value:
     if isinstance(x, Array):
         x = memory.only_element(cx, x, "can only convert an array of size 1 to a Python scalar")
     x = number(cx, x)
+    if ufuncs.kind_of(x).dtype.kind in "iu":
+        return _int(cx, x)
     return cast(cx, x, ufuncs.kind_of(Constant(np.array(ufuncs.sample(x)).item())))
 
 
@@ -295,7 +321,7 @@ def _construct(kind: Scalar, cx: Context, x: Value = _ZERO, /) -> Value:
         from .arrays.elementwise import as_type
 
         return as_type(cx, x, Constant(kind.dtype), copy=FALSE)
-    return coerce(cx, number(cx, x), kind)
+    return number_as(cx, x, kind)
 
 
 def _slice(cx: Context, first: Value, second: Value | None = None, step: Value = NONE, /) -> Value:

@@ -5,9 +5,9 @@
         s += x[i]                 tr_loop.yield (%sum)
                                 }
 
-A loop carries the live variables that it assigns. If the body leaves one with a kind that its head
-did not allow for, the body is translated again. What was learnt is kept, so an inner loop does not
-start afresh each time an outer one does.
+A loop carries the live variables that it assigns. Its head starts with the kinds that they come in
+with, constants included. If the body leaves one with another kind, the body is translated again.
+What was learnt is kept, so an inner loop does not start afresh each time an outer one does.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from .context import Unreachable
 from .expressions import test
 from .frame import FLAGS, RESULT, RETURNED, STOP, Frame
 from .iteration import Iteration, iterate
-from .joins import Kind, Rule, flatten, join, kind_of, leaf_types, rebuild, variable
+from .joins import Kind, flatten, join, kind_of, leaf_types, options_of, rebuild
 from .liveness import SKIP, Loop, assigned, only_updated
 from .operands import index_value
 from .operators import truth
@@ -39,6 +39,7 @@ from .values import FALSE, TRUE, Array, Constant, Value, integer
 Run: TypeAlias = Callable[[Frame, Sequence[ast.stmt]], None]
 Variables: TypeAlias = dict[str, Value]
 _GOES_ON = "$goes_on"
+_MOST_TYPES = 12
 
 
 class _Bundle:
@@ -58,7 +59,7 @@ class _Bundle:
     def unpack(self, leaves: Iterable[SSAValue]) -> None:
         remaining = iter(leaves)
         for name, kind in self.kinds.items():
-            self.frame.bind(name, rebuild(kind, remaining))
+            self.frame.bind(name, rebuild(self.frame.cx, kind, remaining))
 
 
 class _Carried:
@@ -78,32 +79,24 @@ class _Carried:
             frame.variables.pop(name, None)
         self.entry = dict(frame.variables)
         self.seen: dict[str, Kind] = cx.loop_kinds.setdefault((*frame.path, node), {})
-        for name in self.names:
-            if name in self.entry and name not in self.seen:
-                kind = kind_of(self.entry[name])
-                self.seen[name] = kind if name in flags else variable(cx, kind)
-        self.head = self._head()
-        self.trials_left = 4 + 4 * len(self.names)
+        self.head = self._allowing(self.entry)
+        self.trials_left = 8 + 8 * len(self.names)
 
-    def _head(self) -> _Bundle:
-        kinds = {name: self.seen[name] for name in self.names if name in self.seen}
-        for name in kinds.keys() & self.entry.keys():
-            kinds[name] = join(self.frame.cx, kind_of(self.entry[name]), kinds[name], Rule.NARROW)
-        return _Bundle(self.frame, kinds)
+    def _allowing(self, variables: Variables) -> _Bundle:
+        for name in (name for name in self.names if name in variables):
+            kind = kind_of(variables[name])
+            self.seen[name] = join(self.frame.cx, self.seen.get(name, kind), kind, widens=True)
+        return _Bundle(self.frame, {k: self.seen[k] for k in self.names if k in self.seen})
 
     def accepts(self, ending: Variables | None, *blocks: Block) -> bool:
         """Whether the head allows for what the body leaves. If not, it does now: try again."""
         frame, tried = self.frame, self.head.kinds
-        for name in self.names:
-            if ending is not None and name in ending:
-                kind = kind_of(ending[name])
-                self.seen[name] = join(frame.cx, self.seen.get(name, kind), kind, frame.rule(name))
-        self.head = self._head()
+        self.head = self._allowing(ending or {})
         if self.head.kinds == tried:
             return True
         self.trials_left -= 1
-        if not self.trials_left:
-            name = next(k for k, kind in self.head.kinds.items() if kind != tried.get(k))
+        name = next(k for k, kind in self.head.kinds.items() if kind != tried.get(k))
+        if not self.trials_left or len(options_of(self.head.kinds[name])) > _MOST_TYPES:
             frame.cx.refuse(
                 f"`{name}` takes a new type in every iteration", "collect values in an array"
             )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cmath
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial, reduce
 from types import ModuleType
@@ -15,12 +16,13 @@ from xdsl.dialects import math as ops
 from xdsl.dialects.builtin import f64
 
 from ..abi import Scalar
-from . import complexes, reals
+from . import complexes, python_ints, reals
+from .carriers import is_of_numbers
 from .casts import Numeric, assign, coerce
 from .context import Context
 from .domains import checked, real_value
 from .exponentiation import math_pow
-from .operands import make_tuple, number, whole_number
+from .operands import make_tuple, number, number_as, whole_number
 from .operators import holds, operate
 from .reals import Real
 from .ufuncs import compute, evaluate, kind_of, probe
@@ -30,7 +32,13 @@ _ZERO, _CLOSE = Constant(0.0), Constant(1e-9)
 
 
 def _real(cx: Context, x: Value) -> Numeric:
-    return coerce(cx, number(cx, x), FLOAT)
+    return number_as(cx, x, FLOAT)
+
+
+def _argument(cx: Context, x: Value) -> Numeric:
+    """A real number whose type depends on the path is made a float, so that one call serves."""
+    kinds = [kind_of(number(cx, n)) for n in x.options] if is_of_numbers(x) else []
+    return _real(cx, x) if kinds and all(k.dtype.kind != "c" for k in kinds) else number(cx, x)
 
 
 def _unary(formula: Callable[..., Any], result: Scalar, cx: Context, x: Value, /) -> Number:
@@ -46,14 +54,14 @@ def _of_complex(formula: Callable[..., Any], result: Scalar, cx: Context, z: Val
 
 
 def _of_one(function: object, compile: Callable[..., Number], cx: Context, x: Value, /) -> Value:
-    x = number(cx, x)
+    x = _argument(cx, x)
     return checked(cx, function, compile(cx, x), x)
 
 
 def _of_two(
     function: object, compile: Callable[..., Number], cx: Context, x: Value, y: Value, /
 ) -> Value:
-    x, y = number(cx, x), number(cx, y)
+    x, y = _argument(cx, x), _argument(cx, y)
     return checked(cx, function, compile(cx, x, y), x, y)
 
 
@@ -62,7 +70,7 @@ def to_integer(function: Callable[..., Any], ufunc: np.ufunc, cx: Context, x: Va
     probe(cx, function, x)
     kind = kind_of(x)
     if kind.dtype.kind in "biu" and (kind.weak or kind.dtype.itemsize < 8 or function is round):
-        return coerce(cx, x, INT)
+        return python_ints.as_int(cx, x)
     return assign(cx, compute(cx, ufunc, [x], FLOAT.dtype, FLOAT), INT)
 
 
@@ -103,10 +111,17 @@ def _ldexp(cx: Context, x: Value, i: Value, /) -> Value:
     return checked(cx, math.ldexp, Number(FLOAT, (value,)), x)
 
 
-def _of_integers(ufunc: np.ufunc, identity: int, cx: Context, *integers: Value) -> Value:
-    numbers = [whole_number(cx, n) for n in integers]
-    numbers += [Constant(identity)] * (2 - len(numbers))
-    return reduce(lambda x, y: compute(cx, ufunc, [x, y], INT.dtype, INT), numbers)
+def _of_integers(
+    function: Callable[[Context, Numeric, Numeric], Numeric],
+    identity: int,
+    cx: Context,
+    *integers: Value,
+) -> Value:
+    numbers = [number(cx, n) for n in integers]
+    for n in numbers:
+        probe(cx, operator.index, n)
+    ints = [python_ints.as_int(cx, n) for n in numbers] + [Constant(identity)] * (2 - len(numbers))
+    return reduce(partial(function, cx), ints)
 
 
 def _isqrt(cx: Context, n: Value, /) -> Value:
@@ -190,8 +205,8 @@ MATH: dict[object, Callable[..., Value]] = {
     math.floor: partial(to_integer, math.floor, np.floor),
     math.ceil: partial(to_integer, math.ceil, np.ceil),
     math.trunc: partial(to_integer, math.trunc, np.trunc),
-    math.gcd: partial(_of_integers, np.gcd, 0),
-    math.lcm: partial(_of_integers, np.lcm, 1),
+    math.gcd: partial(_of_integers, python_ints.gcd, 0),
+    math.lcm: partial(_of_integers, python_ints.lcm, 1),
     math.isqrt: _isqrt,
     cmath.phase: partial(_of_complex, complexes.phase, FLOAT),
     cmath.polar: _polar,

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 from xdsl.ir import Operation, SSAValue
 
 from .. import limits
-from ..abi import own_operators
+from ..abi import Scalar, own_operators
 from ..errors import CompileError, ValuesNeeded
+from .carriers import Conversion, converted, is_of_numbers
 from .casts import Numeric, assign, coerce
 from .context import Context
 from .fingerprints import library_name
 from .memory import load
-from .ufuncs import probe
+from .ufuncs import kind_of, probe
 from .values import (
     INT,
     NONE,
@@ -43,16 +45,20 @@ def without(cx: Context, value: Value, absent: Constant, error: Exception) -> Va
     others = value.options[:position] + value.options[position + 1 :]
     if len(others) == 1:
         return others[0]
-    return Union(
-        b.select(b.cmp("sgt", value.tag, position), b.sub(value.tag, 1), value.tag), others
+    tag = b.select(b.cmp("sgt", value.tag, position), b.sub(value.tag, 1), value.tag)
+    return Union(tag, others, value.common)
+
+
+def present(cx: Context, value: Value, error: type[Exception] = TypeError) -> Value:
+    """Where it may be None instead, using it raises `error`."""
+    return (
+        without(cx, value, NONE, error("the value is None")) if isinstance(value, Union) else value
     )
 
 
 def definite(cx: Context, value: Value, error: type[Exception] = TypeError) -> Value:
-    """A value of one type. Where it may be None instead, using it raises `error`."""
-    if isinstance(value, Union):
-        value = without(cx, value, NONE, error("the value is None"))
-    if isinstance(value, Union):
+    """As `present`, of a value that has one type."""
+    if isinstance(value := present(cx, value, error), Union):
         cx.refuse(
             f"depending on the path taken, this is {describe(value)}",
             "give it one type on every path, or use a variable for each",
@@ -78,11 +84,31 @@ def number(cx: Context, value: Value) -> Numeric:
     )
 
 
+def numeric(cx: Context, value: Value) -> Numeric | Union:
+    """As `number`, but its type may depend on the path."""
+    value = present(cx, value)
+    return value if is_of_numbers(value) else number(cx, value)
+
+
+def number_as(cx: Context, value: Value, to: Scalar, how: Conversion = coerce) -> Number:
+    return converted(cx, numeric(cx, value), to, how)
+
+
 def whole_number(cx: Context, value: Value) -> Numeric:
     """As `operator.index`."""
-    value = number(cx, value)
-    probe(cx, operator.index, value)
-    return Constant(int(value.value)) if isinstance(value, Constant) else assign(cx, value, INT)
+
+    def index(cx: Context, x: Numeric, to: Scalar) -> Number:
+        probe(cx, operator.index, x)
+        return assign(cx, x, to)
+
+    if isinstance(given := numeric(cx, value), Constant):
+        probe(cx, operator.index, given)
+        return Constant(int(given.value))
+    options = given.options if isinstance(given, Union) else ()
+    are_integers = all(kind_of(cast(Numeric, x)).dtype.kind in "iu" for x in options)
+    whole = converted(cx, given if are_integers else replace(given, common=None), INT, index)
+    cx.exact_ints.add(whole.parts[0])
+    return whole
 
 
 def index_value(cx: Context, value: Value) -> SSAValue:

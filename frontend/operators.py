@@ -5,29 +5,33 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 import numpy as np
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import i32
 from xdsl.ir import OpResult
 
 from .. import limits
 from ..abi import Scalar
 from ..dialects.builder import integer_of
-from . import complexes, domains, exponentiation, ufuncs
-from .casts import Numeric, coerce, fits, nonzero
+from . import cases, complexes, domains, exponentiation, python_ints, ufuncs
+from .carriers import is_exact
+from .casts import Numeric, nonzero
 from .context import Context, Truth
 from .integers import RELATIONS
 from .memory import extent, only_element
-from .operands import definite, items_of, make_tuple, number
+from .operands import definite, index_value, items_of, make_tuple, number, present
 from .reads import can_fold
 from .ufuncs import boolean, kind_of
 from .values import (
     COMPLEX,
+    FALSE,
     FLOAT,
     INT,
     NONE,
+    TRUE,
     Array,
     Constant,
     Number,
@@ -85,7 +89,9 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     """Python's operator, which on Python's own numbers is not quite the ufunc."""
     function = IN_PYTHON[ufunc]
     if ufunc not in (np.equal, np.not_equal):
-        operands = tuple(definite(cx, x) if isinstance(x, Union) else x for x in operands)
+        operands = tuple(present(cx, x) for x in operands)
+    if any(map(cases.is_mixed, operands)):
+        return cases.apply(cx, function, ufunc, partial(operate, cx, ufunc), *operands)
     is_product = ufunc is np.matmul and any(isinstance(x, Array) for x in operands)
     if is_product or any(map(has_axes, operands)):
         from .arrays.elementwise import operator as on_arrays
@@ -123,16 +129,9 @@ def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Sca
     elif ufunc in (np.left_shift, np.right_shift):
         cx.check(holds(cx, np.greater_equal, last, Constant(0)), ValueError, "negative shift count")
     elif ufunc is np.power:
-        result = FLOAT if result == INT and _is_negated(last) else result
-        if result != INT:
-            return exponentiation.power(cx, numbers[0], last, result)
-    if result == INT and ufunc in (np.floor_divide, np.remainder, np.right_shift):
-        for operand in numbers:
-            if isinstance(operand, Constant) and not fits(operand.value, INT.dtype):
-                cx.refuse(
-                    f"{operand.value} does not fit a Python integer, which has 64 bits here",
-                    "compute in `np.uint64`, which wraps by itself",
-                )
+        return _power(cx, numbers[0], last, result)
+    if result == INT:
+        return python_ints.operate(cx, ufunc, numbers)
     dtype = kind_of(last).dtype if ufunc is np.absolute and result == FLOAT else result.dtype
     if result == COMPLEX and ufunc is np.divide:
         return ufuncs.evaluate(cx, complexes.divide_as_python, numbers, dtype, result)
@@ -141,8 +140,25 @@ def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Sca
     return domains.checked(cx, abs, answer, last) if is_modulus else answer
 
 
+def _power(cx: Context, base: Numeric, exponent: Numeric, result: Scalar) -> Value:
+    def of_sign(is_natural: Value) -> Value:
+        if is_natural == FALSE:
+            return exponentiation.power(cx, base, exponent, FLOAT)
+        return python_ints.operate(cx, np.power, (base, exponent))
+
+    if result != INT:
+        return exponentiation.power(cx, base, exponent, result)
+    is_natural = holds(cx, np.greater_equal, exponent, Constant(0))
+    if isinstance(is_natural, bool):
+        return of_sign(Constant(is_natural))
+    if _is_negated(exponent):
+        return cases.by_cases(cx, Union(cx.builder.resize(is_natural, i32), (FALSE, TRUE)), of_sign)
+    cx.check(is_natural, ValueError, "the exponent of an int is negative: make the base a float")
+    return of_sign(TRUE)
+
+
 def _is_negated(exponent: Numeric) -> bool:
-    """Whether it is a negative constant or is written `-k`, so that the power is a float."""
+    """Whether it is written `-k`, so that the power is likely to be a float."""
     if isinstance(exponent, Constant):
         return exponent.value < 0
     op = part.op if isinstance(part := exponent.parts[0], OpResult) else None
@@ -208,6 +224,8 @@ def truth(cx: Context, value: Value) -> Truth:
             return bool(items)
         case Range():
             return truth(cx, range_length(cx, value))
+        case Union(common=Number() as common) if is_exact(value):
+            return nonzero(cx, common)
         case Union():
             return _by_option(cx, value, lambda option: truth(cx, option))
         case Number():
@@ -261,6 +279,8 @@ def contains(cx: Context, container: Value, item: Value) -> Truth:
 
 
 def _is_integer(value: Value) -> bool:
+    if isinstance(value, Union):
+        return all(map(_is_integer, value.options))
     return (kind := scalar_of(value)) is not None and kind.dtype.kind in "biu"
 
 
@@ -277,4 +297,4 @@ def range_length(cx: Context, range: Range) -> Value:
         count = operate(cx, np.negative, back)
     if isinstance(count, Constant):
         return Constant(max(count.value, 0))
-    return Number(INT, (cx.builder.max(coerce(cx, number(cx, count), INT).parts[0], 0),))
+    return Number(INT, (cx.builder.max(index_value(cx, count), 0),))

@@ -11,15 +11,13 @@ from typing import Any
 
 import numpy as np
 
-_MOST = 2**63 - 1
 _EXPONENT = 2047 << 52
 _FACTORIALS = tuple(map(math.factorial, range(21)))
 _TOO_LARGE = "the result does not fit in 64 bits"
 
 
 def _magnitude(n: Any) -> Any:
-    wide = np.positive(n + 0).astype(np.uint64)
-    return -wide if n < 0 else wide
+    return np.uint64((-int(n) if n < 0 else int(n)) & 0xFFFFFFFFFFFFFFFF)
 
 
 def _ones(x: Any) -> Any:
@@ -39,18 +37,6 @@ def bit_length(n: int, /) -> Any:
     return _ones(x)
 
 
-def _times_modulo(a: int, b: int, m: int) -> int:
-    """Of `a` and `b` in `range(m)`. Nothing overflows."""
-    if m <= math.isqrt(_MOST):
-        return a * b % m
-    total = 0
-    while b:
-        if b & 1:
-            total = total - (m - a) if total >= m - a else total + a
-        a, b = a - (m - a) if a >= m - a else a + a, b >> 1
-    return total
-
-
 def _inverse(a: int, m: int) -> int:
     x, y, b = 1, 0, m
     while b:
@@ -63,15 +49,13 @@ def _inverse(a: int, m: int) -> int:
 def power_modulo(base: int, exp: int, mod: int) -> int:
     if mod == 0:
         raise ValueError("pow() 3rd argument cannot be 0")
-    if mod < -_MOST:
-        raise OverflowError("the modulus of pow() is too large")
-    m, left = abs(mod), _magnitude(exp)
-    total, base = 1 % m, _inverse(base % m, m) if exp < 0 else base % m
+    base, left = int(base) % mod, _magnitude(exp)
+    total, base = 1 % mod, _inverse(base % abs(mod), abs(mod)) if exp < 0 else base
     while left:
         if left & 1:
-            total = _times_modulo(total, base, m)
-        base, left = _times_modulo(base, base, m), left >> 1
-    return total % mod
+            total = total * base % mod
+        base, left = base * base % mod, left >> 1
+    return total
 
 
 def factorial(n: int, /) -> int:
@@ -89,10 +73,7 @@ def comb(n: int, k: int, /) -> int:
     total = int(k <= n)
     for j in range(1, min(k, n - k) + 1):
         shared = math.gcd(total, j)
-        total, factor = total // shared, (n - j + 1) // (j // shared)
-        if total > _MOST // factor:
-            raise OverflowError(_TOO_LARGE)
-        total *= factor
+        total = total // shared * ((n - j + 1) // (j // shared))
     return total
 
 

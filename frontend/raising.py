@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
+from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from ..abi import ERROR_VALUES, escaped
@@ -21,9 +22,8 @@ from .casts import cast
 from .expressions import callee_of, evaluate, finish_call
 from .fingerprints import is_data
 from .frame import Frame
-from .operands import definite
 from .operators import IN_PYTHON, OPERATORS, operate
-from .recipes import Applied, Handed, Known, Recipe, gather, join
+from .recipes import Applied, Handed, Known, Recipe, chosen, gather, join
 from .values import (
     COMPLEX,
     FLOAT,
@@ -31,9 +31,11 @@ from .values import (
     Constant,
     Number,
     Tuple,
+    Union,
     Value,
     category,
     describe,
+    integer,
     python_type,
 )
 
@@ -78,9 +80,14 @@ class _Recipe:
 
     def _defer(self, part: _Part) -> _Later:
         cx = self.frame.cx
-        match part if isinstance(part, _Later) else definite(cx, part):
-            case _Later() as later:
-                return later
+        match part:
+            case _Later():
+                return part
+            case Union(tag, options):
+                made = [
+                    self._defer(x).make for x in (integer(cx.builder.convert(tag, i64)), *options)
+                ]
+                return _Later(Applied(chosen, made, {}))
             case Constant(known):
                 cx.reads.retain(known)
                 self.is_fixed &= is_data(known)

@@ -47,6 +47,10 @@ def join(*texts: str) -> str:
     return "".join(texts)
 
 
+def chosen(tag: int, *options: object) -> object:
+    return options[tag]
+
+
 def gather(kind: Any, *items: object) -> object:
     return getattr(kind, "_make", kind)(items)
 

@@ -11,7 +11,7 @@ from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from . import sizes
 from .context import Context
-from .operands import definite, index_value, whole_number
+from .operands import index_value, whole_number
 from .values import NONE, Constant, Tuple, Value
 
 
@@ -30,7 +30,7 @@ def bounds_of(cx: Context, value: Value) -> Sequence[Value] | None:
 def _form(cx: Context, bound: Value) -> Linear | None:
     if bound == NONE:
         return None
-    if isinstance(bound := whole_number(cx, definite(cx, bound)), Constant):
+    if isinstance(bound := whole_number(cx, bound), Constant):
         return Linear.of(max(-MODEST, min(bound.value, MODEST)))
     return sizes.form_of(index_value(cx, bound))
 

@@ -10,15 +10,16 @@ from operator import getitem
 import numpy as np
 from xdsl.ir import Block, SSAValue
 
-from ..abi import Scalar
-from ..dialects.builder import wrap
+from ..dialects.builder import constant_of
 from ..dialects.linear import Linear
 from . import memory
-from .branches import conditional
+from .carriers import is_exact, is_of_numbers
+from .cases import by_cases, is_mixed
 from .casts import assign, cast, fits
+from .conditionals import conditional
 from .context import Context
-from .joins import Group, flatten, join, kind_of, rebuild
-from .operands import definite, index_value, items_of, make_tuple, number, whole_number
+from .joins import Group, Kind, flatten, join, kind_of, rebuild
+from .operands import definite, index_value, items_of, make_tuple, number_as, present, whole_number
 from .operators import is_list
 from .sizes import ONE
 from .slices import bounds_of, positions
@@ -34,14 +35,15 @@ from .values import (
     describe,
     for_numpy,
     has_axes,
+    integer,
     scalar_of,
+    storage_dtype,
 )
 
 _LONGEST_CHAIN = 8
 """Past this many, constants are looked up in a table and not by a chain of selects."""
 _GRIDS = (np.mgrid, np.ogrid, np.r_, np.c_)
 _ALL = Constant(slice(None))
-_MIXED = " (when compiled, a variable that is a float on any path is one on all)"
 
 
 def get_item(cx: Context, container: Value, subscript: Value) -> Value:
@@ -101,19 +103,26 @@ def pick(cx: Context, items: Sequence[Value], position: SSAValue) -> Value:
     rows = [row for item in items if (row := items_of(cx, item)) is not None]
     if len(rows) == len(items) and isinstance(kind, Group):
         return make_tuple([pick(cx, column, position) for column in zip(*rows)], kind.type)
-    constants = [item.value for item in items if isinstance(item, Constant)]
-    if isinstance(kind, Scalar) and len(constants) == len(items) > _LONGEST_CHAIN:
-        if kind == INT:
-            constants = [wrap(n, 64) for n in constants]
-        table = cx.table(np.array(constants, kind.dtype))
-        return Number(kind, memory.load(cx, memory.narrow(table, [position])).parts)
+    if len(items) > _LONGEST_CHAIN and all(isinstance(x, Constant) and scalar_of(x) for x in items):
+        return rebuild(cx, kind, iter(_looked_up(cx, items, kind, position)))
     leaves = flatten(cx, items[0], kind)
     for n, item in enumerate(items[1:], 1):
         with cx.inside(Block()) as block:
             chosen = flatten(cx, item, kind)
         is_it = cx.builder.cmp("eq", position, n)
         leaves = list(conditional(cx, is_it, (block, Block()), (chosen, leaves)))
-    return rebuild(kind, iter(leaves))
+    return rebuild(cx, kind, iter(leaves))
+
+
+def _looked_up(cx: Context, items: Sequence[Value], kind: Kind, at: SSAValue) -> list[SSAValue]:
+    """The leaves of one of many constant numbers, from a table for each leaf."""
+    with cx.inside(Block()):
+        columns = list(zip(*(flatten(cx, item, kind) for item in items)))
+    leaves: list[SSAValue] = []
+    for column in columns:
+        entries = np.array(list(map(constant_of, column)), storage_dtype(column[0].type))
+        leaves += memory.load(cx, memory.narrow(cx.table(entries), [at])).parts
+    return leaves
 
 
 def spread(cx: Context, subscript: Value) -> list[Value]:
@@ -162,7 +171,11 @@ def locate(cx: Context, array: Array, subscripts: Sequence[Value]) -> Array:
 
 
 def _index(cx: Context, subscript: Value) -> SSAValue:
-    subscript = definite(cx, subscript)
+    if is_mixed(subscript := present(cx, subscript)):
+        kinds = map(scalar_of, subscript.options)
+        if is_exact(subscript) and all(kind and kind.dtype.kind in "iu" for kind in kinds):
+            return index_value(cx, subscript)
+        return index_value(cx, by_cases(cx, subscript, lambda each: integer(_index(cx, each))))
     if isinstance(subscript, Array) and subscript.ndim == 0:
         subscript = memory.load(cx, subscript)
     kind = scalar_of(subscript)
@@ -172,9 +185,9 @@ def _index(cx: Context, subscript: Value) -> SSAValue:
             "index with integers, slices or arrays",
         )
     if kind.dtype.kind not in "iu":
-        reason = cx.blame(subscript) or _MIXED
+        reason = cx.blame(subscript)
         cx.throw(IndexError(f"only integers are valid indices, not {describe(subscript)}{reason}"))
-    if kind == INT and isinstance(subscript, Constant) and not fits(subscript.value, INT.dtype):
+    if kind.weak and isinstance(subscript, Constant) and not fits(subscript.value, INT.dtype):
         cx.throw(IndexError("cannot fit 'int' into an index-sized integer"))
     return index_value(cx, subscript)
 
@@ -192,9 +205,10 @@ def destination(cx: Context, container: Value) -> Array | Records:
 
 def store_into(cx: Context, view: Array, value: Value) -> None:
     """Assigns to a view that is known to be writeable."""
-    value = for_numpy(definite(cx, value))
+    if not is_of_numbers(value := present(cx, value)):
+        value = for_numpy(definite(cx, value))
     items = items_of(cx, value) if view.ndim else None
-    if items and all(map(scalar_of, items)):
+    if items and all(scalar_of(item) or is_of_numbers(item) for item in items):
         return _store_items(cx, view, items)
     if has_axes(value) or items is not None:
         from .arrays.tensors import assign_to
@@ -207,7 +221,7 @@ def store_number(cx: Context, view: Array, value: Value) -> None:
     convert = cast if isinstance(value, Array) else assign
     if value == NONE:
         cx.refuse("cannot compile a store of None", "store a number, such as `math.nan`")
-    element = convert(cx, number(cx, value), memory.element_kind(view))
+    element = number_as(cx, value, memory.element_kind(view), convert)
     _spread_over(cx, view, element)
 
 
@@ -222,7 +236,7 @@ def _spread_over(cx: Context, view: Array, element: Number) -> None:
 def _store_items(cx: Context, view: Array, items: Sequence[Value]) -> None:
     """`a[i] = x, y, z`. As in NumPy, it is the last axis that the items lie along."""
     kind, b = memory.element_kind(view), cx.builder
-    elements = [assign(cx, number(cx, item), kind) for item in items]
+    elements = [number_as(cx, item, kind, assign) for item in items]
     if len(elements) == 1:
         return _spread_over(cx, view, elements[0])
     length = memory.extent(cx, view, view.ndim - 1)

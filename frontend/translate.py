@@ -21,6 +21,7 @@ from .errstate import events_in
 from .frame import Frame
 from .joins import flatten, kind_of
 from .liveness import parameters_of, scope_of
+from .low_bits import remove_needless_checks
 from .reads import Reads
 from .statements import run_function
 from .values import NONE
@@ -53,10 +54,9 @@ def translate(
     cx = Context(text, definition, math, reads or Reads())
     try:
         program = _translate(cx, function, parameters)
-        if cx.has_narrowed or (cx.has_tensors and cx.has_assumed_none):
+        if cx.has_tensors and cx.has_assumed_none:
             first, cx = cx, Context(text, definition, math, cx.reads)
-            cx.loop_kinds, cx.widens = first.loop_kinds, True
-            cx.expects_tensors = first.has_tensors
+            cx.loop_kinds, cx.expects_tensors = first.loop_kinds, True
             program = _translate(cx, function, parameters)
     except RecursionError:
         program = None
@@ -84,6 +84,7 @@ def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Progr
     kind = result_kind(cx, kind_of(result))
     leaves = flatten(cx, result, kind)
     cx.builder.create(func.ReturnOp, leaves)
+    remove_needless_checks(cx)
     if cx.places:
         from .placing import close_regions
 

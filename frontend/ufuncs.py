@@ -8,13 +8,12 @@ from functools import cache, partial, reduce
 from typing import Any, cast
 
 import numpy as np
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import f64, i64
 from xdsl.ir import SSAValue
 
 from ..abi import DType, Scalar
 from . import casts, reals
-from .casts import Numeric, coerce, fits, limits, quietly, widened
+from .casts import Numeric, coerce, limits, quietly, widened
 from .complexes import COMPLEX_UFUNCS, Complex
 from .context import Context, Truth
 from .integers import BOOL_UFUNCS, INTEGER_UFUNCS, RELATIONS, Integers
@@ -43,14 +42,14 @@ def sample(number: Numeric) -> Any:
 def probe(cx: Context, function: Callable[..., Any], *operands: Numeric) -> Scalar:
     """The type of a result, found by trying. If Python refuses such operands, so will the code."""
     try:
-        return _result_kind(function, *map(kind_of, operands))
+        return result_kind(function, *map(kind_of, operands))
     except TypeError as error:
         is_plain = type(error) is TypeError  # NumPy's subclass takes no message
         cx.throw(TypeError(f"{error}{cx.blame(*operands)}") if is_plain else error)
 
 
 @cache
-def _result_kind(function: Callable[..., Any], *kinds: Scalar) -> Scalar:
+def result_kind(function: Callable[..., Any], *kinds: Scalar) -> Scalar:
     return kind_of(Constant(quietly(function, *(python_type(kind)(1) for kind in kinds))))
 
 
@@ -94,8 +93,7 @@ def evaluate(
 ) -> Number:
     """A formula over `Integers` and values, over `Real`s or over `Complex`es, as `dtype` is."""
     b = cx.builder
-    kind = INT if result.weak and dtype == INT.dtype else Scalar(dtype)
-    numbers = [coerce(cx, operand, kind) for operand in operands]
+    numbers = [coerce(cx, operand, Scalar(dtype)) for operand in operands]
     if dtype.kind in "biu":
         answer = formula(Integers(b, dtype.kind == "i"), *(n.parts[0] for n in numbers))
     else:
@@ -141,25 +139,26 @@ def compare_integers(cx: Context, relation: str, x: Numeric, y: Numeric) -> Trut
 def compare_as_python(cx: Context, ufunc: np.ufunc, x: Numeric, y: Numeric) -> Numeric:
     """Python compares an int with a float exactly, where NumPy rounds the int."""
     kinds = kind_of(x), kind_of(y)
-    dtype = np.promote_types(kinds[0].dtype, kinds[1].dtype)
-    if dtype.kind in "bi":
+    if all(kind.dtype.kind in "biu" for kind in kinds):
         return boolean(compare_integers(cx, RELATIONS[ufunc], x, y))
-    rounded = compute(cx, ufunc, (x, y), dtype, BOOL)
+    rounded = compute(cx, ufunc, (x, y), np.promote_types(kinds[0].dtype, kinds[1].dtype), BOOL)
     known = [n.value for n in (x, y) if isinstance(n, Constant)]
-    if set(kinds) != {INT, FLOAT} or any(not 2**53 <= abs(n) <= 2**63 for n in known):
+    if {python_type(kind) for kind in kinds} != {int, float}:
         return rounded
-    if any(isinstance(n, int) and not fits(n, INT.dtype) for n in known):
+    if any(not 2**53 <= abs(n) <= 2**64 for n in known):
+        return rounded
+    if any(isinstance(n, int) and not -(2**63) <= n < 2**64 for n in known):
         return rounded
     return Number(BOOL, (_break_tie(cx, RELATIONS[ufunc], x, y, rounded.parts[0]),))
 
 
 def _break_tie(cx: Context, relation: str, x: Numeric, y: Numeric, rounded: SSAValue) -> SSAValue:
     """An int that rounds to the float is compared with it as an int."""
-    b, int_first = cx.builder, kind_of(x) == INT
+    b, int_first, signed = cx.builder, kind_of(y) == FLOAT, INT in (kind_of(x), kind_of(y))
     whole, real = (coerce(cx, n, kind_of(n)).parts[0] for n in ((x, y) if int_first else (y, x)))
-    tie = b.cmp("oeq", b.apply(arith.SIToFPOp, whole, to=f64), real)
-    gap = b.sub(whole, b.apply(arith.FPToSIOp, real, to=i64))
-    gap, zero = b.select(b.cmp("olt", real, 2.0**63), gap, -1), b.const(0)
+    tie = b.cmp("oeq", b.convert(whole, f64, signed=signed), real)
+    gap = b.sub(whole, b.convert(real, i64, signed=signed))
+    gap, zero = b.select(b.cmp("olt", real, 2.0 ** (64 - signed)), gap, -1), b.const(0)
     left, right = (gap, zero) if int_first else (zero, gap)
     exact = Integers(b, signed=True).compare(left, right, relation)
     return b.select(tie, exact, rounded)

@@ -17,9 +17,11 @@ from ..dialects.types import memref_type
 
 BOOL = Scalar(np.dtype(np.bool_), weak=True)
 INT = Scalar(np.dtype(np.int64), weak=True)
+UINT = Scalar(np.dtype(np.uint64), weak=True)
+"""A Python int that is not negative, and may be 2**63 or more."""
 FLOAT = Scalar(np.dtype(np.float64), weak=True)
 COMPLEX = Scalar(np.dtype(np.complex128), weak=True)
-PYTHON_TYPES: dict[Scalar, type] = {BOOL: bool, INT: int, FLOAT: float, COMPLEX: complex}
+PYTHON_TYPES: dict[Scalar, type] = {BOOL: bool, INT: int, UINT: int, FLOAT: float, COMPLEX: complex}
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,10 +195,12 @@ class Range:
 
 @dataclass(frozen=True)
 class Union:
-    """Values that share no type, such as None and a number. The i64 tag says which one holds."""
+    """Values of several types, such as None and a number. The tag says which one holds."""
 
     tag: SSAValue
     options: tuple[Value, ...]
+    common: Number | None = None
+    """If several options are numbers, the one that holds, cast to one type: see carriers.py."""
 
 
 Value: TypeAlias = Constant | Number | Array | Records | Tuple | Range | Union
@@ -226,6 +230,13 @@ def part_type(dtype: DType) -> Attribute:
     if dtype.kind in "biu":
         return builtin.IntegerType(1 if dtype.kind == "b" else 8 * dtype.itemsize)
     return _FLOATS[dtype.name]
+
+
+def storage_dtype(type: Attribute) -> DType:
+    """A dtype whose numbers have that type in the IR."""
+    if isinstance(type, builtin.IntegerType):
+        return np.dtype(bool if type.bitwidth == 1 else f"int{type.bitwidth}")
+    return np.dtype(next(name for name, each in _FLOATS.items() if each == type))
 
 
 def part_dtype(dtype: DType) -> DType:
@@ -264,6 +275,8 @@ def scalar_of(value: Value) -> Scalar | None:
     if value.is_a(np.generic):
         dtype: DType = value.value.dtype
         return Scalar(dtype) if is_number(dtype) else None
+    if value.is_a(int) and 2**63 <= value.value < 2**64:
+        return UINT
     return next((k for k, type in PYTHON_TYPES.items() if isinstance(value.value, type)), None)
 
 

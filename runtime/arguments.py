@@ -85,10 +85,10 @@ class Lent(NDArray):
 def kind_of(name: str, value: Any, depth: int = 0) -> Kind:
     """Raises, naming the parameter, if compiled code cannot take the value."""
     cls = class_of(value)
+    if cls is int and 2**63 <= value < 2**64:
+        return Scalar(np.dtype(np.uint64), weak=True)
     if cls is int and not -(2**63) <= value < 2**63:
-        raise OverflowError(
-            f"argument `{name}` does not fit in a signed 64-bit integer: pass a float or np.uint64"
-        )
+        raise OverflowError(f"argument `{name}` does not fit in 64 bits: pass a float")
     if cls in _WEAK:
         return _WEAK[cls]
     if issubclass(cls, np.ndarray):

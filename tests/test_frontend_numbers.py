@@ -68,7 +68,9 @@ def disagreements(functions, *types, excused=lambda *_: False, ulps=lambda *_: 0
         for which, function in enumerate(functions):
             if function in (operator.pow, operator.lshift) and is_vast(*args):
                 continue
-            got, want = outcome(compiled, which, args), wrapped(outcome(function, *args))
+            got, want = outcome(compiled, which, args), outcome(function, *args)
+            if isinstance(got, OverflowError) and is_past_64_bits(want):
+                continue
             if not same(got, want, ulps(function, want)) and not excused(function, args, want):
                 found.setdefault(which, f"{function.__name__}{args}: {got!r}, not {want!r}")
     return list(found.values())
@@ -78,10 +80,10 @@ def is_vast(a, b):
     return type(a) in (bool, int) and type(b) is int and b > 300
 
 
-def wrapped(value):
+def is_past_64_bits(value):
     if isinstance(value, tuple):
-        return tuple(map(wrapped, value))
-    return (value + 2**63) % 2**64 - 2**63 if type(value) is int else value
+        return any(map(is_past_64_bits, value))
+    return type(value) is int and not -(2**63) <= value < 2**63
 
 
 def is_complex(value):

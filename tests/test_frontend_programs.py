@@ -227,13 +227,13 @@ def test_deep_nests_are_not_translated_exponentially(monkeypatch):
     trials, attempt = [], loops.attempt
     monkeypatch.setattr(loops, "attempt", lambda *args: trials.append(1) or attempt(*args))
     program = translate(cell("\n".join(lines) + "\n")["f"], (("x", VECTOR),), math="relaxed")
-    assert program.signature.result == abi.Scalar(VECTOR.dtype)
+    assert program.signature.result.options[-1] == abi.Scalar(VECTOR.dtype)
     assert len(trials) <= depth**2
 
 
 def test_the_shape_of_the_ir():
     def kernel(x):
-        s = 0.0
+        s = x.dtype.type(0)
         for i, v in enumerate(x):
             if v < 0:
                 continue

@@ -15,7 +15,7 @@ SHARED = ("abi", "cgroups", "errors", "fenv", "limits", "stack", "target")
 BELOW_TRANSFORMS = {"transforms", "analysis", "dialects"}
 MAY_IMPORT = {
     "driver": {"frontend", "search", "lowering", "runtime", *BELOW_TRANSFORMS},
-    "frontend": {"dialects"},
+    "frontend": {"analysis", "dialects"},
     "search": BELOW_TRANSFORMS,
     "lowering": BELOW_TRANSFORMS,
     "transforms": {"analysis", "dialects"},

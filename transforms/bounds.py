@@ -9,7 +9,7 @@ The second copy wraps negative subscripts, and raises exactly where Python does.
 their names, so that no schedule touches them. A test covers the whole function where it can, and
 otherwise the outermost loop for which what it needs is known. Under that test, flat subscripts such
 as `i * n + j` become rows and columns, and no axis is broadcast from an extent that
-happens to be 1.
+happens to be 1. The same test rules out the overflow of Python ints: see overflow.py.
 """
 
 from __future__ import annotations
@@ -41,8 +41,10 @@ from ..analysis.structure import (
 )
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.loop import AllocOp, CheckOp, ForOp, IndexOp, StretchOp
+from ..dialects.loop import AllocOp, CheckOp, FitsOp, ForOp, IndexOp, StretchOp
 from .flat import Place, unflattened
+from .normalize import expose_reductions
+from .overflow import OverflowGuard, expand_overflow_tests, prove_no_overflow
 from .patterns import replace
 from .regions import copy, enclose, move
 from .simplify import simplify
@@ -140,7 +142,7 @@ def _remove(check: Check) -> None:
         replace(check, check.subscript)
 
 
-def _version(ops: list[Operation], dangers: Sequence[Clause]) -> None:
+def _version(ops: list[Operation], dangers: Sequence[Clause], overflow: OverflowGuard) -> None:
     """Puts consecutive ops under a test, with a copy of them for when it fails."""
 
     def checked(inside: Builder, needed: list[SSAValue]) -> Sequence[SSAValue]:
@@ -152,15 +154,18 @@ def _version(ops: list[Operation], dangers: Sequence[Clause]) -> None:
         return [values[value] for value in needed]
 
     b = Builder.after(ops[-1])
-    enclose(b, ops, _none_holds(b, dangers), checked)
+    enclose(b, ops, b.and_(_none_holds(b, dangers), overflow.test(b)), checked)
 
 
 def _guard(ops: list[Operation], places: Sequence[Place] = ()) -> None:
     members = [inner for op in ops for inner in all_ops(op)]
     inside = set(members)
 
+    def fixed(value: SSAValue) -> bool:
+        return owner(value) not in inside
+
     def dangers(check: Check | Place) -> list[Clause] | None:
-        return _dangers(check, lambda value: owner(value) not in inside)
+        return _dangers(check, fixed)
 
     def in_named_loop(op: Operation) -> bool:
         return any(isinstance(o, ForOp) and o.label and o in inside for o in ancestors(op))
@@ -168,9 +173,13 @@ def _guard(ops: list[Operation], places: Sequence[Place] = ()) -> None:
     flat = [(p, clauses) for p in places if in_named_loop(p.check) and (clauses := dangers(p))]
     settled = dict.fromkeys(place.check for place, _ in flat)
     checks = [op for op in members if isinstance(op, Check) and op not in settled]
-    plain = [(c, found) for c in filter(in_named_loop, checks) if (found := dangers(c)) is not None]
-    if clauses := [clause for _, found in (*flat, *plain) for clause in found]:
-        _version(ops, clauses)
+    checks = list(filter(in_named_loop, checks))
+    plain = [(check, found) for check in checks if (found := dangers(check)) is not None]
+    overflow = OverflowGuard.of([check for check in checks if isinstance(check, CheckOp)], fixed)
+    clauses = [clause for _, found in (*flat, *plain) for clause in found]
+    if clauses or overflow.needs_test:
+        _version(ops, clauses, overflow)
+    overflow.assume()
     for place, _ in flat:
         replace(place.access, place.take())
     for check in settled:
@@ -195,6 +204,9 @@ def _from_first_loop(block: Block) -> list[Operation]:
 
 
 def remove_bounds_checks(function: FuncOp) -> None:
+    has_ints = any(isinstance(op, FitsOp) for op in inner_ops(function))
+    if has_ints and prove_no_overflow(function):
+        simplify(function)
     _guard(_from_first_loop(function.body.block))
     simplify(function)
     for loop in loops_in(function):
@@ -204,6 +216,10 @@ def remove_bounds_checks(function: FuncOp) -> None:
         if isinstance(op, StretchOp):
             b = Builder.before(op)
             replace(op, b.min(op.subscript, b.sub(op.extent, 1)))
+    if has_ints:
+        expand_overflow_tests(function)
+        simplify(function)
+        expose_reductions(function)  # checks of their totals had hidden some
     simplify(function)
 
 

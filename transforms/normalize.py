@@ -34,6 +34,7 @@ from ..dialects.builder import Builder, integer_of, predicate_of
 from ..dialects.linear import Linear
 from ..dialects.loop import ForOp
 from .array_types import refine_array_types
+from .flags import reduce_flags
 from .idioms import count_windows_from_zero
 from .last_values import time_last_values
 from .names import number_names
@@ -124,6 +125,14 @@ def _replace_inductions(op: ForOp) -> bool:
     return changed
 
 
+def expose_reductions(function: Operation) -> None:
+    """Rewrites carried values that are reductions in all but their form."""
+    if sum(map(reduce_flags, loops_in(function))):
+        simplify(function)
+    for loop in reversed(loops_in(function)):
+        time_last_values(loop)
+
+
 def normalize(function: Operation) -> None:
     simplify(function)
     if _RAISING.apply(function):
@@ -136,8 +145,7 @@ def normalize(function: Operation) -> None:
         simplify(function)
     count_windows_from_zero(function)
     refine_array_types(function)
-    for loop in reversed(loops_in(function)):
-        time_last_values(loop)
+    expose_reductions(function)
     simplify(function)
 
 

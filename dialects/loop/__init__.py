@@ -1,7 +1,7 @@
 """`tr_loop`: named loops over memrefs, the normal form in which every input meets.
 
 Branches and `while` loops are `scf.if` and `scf.while`, and arithmetic is `arith` and `math`.
-Counters, extents and subscripts are i64, as Python's integers are here.
+Counters, extents and subscripts are i64.
 """
 
 from xdsl.ir import Dialect
@@ -31,6 +31,7 @@ from .memory import (
     StoreOp,
     SubscriptsAttr,
 )
+from .overflow import FitsOp
 from .views import CanReshapeOp, FieldOp, ReshapeOp, ViewOp
 
 __all__ = [
@@ -47,6 +48,7 @@ __all__ = [
     "DimOp",
     "FenceOp",
     "FieldOp",
+    "FitsOp",
     "ForOp",
     "ForkOp",
     "HintOp",
@@ -88,6 +90,7 @@ LOOP = Dialect(
         IndexOp,
         StretchOp,
         CheckOp,
+        FitsOp,
         ByteSwapOp,
         HintOp,
         AddressOp,

@@ -248,11 +248,9 @@ def _deliver(w: Writer, results: Sequence[Port]) -> None:
         )
         w.do(f"store {type} {w.load(type, '%results', 8 * slot)}, ptr {target}")
 
-    slot = 0
-    for name, kind, _ in results:
+    for name, kind, _, slot in results:
         copy("ptr" if isinstance(kind, Array) else _in_c(kind), slot, f"%{name}.value")
         size = slots_of(kind) if isinstance(kind, Array) else 1
         if isinstance(kind, Array) and kind.rank:
             copy(f"[{kind.rank} x i64]", slot + 1, f"%{name}.shape")
             copy(f"[{kind.rank} x i64]", slot + 1 + size // 2, f"%{name}.strides")
-        slot += size

@@ -9,7 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...abi import Array, Constant, DType, Either, Kind, Scalar, Signature, Tuple, part_count
+from ...abi import (
+    Array,
+    Constant,
+    DType,
+    Either,
+    Kind,
+    Scalar,
+    Signature,
+    Tuple,
+    part_count,
+    slots_of,
+)
 from ...errors import CompileError
 from ...runtime.arguments import Leaf, leaves_of
 from ..variants import Source
@@ -41,6 +52,8 @@ class Port(NamedTuple):
     name: str
     kind: Scalar | Array
     written: bool = True
+    slot: int = 0
+    """Where a result starts in the kernel's `%results`."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +82,10 @@ class Interface:
         return Interface(
             name or f"treadle_{_spelt(source.name)}",
             Signature(own, result),
-            tuple(Port(unique(n, taken), k, f.written) for (n, k), f in zip(leaves, source.needs)),
-            tuple(Port(unique(n, taken), k) for n, k in _leaves("result", result)),
+            tuple(
+                Port(unique(n, taken), k, f.written) for (n, k, _), f in zip(leaves, source.needs)
+            ),
+            tuple(Port(unique(n, taken), k, slot=at) for n, k, at in _leaves("result", result)),
             tuple(leaves_of(everything[len(own) :], source.captures)),
         )
 
@@ -79,17 +94,20 @@ class Interface:
         return any(isinstance(port.kind, Array) for port in self.results)
 
 
-def _leaves(name: str, kind: Kind) -> Iterator[tuple[str, Scalar | Array]]:
+def _leaves(name: str, kind: Kind, slot: int = 0) -> Iterator[tuple[str, Scalar | Array, int]]:
     match kind:
         case Scalar(dtype) if dtype.kind == "c":
-            yield from ((f"{name}_{part}", kind) for part in ("real", "imag"))
+            yield from ((f"{name}_{p}", kind, slot + n) for n, p in enumerate(("real", "imag")))
         case Scalar() | Array():
-            yield name, kind
+            yield name, kind, slot
         case Tuple(items):
-            yield from (leaf for n, k in enumerate(items) for leaf in _leaves(f"{name}_{n}", k))
+            for n, item in enumerate(items):
+                yield from _leaves(f"{name}_{n}", item, slot + slots_of(Tuple(items[:n])))
+        case Either(options, int(common)):
+            yield from _leaves(name, options[common], slot + slots_of(Either(options[:common])))
         case Either(options):
-            yield f"{name}_option", Scalar(np.dtype(np.int64))
-            yield from _leaves(name, Tuple(options))
+            yield f"{name}_option", Scalar(np.dtype(np.int64)), slot
+            yield from _leaves(name, Tuple(options), slot + 1)
         case Constant():
             pass
 

@@ -8,23 +8,26 @@ np.array([f(i) for i in range(n)])   ->   made = np.empty(n)
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Block
 
-from ...abi import DType
+from ...abi import DType, Scalar
 from ..calls import call
+from ..carriers import is_of_numbers
+from ..casts import cast
 from ..comprehensions import FEW, MOST, by_index, unrolled
 from ..context import Context, Unreachable
 from ..creation import dtype_of
 from ..expressions import evaluate, evaluate_all, evaluate_keywords
 from ..frame import Frame
-from ..operands import definite, items_of
-from ..values import NONE, Array, Constant, Value, integer, scalar_of
+from ..operands import definite, items_of, number_as, present
+from ..values import NONE, Array, Constant, Union, Value, integer, scalar_of
 from .recipes import intrinsic, recipe
 from .tensors import as_array
 
@@ -42,6 +45,31 @@ def _numbers(item: Any, count: Any, dtype: Any, is_filtered: Any) -> Any:
             made[kept if is_filtered else n] = x
             kept += 1
     return made[:kept].copy() if is_filtered else made
+
+
+@recipe
+def _of_any_type(item: Any, count: Any, dtypes: Any, is_filtered: Any, winners: Any) -> Any:
+    """The dtype depends on which types of number turn up, so each that it may be is filled."""
+    made, kept, seen = [np.empty(count, dtype) for dtype in dtypes], 0, 0
+    for n in range(count):
+        if (x := item(n)) is not None:
+            for each in made:
+                each[kept if is_filtered else n] = _cast(x, each.dtype)
+            kept, seen = kept + 1, seen | _bit_of(x)
+    result = made[winners[seen]]
+    return result[:kept].copy() if is_filtered else result
+
+
+@intrinsic
+def _cast(cx: Context, x: Value, dtype: Value) -> Value:
+    return number_as(cx, x, Scalar(dtype_of(cx, dtype, None)), cast)
+
+
+@intrinsic
+def _bit_of(cx: Context, x: Value) -> Value:
+    x = present(cx, x)
+    assert isinstance(x, Union)
+    return integer(cx.builder.apply(arith.ShLIOp, 1, cx.builder.convert(x.tag, i64)))
 
 
 @recipe
@@ -75,17 +103,26 @@ def _vstack(tup: Any) -> Any:
     return tup.reshape((len(tup) * tup.shape[1], *tup.shape[2:]))
 
 
-def _item_type(cx: Context, item: Callable[[Value], Value]) -> tuple[DType, int]:
-    """Its dtype and rank, from a translation that is thrown away."""
+def _item_type(cx: Context, item: Callable[[Value], Value]) -> tuple[list[DType], int]:
+    """Its rank, and its dtype on each path, from a translation that is thrown away."""
     block = Block(arg_types=[i64])
     try:
         with cx.inside(block):
-            array = as_array(cx, definite(cx, item(integer(block.args[0]))))
-        return array.dtype, array.ndim
+            value = present(cx, item(integer(block.args[0])))
+            arrays = [as_array(cx, x) for x in (value.options if is_of_numbers(value) else [value])]
+        return [array.dtype for array in arrays], arrays[0].ndim
     except Unreachable:
-        return np.dtype(float), 0
+        return [np.dtype(float)], 0
     finally:
         block.drop_all_references()
+
+
+def _promotions(types: Sequence[DType]) -> tuple[tuple[DType, ...], tuple[int, ...]]:
+    """The dtypes that arrays of such numbers have, and which it is for each bit set of types."""
+    sets = ([t for n, t in enumerate(types) if seen >> n & 1] for seen in range(2 ** len(types)))
+    promoted = [np.result_type(*(each or types)) for each in sets]
+    dtypes = tuple(dict.fromkeys(promoted))
+    return dtypes, tuple(map(dtypes.index, promoted))
 
 
 def _at(item: Callable[[Value], Value], _: Context, position: Value) -> Value:
@@ -95,7 +132,8 @@ def _at(item: Callable[[Value], Value], _: Context, position: Value) -> Value:
 def _element(dtype: Value, frame: Frame, node: ast.expr) -> Value:
     if isinstance(node, ast.ListComp):
         return _collected(frame, node, dtype)
-    value = evaluate(frame, node)
+    if is_of_numbers(value := present(frame.cx, evaluate(frame, node))):
+        return value
     if scalar_of(value := definite(frame.cx, value)) or items_of(frame.cx, value) is not None:
         return value
     if not isinstance(value, Array):
@@ -118,7 +156,10 @@ def _collected(frame: Frame, node: ast.ListComp, dtype: Value) -> Value:
         natural, rank = _item_type(cx, item)
         getter = Constant(intrinsic(partial(_at, item)))
         is_filtered = Constant(bool(node.generators[0].ifs))
-        parts = getter, count, Constant(dtype_of(cx, dtype, natural)), is_filtered
+        if dtype == NONE and len(set(natural)) > 1:
+            dtypes, winners = map(Constant, _promotions(natural))
+            return _of_any_type(cx, getter, count, dtypes, is_filtered, winners)
+        parts = getter, count, Constant(dtype_of(cx, dtype, natural[0])), is_filtered
         return _rows(cx, *parts, Constant(rank)) if rank else _numbers(cx, *parts)
 
 

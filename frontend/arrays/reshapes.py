@@ -18,7 +18,7 @@ from ...dialects import loop
 from ...dialects.linear import Linear
 from ...dialects.types import dense_strides, restrided
 from .. import memory, sizes
-from ..branches import conditional
+from ..conditionals import conditional
 from ..context import Context, Truth
 from ..creation import dtype_of, order_from, shape_from
 from ..joins import flatten

@@ -25,8 +25,8 @@ from ...dialects.array import build
 from ...dialects.array.base import tensor_type
 from ...dialects.linear import Linear
 from .. import memory, sizes
-from ..branches import is_harmless
 from ..casts import cast
+from ..conditionals import is_harmless
 from ..context import Context, Unreachable
 from ..creation import from_items
 from ..library import LIBRARY

@@ -23,7 +23,7 @@ from ...abi import (
 from .. import layout
 from .writer import Pick, Writer
 
-_EQUAL = 2
+_EQUAL, _AT_LEAST = 2, 5
 _FLOATS = {"float32": "float", "float64": "double", "complex64": "float", "complex128": "double"}
 
 
@@ -81,7 +81,11 @@ def unpack(w: Writer, kind: Kind, object: str, path: tuple[int, ...]) -> Iterato
 
 
 def are_equal(w: Writer, a: str, b: str) -> str:
-    answer = w.let(f"call i32 @PyObject_RichCompareBool(ptr {a}, ptr {b}, i32 {_EQUAL})")
+    return _compare(w, a, b, _EQUAL)
+
+
+def _compare(w: Writer, a: str, b: str, relation: int) -> str:
+    answer = w.let(f"call i32 @PyObject_RichCompareBool(ptr {a}, ptr {b}, i32 {relation})")
     return w.cmp("eq", answer, 1, "i32")
 
 
@@ -122,6 +126,10 @@ def _scalar(w: Writer, kind: Scalar, object: str) -> list[str]:
         value = w.call("i64", "PyLong_AsLongLongAndOverflow", object, "%overflow")
         w.require(w.cmp("eq", w.load("i32", "%overflow"), 0, "i32"))
         return [value]
+    if kind.weak and kind.dtype.kind == "u":
+        w.require(_compare(w, object, w.object(2**63), _AT_LEAST))
+        w.require(w.not_(_compare(w, object, w.object(2**64), _AT_LEAST)))
+        return [w.call("i64", "PyLong_AsUnsignedLongLongMask", object)]
     size = kind.dtype.itemsize
     offsets = range(0, size, size // part_count(kind.dtype))
     return [w.load(type_of(kind), object, layout.VALUE + offset) for offset in offsets]

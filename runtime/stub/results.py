@@ -30,7 +30,12 @@ from .arguments import View, type_of
 from .guards import span_of
 from .writer import Writer
 
-_WEAK_BOXES = {"i": "PyLong_FromLongLong", "f": "PyFloat_FromDouble", "c": "PyComplex_FromDoubles"}
+_WEAK_BOXES = {
+    "i": "PyLong_FromLongLong",
+    "u": "PyLong_FromUnsignedLongLong",
+    "f": "PyFloat_FromDouble",
+    "c": "PyComplex_FromDoubles",
+}
 _FROM_ARRAYS = {np.void: itemgetter(()), np.recarray: methodcaller("view", np.recarray)}
 
 

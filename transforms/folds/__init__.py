@@ -3,6 +3,7 @@
 from .accesses import ACCESSES
 from .arithmetic import ARITHMETIC
 from .control import CONTROL
+from .overflow import OVERFLOW
 from .views import VIEWS
 
-FOLDS = ARITHMETIC | ACCESSES | CONTROL | VIEWS
+FOLDS = ARITHMETIC | OVERFLOW | ACCESSES | CONTROL | VIEWS

@@ -29,7 +29,7 @@ from ...dialects.builder import Builder, integer_of
 from ...dialects.loop import CheckOp, ForOp, StoreOp
 from ...dialects.types import is_memref
 from ..patterns import Patterns, Replacement, erase
-from ..regions import inline, move
+from ..regions import inline, move, runs
 
 CONTROL = Patterns()
 _CHEAP_ARM = 12  # ops that cost less than a branch which may be mispredicted
@@ -132,13 +132,16 @@ def loop_of_one_trip_or_none(op: ForOp, b: Builder) -> Replacement:
 
 
 @CONTROL.on(ForOp)
-def unchanging_carry(op: ForOp, _: Builder) -> Replacement:
+def unchanging_carry(op: ForOp, b: Builder) -> Replacement:
     for init, carried, yielded, result in zip(op.inits, op.carried, op.end.values, op.results):
         if yielded in (init, carried):
             carried.replace_all_uses_with(init)
             result.replace_all_uses_with(init)
         elif not defined_in(yielded, op) and trips(op).low > 0:
             result.replace_all_uses_with(yielded)
+        elif integer_of(yielded) is not None and integer_of(op.step) and result.first_use:
+            has_run = runs(b, op)
+            result.replace_all_uses_with(b.select(has_run, yielded, init) if has_run else yielded)
     if op.end.until is not None and integer_of(op.end.until) == 0:
         Builder.before(end := op.end).end(end.values)
         erase(end)

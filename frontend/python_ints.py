@@ -1,0 +1,262 @@
+"""Arithmetic on Python ints, which gives Python's value or raises OverflowError.
+
+An int is held in 64 bits: as an `INT`, or as a `UINT` where it is known not to be negative and may
+pass 2**63, as after a mask of 64 ones. Each operation wraps, and a check then raises if it did.
+It is also noted as a `Term`, by which low_bits.py removes the checks that a later mask makes
+needless, and modular.py finds the products under a `%`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import StringAttr, f64, i1
+from xdsl.ir import Operation, SSAValue
+
+from ..dialects.builder import Builder
+from ..dialects.loop import FitsOp
+from ..dialects.loop.overflow import OVERFLOW
+from ..dialects.wrapping import did_not_wrap
+from . import modular
+from .casts import Numeric, cast
+from .context import Context, Truth
+from .integers import Integers
+from .powers import by_squaring
+from .terms import (
+    EXACT,
+    Emission,
+    bits,
+    is_natural,
+    is_negative,
+    is_oversize,
+    magnitude,
+    negated_if,
+    tree_of,
+)
+from .ufuncs import kind_of
+from .values import INT, UINT, Constant, Number, integer
+
+_ZERO, _ONE = Constant(0), Constant(1)
+_RING: dict[np.ufunc, tuple[str, type[Operation], type[Operation]]] = {
+    np.add: ("add", arith.AddiOp, arith.AddfOp),
+    np.subtract: ("sub", arith.SubiOp, arith.SubfOp),
+    np.multiply: ("mul", arith.MuliOp, arith.MulfOp),
+}
+
+
+def _fits(b: Builder, operation: str, x: SSAValue, y: SSAValue) -> SSAValue:
+    return b.create(FitsOp, [x, y], [i1], operation=StringAttr(operation)).result
+
+
+def _is_signed(x: Numeric) -> bool:
+    return kind_of(x) == INT and not is_oversize(x)
+
+
+def _estimate(b: Builder, x: Numeric) -> SSAValue:
+    if isinstance(x, Constant):
+        return b.const(float(max(-(2**200), min(x.value, 2**200))), f64)
+    return b.convert(x.parts[0], f64, signed=x.kind == INT)
+
+
+def _ring(ufunc: np.ufunc, cx: Context, x: Numeric, y: Numeric) -> Number:
+    """A sum, a difference or a product."""
+    b, (name, of_integers, of_floats), made = cx.builder, _RING[ufunc], Emission(cx)
+    p, q = bits(cx, x), bits(cx, y)
+    if _is_signed(x) and _is_signed(y):
+        result, fits = integer(b.apply(of_integers, p, q)), _fits(b, name, p, q)
+    else:
+        is_vast = any(isinstance(n, Constant) and n.value >= 2**63 for n in (x, y))
+        is_unsigned = ufunc is not np.subtract and (is_vast or (is_natural(x) and is_natural(y)))
+        result = Number(UINT if is_unsigned else INT, (b.apply(of_integers, p, q),))
+        estimate = b.apply(of_floats, _estimate(b, x), _estimate(b, y))
+        fits = did_not_wrap(b, estimate, _estimate(b, result))
+    return made.term(result, ufunc, (x, y), fits)
+
+
+def _negative(cx: Context, x: Numeric) -> Number:
+    return _ring(np.subtract, cx, _ZERO, x)
+
+
+def _absolute(cx: Context, x: Numeric) -> Numeric:
+    if is_natural(x):
+        return x
+    b, value = cx.builder, bits(cx, x)
+    _require(cx, _fits(b, "sub", b.const(0), value))
+    return integer(Integers(b, signed=True).absolute(value))
+
+
+def _require(cx: Context, fits: Truth) -> None:
+    if cx.checks_overflow:
+        cx.check(fits, OverflowError, OVERFLOW[1])
+
+
+def _invert(cx: Context, x: Numeric) -> Number:
+    made, value = Emission(cx), bits(cx, x)
+    fits = _is_signed(x) or cx.builder.cmp("sge", value, 0)
+    return made.term(integer(cx.builder.not_(value)), np.invert, (x,), fits)
+
+
+def _merge_bits(ufunc: np.ufunc, cx: Context, x: Numeric, y: Numeric) -> Number:
+    """`|` or `^`."""
+    made, kind = Emission(cx), UINT if UINT in (kind_of(x), kind_of(y)) else INT
+    op = arith.OrIOp if ufunc is np.bitwise_or else arith.XOrIOp
+    result = Number(kind, (cx.builder.apply(op, bits(cx, x), bits(cx, y)),))
+    fits = not (is_oversize(x) or is_oversize(y))
+    for operand in (x, y) if kind == UINT else ():
+        fits = cx.both(fits, cx.negate(is_negative(cx, operand)))
+    return made.term(result, ufunc, (x, y), fits)
+
+
+def _mask(cx: Context, x: Numeric, y: Numeric) -> Number:
+    """`&`. A mask that is not negative takes only the low bits of what it is applied to."""
+
+    def rank(n: Numeric) -> tuple[bool, bool, bool]:
+        is_plain = not tree_of(cx, n)
+        return isinstance(n, Constant) and not is_oversize(n), is_natural(n) and is_plain, is_plain
+
+    x, mask = (y, x) if rank(x) > rank(y) else (x, y)
+    made, is_small = Emission(cx), isinstance(mask, Constant) and 0 <= mask.value < 2**63
+    kind = UINT if UINT in (kind_of(x), kind_of(mask)) and not is_small else INT
+    result = Number(kind, (cx.builder.and_(bits(cx, x), bits(cx, mask)),))
+    if is_oversize(mask):
+        return made.term(result, np.bitwise_and, (x, mask), False)
+    if is_natural(mask):
+        width = mask.value.bit_length() if isinstance(mask, Constant) else 64
+        return made.masking(result, x, width, exact=(mask,))
+    tree = tree_of(cx, x)
+    if not (tree or is_oversize(x)):
+        return made.term(result, np.bitwise_and, (x, mask), True)
+    is_exact = reduce(cx.both, (term.fits for term in tree.terms), not is_oversize(x))
+    fits = cx.either(cx.negate(is_negative(cx, mask)), is_exact)
+    return made.term(result, np.bitwise_and, (*tree.leaves, mask), fits, low_bits_of=x)
+
+
+def _left_shift(cx: Context, x: Numeric, count: Numeric) -> Number:
+    b, made = cx.builder, Emission(cx)
+    arithmetic, value, by = Integers(b, _is_signed(x)), bits(cx, x), _count(cx, count)
+    result = Number(kind_of(x), (arithmetic.left_shift(value, by),))
+    if _is_signed(x):
+        fits = _fits(b, "shl", value, by)
+    else:
+        back = arithmetic.right_shift(result.parts[0], by)
+        fits = not is_oversize(x) and b.cmp("eq", back, value)
+    if isinstance(count, Constant) and count.value <= 128:
+        return made.term(result, np.multiply, (x, Constant(1 << count.value)), fits)
+    return made.term(result, np.left_shift, (x,), fits, exact=(count,))
+
+
+def _count(cx: Context, count: Numeric) -> SSAValue:
+    return bits(cx, Constant(min(count.value, 64)) if isinstance(count, Constant) else count)
+
+
+def _right_shift(cx: Context, x: Numeric, count: Numeric) -> Number:
+    _require(cx, not is_oversize(x))
+    made, known = Emission(cx), count.value if isinstance(count, Constant) else EXACT
+    shifted = Integers(cx.builder, _is_signed(x)).right_shift(bits(cx, x), _count(cx, count))
+    result = Number(INT if 0 < known < EXACT else kind_of(x), (shifted,))
+    return made.term(result, np.right_shift, (x,), True, exact=(count,), drops=known)
+
+
+def _power(cx: Context, x: Numeric, exponent: Numeric) -> Numeric:
+    """Of an exponent that is not negative."""
+    if isinstance(exponent, Constant):
+        if not exponent.value:
+            return _ONE
+        return by_squaring(x, exponent.value, lambda p, q: _ring(np.multiply, cx, p, q))
+    if x == Constant(2):
+        return _left_shift(cx, _ONE, exponent)
+    made, base = Emission(cx), bits(cx, x)
+
+    def step(b: Builder, state: Sequence[SSAValue]) -> list[SSAValue]:
+        total, square, left, fits = state
+        factor = b.select(b.cmp("ne", b.and_(left, 1), 0), square, 1)
+        left = b.apply(arith.ShRUIOp, left, 1)
+        has_room = b.or_(b.cmp("eq", left, 0), _fits(b, "mul", square, square))
+        fits = b.all([fits, _fits(b, "mul", total, factor), has_room])
+        return [b.mul(total, factor), b.mul(square, square), left, fits]
+
+    b = cx.builder
+    is_held = _is_signed(x) or (not is_oversize(x) and b.cmp("sge", base, 0))
+    total, _, _, fits = b.repeat(
+        [b.const(1), base, bits(cx, exponent), cx.bit(is_held)],
+        lambda b, state: (b.cmp("ne", state[2], 0), state),
+        step,
+    )
+    return made.term(integer(total), np.power, (x,), fits, exact=(exponent,))
+
+
+def _power_of_two(x: Numeric) -> int | None:
+    is_one = isinstance(x, Constant) and x.value > 0 and x.value.bit_count() == 1
+    return x.value.bit_length() - 1 if isinstance(x, Constant) and is_one else None
+
+
+def _floor_divide(cx: Context, x: Numeric, y: Numeric) -> Number:
+    if _is_signed(x) and _is_signed(y):
+        b, p, q = cx.builder, bits(cx, x), bits(cx, y)
+        if not isinstance(y, Constant) or y.value == -1:
+            _require(cx, b.or_(b.cmp("ne", q, -1), _fits(b, "sub", b.const(0), p)))
+        return integer(Integers(b, signed=True).floor_divide(p, q))
+    if (places := _power_of_two(y)) is not None:
+        return _right_shift(cx, x, Constant(places))
+    _require(cx, not (is_oversize(x) or is_oversize(y)))
+    b, p, q = cx.builder, magnitude(cx, x), magnitude(cx, y)
+    size = Integers(b, signed=False).floor_divide(p, q)
+    if is_natural(x) and is_natural(y):
+        return Number(INT if isinstance(y, Constant) else UINT, (size,))
+    opposite = b.apply(arith.XOrIOp, *(cx.bit(is_negative(cx, n)) for n in (x, y)))
+    size = b.select(b.and_(opposite, b.cmp("ne", b.mul(size, q), p)), b.add(size, 1), size)
+    _require(cx, b.cmp("ule", size, b.select(opposite, b.const(-(2**63)), 2**63 - 1)))
+    return integer(negated_if(cx, opposite, size))
+
+
+def _remainder(cx: Context, x: Numeric, y: Numeric) -> Number:
+    places = _power_of_two(y)
+    if places is not None and places <= 64:
+        return _mask(cx, x, Constant((1 << places) - 1))
+    _require(cx, not is_oversize(y))
+    return modular.remainder(cx, x, y)
+
+
+_OPERATIONS: dict[np.ufunc, Callable[..., Numeric]] = {
+    **{ufunc: lambda cx, x, y, ufunc=ufunc: _ring(ufunc, cx, x, y) for ufunc in _RING},
+    np.bitwise_or: lambda cx, x, y: _merge_bits(np.bitwise_or, cx, x, y),
+    np.bitwise_xor: lambda cx, x, y: _merge_bits(np.bitwise_xor, cx, x, y),
+    np.bitwise_and: _mask,
+    np.negative: _negative,
+    np.positive: lambda _, x: x,
+    np.absolute: _absolute,
+    np.invert: _invert,
+    np.left_shift: _left_shift,
+    np.right_shift: _right_shift,
+    np.power: _power,
+    np.floor_divide: _floor_divide,
+    np.remainder: _remainder,
+}
+
+
+def as_int(cx: Context, x: Numeric) -> Numeric:
+    """As `int`, of a bool or of any integer."""
+    if isinstance(x, Constant):
+        return Constant(int(x.value))
+    return cast(cx, x, UINT if x.kind.dtype == UINT.dtype else INT)
+
+
+def operate(cx: Context, ufunc: np.ufunc, operands: Sequence[Numeric]) -> Numeric:
+    """An operator that gives an int, once its divisor, count or exponent has been checked."""
+    return _OPERATIONS[ufunc](cx, *(as_int(cx, x) for x in operands))
+
+
+def gcd(cx: Context, x: Numeric, y: Numeric) -> Number:
+    _require(cx, not (is_oversize(x) or is_oversize(y)))
+    divisor = Integers(cx.builder, signed=False).gcd(magnitude(cx, x), magnitude(cx, y))
+    if UINT in (kind_of(x), kind_of(y)):
+        return Number(UINT, (divisor,))
+    _require(cx, cx.builder.cmp("sge", divisor, 0))
+    return integer(divisor)
+
+
+def lcm(cx: Context, x: Numeric, y: Numeric) -> Numeric:
+    return _absolute(cx, _ring(np.multiply, cx, _floor_divide(cx, x, gcd(cx, x, y)), y))
