@@ -130,4 +130,5 @@ def _magnitude(op: Operation, size_of: Callable[[SSAValue], float]) -> float:
         bounds = promised_bounds(array) if isinstance(array, BlockArgument) else []
         return bounds[axis][1] if axis < len(bounds) else inf
     rule = _MAGNITUDES.get(type(op))
-    return rule([size_of(operand) for operand in op.operands]) if rule else inf
+    size = rule([size_of(operand) for operand in op.operands]) if rule else inf
+    return size if size < 2**64 else inf  # or repeated squaring would make numbers without end

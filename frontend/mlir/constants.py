@@ -6,7 +6,7 @@ import math
 from typing import Any, cast
 
 import numpy as np
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerType, bf16
 from xdsl.ir import Block, Operation, SSAValue
 
 from ...dialects.builder import wrap
@@ -73,7 +73,7 @@ def as_json(dense: Any) -> Any:
     if isinstance(element, IntegerType):
         bits = cast(Any, element).bitwidth
         numbers = [n & 1 if bits == 1 else wrap(n, bits) for n in numbers]
-    else:
+    elif element != bf16:  # which NumPy cannot read from text
         numbers = ["-nan" if n != n and math.copysign(1, n) < 0 else n for n in numbers]
     return np.array(numbers, object).reshape(dense.get_shape()).tolist()
 
