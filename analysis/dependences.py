@@ -18,6 +18,7 @@ from ..dialects.linear import Linear
 from ..dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
 from .aliasing import has_distinct_elements, may_alias, may_ever_alias, whole_of
 from .divergence import varying_values
+from .errors import attempt_around
 from .polyhedra import Space, all_of, any_of
 from .ranges import interval
 from .structure import accesses, ancestors, defined_in, inner_ops, is_opaque, producer
@@ -230,7 +231,12 @@ def reversed_by_lockstep(loop: ForOp, width: int, *, op_by_op: bool) -> Conflict
 
 
 def competing_errors(*scopes: Operation) -> Conflict | None:
-    """Forbids reordering code that may raise different errors, as the first must be the one."""
+    """Forbids reordering code that may raise different errors, as the first must be the one.
+
+    In an attempt any order will do, since the first error is found afterwards.
+    """
+    if all(map(attempt_around, scopes)):
+        return None
     kinds: dict[object, Operation] = {}
     for op in (op for scope in scopes for op in inner_ops(scope)):
         if isinstance(op, CheckOp):

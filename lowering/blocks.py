@@ -57,7 +57,8 @@ def _end_of(region: Region) -> Operation:
 
 def _leave(exit: tr_llvm.ExitOp) -> None:
     b = Builder.before(exit)
-    if catcher := next((op for op in ancestors(exit) if tr_llvm.CATCHES in op.attributes), None):
+    around = (op for op in ancestors(exit) if tr_llvm.CATCHES in op.attributes)
+    if catcher := next((op for op in around if op.regions[0].is_ancestor(exit)), None):
         _jump(b, (catcher.regions[1].blocks[0], ()))
     else:
         b.create(llvm.ReturnOp, exit.operands[:])

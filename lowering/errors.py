@@ -3,7 +3,8 @@
     tr_loop.check %ok else "ValueError" "{0}" (%x)    ->    if likely %ok: pass
                                                             else: %call[0] = %x; return n
 
-The module's n-th error site has the exception, the message and the source line.
+The module's n-th error site has the exception, the message and the source line. In an
+attempt, the return is a jump to the arm that replays it.
 """
 
 from __future__ import annotations
@@ -12,25 +13,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
-from xdsl.dialects import llvm, math
+from xdsl.dialects import llvm, math, scf
 from xdsl.dialects.builtin import (
     ArrayAttr,
     IntegerAttr,
     IntegerType,
     ModuleOp,
     StringAttr,
+    UnitAttr,
+    i1,
     i32,
     i64,
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ..abi import ErrorSite
+from ..abi import RAISED, ErrorSite
+from ..analysis.errors import attempt_of
+from ..analysis.structure import inner_ops, terminator
 from ..dialects import llvm as tr_llvm
 from ..dialects import loop
 from ..dialects.builder import Builder
 from ..dialects.signature import decoded
 from ..dialects.types import element_of, is_float, lanes_of
-from ..transforms.patterns import Patterns, Replacement
+from ..transforms.patterns import Patterns, Replacement, replace
 from . import instructions as ll
 from .stage import Lowering, source_line, sweep
 
@@ -114,11 +119,36 @@ class _Checks:
         return ll.expect(b, inside, lambda _: [op.subscript], from_end)
 
 
+def _catch(branch: scf.IfOp) -> None:
+    """An exit from the first arm goes to the second, unless Python has raised, as for Ctrl-C."""
+    kept = ll.stack_bytes(Builder.at_start(ll.frame_of(branch), branch.location), ll.SLOT)
+    for op in list(branch.true_region.walk()):
+        if isinstance(op, tr_llvm.ExitOp):
+            ll.store(Builder.before(op), op.operands[0], kept)
+    replay = branch.false_region.block
+    b = Builder.at_start(replay, branch.location)
+    status = ll.load(b, kept, i32)
+    ll.expect(b, b.cmp("ne", status, RAISED), ll.nothing, lambda b: ll.leave(b, status))
+    ll.leave(Builder.before(terminator(replay)), status)
+    branch.attributes |= dict.fromkeys((tr_llvm.CATCHES, tr_llvm.LIKELY), UnitAttr())
+
+
+def _lower_attempts(root: Operation) -> None:
+    ops = inner_ops(root)
+    for op in reversed(ops):
+        if isinstance(op, scf.IfOp) and attempt_of(op):
+            _catch(op)
+    for op in ops:
+        if isinstance(op, loop.AttemptOp):
+            replace(op, Builder.before(op).const(1, i1))
+
+
 def lower_checks(root: Operation, report: Report = _return_status) -> None:
     checks, patterns = _Checks(error_sites(root), report), Patterns()
     patterns.on(loop.CheckOp)(checks.check)
     patterns.on(loop.IndexOp)(checks.index)
     sweep(patterns, root)
+    _lower_attempts(root)
     if checks.sites:
         root.attributes[tr_llvm.ERRORS] = ArrayAttr(map(_as_attribute, checks.sites))
 
@@ -126,7 +156,7 @@ def lower_checks(root: Operation, report: Report = _return_status) -> None:
 @dataclass(frozen=True)
 class LowerChecks(Lowering):
     name = "tr-lower-checks"
-    removes = (loop.CheckOp, loop.IndexOp)
+    removes = (loop.CheckOp, loop.IndexOp, loop.AttemptOp)
 
     def lower(self, module: ModuleOp) -> None:
         lower_checks(module)

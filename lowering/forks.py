@@ -31,7 +31,7 @@ from . import instructions as ll
 from .functions import NOALIAS, define
 from .stage import Lowering, LoweringError, sweep
 
-_REMADE = (arith.ConstantOp, llvm.ConstantOp, simd.StepOp, vector.BroadcastOp)
+_REMADE = (arith.ConstantOp, llvm.ConstantOp, simd.StepOp, vector.BroadcastOp, loop.AttemptOp)
 """A task makes these again, which is cheaper than capturing them and lets LLVM see them."""
 
 _FORKS = Patterns()

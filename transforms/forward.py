@@ -13,12 +13,14 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation
 
 from ..analysis.aliasing import has_distinct_elements, never_meet, same_place
+from ..analysis.errors import attempt_of, is_visible
 from ..analysis.structure import (
     accesses,
     all_ops,
     blocks,
     is_opaque,
     is_pure,
+    may_raise,
     producer,
     statements,
     stores,
@@ -66,6 +68,8 @@ class _Memory:
                 self._regions(op)
             elif is_opaque(op):
                 self.known, self.unread = [], []
+            if self.unread and may_raise(op):  # the caller may then read them
+                self.unread = [store for store in self.unread if not is_visible(store.array)]
         return self.changed
 
     def _load(self, load: LoadOp) -> None:
@@ -95,7 +99,7 @@ class _Memory:
             self.known, self.unread = [], []
         written = stores(op) if self.known else []
         surviving = [a for a in self.known if all(never_meet(a, store) for store in written)]
-        inherited = self.known if isinstance(op, scf.IfOp) else surviving
+        inherited = self.known if isinstance(op, scf.IfOp) and not attempt_of(op) else surviving
         if inherited or op not in self.settled:
             for block in blocks(op):
                 self.changed |= _Memory(list(inherited), self.settled).visit(block)

@@ -23,20 +23,24 @@ from xdsl.passes import ModulePass
 
 from ..analysis.aliasing import never_meet, same_place
 from ..analysis.changes import Snapshot, settled_ops
+from ..analysis.errors import attempt_around, is_visible
 from ..analysis.ranges import is_speculatable
 from ..analysis.structure import (
     accesses,
+    all_ops,
     ancestors,
     defined_in,
     functions,
     inner_ops,
     is_opaque,
+    may_raise,
     statements,
     stores,
 )
 from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import Access, CheckOp, ForOp, LoadOp, StoreOp
 from ..dialects.types import bits_of, lanes_of
+from .attempts import note_reordered
 from .idioms import keep_best_element
 from .patterns import replace
 from .regions import both, move, runs
@@ -51,7 +55,9 @@ def _is_fixed(access: Access, loop: ForOp) -> bool:
 
 def _carrying(loop: ForOp, members: set[Access], first: SSAValue) -> ForOp:
     """The loop, with their element as one more carried value. Messages call it by its array."""
-    name = next(iter(members)).array.name_hint
+    name = (array := next(iter(members)).array).name_hint
+    if may_raise(loop) and is_visible(array):
+        note_reordered(loop)
     remade = cast(ForOp, Element(members).through_op(loop, first))
     remade.carried[-1].name_hint = name and f"{name}_element"
     return remade
@@ -67,6 +73,8 @@ def _promote(first: Access, loop: ForOp) -> ForOp | None:
         between = list(ancestors(member))
         if not all(isinstance(op, scf.IfOp) for op in between[: between.index(loop)]):
             return None
+    if not loop.label and may_raise(loop) and is_visible(first.array) and not attempt_around(loop):
+        return None  # an error would lose what has been stored so far
     if first.mask is not None and any(member.mask is not first.mask for member in members):
         return None
     array, subscripts, before = first.array, first.subscripts, Builder.before(loop).like(first)
@@ -116,7 +124,7 @@ def _hoist_one(loop: ForOp) -> ForOp | None:
         if is_speculatable(op) and not any(defined_in(value, loop) for value in op.operands):
             move([op], Builder.before(loop))
             changed = loop
-        if isinstance(op, CheckOp) and lanes_of(op.condition.type) > 1:
+        if any(isinstance(o, CheckOp) and lanes_of(o.condition.type) > 1 for o in all_ops(op)):
             break  # it may stand for a `tr_loop.index`, which shields what follows
         if not isinstance(op, Access) or not _is_fixed(op, loop):
             continue

@@ -21,6 +21,7 @@ from ..dialects.loop.tiling import tiling_of
 from ..dialects.signature import SCHEDULED
 from ..errors import ScheduleError, quote
 from ..target import Target
+from .attempts import note_reordered
 from .hoist import hoist
 from .simplify import simplify
 from .steps.base import Nest, Refusal, Step
@@ -88,12 +89,21 @@ def explain(goal: str, conflict: Conflict) -> str:
     return "\n".join(filter(None, [f"cannot {goal}", quote(*spans), f"  {conflict.describe()}"]))
 
 
+_IN_ORDER = (
+    *(Split, Collapse, Partition, Vectorize, Unroll, UnrollAndJam, Parallel),
+    *(Stage, Prefetch, Stream, Regroup, Inline, ComputeAt, Slide),
+)
+"""These leave checks, and the stores that a caller sees, in order. Mappings are judged apart."""
+
+
 def perform(step: Step, nest: Nest) -> None:
     """Checks a step and carries it out. A `Refusal` may leave the function half changed."""
     with remembering():
         step.check(nest)
     if not step.restructures:
         return step.rewrite(nest)
+    for op in () if isinstance(step, _IN_ORDER) else step.reach(nest):
+        note_reordered(op)
     with watching(nest.function, step.reach(nest)):
         step.rewrite(nest)
         simplify(nest.function)
@@ -295,6 +305,11 @@ class Schedule:
 
 def mark_scheduled(nest: Nest, steps: Sequence[Step]) -> None:
     nest.function.attributes[SCHEDULED] = StringAttr(str(Schedule(tuple(steps))))
+
+
+def joins_nests(schedule: Schedule | None) -> bool:
+    steps = schedule.steps if schedule else ()
+    return any(isinstance(step, Fuse | ComputeAt | Inline) for step in steps)
 
 
 def apply_schedule(schedule: Schedule, nest: Nest) -> Schedule:

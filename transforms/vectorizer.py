@@ -7,71 +7,146 @@ take it. An op that is the same in every lane stays scalar, and runs only if som
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import IntAttr, i1
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..analysis.dependences import competing_errors
+from ..analysis.aliasing import may_alias, never_meet
+from ..analysis.dependences import carried, competing_errors
 from ..analysis.divergence import diverges, varying_values
+from ..analysis.errors import (
+    attempt_around,
+    can_defer_checks,
+    can_replay_strips,
+    checks_in,
+    writes_visibly,
+)
 from ..analysis.ranges import interval, is_speculatable
-from ..analysis.structure import DIVISIONS, blocks, inner_ops, statements, terminator
+from ..analysis.structure import (
+    DIVISIONS,
+    accesses,
+    all_ops,
+    blocks,
+    inner_ops,
+    statements,
+    terminator,
+)
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, CheckOp, ForOp, IndexOp
+from ..dialects.loop import Access, AttemptOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
 from ..dialects.types import widen
+from .attempts import copy_in_order
 from .lockstep import Copies, Lockstep, chunks, flat
 from .regions import as_while, both, step_of
+from .vectors.failures import Failure, Pending, Store, unless, usual_case
 
 _LONG_ARM = 24  # ops; a longer arm is skipped when no lane takes it
 
 
-@dataclass(frozen=True)
-class _Failure:
-    """A check that is put off until it is known which iteration fails first."""
-
-    copy: int
-    lanes: SSAValue
-    exception: str
-    message: str
-    values: Sequence[SSAValue]
-    origin: Operation
+def _may_sink_stores(loop: ForOp, head: Sequence[Operation]) -> bool:
+    """Whether the stores among the first statements of the body may wait until after them all."""
+    every = [access for op in head for access in accesses(op)]
+    if any(isinstance(op, StoreOp) and op.parent is not loop.block for op in every):
+        return False
+    pairs = [
+        (store, load)
+        for n, store in enumerate(every)
+        for load in (every[n:] if isinstance(store, StoreOp) else ())
+        if isinstance(load, LoadOp) and may_alias(store.array, load.array)
+    ]
+    return not pairs or (all(never_meet(*pair) for pair in pairs) and not carried(loop))
 
 
 class Vectorizer(Lockstep):
+    """An error is that of the first iteration to fail, and those before it have their effect.
+
+    Checks wait for the last of them where they can. Otherwise a strip that fails is run again, one
+    iteration at a time. If neither can be done, the loop has one kind of error or is in an attempt.
+    """
+
     def __init__(self, loop: ForOp, lanes: int) -> None:
-        checks = [op for op in inner_ops(loop) if isinstance(op, CheckOp | IndexOp)]
-        self.deferred = checks if competing_errors(loop) else []
-        also = [value for op in self.deferred for value in op.results]
         while parting := [
             op
             for op in inner_ops(loop)
-            if isinstance(op, ForOp) and diverges(op, varying_values(loop, also))
+            if isinstance(op, ForOp) and diverges(op, varying_values(loop))
         ]:
             as_while(parting[0])
-        super().__init__(loop, lanes, varying_values(loop, also))
+        super().__init__(loop, lanes, varying_values(loop))
         self.masks: list[SSAValue | None] = []
         """The active lanes of each copy; None for all."""
         self.counters: list[Linear] = []
-        self.failures: list[_Failure] = []
+        self.pending: Pending | None = None
+
+        checks, body = checks_in(loop), statements(loop.block)
+        needs_order = bool(checks) and bool(writes_visibly(loop) or competing_errors(loop))
+        has_indices = any(isinstance(op, IndexOp) for op in checks)
+        defers = (needs_order or not has_indices) and can_defer_checks(loop)
+        self.head = body[: body.index(checks[-1]) + 1] if defers else []
+        """The statements up to the last check, if the checks are put off until then."""
+        self.sinks_stores = _may_sink_stores(loop, self.head)
+        self.stops_lanes = not self.sinks_stores or any(
+            isinstance(inner, DIVISIONS) and not is_speculatable(inner)
+            for op in self.head
+            for inner in all_ops(op)
+        )
+        """Whether a lane that has failed any check could do harm before the last."""
+        self.replays = (
+            needs_order and not defers and not attempt_around(loop) and can_replay_strips(loop)
+        )
 
     def iterations(self, b: Builder, left: SSAValue | None) -> Copies:
+        if not self.replays:
+            return self._strip(b, left)
+        first, count = self.copies[0][self.loop.counter], len(self.copies)
+        before = flat(self.read(b, self.loop.carried))
+
+        def replay(b: Builder) -> Sequence[SSAValue]:
+            last = self.lanes if left is None else b.min(left, self.lanes)
+            trips = b.add(b.const((count - 1) * self.lanes), last)
+            inside, again = b.enter_loop(0, trips)
+            counter = inside.add(first, inside.mul(again.counter, step_of(self.loop)))
+            sums = [inside.const(0, value.type) for value in self.loop.carried]
+            values = dict[SSAValue, SSAValue](zip(self.loop.block.args, (counter, *sums)))
+            copy_in_order(statements(self.loop.block), inside, values)
+            return before
+
+        attempt = b.create(AttemptOp, (), [i1], number=IntAttr(0)).result
+        return chunks(b.branch(attempt, lambda b: flat(self._strip(b, left)), replay), count)
+
+    def _strip(self, b: Builder, left: SSAValue | None) -> Copies:
         counter, lane = self.loop.counter, b.lane_numbers(self.lanes)
         self.counters = [Linear({c[counter]: 1, lane: step_of(self.loop)}) for c in self.copies]
         self.bind([counter], [[b.linear(form)] for form in self.counters])
         active = None if left is None else b.cmp("slt", lane, left)
         self.masks = [*[None] * (len(self.copies) - 1), active]
-        before = self.read(b, self.loop.carried)[-1]
-        *whole, last = super().iterations(b, left)
+        before, rest = self.read(b, self.loop.carried)[-1], statements(self.loop.block)
+        if self.head:
+            self._check_all(b, rest := rest[len(self.head) :])
+        self._statements(b, rest)
+        *whole, last = self.read(b, self.loop.end.operands)
         if active is not None:
             last = [b.select(active, new, old) for new, old in zip(last, before)]
         return [*whole, last]
 
-    def block(self, b: Builder, block: Block) -> None:
+    def _check_all(self, b: Builder, rest: Sequence[Operation]) -> None:
+        def finish(b: Builder, earlier: list[SSAValue]) -> None:
+            self.masks = list(self._narrowed(b, earlier))
+            self._statements(b, rest)
+            self.masks = entry
+
         entry = list(self.masks)
-        for op in statements(block):
+        self.pending = pending = Pending(self.lanes, len(self.copies))
+        self._statements(b, self.head)
+        self.pending, self.masks = None, entry
+        pending.resolve(b, finish if any(map(writes_visibly, rest)) else None)
+
+    def block(self, b: Builder, block: Block) -> None:
+        self._statements(b, statements(block))
+
+    def _statements(self, b: Builder, ops: Sequence[Operation]) -> None:
+        for op in ops:
             b = b.like(op)
             if op.regions and not diverges(op, self.varying):
                 self.together(b, op)
@@ -79,13 +154,22 @@ class Vectorizer(Lockstep):
                 self._branch(b, op)
             elif isinstance(op, scf.WhileOp):
                 self._repeat(b, op)
-            elif self.varying.isdisjoint(op.operands) and op not in self.deferred:
+            elif self.varying.isdisjoint(op.operands) and not self._is_put_off(op):
+                if self.pending and self.pending.events and isinstance(op, CheckOp | IndexOp):
+                    unless(b, self._passes(b, op), self.pending.finish_first_iteration)
                 self.once(b, op)
             else:
                 self.bind(op.results, [self._widen(b, op, n) for n in range(len(self.copies))])
-            if self.deferred and op is self.deferred[-1]:
-                self._raise_first_failure(b)
-                self.masks = entry
+
+    def _is_put_off(self, op: Operation) -> bool:
+        return isinstance(op, StoreOp) and self.pending is not None and self.sinks_stores
+
+    def _passes(self, b: Builder, op: CheckOp | IndexOp) -> SSAValue:
+        """Of a check that is the same in every lane."""
+        first, *others = (self.copies[0].get(value, value) for value in op.operands)
+        if isinstance(op, CheckOp):
+            return first
+        return b.and_(b.cmp("slt", first, others[0]), b.cmp("sge", first, b.sub(0, others[0])))
 
     def _widen(self, b: Builder, op: Operation, n: int) -> Sequence[SSAValue]:
         meaning, mask = self.copies[n], self.masks[n]
@@ -126,9 +210,16 @@ class Vectorizer(Lockstep):
         mask = both(b, self.masks[n], None if op.mask is None else now(op.mask))
         if op.results:
             return [b.load(now(op.array), subscripts, mask, self.lanes)]
-        return b.store(
-            b.broadcast(now(op.value), self.lanes), now(op.array), subscripts, mask
-        ).results
+        value, array = b.broadcast(now(op.value), self.lanes), now(op.array)
+
+        def store(b: Builder, allowed: SSAValue | None) -> None:
+            b.like(op).store(value, array, subscripts, both(b, mask, allowed))
+
+        if self.pending and self.sinks_stores:
+            self.pending.events.append(Store(n, store))
+        else:
+            store(b, None)
+        return ()
 
     def _check(
         self,
@@ -140,26 +231,18 @@ class Vectorizer(Lockstep):
         message: str,
         values: Sequence[SSAValue],
     ) -> None:
-        holds, mask = b.broadcast(holds, self.lanes), self.masks[n]
-        failing = b.not_(holds) if mask is None else b.and_(mask, b.not_(holds))
-        if self.deferred:
-            self.failures.append(_Failure(n, failing, exception, message, values, op))
-            self.masks[n] = both(b, mask, holds)
-        else:
-            b.check(b.not_(failing), exception, message, *values)
+        def failing(holds: SSAValue) -> SSAValue:
+            fails = b.not_(b.broadcast(holds, self.lanes))
+            return fails if mask is None else b.and_(mask, fails)
 
-    def _raise_first_failure(self, b: Builder) -> None:
-        def lane_by_lane(b: Builder) -> None:
-            for n in range(len(self.copies)):
-                inside, loop = b.enter_loop(0, self.lanes)
-                this = inside.cmp("eq", inside.lane_numbers(self.lanes), loop.counter)
-                for f in (failure for failure in self.failures if failure.copy == n):
-                    inside.location = f.origin.location
-                    holds = inside.not_(inside.and_(f.lanes, this))
-                    inside.check(holds, f.exception, f.message, *f.values)
-
-        b.when(self._any(b, [failure.lanes for failure in self.failures]), lane_by_lane)
-        self.failures = []
+        mask = self.masks[n]
+        if not self.pending:
+            return b.check(b.not_(failing(holds)), exception, message, *values)
+        usual = usual_case(op.condition) if isinstance(op, CheckOp) else holds
+        lanes = failing(holds), failing(self.copies[n].get(usual, usual))
+        self.pending.events.append(Failure(n, *lanes, exception, message, values, op))
+        if self.stops_lanes or isinstance(op, IndexOp):
+            self.masks[n] = both(b, mask, b.broadcast(holds, self.lanes))
 
     def _any(self, b: Builder, masks: Sequence[SSAValue]) -> SSAValue:
         return b.any(reduce(b.or_, masks))

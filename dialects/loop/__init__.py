@@ -7,7 +7,7 @@ Counters, extents and subscripts are i64.
 from xdsl.ir import Dialect
 
 from .caches import AddressOp, FenceOp, HintOp, PrefetchOp
-from .checks import CheckOp, IndexOp, StretchOp
+from .checks import AttemptOp, CheckOp, IndexOp, StretchOp
 from .control import (
     ForkOp,
     ForOp,
@@ -40,6 +40,7 @@ __all__ = [
     "AddressOp",
     "AllocOp",
     "Allocation",
+    "AttemptOp",
     "ByteSwapOp",
     "CanReshapeOp",
     "CastOp",
@@ -91,6 +92,7 @@ LOOP = Dialect(
         StretchOp,
         CheckOp,
         FitsOp,
+        AttemptOp,
         ByteSwapOp,
         HintOp,
         AddressOp,

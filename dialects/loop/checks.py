@@ -7,14 +7,17 @@ from typing import Self
 from xdsl.dialects.builtin import (
     IntAttr,
     StringAttr,
+    UnitAttr,
     f64,
     i1,
     i64,
 )
+from xdsl.ir import Attribute
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    opt_prop_def,
     prop_def,
     result_def,
     traits_def,
@@ -143,3 +146,30 @@ class CheckOp(IRDLOperation):
         properties = {k: StringAttr(parse_text(parser)) for k in ("exception", "message")}
         values = parse_operands(parser) if next_is(parser, "(") else []
         return cls.create(operands=[condition, *values], properties=properties)
+
+
+@irdl_op_definition
+class AttemptOp(IRDLOperation):
+    """True. If the first arm of an `scf.if` on it raises, the second runs before the error goes on.
+
+    That arm does the same work in Python's order, and so may raise an earlier error instead. The
+    number tells attempts apart, and `needed` says that a step has changed the order in this one.
+
+        %first = tr_loop.attempt 1 needed
+    """
+
+    name = "tr_loop.attempt"
+    number = prop_def(IntAttr)
+    needed = opt_prop_def(UnitAttr)
+    result = result_def(i1)
+    traits = traits_def(Pure())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.number.data}{' needed' if self.needed else ''}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        properties: dict[str, Attribute] = {"number": IntAttr(parser.parse_integer())}
+        if parser.parse_optional_keyword("needed"):
+            properties["needed"] = UnitAttr()
+        return cls.create(result_types=[i1], properties=properties)

@@ -11,6 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...analysis.aliasing import has_distinct_elements, may_alias
 from ...analysis.dependences import competing_errors
+from ...analysis.errors import writes_visibly
 from ...analysis.ranges import linear
 from ...analysis.structure import (
     accesses,
@@ -74,6 +75,11 @@ class Link:
     def raises(self) -> bool:
         return may_raise(self.loop)
 
+    @cached_property
+    def shows(self) -> bool:
+        """Whether the caller could tell, after an error, how far it had come."""
+        return writes_visibly(self.loop)
+
 
 class Equalities:
     """The extents that the checks so far have found equal."""
@@ -123,8 +129,8 @@ class _Chain:
         """Whether `op`, which needs none of the chain's results, may run before it."""
         if isinstance(op, AllocOp) and users_of(op) is not None:
             return True
-        if isinstance(op, CheckOp | IndexOp | AllocOp):  # an error may leave arrays partly written
-            return not any(link.raises for link in self.links)
+        if isinstance(op, CheckOp | IndexOp | AllocOp):
+            return not any(link.raises or link.shows for link in self.links)
         if isinstance(op, LoadOp | ForOp):
             quiet = not may_raise(op) and not any(link.raises for link in self.links)
             return quiet and not any(self._meets({Touch.of(a) for a in accesses(op)}))
@@ -135,6 +141,7 @@ class _Chain:
             equal.hold(self.links[0].loop.stop, link.loop.stop)
             and sum(other.size for other in (*self.links, link)) <= _MOST_OPS
             and all(a.keeps_step(b) for a, b in self._meets(link.touches))
+            and not any((k.raises and link.shows) or (k.shows and link.raises) for k in self.links)
             and (not link.raises or not competing_errors(link.loop, *(k.loop for k in self.links)))
         )
 

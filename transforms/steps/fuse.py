@@ -15,6 +15,7 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis import dependences
+from ...analysis.errors import attempt_around, would_show
 from ...analysis.ranges import interval, is_speculatable, linear
 from ...analysis.structure import free_values, producer
 from ...dialects.builder import Builder
@@ -62,6 +63,8 @@ class Fuse(Step):
             refuse("they do not have the same start and step", first, second)
         refuse_if(dependences.reversed_by_fusing(first, second))
         refuse_if(dependences.competing_errors(first, second))
+        if not attempt_around(first) and would_show(first, second):
+            refuse("an error in one would leave the other's arrays partly written", first, second)
 
     def rewrite(self, nest: Nest) -> None:
         first, second = nest[self.first], nest[self.second]

@@ -8,9 +8,10 @@ from xdsl.dialects.builtin import IndexType
 
 from ...analysis import dependences
 from ...analysis.divergence import varying_values
-from ...analysis.structure import Loop, Structured, ancestors, inner_ops, is_opaque, loops_in, owner
+from ...analysis.errors import raises_in_order
+from ...analysis.structure import ancestors, inner_ops, is_opaque, loops_in, owner
 from ...dialects.builder import integer_of
-from ...dialects.loop import AllocOp, CheckOp, ForkOp, ForOp, IndexOp, Mapping, enclosing_loops
+from ...dialects.loop import AllocOp, ForkOp, ForOp, Mapping, enclosing_loops
 from ...dialects.types import is_memref, lanes_of
 from ...errors import ScheduleError
 from .base import objection, refuse, refuse_if, require_counted, require_reductions
@@ -81,8 +82,5 @@ def _check_vectors(loop: ForOp) -> None:
 def _check_lockstep(loop: ForOp, mapping: Mapping) -> None:
     width, op_by_op = mapping.lanes * mapping.jam, mapping.lanes > 1
     refuse_if(dependences.reversed_by_lockstep(loop, width, op_by_op=op_by_op))
-    # Straight-line code can wait until it knows which iteration fails first.
-    inside = inner_ops(loop)
-    nested = any(op.parent is not loop.block for op in inside if isinstance(op, CheckOp | IndexOp))
-    if nested or any(isinstance(op, Loop if op_by_op else Structured) for op in inside):
-        refuse_if(dependences.competing_errors(loop))
+    if (conflict := dependences.competing_errors(loop)) and not raises_in_order(loop, mapping):
+        refuse_if(conflict)

@@ -1,0 +1,110 @@
+"""What an error leaves for the caller to see, and how code that is out of order can keep that."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import takewhile
+
+from xdsl.dialects import scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from ..dialects.loop import (
+    AllocOp,
+    AttemptOp,
+    CheckOp,
+    ForOp,
+    IndexOp,
+    LoadOp,
+    Mapping,
+    StoreOp,
+    enclosing_loops,
+)
+from .aliasing import may_ever_alias, origins
+from .structure import (
+    Loop,
+    Structured,
+    accesses,
+    all_ops,
+    ancestors,
+    inner_ops,
+    may_raise,
+    producer,
+    statements,
+    stores,
+)
+
+
+def checks_in(op: Operation) -> list[CheckOp | IndexOp]:
+    return [inner for inner in inner_ops(op) if isinstance(inner, CheckOp | IndexOp)]
+
+
+def is_visible(array: SSAValue) -> bool:
+    """Whether it may be the caller's, and so outlive an error."""
+    return not all(isinstance(producer(origin), AllocOp) for origin in origins(array))
+
+
+def writes_visibly(op: Operation) -> bool:
+    return any(is_visible(store.array) for store in stores(op))
+
+
+def would_show(a: Operation, b: Operation) -> bool:
+    """Whether an error in one would tell the caller how far the other had come."""
+    return (may_raise(a) and writes_visibly(b)) or (may_raise(b) and writes_visibly(a))
+
+
+def attempt_of(op: Operation | None) -> AttemptOp | None:
+    """The condition of `op`, if it is a branch whose second arm replays the first."""
+    condition = producer(op.cond) if isinstance(op, scf.IfOp) else None
+    return condition if isinstance(condition, AttemptOp) else None
+
+
+def attempt_around(op: Operation) -> AttemptOp | None:
+    """The attempt that is replayed in order if `op` raises."""
+    for inner in (op, *ancestors(op)):
+        if (attempt := attempt_of(branch := inner.parent_op())) and branch:
+            return attempt if inner.parent_region() is branch.regions[0] else None
+    return None
+
+
+def updates(ops: Sequence[Operation]) -> list[StoreOp]:
+    """The stores that may change what `ops` read, so that those could not simply run again."""
+    every = [access for op in ops for access in accesses(op)]
+    read = {access.array for access in every if isinstance(access, LoadOp)}
+    written = {access.array for access in every if isinstance(access, StoreOp)}
+    both = {array for array in written if any(may_ever_alias(array, other) for other in read)}
+    return [access for access in every if isinstance(access, StoreOp) and access.array in both]
+
+
+def is_on_host(op: Operation) -> bool:
+    around = takewhile(lambda outer: not isinstance(outer, FuncOp), ancestors(op))
+    return all(isinstance(outer, Structured) for outer in around)
+
+
+def can_defer_checks(loop: ForOp) -> bool:
+    """Whether iterations side by side can all reach the last check before any of them raises."""
+    if not (checks := checks_in(loop)) or any(op.parent is not loop.block for op in checks):
+        return False
+    body = statements(loop.block)
+    between = body[body.index(checks[0]) : body.index(checks[-1])]
+    return not any(isinstance(inner, Loop) for op in between for inner in all_ops(op))
+
+
+def can_replay_strips(loop: ForOp) -> bool:
+    """Whether iterations that raise side by side can run again, one at a time."""
+    is_jammed = any(outer.mapping.jam > 1 for outer in enclosing_loops(loop))
+    if is_jammed or not is_on_host(loop) or not (checks := checks_in(loop)):
+        return False
+    around = [op for op in ancestors(checks[-1]) if isinstance(op, Loop) and loop.is_ancestor(op)]
+    last = all_ops(around[-2])[-1] if len(around) > 1 else checks[-1]
+    ops = inner_ops(loop)
+    return set(updates([loop])).isdisjoint(ops[: ops.index(last)])
+
+
+def raises_in_order(loop: ForOp, mapping: Mapping) -> bool:
+    """Whether its lanes and jammed copies raise the first error, with no attempt around them."""
+    if mapping.lanes * mapping.jam == 1 or not may_raise(loop):
+        return True
+    if mapping.lanes > 1:
+        return can_defer_checks(loop) or can_replay_strips(loop)
+    return not any(isinstance(op, Structured) for op in inner_ops(loop))
