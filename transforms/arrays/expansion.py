@@ -15,11 +15,12 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ...analysis.ranges import interval
+from ...analysis.reductions import may_reorder
 from ...analysis.structure import producer, statements, terminator
 from ...dialects import array
 from ...dialects.array import build, element_type, shape_of
 from ...dialects.array.build import Values
-from ...dialects.builder import RELAXED, Builder, integer_of
+from ...dialects.builder import FUSING, RELAXED, Builder, integer_of
 from ...dialects.loop import StretchOp
 from ...dialects.types import is_float
 from ..patterns import Patterns, Replacement
@@ -184,8 +185,9 @@ def float_sums(op: array.ReduceOp, b: Builder) -> Replacement:
     is_layer &= len(extents) - 1 not in op.axes
     long = _most([extents[axis] for axis in op.axes]) > (_SHORT_COLUMN if is_layer else _SHORT_SUM)
     wide = long and all(value.type == f32 for value in op.scalars)
-    relaxed = adds[0] is not None and adds[0].properties.get("fastmath") == RELAXED
-    return _sums(b, op.tensors, op.scalars, op.axes, wide, RELAXED if relaxed else _ANY_ORDER)
+    add = adds[0]
+    flags = add.fastmath if isinstance(add, arith.AddfOp) and may_reorder(add) else _ANY_ORDER
+    return _sums(b, op.tensors, op.scalars, op.axes, wide, flags)
 
 
 @_EXPANSIONS.on(array.ContractOp)
@@ -197,7 +199,7 @@ def contract(op: array.ContractOp, b: Builder) -> Replacement:
     summed = sorted(n for n in extents if n >= op.rank)
     place = {n: k for k, n in enumerate((*range(op.rank), *summed))}
     lengths = [extents[n] for n in summed]
-    flags = {"fastmath": RELAXED} if is_float(type) else {}
+    flags = {"fastmath": FUSING} if is_float(type) else {}
     times = arith.MulfOp if flags else arith.AndIOp if type == i1 else arith.MuliOp
 
     def product(b: Builder, index: Values, _: Values) -> Values:
