@@ -356,6 +356,15 @@ def test_the_simulator_names_the_line_of_a_fault():
         Compiled(overrun).run(1, np.zeros(31, i32))
 
 
+def test_many_parameters_need_a_later_ptx(monkeypatch):
+    numbers = ", ".join(f"%n{n}: i64" for n in range(560))
+    module = parse(kernel_text(f"mut %a: memref<?xi64>, {numbers}", "tr_loop.store %n7, %a[%t]"))
+    assert ".version 8.1" in Compiled(module, ("sm_80",)).ptx["sm_80"].text
+    monkeypatch.setattr("treadle.lowering.gpu.emit._MOST_PARAMETER_BYTES", 8)
+    with pytest.raises(CompileError, match="take 16 bytes, and a GPU allows 8"):
+        compile_kernels(parse(kernel_text("%a: i64, %b: i64", "")), "sm_80")
+
+
 def test_compiling_leaves_the_module_alone_and_takes_every_arch():
     module = parse(kernel_text("mut %a: memref<?xi64>", "tr_loop.store %t, %a[%t]"))
     before = str(module)

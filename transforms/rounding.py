@@ -48,14 +48,14 @@ def _has_minus(term: SSAValue) -> bool:
 
 
 def _is_difference(op: _Sum) -> bool:
-    """Whether its operands are written with opposite signs, and so may be meant to cancel."""
-    return isinstance(op, arith.SubfOp) ^ _has_minus(op.lhs) ^ _has_minus(op.rhs)
+    """Whether it is written with a minus sign, and so may be meant to cancel."""
+    return isinstance(op, arith.SubfOp) or _has_minus(op.lhs) != _has_minus(op.rhs)
 
 
 class _Choice:
     def __init__(self, function: Operation, ops: list[Operation]) -> None:
         self.numbering = Numbering(function)
-        self.products = {self._factors(op) for op in ops if isinstance(op, arith.MulfOp)}
+        self.products = {(op.location, *op.operands) for op in ops if isinstance(op, arith.MulfOp)}
         self.fixed: dict[_Sum, arith.MulfOp] = {}
         """The sums that are multiply-adds wherever they are computed, each with its product."""
         self.running: set[Operation] = set()
@@ -81,14 +81,12 @@ class _Choice:
         return maker if isinstance(maker := private_maker(op, index), _Sum) else None
 
     def _is_complex_part(self, op: _Sum) -> bool:
-        """Whether it is `a * c ± b * d`, where `a * d` and `b * c` are computed too."""
+        """Whether it is `a * c ± b * d`, and the same operator of the source makes `a * d`."""
         left, right = self._product(op, 0), self._product(op, 1)
         if left is None or right is None:
             return False
-        a, c, b, d = (
-            self.numbering.number(_unsigned(v)[0]) for v in (*left.operands, *right.operands)
-        )
-        return {frozenset((a, d)), frozenset((b, c))} <= self.products and (a != b and c != d)
+        crosswise = (left.lhs, right.rhs), (right.lhs, left.rhs)
+        return all((op.location, *factors) in self.products for factors in crosswise)
 
     def _take_recurrence(self, found: Recurrence) -> None:
         products = [op for op in found.steps if isinstance(op, arith.MulfOp)]
