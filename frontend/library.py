@@ -189,7 +189,7 @@ def _round_to_digits(
     function: Callable[..., Any], cx: Context, a: Value, decimals: Value = _ZERO
 ) -> Value:
     x, digits = number(cx, a), known(cx, whole_number(cx, decimals), "the number of digits")
-    kind = probe(cx, function, x, _ONE)
+    kind = probe(cx, function, x, *[_ONE] * (function is round or digits != 0))
     if kind.dtype.kind in "iu" and digits >= 0:
         return x if ufuncs.kind_of(x) == UINT else coerce(cx, x, kind)
     if kind == FLOAT and 0 <= digits <= 22:
@@ -206,8 +206,10 @@ def _round_to_digits(
 
 def _clip(cx: Context, a: Value, a_min: Value, a_max: Value) -> Value:
     x = number(cx, a)
-    x = cast(cx, x, Scalar(ufuncs.kind_of(x).dtype))
-    dtype = x.kind.dtype
+    dtype = ufuncs.kind_of(x).dtype
+    if not (bounds := [ufuncs.sample(number(cx, n)) for n in (a_min, a_max) if n != NONE]):
+        return as_numpy(cx, np.positive, x)
+    x = cast(cx, cast(cx, x, Scalar(dtype)), Scalar(np.result_type(dtype, *bounds)))
     for side, (ufunc, bound) in enumerate(((np.maximum, a_min), (np.minimum, a_max))):
         if bound == NONE:
             continue

@@ -21,7 +21,7 @@ from ..library import LIBRARY
 from ..operands import has_elements, index_value, make_tuple
 from ..subscripts import store_into
 from ..ufuncs import boolean
-from ..values import NONE, Array, Axis, Constant, Value
+from ..values import NONE, Array, Axis, Constant, Value, scalar_of
 from . import reductions, shapes, tensors
 from .recipes import compiled_in, recipe
 from .tensors import Tensor, as_array, choose, convert, generate, read, store
@@ -99,13 +99,18 @@ def _fill_diagonal(cx: Context, a: Value, val: Value) -> Value:
     if has_elements(cx, val):
         _cycle(cx, cells, val)
     else:
-        store_into(cx, cells, val)
+        store_into(cx, cells, as_array(cx, val) if _is_numpys(val) else val)
     return NONE
+
+
+def _is_numpys(value: Value) -> bool:
+    """Whether it is a NumPy number, which is cast here as an array would be."""
+    return (kind := scalar_of(value)) is not None and not kind.weak
 
 
 @recipe
 def _cycle(cells: Any, given: Any) -> None:
-    values = np.asarray(given).flatten()
+    values = np.asarray(given, cells.dtype).flatten()
     for i in range(len(cells) if len(values) else 0):
         cells[i] = values[i % len(values)]
 
@@ -153,7 +158,7 @@ def _tri(cx: Context, N: Value, M: Value = NONE, k: Value = _ZERO, dtype: Value 
 
 
 def _triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
-    return np.nonzero(~np.tri(n, m, k - 1, bool))
+    return np.nonzero(~np.tri(n, m, k - np.int64(1), bool))
 
 
 def _tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:

@@ -52,6 +52,8 @@ def _unravel_index(indices: Any, shape: Any, order: Any = "C") -> Any:
     if order not in ("C", "F"):
         raise ValueError("only 'C' or 'F' order is permitted")
     positions = np.asarray(indices).astype(np.int64, casting="same_kind")[()]
+    if math.prod([float(n) for n in extents]) >= 2.0**63:
+        raise ValueError("dimensions are too large")
     if min(extents) < 0 or np.any((positions < 0) | (positions >= math.prod(extents))):
         raise ValueError("an index is out of bounds for an array of that shape")
     return _digits(positions, extents) if order == "C" else _digits(positions, extents[::-1])[::-1]

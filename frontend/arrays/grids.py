@@ -21,7 +21,7 @@ from ..subscripts import pick
 from ..ufuncs import kind_of, sample
 from ..values import FALSE, NONE, TRUE, Constant, Value, integer
 from . import tensors
-from .picking import along_axis, nonzero
+from .picking import INDEX, along_axis, nonzero
 from .recipes import recipe, refuse, untyped
 from .tensors import Tensor, convert, element, generate, read, store
 
@@ -144,6 +144,7 @@ def _meshgrid(cx: Context, *xi: Value, sparse: Value = FALSE, indexing: Value = 
 
 def _ix(cx: Context, *args: Value) -> Value:
     lines = [read(cx, arg) for arg in args]
+    lines = [convert(cx, x, INDEX) if items_of(cx, a) == [] else x for a, x in zip(args, lines)]
     cx.check(all(x.ndim == 1 for x in lines), ValueError, "Cross index must be 1 dimensional")
     lines = [nonzero(cx, x)[0] if x.dtype.kind == "b" else x for x in lines]
     return _grid(cx, lines, sparse=True)

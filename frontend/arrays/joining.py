@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,11 +14,12 @@ from ...dialects.array import build
 from ...dialects.linear import Linear
 from .. import memory, sizes
 from ..context import Context
-from ..creation import dtype_of
-from ..operands import definite, items_of, known, make_tuple, pinned, whole_number
+from ..creation import dtype_of, from_items
+from ..operands import definite, items_of, known, make_tuple, number, pinned, whole_number
 from ..slices import bounds_of, make_slice
 from ..subscripts import locate, spread
-from ..values import NONE, Array, Constant, Value, describe, integer, order_of
+from ..ufuncs import sample
+from ..values import NONE, Array, Constant, Value, describe, integer, order_of, scalar_of
 from . import shapes, tensors
 from .picking import along_axis
 from .recipes import recipe
@@ -47,6 +48,10 @@ def _arrays(cx: Context, sequence: Value) -> list[Array]:
     return [as_array(cx, item) for item in items]
 
 
+def _is_pythons(value: Value) -> bool:
+    return (kind := scalar_of(value)) is not None and kind.weak
+
+
 def _concatenate(
     cx: Context,
     arrays: Value,
@@ -69,9 +74,11 @@ def _concatenate(
         holds = first.ndim == other.ndim and shapes.same(cx, *rest)
         message = f"cannot join arrays of shapes {{}} and {{}} along axis {along}"
         shapes.require(cx, holds, message, first.shape, other.shape)
-    common = reduce(np.promote_types, (x.dtype for x in pieces))
+    items = items_of(cx, definite(cx, arrays)) or ()
+    weak = [sample(number(cx, x)) if _is_pythons(x) else None for x in items]
+    common = np.result_type(*(x.dtype if n is None else n for n, x in zip(weak, pieces)))
     element = target.dtype if target else dtype_of(cx, dtype, common)
-    for piece in pieces:
+    for piece in (x for n, x in zip(weak, pieces) if n is None or element != common):
         tensors.require_cast(cx, piece.dtype, element, known(cx, casting, "`casting`"))
     whole = joined(cx, [convert(cx, piece, element) for piece in pieces], along)
     return tensors.deliver_exactly(cx, whole, target) if target else store(cx, whole, dtype=element)
@@ -96,7 +103,10 @@ def _stack(
 
 def from_rows(cx: Context, rows: Value, dtype: Value) -> Array:
     """`np.array` of a tuple or a list that holds arrays."""
-    whole = read(cx, _stack(cx, rows))
+    if dtype != NONE:  # each is converted by itself, and not through a common type
+        given = [definite(cx, row) for row in items_of(cx, rows) or ()]
+        rows = make_tuple(x if isinstance(x, Array) else from_items(cx, x, dtype) for x in given)
+    whole = read(cx, _stack(cx, rows, dtype=dtype, casting=Constant("unsafe")))
     element = dtype_of(cx, dtype, whole.dtype)
     return store(cx, convert(cx, whole, element), range(whole.ndim), element)
 
@@ -131,7 +141,7 @@ def _stack_as(
 
 
 def _append(cx: Context, arr: Value, values: Value, axis: Value = NONE) -> Value:
-    return _concatenate(cx, make_tuple([arr, values]), axis)
+    return _concatenate(cx, make_tuple([as_array(cx, arr), as_array(cx, values)]), axis)
 
 
 def _split(

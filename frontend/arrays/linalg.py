@@ -39,6 +39,13 @@ def _vector_norm(x: Any, order: Any, axes: Any, keepdims: Any) -> Any:
 
 
 @recipe
+def _half_norm(x: Any, axes: Any, keepdims: Any) -> Any:
+    """With no axis NumPy takes a dot product, whose float16 terms are not rounded."""
+    wide = x.astype(np.float32)
+    return np.sqrt((wide * wide).sum(axes, keepdims=keepdims).astype(np.float16))
+
+
+@recipe
 def _matrix_norm(x: Any, order: Any, axes: Any, keepdims: Any) -> Any:
     sums = abs(_inexact(x)).sum(axes[0 if abs(order) == 1 else 1], keepdims=True)
     if order > 0:
@@ -53,6 +60,9 @@ def _norm(
     axes = shapes.axes_of(cx, axis, array.ndim)
     holds = len(axes) in (1, 2) or axis == ord == NONE
     cx.check(holds, ValueError, "Improper number of dimensions to norm.")
+    euclidean = [Constant(2), Constant(2.0)] if len(axes) == 1 else map(Constant, ("fro", "f"))
+    if axis == NONE and array.dtype.type is np.float16 and ord in (NONE, *euclidean):
+        return _half_norm(cx, array, Constant(axes), keepdims)
     if len(axes) == 1:
         is_text = isinstance(ord, Constant) and ord.is_a(str)
         cx.check(not is_text, ValueError, "Invalid norm order for vectors")
@@ -166,12 +176,23 @@ def _inv(a: Any) -> Any:
     return _solve(a, np.eye(_square(a).shape[-1], dtype=_answer_type(a)))
 
 
+def _product(pivots: Any) -> Any:
+    """Where a partial product would leave the range, it adds logarithms, as NumPy always does."""
+    product, is_safe = pivots.dtype.type(1), True
+    for pivot in pivots:
+        product *= pivot
+        is_safe &= bool(1e-290 < abs(product) < 1e290)
+    if is_safe:
+        return product
+    return np.sign(pivots).prod() * np.exp(np.log(abs(pivots)).sum())
+
+
 def _det(a: Any) -> Any:
     matrices = _square(a)
     answers = np.empty(matrices.shape[:-2], _answer_type(a))
     for which in np.ndindex(answers.shape):
         sign = _eliminate(matrices[which])
-        answers[which] = sign * np.diagonal(matrices[which]).prod() if sign else 0
+        answers[which] = sign * _product(np.diagonal(matrices[which])) if sign else 0
     return answers[()]
 
 

@@ -227,6 +227,7 @@ def _at(ufunc: np.ufunc, cx: Context, a: Value, indices: Value, b: Value, /) -> 
         array = memory.view(array, [memory.idle_axis(array), *array.axes])
     selection = _select(cx, array, subscripts)
     positions = _positions(cx, selection)
+    cx.check(updates.ndim <= positions[0].ndim, ValueError, "the operand has too many axes")
     updates = _fitted(cx, updates, positions[0].shape)
     _scatter(cx, selection.view, updates, positions, partial(as_numpy, cx, ufunc))
     return NONE

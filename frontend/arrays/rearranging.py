@@ -17,11 +17,12 @@ from ...dialects.array import build
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
 from .. import memory, sizes
-from ..casts import assign
+from ..casts import assign, coerce
 from ..context import Context
-from ..creation import new_shape
+from ..creation import new_shape, shape_from
 from ..operands import has_elements, index_value, items_of, known, make_tuple, number, one_or_more
 from ..sizes import ONE, ZERO
+from ..ufuncs import kind_of
 from ..values import NONE, Array, Axis, Constant, Number, Value, integer
 from . import reshapes, shapes
 from .joining import joined
@@ -30,6 +31,14 @@ from .recipes import recipe
 from .tensors import Tensor, as_array, element, generate, read, store
 
 _CONSTANT = Constant("constant")
+
+
+def _counts(cx: Context, value: Value) -> list[Linear]:
+    """Widths or repeats, which are small enough that sums of them cannot wrap."""
+    for count in shape_from(cx, value):
+        holds = cx.either(sizes.is_negative(cx, count), sizes.is_modest(cx, count))
+        cx.check(holds, ValueError, "array is too big")
+    return new_shape(cx, value)
 
 
 def _reindexed(
@@ -110,8 +119,20 @@ def _pairs(cx: Context, value: Value, rank: int) -> list[list[Value]]:
     table = [items_of(cx, row) for row in rows]
     pairs = [row for row in table if row is not None] or [rows]
     holds = len(pairs) in (1, rank) and {len(pair) for pair in pairs} in ({1}, {2})
+    holds &= len({row is None for row in table}) == 1
     cx.check(holds, ValueError, "expected a number, a pair, or a pair for each axis")
     return [[pair[0], pair[-1]] for pair in (pairs * rank)[:rank]]
+
+
+def _fillers(cx: Context, given: Value, rank: int) -> list[list[Value]]:
+    """NumPy makes an array of them. One or two stay its scalars, and more become Python's."""
+    pairs = [[number(cx, x) for x in pair] for pair in _pairs(cx, given, rank)]
+    common = np.result_type(bool, *(kind_of(x).dtype for pair in pairs for x in pair))
+    rows = one_or_more(cx, given)
+    is_table = len(rows) > 1 and items_of(cx, rows[0]) is not None
+    kind = kind_of(Constant(common.type(0).item())) if is_table else Scalar(common)
+    made = {x: coerce(cx, x, kind) for pair in pairs for x in pair}
+    return [[made[x] for x in pair] for pair in pairs]
 
 
 def _framed(cx: Context, x: Tensor, widths: Sequence[Sequence[Linear]], value: Value) -> Tensor:
@@ -151,8 +172,8 @@ def _pad(
     if how not in ("constant", *_SOURCES):
         cx.refuse(f"cannot compile the mode {how!r}", f"use constant, {', '.join(_SOURCES)}")
     x, rank = read(cx, source), source.ndim
-    widths = [new_shape(cx, make_tuple(pair)) for pair in _pairs(cx, pad_width, rank)]
-    values = _pairs(cx, constant_values or Constant(0), rank)
+    widths = [_counts(cx, make_tuple(pair)) for pair in _pairs(cx, pad_width, rank)]
+    values = _fillers(cx, constant_values or Constant(0), rank)
     if how != "constant":
         cx.check(constant_values is None, ValueError, f"mode '{how}' takes no `constant_values`")
         for axis, (before, after) in enumerate(widths):
@@ -178,6 +199,7 @@ def _copies(cx: Context, array: Array, outer: Sequence[Linear], inner: Sequence[
             memory.idle_axis(array, after),
         )
         axes += [each for each in trio if each.extent != ONE]
+    shapes.require_size(cx, [*outer, *old, *inner])
     shape = [sizes.product(cx, trio) for trio in zip(outer, old, inner)]
     spread = store(cx, read(cx, memory.view(array, axes)), range(len(axes)), array.dtype)
     return reshapes.reshaped(cx, spread, shape)
@@ -202,13 +224,13 @@ def _repeat(cx: Context, a: Value, repeats: Value, axis: Value = NONE) -> Value:
     if has_elements(cx, repeats):
         positions = _runs(cx, repeats, integer(memory.extent(cx, array, along)))
         return take(cx, array, positions, Constant(along))
-    (count,) = new_shape(cx, repeats)
+    (count,) = _counts(cx, repeats)
     inner = [count if n == along else ONE for n in range(array.ndim)]
     return _copies(cx, array, [ONE] * array.ndim, inner)
 
 
 def _tile(cx: Context, A: Value, reps: Value) -> Array:
-    array, counts = as_array(cx, A), new_shape(cx, reps)
+    array, counts = as_array(cx, A), _counts(cx, reps)
     array = memory.view(
         array, [*[memory.idle_axis(array)] * (len(counts) - array.ndim), *array.axes]
     )

@@ -9,8 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from xdsl.dialects import arith
-from xdsl.dialects.builtin import UnitAttr, f64, i1
+from xdsl.dialects.builtin import UnitAttr, i1
 from xdsl.ir import Block, SSAValue
 
 from ...dialects import array as ops
@@ -47,14 +46,6 @@ def _either(cx: Context, condition: Truth, x: Linear, y: Linear) -> Linear:
     return Linear.of(cx.builder.select(condition, *sizes.values_of(cx, (x, y))))
 
 
-def _cannot_wrap(cx: Context, factors: Shape) -> Truth:
-    b, values = cx.builder, sizes.values_of(cx, factors)
-    if len(values) < 2:
-        return True
-    reals = [b.apply(arith.SIToFPOp, value, to=f64) for value in values]
-    return b.cmp("olt", reduce(partial(b.apply, arith.MulfOp), reals), 2.0**62)
-
-
 def _resolved(cx: Context, old: Shape, wanted: Shape) -> list[Linear]:
     """The shape, with any negative extent worked out, once it is known to fit."""
     gone, come = _differing(old, wanted)
@@ -70,7 +61,7 @@ def _resolved(cx: Context, old: Shape, wanted: Shape) -> list[Linear]:
         if given != [ONE] or unknown[come[0]] is not True
         else []
     )
-    holds += [_cannot_wrap(cx, given), *(sizes.is_modest(cx, extent) for extent in given)]
+    holds += [shapes.cannot_wrap(cx, given), *(sizes.is_modest(cx, extent) for extent in given)]
     seen: Truth = False
     for flag in unknown.values():
         holds.append(cx.negate(cx.both(seen, flag)))

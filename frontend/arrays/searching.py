@@ -26,12 +26,18 @@ def place_among(ordered: Any, x: Any, after_equals: Any) -> Any:
     return low
 
 
+def _like(ordered: Any, v: Any) -> Any:
+    """The values to look for, in the type that NumPy compares in, which may round integers."""
+    values = np.ravel(v)
+    return values.astype(np.result_type(ordered, values), copy=False)
+
+
 def _searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
     if side not in ("left", "right"):
         raise ValueError("search side must be 'left' or 'right'")
     if np.ndim(a) != 1:
         raise ValueError("searchsorted() looks in an array with one axis")
-    ordered, values = np.asarray(a), np.ravel(v)
+    values = _like(ordered := np.asarray(a), v)
     places = np.empty(len(values), np.int64)
     for i in range(len(values)):
         places[i] = place_among(ordered, values[i], side == "right")
@@ -39,6 +45,8 @@ def _searchsorted(a: Any, v: Any, side: Any = "left") -> Any:
 
 
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    if np.iscomplexobj(np.asarray(x)) or np.iscomplexobj(np.asarray(xp)):
+        raise TypeError("interp() takes no complex coordinates")
     knots, points = np.asarray(xp, float), np.ravel(x).astype(float)
     heights = np.asarray(fp, complex if np.iscomplexobj(np.asarray(fp)) else float)
     if knots.ndim != 1 or knots.shape != heights.shape:
@@ -77,7 +85,7 @@ def _digitize(x: Any, bins: Any, right: Any = False) -> Any:
             rises, falls = before < after, not before <= after
         elif before > after if rises else before < after:
             raise ValueError("bins must be monotonically increasing or decreasing")
-    ordered, values = edges[:: -1 if falls else 1], np.ravel(x)
+    ordered, values = edges[:: -1 if falls else 1], _like(edges, x)
     places = np.empty(len(values), np.int64)
     for i in range(len(values)):
         place = place_among(ordered, values[i], not right)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import f64
 from xdsl.ir import SSAValue
 
 from ...abi import ERROR_VALUES, escaped
@@ -129,3 +131,16 @@ def axes_of(cx: Context, axes: Value, rank: int) -> tuple[int, ...]:
         return normalize_axis_tuple(numbers, rank)
     except ValueError as error:
         cx.throw(error)
+
+
+def cannot_wrap(cx: Context, factors: Shape) -> Truth:
+    b, values = cx.builder, sizes.values_of(cx, factors)
+    if len(values) < 2:
+        return True
+    reals = [b.apply(arith.SIToFPOp, value, to=f64) for value in values]
+    return b.cmp("olt", reduce(partial(b.apply, arith.MulfOp), reals), 2.0**62)
+
+
+def require_size(cx: Context, extents: Shape) -> None:
+    """That an array of these extents has a size that can be counted."""
+    cx.check(cannot_wrap(cx, [n for n in extents if n != ONE]), ValueError, "array is too big")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..values import Value
-from .recipes import recipe
+from .recipes import is_sequence, recipe
 from .searching import place_among
 
 
@@ -89,21 +89,26 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
     return totals
 
 
+def _along(weights: Any, a: Any, axes: Any) -> Any:
+    """Weights for just those axes of `a`, in that order, as an array that broadcasts to it."""
+    if weights.shape != tuple([a.shape[axis] for axis in axes]):
+        raise ValueError("the weights must lie along the axes of `a`")
+    wide = weights[(..., *[None] * (a.ndim - len(axes)))]
+    return np.moveaxis(wide, tuple(n for n in range(len(axes))), axes)
+
+
 def _average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
     a = np.asarray(a)
     if weights is None:
         return a.mean(axis, keepdims=keepdims)
     given: Any = np.asarray(weights)
-    if given.ndim != a.ndim:
+    if given.ndim != a.ndim or given.shape != a.shape:
         if axis is None:
             raise TypeError("Axis must be specified when shapes of a and weights differ.")
-        if given.shape != (a.shape[axis],):
-            raise ValueError("the weights must lie along the axis of `a`")
-        given = np.moveaxis(given.reshape((-1,) + (1,) * (a.ndim - 1)), 0, axis)
-    elif given.shape != a.shape:
-        if axis is None:
-            raise TypeError("Axis must be specified when shapes of a and weights differ.")
-        raise ValueError("the weights must lie along the axis of `a`")
+        axes: Any = tuple(axis) if is_sequence(axis) else (axis,)
+        if given.ndim != len(axes):
+            raise ValueError("the weights must lie along the axes of `a`")
+        given = _along(given, a, axes)
     dtype = np.result_type(a, given, a if np.issubdtype(a.dtype, np.inexact) else np.float64)
     scale = given.sum(axis, dtype, keepdims=keepdims)
     if np.any(scale == 0):
@@ -134,6 +139,8 @@ def _cov(
     x = _variables(m, rowvar, dtype)
     if y is not None:
         x = np.concatenate((x, _variables(y, rowvar, dtype)))
+    if y is None and np.ndim(m) == 2 and len(x) == 1:  # NumPy's result then has no axes
+        raise ValueError("when compiled, cov() and corrcoef() take a lone variable with one axis")
     freedom = x.shape[1] - ((0 if bias else 1) if ddof is None else ddof)
     centred = x - x.mean(axis=1, keepdims=True)
     matrix = centred @ centred.T.conj()
@@ -167,7 +174,7 @@ def _allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any
 
 def _array_equal(a1: Any, a2: Any, equal_nan: Any = False) -> Any:
     x, y = np.asarray(a1), np.asarray(a2)
-    return x.shape == y.shape and bool(np.all((x == y) | (equal_nan & (x != x) & (y != y))))
+    return x.shape == y.shape and bool(np.all((x == y) | (bool(equal_nan) & (x != x) & (y != y))))
 
 
 ROWS: dict[str, Callable[..., Value]] = {

@@ -97,6 +97,7 @@ def _broadcast_to(cx: Context, array: Value, shape: Value) -> Array:
     for extent in wanted:
         shapes.require(cx, sizes.is_modest(cx, extent), "cannot broadcast to shape {}", wanted)
     wanted = [sizes.count(cx, extent) for extent in wanted]
+    shapes.require_size(cx, wanted)
     old, added = memory.shape_of(cx, source), len(wanted) - source.ndim
     fits = shapes.fits_into(cx, old, wanted)
     shapes.require(cx, fits, "could not broadcast shape {} to shape {}", old, wanted)

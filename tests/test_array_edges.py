@@ -1,0 +1,110 @@
+"""NumPy's functions on edge inputs: narrow types, huge and tiny numbers, and odd options."""
+
+import numpy as np
+import pytest
+from array_harness import check, check_apart, numbers
+
+import treadle
+
+U8, I8 = np.uint8([200, 0, 255, 3]), np.int8([-128, 127, 5, -3])
+I64, U64 = np.int64([2**63 - 1, -(2**63), 2**53 + 1]), np.uint64([2**53, 0, 7])
+NARROW = {"u": U8, "i": I8, "h": np.float16([6e4, -1e-4, 0.5, 300]), "n": -1}
+
+
+def test_three_types_are_promoted_together():
+    check(
+        [
+            "np.clip(u, i, h)",
+            "np.clip(h, 0.1, u * 1.0)",
+            "np.concatenate((u, i, h))",
+            "np.concatenate((h, 2.5), None)",
+            "np.append(h, 2.5)",
+            "np.round(u > 3)",
+        ],
+        NARROW,
+        schedule="",
+    )
+
+
+def test_numbers_that_do_not_fit_wrap_or_raise_as_in_numpy():
+    check_apart(
+        [
+            "np.pad(u, 1, constant_values=n)",
+            "np.pad(u, 1, constant_values=(n, 2.5))",
+            "np.pad(i, 1, constant_values=300)",
+            "np.pad(u[None], 1, constant_values=((1, 2), (3, n)))",
+            "np.pad(u[None], ((1, 2), 3))",
+            "np.array([[n, 2], u[:2]], np.uint8)",
+            "a = np.eye(2, dtype=np.int8); np.fill_diagonal(a, u[0]); a",
+            "a = np.eye(2, dtype=np.int8); np.fill_diagonal(a, u); a",
+            "a = np.eye(2, dtype=np.uint8); np.fill_diagonal(a, [n, 2]); a",
+            "np.triu_indices(3, u[1])[1].sum()",
+        ],
+        NARROW,
+        schedule="",
+    )
+
+
+def test_64_bit_integers_are_rounded_only_where_numpy_rounds_them():
+    snippets = ["np.array([i, u], np.int64)", "np.searchsorted(i[2:], u, 'right')"]
+    check(snippets, {"i": I64, "u": U64}, schedule="")
+
+
+@pytest.mark.parametrize("unit", [1, 1j])
+def test_a_determinant_whose_partial_products_leave_the_range(unit):
+    diagonals = [[1e200, -1e200, 1e-200, 1e-200], [1e-160, 1e-160, 1e160, 1e160], [1e200] * 4]
+    calls = [{"a": np.diag(np.multiply(d, [1, 1, 1, unit]))} for d in diagonals[: 2 + (unit == 1)]]
+    check(["np.linalg.det(a)"], *calls, ulps=4096, schedule="")
+
+
+def test_a_norm_of_halves_keeps_small_squares():
+    check(["np.linalg.norm(h)"], {"h": np.full(500, 1e-4, np.float16)}, ulps=1)
+
+
+def test_an_average_over_several_axes():
+    check_apart(
+        [
+            "np.average(a, (0, 2), w[:, 0])",
+            "np.average(a, (-1, 0), w[:, 0].T)",
+            "np.average(a[0], (1, 0), w[0].T)",
+            "np.average(a, (1,), w[0, :, 0])",
+            "np.average(a, (0, 1), w[:, 0])",
+            "np.average(a, (0, 1), w[0, 0])",
+        ],
+        {"a": numbers(2, 3, 4), "w": abs(numbers(2, 3, 4, seed=1)) + 1},
+        ulps=4,
+        schedule="",
+    )
+
+
+def test_odd_options_and_operands():
+    check_apart(
+        [
+            "np.array_equal(x, x, 2)",
+            "np.interp(x * 1j, [0, 1], [0, 1])",
+            "np.add.at(x, [0, 1], x[None, :2])",
+            "x[np.ix_([])].size",
+            "np.unravel_index(3, (2**62, 8))",
+        ],
+        {"x": np.array([np.nan, 1, 2])},
+        schedule="",
+    )
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: np.pad(x, n),
+        lambda x, n: np.pad(x, n, "edge"),
+        lambda x, n: np.tile(x, n // 2 + 1).shape,
+        lambda x, n: np.broadcast_to(x, (n >> 23, n >> 23, 4)).size,
+    ],
+)
+def test_a_size_that_would_wrap_raises(function):
+    with pytest.raises(ValueError, match="too big"):
+        treadle.jit(function)(np.ones(4), 2**63 - 1)
+
+
+def test_the_covariance_of_one_row_is_not_given_two_axes():
+    with pytest.raises(ValueError, match="a lone variable with one axis"):
+        treadle.jit(lambda x: np.cov(x), schedule="")(np.ones((1, 3)))
