@@ -225,10 +225,16 @@ def _clip(cx: Context, a: Value, a_min: Value, a_max: Value) -> Value:
     return x
 
 
-def _where(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:
+def where(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:
+    """One element of `np.where`."""
     choices = [number(cx, x), number(cx, y)]
     kind = Scalar(ufuncs.loop_dtypes(np.add, *map(ufuncs.kind_of, choices))[-1])
     return _select(cx, truth(cx, condition), *(cast(cx, choice, kind) for choice in choices))
+
+
+def _where_array(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:
+    """Even of numbers, `np.where` gives an array."""
+    return creation.from_items(cx, where(cx, condition, x, y))
 
 
 def _angle(cx: Context, z: Value) -> Value:
@@ -385,7 +391,7 @@ LIBRARY: dict[object, Callable[..., Value]] = {
     pow: partial(_binary, np.power),
     range: _range,
     slice: _slice,
-    np.where: _where,
+    np.where: _where_array,
 }
 
 _OF_NUMBERS: dict[str, Callable[..., Value]] = {

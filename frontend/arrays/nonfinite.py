@@ -36,7 +36,7 @@ def _nanvar(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -
     gaps: Any = np.where(x != x, False, x - _nanmean(x, axis, keepdims=True))
     squares = _squared(gaps).sum(axis, keepdims=keepdims)
     freedom = (x == x).sum(axis, keepdims=keepdims) - ddof
-    return np.where(freedom > 0, squares / freedom, math.nan).astype(squares.dtype)
+    return np.where(freedom > 0, squares / freedom, math.nan).astype(squares.dtype)[()]
 
 
 def _nanstd(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
@@ -49,7 +49,7 @@ def _extreme(function: Any, worst: Any, x: Any, axis: Any, keepdims: Any) -> Any
     if x.dtype.kind == "c":
         refuse("cannot compile this extreme of complex numbers", "take `abs` or `.real` first")
     best = function(np.where(x != x, x.dtype.type(worst), x), axis, keepdims=keepdims)
-    return untyped.where((x == x).any(axis, keepdims=keepdims), best, x.dtype.type(math.nan))
+    return untyped.where((x == x).any(axis, keepdims=keepdims), best, x.dtype.type(math.nan))[()]
 
 
 def _nanmin(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:

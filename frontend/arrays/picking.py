@@ -297,7 +297,7 @@ def _where(
         return indices_of(cx, condition)
     if y is None:
         cx.throw(ValueError("either both or neither of x and y should be given"))
-    return finish(cx, choose(cx, condition, x, y))
+    return store(cx, choose(cx, condition, x, y))
 
 
 ROWS: dict[str, Callable[..., Value]] = {

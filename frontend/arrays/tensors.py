@@ -29,7 +29,7 @@ from ..casts import cast
 from ..conditionals import is_harmless
 from ..context import Context, Unreachable
 from ..creation import from_items
-from ..library import LIBRARY
+from ..library import where
 from ..operands import definite, items_of, number
 from ..sizes import ONE
 from ..ufuncs import kind_of
@@ -213,7 +213,7 @@ def combine_all(cx: Context, formula: Callable[..., Value], *operands: Operand) 
 
 def choose(cx: Context, condition: Operand, x: Operand, y: Operand) -> Tensor:
     """As `np.where`."""
-    return combine(cx, partial(LIBRARY[np.where], cx), condition, x, y)
+    return combine(cx, partial(where, cx), condition, x, y)
 
 
 def take(block: Block, dtype: DType) -> Number:
