@@ -33,6 +33,7 @@ from ..lowering.cpu import lower
 from ..lowering.pauses import insert_pauses
 from ..search.planner import plan
 from ..target import GPUS, Gpu, Placement, Target
+from ..transforms.attempts import close_attempts, open_attempts
 from ..transforms.bounds import remove_bounds_checks
 from ..transforms.float_checks import merge_float_checks
 from ..transforms.hoist import hoist
@@ -43,7 +44,7 @@ from ..transforms.multiply_adds import form_multiply_adds
 from ..transforms.narrow_floats import expand_narrow_floats
 from ..transforms.normalize import normalize
 from ..transforms.rounding import choose_rounding
-from ..transforms.schedule import Schedule, apply_schedule
+from ..transforms.schedule import Schedule, apply_schedule, joins_nests
 from ..transforms.steps.base import Nest
 from ..transforms.strips import expand_strips
 from ..transforms.threads import expand_threads
@@ -83,11 +84,15 @@ def to_scheduled(
         run(each(normalize), module)
     run(narrow_math, module)
     run(each(remove_bounds_checks), module)
+    schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
+    joins, places = joins_nests(schedule), wishes or placement != _ON_THE_HOST
+    if not places:  # a GPU's nest is never an attempt
+        run(each(open_attempts), module, joins)
     run(each(hoist), module)
     run(each(skip_zeroing), module)
     run(each(narrow_integers), module)
     run(form_multiply_adds, module, target, early=True)
-    if wishes or placement != _ON_THE_HOST:
+    if places:
         from ..search.placement import place
         from ..transforms.place.discards import discard_overwritten
         from ..transforms.place.unaligned import split_unaligned
@@ -95,11 +100,12 @@ def to_scheduled(
         run(each(place), module, target, placement)
         run(each(split_unaligned), module)
         run(each(discard_overwritten), module)
+        run(each(open_attempts), module, joins)
     nests = [Nest(function, target, _gpu(placement)) for function in functions(module)]
-    schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
     with traced("schedule", module):
         applied = [plan(n) if schedule is None else apply_schedule(schedule, n) for n in nests]
     verify(module, "scheduling")
+    run(each(close_attempts), module)
     return applied[0]
 
 

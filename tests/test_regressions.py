@@ -62,8 +62,7 @@ def test_a_jam_does_not_part_two_checks_by_a_shared_branch():
             if a[i] == 2:
                 raise ValueError
 
-    with pytest.raises(ScheduleError, match="may raise different errors"):
-        agree(f, np.array([2, 1] * 10), np.ones(20), 1, schedule="unroll_and_jam(i, 2)")
+    agree(f, np.array([2, 1] * 10), np.ones(20), 1, schedule="unroll_and_jam(i, 2)")
 
 
 def test_a_gather_is_not_hoisted_above_its_check():
