@@ -18,6 +18,7 @@ from ..analysis.structure import (
     counted_by,
     inner_ops,
     is_pure,
+    may_raise,
     producer,
     statement_in,
 )
@@ -49,7 +50,7 @@ _LEAST_COLUMNS = 1024  # for the prefetcher to get going
 
 
 def _producer(draft: Draft, name: str) -> Producer | None:
-    if name in draft.done:
+    if name in draft.done or may_raise(draft.nest[name]):  # its checks would take a further pass
         return None
     try:
         found = Producer.of(draft.nest[name])

@@ -31,6 +31,7 @@ from ..analysis.dependences import competing_errors
 from ..analysis.errors import (
     attempt_around,
     attempt_of,
+    is_visible,
     raises_in_order,
     updates,
     writes_visibly,
@@ -39,6 +40,7 @@ from ..analysis.ranges import extent_interval, fits, linear, trips
 from ..analysis.structure import (
     Structured,
     accesses,
+    all_ops,
     blocks,
     defined_in,
     functions,
@@ -57,19 +59,20 @@ from ..dialects.loop import AllocOp, AttemptOp, ForOp, Mapping, StoreOp, enclosi
 from ..dialects.types import is_memref, static_strides
 from .dead_code import remove_dead_code
 from .patterns import replace
-from .regions import copy, enclose, extreme, inline
+from .regions import enclose, extreme, inline
 
 _FEW = 1024  # elements, which are saved however little the nest does
 _WIDEST_GAP = 4  # between the elements of a box that is worth saving whole
+_SMALL = 1 << 14  # elements
 _LANES = 8
 
 
 def copy_in_order(ops: Sequence[Operation], b: Builder, values: dict[SSAValue, SSAValue]) -> None:
     """The copy's loops have no mappings, and no names by which a schedule could reach them."""
-    copy(ops, b, values)
-    for op in b.block.walk():
-        if isinstance(op, ForOp):
-            op.label, op.mapping = "", Mapping()
+    for op in ops:
+        for inner in all_ops(b.insert(op.clone(values))):
+            if isinstance(inner, ForOp):
+                inner.label, inner.mapping = "", Mapping()
 
 
 def note_reordered(op: Operation) -> None:
@@ -85,10 +88,10 @@ def _ends(b: Builder, subscript: Linear, scope: Operation) -> list[Linear] | Non
     return known if len(known) == 2 else None
 
 
-def _to_save(scope: ForOp | scf.IfOp) -> list[StoreOp]:
+def _to_save(scope: ForOp | scf.IfOp, also: Sequence[StoreOp] = ()) -> list[StoreOp]:
     """Of a nest, or of an attempt's second arm."""
     ops = statements(blocks(scope)[-1])
-    found = {(store.array, *store.subscripts): store for store in updates(ops)}
+    found = {(store.array, *store.subscripts): store for store in (*updates(ops), *also)}
     return [s for s in found.values() if not all(defined_in(o, scope) for o in origins(s.array))]
 
 
@@ -201,13 +204,27 @@ def _save(store: StoreOp, branch: scf.IfOp) -> None:
     _copy_box(Builder.at_start(branch.false_region.block, b.location), store, first, saved, True)
 
 
+def _small_outputs(branch: scf.IfOp) -> list[StoreOp]:
+    """Saving these too undoes what later iterations wrote. Beside threads it costs too much."""
+    if any(loop.mapping.grain for loop in loops_in(branch)):
+        return []
+    return [
+        store
+        for op in statements(branch.false_region.block)
+        for store in stores(op)
+        if is_visible(store.array) and not defined_in(store.array, branch)
+        if prod(extent_interval(store.array, n).high for n in range(len(store.subscripts)))
+        <= _SMALL
+    ]
+
+
 def close_attempts(function: FuncOp) -> None:
     found = [op for op in inner_ops(function) if isinstance(op, scf.IfOp) and attempt_of(op)]
     for branch in found:
         attempt = attempt_of(branch)
         is_in_order = all(raises_in_order(loop, loop.mapping) for loop in loops_in(branch))
         if attempt and (attempt.needed or not is_in_order):
-            for store in _to_save(branch):
+            for store in _to_save(branch, _small_outputs(branch)):
                 _save(store, branch)
         else:
             _dissolve(branch)

@@ -26,6 +26,7 @@ from .forwarding import allocate_buffers, drop_if_unused, forward_buffers
 from .masks import apply_masks, share_masks
 from .nests import Nests
 from .rows import fuse_rows
+from .shape_checks import check_shapes_first
 from .symmetry import halve_symmetric_sums
 
 
@@ -52,6 +53,7 @@ def fuse_arrays(function: FuncOp, target: Target | None) -> None:
     if target:
         halve_symmetric_sums(function, nests.made)
         sweep_columns(function, nests.made, target)
+    check_shapes_first(function, nests.made)
     fuse_rows(function, nests.made, target)
     simplify(function)
 

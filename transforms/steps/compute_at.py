@@ -162,6 +162,7 @@ class ComputeAt(Step):
 
     def rewrite(self, nest: Nest) -> None:
         source, consumer = Producer.of(nest[self.producer]), nest[self.consumer]
+        source.leave_checks_behind()
         zeroed = {
             alloc for alloc in source.temporaries if alloc.zeroed and not covers(source, alloc)
         }

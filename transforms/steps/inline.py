@@ -99,6 +99,7 @@ class Inline(Step):
 
     def rewrite(self, nest: Nest) -> None:
         source = Producer.of(nest[self.producer])
+        source.leave_checks_behind()
         for reader, recipe in recipes(source).items():
             _compute_in_place_of(reader, recipe)
         erase(source.loop)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f64
@@ -13,6 +14,7 @@ from xdsl.ir import Operation
 from ...abi import MODEST
 from ...analysis.aliasing import may_alias
 from ...analysis.dependences import name_of
+from ...analysis.errors import checks_in, updates
 from ...analysis.ranges import fits, greatest, interval, least, linear
 from ...analysis.structure import (
     accesses,
@@ -22,6 +24,7 @@ from ...analysis.structure import (
     inner_ops,
     is_opaque,
     loops_in,
+    may_raise,
     ops_after,
     producer,
     statement_in,
@@ -29,8 +32,9 @@ from ...analysis.structure import (
 )
 from ...dialects.builder import Builder
 from ...dialects.linear import Linear
-from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
+from ...dialects.loop import Access, AllocOp, ForOp, IndexOp, LoadOp, StoreOp
 from ...dialects.types import bytes_of, lanes_of
+from ..attempts import copy_in_order
 from ..patterns import erase
 from ..regions import step_of
 from .base import refuse, require_counted, require_unmapped
@@ -52,6 +56,8 @@ class Producer:
         readers = [reader for alloc in temporaries for reader in _readers(loop, alloc)]
         found = Producer(loop, temporaries, readers)
         found._check_inputs()
+        if may_raise(loop) and updates([loop]):
+            refuse("it may raise an error, which must not come later or never", checks_in(loop)[0])
         return found
 
     def owns(self, access: Access) -> bool:
@@ -71,6 +77,15 @@ class Producer:
                 if may_alias(store.array, load.array):
                     refuse(f"`{name_of(load.array)}` may change in the meantime", store, load)
 
+    def leave_checks_behind(self) -> None:
+        """In a copy of the loop that does nothing else, so that the loop itself cannot raise."""
+        if not (checks := checks_in(self.loop)):
+            return
+        b = Builder.before(self.loop)
+        copy_in_order([self.loop], b, {})
+        for op in (*stores(cast(Operation, self.loop.prev_op)), *checks):
+            erase(op)
+
     def retire(self) -> None:
         """Removes the allocations, now unused, but not the errors that their sizes may raise."""
         for alloc in self.temporaries:
@@ -85,7 +100,7 @@ def _require_movable(loop: ForOp) -> None:
     if any(result.first_use for result in loop.results):
         refuse("it also computes a value that is needed later", loop)
     for op in inner_ops(loop):
-        if isinstance(op, CheckOp | IndexOp | AllocOp) or is_opaque(op):
+        if isinstance(op, IndexOp | AllocOp) or is_opaque(op):
             refuse("it may raise an error, which must not come later or never", op)
 
 
