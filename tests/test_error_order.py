@@ -230,4 +230,7 @@ def test_a_small_output_is_left_as_python_leaves_it():
             for i in range(x.shape[0]):
                 out[i, j] = math.log(x[i, j])
 
+    agree(
+        f, np.zeros((120, 120)), poisoned((120, 120), (9, 9)), schedule="parallel(j, 1)", threads=2
+    )
     assert "reorder" in str(agree(f, np.zeros((60, 60)), poisoned((60, 60), (30, 30))).schedule)

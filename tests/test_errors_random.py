@@ -100,7 +100,6 @@ def compare(seed, path, device="cpu"):
         compiled.compile(*arguments(rng, shape))
     except treadle.ScheduleError:
         compiled, schedule = treadle.jit(module.f, threads=2), None
-    is_exact = device == "cpu" and templates[0] in FLAT and "parallel" not in (schedule or "")
     for _ in range(25):
         ours = arguments(rng, shape)
         theirs = copy.deepcopy(ours)
@@ -108,8 +107,7 @@ def compare(seed, path, device="cpu"):
         case = f"{source}\n{schedule}\n{got!r} for {want!r}"
         assert type(got) is type(want), case
         for mine, right in zip(ours[:2], theirs[:2]):
-            due = np.full(shape, True) if is_exact or want is None else right != -3
-            np.testing.assert_allclose(mine[due], right[due], rtol=1e-9, err_msg=case)
+            np.testing.assert_allclose(mine, right, rtol=1e-9, err_msg=case)
 
 
 @pytest.mark.parametrize("seed", range(trial_count(24, 600)))

@@ -204,31 +204,29 @@ def _save(store: StoreOp, branch: scf.IfOp) -> None:
     _copy_box(Builder.at_start(branch.false_region.block, b.location), store, first, saved, True)
 
 
-def _small_outputs(branch: scf.IfOp) -> list[StoreOp]:
-    """Saving these too undoes what later iterations wrote. Beside threads it costs too much."""
-    if any(loop.mapping.grain for loop in loops_in(branch)):
-        return []
-    return [
-        store
-        for op in statements(branch.false_region.block)
-        for store in stores(op)
-        if is_visible(store.array) and not defined_in(store.array, branch)
-        if prod(extent_interval(store.array, n).high for n in range(len(store.subscripts)))
-        <= _SMALL
-    ]
+def _is_small(store: StoreOp) -> bool:
+    extents = (extent_interval(store.array, axis) for axis in range(len(store.subscripts)))
+    return prod(extent.high for extent in extents) <= _SMALL
+
+
+def _close(branch: scf.IfOp, attempt: AttemptOp) -> None:
+    """Small outputs are saved too, which undoes what later iterations and tasks have written."""
+    loops, replay = loops_in(branch), statements(branch.false_region.block)
+    outputs = [store for op in replay for store in stores(op) if is_visible(store.array)]
+    small = [s for s in outputs if _is_small(s) and not defined_in(s.array, branch)]
+    runs_ahead = any(loop.mapping.grain and may_raise(loop) for loop in loops)
+    is_in_order = not attempt.needed and all(raises_in_order(n, n.mapping) for n in loops)
+    if is_in_order and not (runs_ahead and small and small == outputs):
+        return _dissolve(branch)
+    for store in _to_save(branch, small):
+        _save(store, branch)
 
 
 def close_attempts(function: FuncOp) -> None:
-    found = [op for op in inner_ops(function) if isinstance(op, scf.IfOp) and attempt_of(op)]
-    for branch in found:
-        attempt = attempt_of(branch)
-        is_in_order = all(raises_in_order(loop, loop.mapping) for loop in loops_in(branch))
-        if attempt and (attempt.needed or not is_in_order):
-            for store in _to_save(branch, _small_outputs(branch)):
-                _save(store, branch)
-        else:
-            _dissolve(branch)
-    if found:
+    branches = (op for op in inner_ops(function) if isinstance(op, scf.IfOp))
+    if found := [(op, attempt) for op in branches if (attempt := attempt_of(op))]:
+        for branch, attempt in found:
+            _close(branch, attempt)
         remove_dead_code(function)
 
 
