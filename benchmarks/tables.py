@@ -111,18 +111,35 @@ def share_of_limit(workload, arguments, time):
     )
 
 
+GAIN, BIAS, LAG = 1.5, 0.25, 2
+
+
+def add_with_globals(out, x, y):
+    for i in range(len(out)):
+        out[i] = GAIN * x[i] + BIAS * y[i] + LAG
+
+
 def calls():
-    workload = Workload("add", add, lambda n: (rand(n), rand(n), rand(n)), size=(4,))
-    arguments = out, x, y = workload.arguments()
-    timers = {
-        library: timeit.Timer("f(out, x, y)", globals={"f": function, "out": out, "x": x, "y": y})
-        for (library, _), function in checked(contenders(workload), arguments).items()
-    }
-    turns = [[timer.timeit(20_000) / 20_000 for timer in timers.values()] for _ in range(31)]
-    numba, ours = np.median(turns, axis=0)
     heading("The cost of a call")
-    header("Call", *timers, "Treadle over Numba")
-    row("Three arrays of four elements", duration(numba), duration(ours), f"{ours / numba:.2f}")
+    header("Call", "Numba", "Treadle", "Treadle over Numba")
+    for name, function in (
+        ("Three arrays of four elements", add),
+        ("The same, and three globals", add_with_globals),
+    ):
+        numba, ours = cost_of_a_call(function)
+        row(name, duration(numba), duration(ours), f"{ours / numba:.2f}")
+
+
+def cost_of_a_call(function):
+    """In Numba, and in Treadle."""
+    workload = Workload("add", function, lambda n: (rand(n), rand(n), rand(n)), size=(4,))
+    arguments = out, x, y = workload.arguments()
+    timers = [
+        timeit.Timer("f(out, x, y)", globals={"f": compiled, "out": out, "x": x, "y": y})
+        for compiled in checked(contenders(workload), arguments).values()
+    ]
+    turns = [[timer.timeit(20_000) / 20_000 for timer in timers] for _ in range(31)]
+    return np.median(turns, axis=0)
 
 
 def scaling(turns):

@@ -21,7 +21,7 @@ from .cases import by_cases, call_by_cases, is_mixed
 from .casts import quietly
 from .context import Context
 from .creation import CREATORS, copy_any
-from .fingerprints import home_of
+from .fingerprints import home_of, is_ours
 from .frame import Frame, Function
 from .gemm import gemm
 from .library import look_up
@@ -84,6 +84,8 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return _inline(frame, function, args, named)
     if isinstance(function, Intrinsic):
         return call_library(cx, function.name, function.translation, args, named)
+    if cx.numba:
+        cx.numba.require_callable(cx, function, args)
     is_ufunc = isinstance(function, np.ufunc) and function.nout == 1 and len(args) == function.nin
     if is_ufunc and not named and any(map(is_mixed, args)):
         return cases.apply(cx, function, function, lambda *xs: call(frame, callee, xs, {}), *args)
@@ -118,7 +120,11 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if callee.is_a(type) and hasattr(function, "_fields"):
         return _named_tuple(cx, function, args, named)
     if callee.is_a(FunctionType) and _is_users(function):
-        return _inline(frame, function_of(cx, function), args, named)
+        return _call_python(frame, function, args, named)
+    if home_of(function) == "numba":
+        from .numba_helpers import call_numba
+
+        return call_numba(cx, function, args, named, partial(_call_python, frame))
     if callee.is_a(MethodType):
         method, owner = (cx.fold(getattr, function, part) for part in ("__func__", "__self__"))
         return call(frame, method, [owner, *args], named)
@@ -129,6 +135,12 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if result := call_wrapper(cx, function, args, named, partial(call, frame)):
         return result
     cx.refuse(f"cannot compile a call of `{name}`", _ADVICE.get(name, _LOOP_INSTEAD))
+
+
+def _call_python(
+    frame: Frame, function: FunctionType, args: Sequence[Value], named: Mapping[str, Value]
+) -> Value:
+    return _inline(frame, function_of(frame.cx, function), args, named)
 
 
 def _for_numpy(cx: Context, *values: Value) -> list[Value]:
@@ -301,10 +313,12 @@ def enter(frame: Frame, arguments: Mapping[str, Value]) -> Value:
     for name, value in arguments.items():
         frame.bind(name, value)
     frame.resume()
+    numba = frame.cx.numba
     try:
+        frame.cx.numba = None if is_ours(frame.function.host) else numba
         return frame.inline(frame)
     finally:
-        frame.has_returned = True
+        frame.has_returned, frame.cx.numba = True, numba
 
 
 def _inline(

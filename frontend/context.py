@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import enum
 import os
+from array import ArrayType
 from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from ..abi import Answer, NDArray, escaped, is_number, is_record, own_operators,
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
-from .reads import Found, Reads
+from .reads import Found, Reads, Unsteady
 from .recipes import Applied, Known, afresh
 from .source import Node, Source
 from .values import (
@@ -28,6 +29,7 @@ from .values import (
     Constant,
     Layout,
     Number,
+    Range,
     Records,
     Tuple,
     Value,
@@ -39,6 +41,7 @@ from .values import (
 )
 
 if TYPE_CHECKING:
+    from .numba_helpers import Helper
     from .terms import Term
 
 Truth: TypeAlias = bool | SSAValue
@@ -89,6 +92,10 @@ class Context:
         self._hidden: dict[int | Answer, Any] = {}
         """Arrays by their `id`, and numbers by their reads."""
         self.uses_numpy = False
+        self.numba: Helper | None = None
+        """The `njit` function whose own code is being translated."""
+        self.getters: list[object] = []
+        """The properties and `__getitem__`s that have been inlined: see getters.py."""
         self._tables: dict[object, NDArray] = {}
         self.loop_kinds: dict[object, dict[str, Any]] = {}
         """What each loop has been seen to carry, so that its next translation starts from there."""
@@ -116,7 +123,7 @@ class Context:
     @contextmanager
     def at(self, source: Source, node: Node) -> Generator[None]:
         outer = self.place, self.builder.location, self.checks_overflow
-        self.checks_overflow = not source.file.startswith(_RECIPES)
+        self.checks_overflow = not (self.numba or source.file.startswith(_RECIPES))
         if not source.file.startswith(_LIBRARY):
             self.place, self.builder.location = (source, node), source.location(node)
         try:
@@ -126,6 +133,8 @@ class Context:
             yield
         except limits.Exceeded as error:
             self.refuse(error.limit.problem(), error.limit.advice)
+        except Unsteady:
+            self.refuse("cannot compile this, which changes each time it is read", "pass it in")
         finally:
             self.place, self.builder.location, self.checks_overflow = outer
 
@@ -223,6 +232,8 @@ class Context:
 
     def take(self, found: Found) -> Value:
         """As `lift`, but a number that keeps changing is a further parameter too."""
+        if self.numba and found.answer in self.reads.changed:
+            self.numba.refuse(self, "keeps the first value of a global that has since changed")
         if not (found.is_hidden and found.answer and (kind := scalar_of(Constant(found.value)))):
             return self._opened(found.value) or self.lift(found.value)
         if found.answer not in self._hidden:
@@ -233,10 +244,14 @@ class Context:
         return self._hidden[found.answer]
 
     def _opened(self, known: object) -> Value | None:
-        """A slice that has been read, by its bounds."""
-        if not (isinstance(known, slice) and self.reads.source_of(known)):
+        """A slice or a range that may be another at the next call, or a list that is an array."""
+        if (items := self.reads.as_array(known)) is not None:
+            return Records(cast(Array, self.lift(items)), ArrayType)
+        if not (isinstance(known, slice | range) and self.reads.source_of(known)):
             return None
         bounds = tuple(self.fold(getattr, known, name) for name in ("start", "stop", "step"))
+        if isinstance(known, range):
+            return Range(*bounds)
         plain = [bound.value for bound in bounds if isinstance(bound, Constant)]
         return Constant(slice(*plain)) if len(plain) == 3 else Tuple(bounds, slice)
 

@@ -18,6 +18,7 @@ from .calls import call, call_library, inline, is_in_prelude, is_numpy, keywords
 from .cases import by_cases, is_mixed, split_if_needed
 from .context import Context, Truth
 from .frame import Frame, Function
+from .getters import by_getitem, by_property
 from .library import method_of
 from .operands import definite, items_of, known, make_tuple, without
 from .operators import OPERATORS, contains, identical, operate, truth
@@ -209,6 +210,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
             return get_item(frame.cx, get_attribute(frame.cx, array, "shape"), Constant(axis))
         case _:
             container, subscript = container_and_subscript(frame, node)
+            if item := by_getitem(frame, container, subscript):
+                return item
             return split_if_needed(frame.cx, partial(get_item, frame.cx), container, subscript)
 
 
@@ -244,7 +247,7 @@ def _attribute_of(frame: Frame, name: str, owner: Value) -> Value:
     owner = definite(frame.cx, owner, AttributeError)
     if isinstance(found := _of_class(frame, owner, name), property):
         return call(frame, frame.cx.fold(getattr, found, "fget"), [owner], {})
-    return get_attribute(frame.cx, owner, name)
+    return by_property(frame, owner, name) or get_attribute(frame.cx, owner, name)
 
 
 def _of_class(frame: Frame, owner: Value, name: str) -> object:

@@ -24,10 +24,12 @@ class History:
     _last: dict[Path, object] = field(default_factory=dict[Path, object])
     _changes: Counter[Path] = field(default_factory=Counter[Path])
 
+    def changes(self, path: Path, value: object) -> int:
+        return self._changes[path] + self._differs(path, value)
+
     def varies(self, path: Path, value: object) -> bool:
         """A flag is given more time, since one that only goes on and off needs two variants."""
-        changes = self._changes[path] + self._differs(path, value)
-        return path not in self.fixed and changes > (type(value) is bool)
+        return path not in self.fixed and self.changes(path, value) > (type(value) is bool)
 
     def add(self, seen: Mapping[Path, object]) -> None:
         self._changes.update(path for path, value in seen.items() if self._differs(path, value))

@@ -93,6 +93,8 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     if any(map(cases.is_mixed, operands)):
         return cases.apply(cx, function, ufunc, partial(operate, cx, ufunc), *operands)
     is_product = ufunc is np.matmul and any(isinstance(x, Array) for x in operands)
+    if cx.numba:
+        operands = cx.numba.operands(cx, ufunc, operands)
     if is_product or any(map(has_axes, operands)):
         from .arrays.elementwise import operator as on_arrays
 
@@ -151,7 +153,7 @@ def _power(cx: Context, base: Numeric, exponent: Numeric, result: Scalar) -> Val
     is_natural = holds(cx, np.greater_equal, exponent, Constant(0))
     if isinstance(is_natural, bool):
         return of_sign(Constant(is_natural))
-    if _is_negated(exponent):
+    if _is_negated(exponent) or cx.reads.hidden:  # a global that had been a constant
         return cases.by_cases(cx, Union(cx.builder.resize(is_natural, i32), (FALSE, TRUE)), of_sign)
     cx.check(is_natural, ValueError, "the exponent of an int is negative: make the base a float")
     return of_sign(TRUE)

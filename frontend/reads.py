@@ -22,14 +22,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..abi import ABSENT, Answer, Read, is_number
+from ..abi import ABSENT, Answer, NDArray, Read, is_number
 from .fingerprints import Fingerprints, Opaque, atom_of, is_data, is_ours, library_name, type_of
 from .history import History, Path
 
 _MOST_HIDDEN = 256
 """How many numbers may be hidden arguments."""
-_MOST_REMEMBERED = 64
-"""The items of a longer tuple get a history only once it has changed."""
+_MOST_APART = 32
+"""The items of a longer tuple or list are hidden as one array, if they can be."""
 
 _SHALLOW: tuple[Any, ...] = (len, bool, tuple, list, operator.getitem, operator.add, operator.mul)
 """These do not look into the items of a tuple or a list."""
@@ -41,6 +41,13 @@ class Found(NamedTuple):
     answer: Answer | None = None
     is_hidden: bool = False
     """It is a number of which only the type may be relied on."""
+
+
+class Unsteady(BaseException):
+    """A read gives another answer each time, so one for each call will not do.
+
+    It is no `Exception`, which translation would take for the program's own.
+    """
 
 
 class Numbered(NamedTuple):
@@ -70,6 +77,10 @@ class Reads:
         self.seen: dict[Path, object] = {}
         """For the history."""
         self.hidden: list[Path] = []
+        self.changed = set[Answer]()
+        """The numbers that an earlier translation saw with another value."""
+        self.not_inlined: list[object] = []
+        """Getters that do not compile, and are called by the entry stub."""
         self.prints = Fingerprints()
         self.noted: list[Question] = []
         self.is_complete = bool(roots)
@@ -135,6 +146,19 @@ class Reads:
         count = self.known(len, sequence)
         return [self.apply(operator.getitem, sequence, n) for n in range(count)]
 
+    def as_array(self, sequence: Any) -> NDArray | None:
+        """A list or a tuple of numbers that keeps changing, if it is long or its length changes."""
+        if type_of(sequence) not in (tuple, list) or id(sequence) not in self._loose:
+            return None
+        path = "array", (own := self._path(sequence))
+        is_long = len(sequence) > _MOST_APART and self._history.changes(own, tuple(sequence))
+        grows = self._history.changes(_path_of_call(len, [own]), len(sequence))
+        if path in self._history.fixed or not (is_long or grows) or _packed(sequence) is None:
+            return None
+        self.hidden.append(path)
+        self.seen[own], self.seen[_path_of_call(len, [own])] = tuple(sequence), len(sequence)
+        return self.apply(_packed, sequence).value
+
     def entries(self, mapping: Any) -> dict[Any, Found]:
         keys = map(self._fixed, self.items(self.known(tuple, mapping)))
         return {key: self.apply(operator.getitem, mapping, key) for key in keys}
@@ -173,7 +197,7 @@ class Reads:
             operands = [objects[o.number] if type(o) is Numbered else o for o in question.operands]
             try:
                 self._ask(question.way, *operands)
-            except Exception:  # if it matters, translation will meet it too
+            except (Exception, Unsteady):  # if it matters, translation will meet it too
                 return False
             if not self.is_complete or self.noted[-1].answer != question.answer:
                 return False
@@ -256,6 +280,8 @@ class Reads:
         if function is operator.getitem and is_named:
             return self._entry(owner, operands[1], path, True)
         value, given = _quietly(function, *operands), map(self._operand, operands)
+        if not _is_steady(value, _quietly(function, *operands)):
+            raise Unsteady
         is_new = function not in (getattr, operator.getitem) or isinstance(operands[1], slice)
         return self._add("call", (function, *given), value, path, is_new)
 
@@ -268,6 +294,7 @@ class Reads:
 
     def _read_again(self, answer: Answer) -> Found:
         value = self.values[answer.position]
+        self._paths[answer.position] = "object", id(value)  # another one has a history of its own
         read = Read("again", (answer,), "value" if atom_of(value) else "identity", value)
         return Found(value, self._append(read, value, None))
 
@@ -302,18 +329,22 @@ class Reads:
             return Found(value, tested("identity", self._loose[id(value)]))
         if _can_hide(value):
             self.seen[path] = value
+            if self._history.changes(path, value):
+                self.changed.add(Answer(len(self.made)))
             if self._history.varies(path, value) and len(self.hidden) < _MOST_HIDDEN:
                 self.hidden.append(path)
                 return Found(value, tested("class", kind), is_hidden=True)
+        if kind is range:
+            self.seen[path] = value
+            if self._history.varies(path, value):
+                return self._opened(value[:], tested("class", kind))
         if (atom_of(value) and not _is_array(value)) or kind is BuiltinFunctionType:
             return Found(value, tested("value", value))
         if kind is tuple and _is_plain_data(value):
             self._remember(path, value)
             if not (value and (is_new or self._history.varies(path, value))):
                 return Found(value, tested("items", value))
-            answer, copy = tested("class", kind), (*value,)  # other names may have the original
-            self._loose[id(copy)] = answer
-            return Found(copy, answer)
+            return self._opened((*value,), tested("class", kind))
         if value is ABSENT or library_name(value):
             return Found(value, tested("identity", value))
         if id(value) in self._held or issubclass(kind, _KNOWN_BY_IDENTITY):
@@ -325,6 +356,11 @@ class Reads:
             self._loose[id(value)] = tested("class", kind)
         return Found(value, self._loose[id(value)])
 
+    def _opened(self, copy: object, answer: Answer) -> Found:
+        """Data that is to be read part by part. Other names may have the original."""
+        self._loose[id(copy)] = answer
+        return Found(copy, answer)
+
     def _append(self, read: Read, value: object, path: Path) -> Answer:
         self.made.append(read)
         self.values.append(value)
@@ -333,7 +369,7 @@ class Reads:
 
     def _remember(self, path: Path, value: Any) -> None:
         self.seen[path] = value
-        if type_of(value) is tuple and len(value) <= _MOST_REMEMBERED:
+        if type_of(value) is tuple and len(value) <= _MOST_APART:
             for n, item in enumerate(value):
                 self._remember(_path_of_call(operator.getitem, (path, atom_of(n))), item)
 
@@ -344,7 +380,8 @@ class Reads:
         kept = tuple(Numbered(numbers[id(o)]) if id(o) in numbers else o for o in operands)
         self.is_complete = all(type(o) in (Numbered, Answer) or _is_library(o) for o in kept)
         if found.answer is not None:
-            place = f"{found.answer.position} {self.made[found.answer.position].test}".encode()
+            position = found.answer.position
+            place = f"{position} {self.made[position].test} {found.answer in self.changed}".encode()
             described = type_of(found.value) if found.is_hidden else found.value
             self.noted.append(Question(way, kept, place + self._digest(described)))
 
@@ -401,6 +438,25 @@ def _failure(function: Callable[..., Any], *operands: Any) -> str:
     except Exception as error:
         return repr(error)
     return ""
+
+
+def _packed(numbers: Sequence[object]) -> NDArray | None:
+    """None unless they are all floats, or all ints."""
+    if set(map(type, numbers)) not in ({float}, {int}):
+        return None
+    array = np.array(numbers)
+    array.flags.writeable = False
+    return array if array.dtype == type(numbers[0]) else None
+
+
+def _is_steady(a: Any, b: Any) -> bool:
+    if a is b or type_of(a) is not type_of(b):
+        return a is b
+    if type_of(a) in (tuple, list):
+        return len(a) == len(b) and all(map(_is_steady, a, b))
+    if _is_array(a):
+        return a.__array_interface__ == b.__array_interface__ or a.tobytes() == b.tobytes()
+    return atom_of(a) == atom_of(b)
 
 
 def _identity(value: Any) -> object:

@@ -12,7 +12,7 @@ from xdsl.ir import Region
 
 from .. import abi
 from ..abi import Answer, NDArray, Parameters
-from ..errors import CompileError
+from ..errors import CompileError, ValuesNeeded
 from . import source
 from .boundary import parameter, result_kind, to_abi
 from .calls import enter, function_of
@@ -51,18 +51,23 @@ def translate(
             f"cannot compile {function!r}\n  give a function made by `def` or `lambda`"
         )
     text, definition = source.find(function)
-    cx = Context(text, definition, math, reads or Reads())
-    try:
-        program = _translate(cx, function, parameters)
-        if cx.has_tensors and cx.has_assumed_none:
-            first, cx = cx, Context(text, definition, math, cx.reads)
-            cx.loop_kinds, cx.expects_tensors = first.loop_kinds, True
+    reads = reads or Reads()
+    while True:
+        cx = Context(text, definition, math, reads)
+        try:
             program = _translate(cx, function, parameters)
-    except RecursionError:
-        program = None
-    if program is None:
-        cx.refuse("this function is nested too deeply", "use loops and tables, or split it up")
-    return program
+            if cx.has_tensors and cx.has_assumed_none:
+                first, cx = cx, Context(text, definition, math, reads)
+                cx.loop_kinds, cx.expects_tensors = first.loop_kinds, True
+                program = _translate(cx, function, parameters)
+            return program
+        except RecursionError:
+            break
+        except CompileError as error:
+            if isinstance(error, ValuesNeeded) or not cx.getters:
+                raise
+            reads.not_inlined += cx.getters
+    cx.refuse("this function is nested too deeply", "use loops and tables, or split it up")
 
 
 def _translate(cx: Context, host: FunctionType, parameters: Parameters) -> Program:

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 
 from .context import Context
 from .fingerprints import home_of
-from .values import Constant, Value
+from .reads import with_keywords
+from .values import Array, Constant, Records, Tuple, Value
 
 Call: TypeAlias = Callable[[Value, Sequence[Value], Mapping[str, Value]], Value]
 
@@ -19,12 +20,44 @@ def call_wrapper(
 ) -> Value | None:
     """None if its meaning is not known. `__wrapped__` alone says nothing of what a call does."""
     cls, home = wrapper.__class__, home_of(wrapper)
-    if home == "numba":
+    if (home, cls.__name__) == ("treadle", "Function"):
         return call(cx.fold(getattr, wrapper, "__wrapped__"), args, named)
-    if (home, cls.__name__) in (("treadle", "Function"), ("functools", "_lru_cache_wrapper")):
-        return call(cx.fold(getattr, wrapper, "__wrapped__"), args, named)
-    if isinstance(wrapper, type | FunctionType) or home == "treadle":
+    if (home, cls.__name__) == ("functools", "_lru_cache_wrapper"):
+        return _call_cached(cx, wrapper, args, named, call)
+    if isinstance(wrapper, staticmethod):
+        return call(cx.fold(getattr, wrapper, "__func__"), args, named)
+    if isinstance(wrapper, type) or home in ("treadle", "numpy"):
         return None
     if isinstance(getattr_static(cls, "__call__", None), FunctionType):
         return call(cx.fold(getattr, cls, "__call__"), [Constant(wrapper), *args], named)
     return None
+
+
+def _call_cached(
+    cx: Context, wrapper: Any, args: Sequence[Value], named: Mapping[str, Value], call: Call
+) -> Value:
+    """With constants the cache itself is asked. Else it must not matter that there is one."""
+    values = [*args, *named.values()]
+    objects = [value.value for value in values if isinstance(value, Constant)]
+    if len(objects) == len(values):
+        try:
+            found = cx.reads.apply(with_keywords, wrapper, tuple(named), *objects)
+        except Exception as error:
+            cx.throw(error)
+        return cx.take(found)
+    if any(map(_holds_array, values)):
+        cx.throw(TypeError("unhashable type: 'numpy.ndarray'"))
+    cx.reads.retain(wrapper)
+    count = len(cx.reads.changed)
+    result = call(cx.fold(getattr, wrapper, "__wrapped__"), args, named)
+    if _holds_array(result) or len(cx.reads.changed) > count:
+        cx.refuse(
+            f"cannot compile the cache of `{wrapper.__name__}`, since it would change the answer",
+            "call its `__wrapped__`, or call it outside and pass the result in",
+        )
+    return result
+
+
+def _holds_array(value: Value) -> bool:
+    parts = value.items if isinstance(value, Tuple) else getattr(value, "options", ())
+    return isinstance(value, Array | Records) or any(map(_holds_array, parts))

@@ -1,0 +1,52 @@
+"""Properties and `__getitem__`s of the user's objects.
+
+They are inlined, so that they see what the function has written so far. If that fails, translation
+starts again, and the entry stub calls them once for each call.
+"""
+
+from __future__ import annotations
+
+from inspect import getattr_static
+from types import FunctionType
+
+from ..errors import CompileError
+from .calls import call
+from .frame import Frame
+from .values import Constant, Value
+
+
+def by_property(frame: Frame, owner: Value, name: str) -> Value | None:
+    cls = _class_of(frame, owner)
+    found = getattr_static(cls, name, None)
+    if type(found) is not property or not _may_inline(frame, found.fget):
+        return None
+    reads = frame.cx.reads
+    return _inlined(frame, reads.known(getattr, reads.known(getattr, cls, name), "fget"), owner)
+
+
+def by_getitem(frame: Frame, owner: Value, subscript: Value) -> Value | None:
+    cls = _class_of(frame, owner)
+    if not _may_inline(frame, getattr_static(cls, "__getitem__", None)):
+        return None
+    return _inlined(frame, frame.cx.reads.known(getattr, cls, "__getitem__"), owner, subscript)
+
+
+def _class_of(frame: Frame, owner: Value) -> type | None:
+    """If it has been read, and finds its attributes in the usual way."""
+    if not (isinstance(owner, Constant) and frame.cx.reads.source_of(owner.value)):
+        return None
+    cls = owner.value.__class__
+    return None if isinstance(getattr_static(cls, "__getattribute__"), FunctionType) else cls
+
+
+def _may_inline(frame: Frame, getter: object) -> bool:
+    return isinstance(getter, FunctionType) and getter not in frame.cx.reads.not_inlined
+
+
+def _inlined(frame: Frame, getter: object, *args: Value) -> Value:
+    frame.cx.getters.append(getter)
+    try:
+        return call(frame, Constant(getter), args, {})
+    except CompileError:
+        frame.cx.getters = [getter]  # the others are not at fault
+        raise

@@ -1,0 +1,176 @@
+"""Objects that look like something simpler: wrappers, Numba's functions and subclasses."""
+
+import ctypes
+import enum
+import functools
+import math
+from typing import NamedTuple
+
+import numba
+import numba.extending
+import numpy as np
+import pytest
+from frontend_harness import agree
+
+import treadle
+
+
+def refused(function, *args, match):
+    with pytest.raises(treadle.CompileError, match=match):
+        treadle.jit(function)(*args)
+
+
+def calling(helper):
+    return lambda x: helper(x)
+
+
+class Percent:
+    def __init__(self, function):
+        functools.update_wrapper(self, function)
+        self.function = function
+
+    def __call__(self, x):
+        return 100 * self.function(x)
+
+
+def test_a_wrapper_is_compiled_and_not_what_it_wraps():
+    quarter, sine = Percent(lambda x: x / 4), Percent(math.sin)
+    negated = functools.wraps(np.abs)(lambda x: -np.abs(x))
+    doubled = functools.wraps(math.sqrt)(lambda x: 2 * math.sqrt(x))
+    agree(lambda x: (quarter(x), sine(0 * x), negated(x), doubled(x), doubled(4.0)), (2.0,))
+
+
+def test_a_wrapper_of_unknown_meaning_is_refused():
+    class Rounded(functools.partial):
+        def __call__(self, x):
+            return round(super().__call__(x))
+
+    whole = np.vectorize(lambda x: x / 4, otypes=[int])
+    dispatched, rounded = functools.singledispatch(lambda x: x), Rounded(lambda x: x / 4)
+    for wrapper in (whole, dispatched, rounded):
+        refused(calling(wrapper), 2.0, match="cannot compile")
+
+
+def test_a_c_function_is_refused():
+    bessel = ctypes.CDLL(None).abs
+    refused(lambda x: bessel(x), 1, match="a call of `abs`")
+
+
+def test_a_cache_keeps_its_meaning():
+    square, zeros = functools.cache(lambda x: x * x), functools.cache(lambda n: np.zeros(n))
+    agree(lambda x: square(x) + square(3), (2.0,), (np.ones(2),))
+
+    @treadle.jit
+    def count():
+        zeros(1)[0] += 1
+
+    count(), count()
+    assert zeros(1)[0] == 2
+    refused(lambda n: zeros(n), 1, match="the cache of")
+
+
+def test_ordinary_numba_helpers():
+    @numba.extending.register_jitable
+    def twice(x):
+        return 2 * x
+
+    @numba.njit
+    def mean(x, at):
+        s = 0
+        for i in numba.prange(len(at)):
+            s += twice(x[at[i]]) + ((x[i] > 0) + (x[i] > 1))
+        return s / len(at), np.sum(x), max(0, x[0])
+
+    x, at = np.array([-1.0, 2, 3]), np.array([2, 2, 0], np.int32)
+    agree(lambda x, at: mean(x, at), (x, at), (x, at[:0]))
+
+
+def test_numba_has_its_own_arithmetic():
+    mix = numba.njit(lambda h: h * 6364136223846793005 + 1)
+    root, ratio = numba.njit(lambda x: math.sqrt(x)), numba.njit(lambda x: x[0] / x[1])
+    quiet = numba.njit(error_model="numpy")(lambda x, y: x / y)
+    agree(lambda h: mix(mix(h)), (3,))
+    agree(lambda x: (root(x), quiet(x, 0.0)), (-1.0,))
+    agree(lambda x: ratio(x), (np.array([1.0, 0]),), (np.array([1, 2]),))
+
+
+def test_a_numba_signature_converts():
+    third = numba.njit("f8(f8, i8[:])")(lambda x, n: x // 3 * n[0])
+    agree(lambda x, n: third(x, n), (2**60 + 1, np.array([2])))
+    low = numba.njit("i4(i8[:])")(lambda state: state[0] & 0xFFFFFFFF)
+    refused(lambda state: low(state), np.array([2450055554]), match="declared to return int32")
+
+
+def test_what_numba_does_differently_is_refused():
+    def double(a):
+        pass
+
+    numba.extending.overload(double)(lambda a: lambda a: a.fill(2))
+    bytes_ = np.array([200, 100], np.uint8)
+    for helper, x, reason in (
+        (numba.njit(lambda x: x[0] + x[1]), bytes_, "computes on a `uint8`"),
+        (numba.njit(lambda x: x[0] * 0.1), np.ones(1, "f4"), "computes on a `float32`"),
+        (numba.njit(locals={"y": numba.int8})(lambda x: (y := x) + y), 300, "has `locals`"),
+        (numba.njit(lambda x: double(x)), np.ones(2), "calls `double`"),
+        (numba.vectorize(lambda x: x * x), bytes_, "no `njit` function"),
+        (numba.guvectorize("(n)->(n)")(lambda x, out: None), bytes_, "no `njit` function"),
+    ):
+        refused(calling(helper), x, match=reason)
+
+
+def test_a_numba_helper_does_not_see_its_globals_change():
+    rate = 2.0
+    scale = numba.njit(lambda x: rate * x)
+    f = treadle.jit(lambda x: scale(x))
+    assert f(1.0) == scale(1.0) == 2
+    rate = 3.0
+    with pytest.raises(treadle.CompileError, match="first value of a global"):
+        f(1.0)
+    scale = numba.njit(scale.py_func)
+    assert f(1.0) == scale(1.0) == 3
+
+
+@pytest.mark.parametrize("name", ["__array_ufunc__", "__array_wrap__", "__radd__", "sum", "T"])
+def test_an_array_subclass_with_behaviour_of_its_own_is_refused(name):
+    cls = type("Odd", (np.ndarray,), {name: lambda *_: 0})
+    with pytest.raises(TypeError, match=f"its own `{name}`"):
+        treadle.jit(lambda x: x + 1)(np.ones(2).view(cls))
+
+
+def test_a_global_with_arithmetic_of_its_own_is_refused():
+    class Hour(int):
+        def __radd__(self, other):
+            return (other + int(self)) % 12
+
+    class Point(NamedTuple):
+        x: float
+
+        def __add__(self, other):
+            return Point(self.x + other.x)
+
+    noon, origin, level = Hour(11), Point(0.0), enum.IntEnum("Level", "low").low
+    refused(lambda x: x + noon, 2, match="its own `__radd__`")
+    refused(lambda x: len(Point(x) + origin), 2.0, match="its own `__add__`")
+    agree(lambda x: x + level + origin.x, (2,))
+
+
+class _Scale:
+    __power = 2
+
+    def __init__(self):
+        self.__by = 3
+
+    def of(self, x, __more=1):
+        def __raised(y):
+            return y**self.__power
+
+        return __raised(self.__times(x)) + __more
+
+    def __times(self, x):
+        return x * self.__by
+
+
+def test_private_names():
+    scale = _Scale()
+    setattr(scale, "__by", 100)
+    agree(lambda x: scale.of(x), (2,))
