@@ -90,15 +90,21 @@ def can_defer_checks(loop: ForOp) -> bool:
     return not any(isinstance(inner, Loop) for op in between for inner in all_ops(op))
 
 
+def early_stores(loop: ForOp) -> list[StoreOp]:
+    """Those that an iteration may make before it has passed all its checks."""
+    if not (checks := checks_in(loop)):
+        return []
+    around = [op for op in ancestors(checks[-1]) if isinstance(op, Loop) and loop.is_ancestor(op)]
+    last, ops = all_ops(around[-2])[-1] if len(around) > 1 else checks[-1], inner_ops(loop)
+    return [op for op in ops[: ops.index(last)] if isinstance(op, StoreOp)]
+
+
 def can_replay_strips(loop: ForOp) -> bool:
     """Whether iterations that raise side by side can run again, one at a time."""
     is_jammed = any(outer.mapping.jam > 1 for outer in enclosing_loops(loop))
-    if is_jammed or not is_on_host(loop) or not (checks := checks_in(loop)):
-        return False
-    around = [op for op in ancestors(checks[-1]) if isinstance(op, Loop) and loop.is_ancestor(op)]
-    last = all_ops(around[-2])[-1] if len(around) > 1 else checks[-1]
-    ops = inner_ops(loop)
-    return set(updates([loop])).isdisjoint(ops[: ops.index(last)])
+    return (
+        not is_jammed and is_on_host(loop) and set(updates([loop])).isdisjoint(early_stores(loop))
+    )
 
 
 def raises_in_order(loop: ForOp, mapping: Mapping) -> bool:
@@ -108,3 +114,11 @@ def raises_in_order(loop: ForOp, mapping: Mapping) -> bool:
     if mapping.lanes > 1:
         return can_defer_checks(loop) or can_replay_strips(loop)
     return not any(isinstance(op, Structured) for op in inner_ops(loop))
+
+
+def runs_ahead(loop: ForOp) -> bool:
+    """Whether its tasks or lanes may write on behalf of iterations after the one that raises."""
+    early = early_stores(loop) if loop.mapping.lanes > 1 else []
+    if early and not (can_defer_checks(loop) and all(op.parent is loop.block for op in early)):
+        return True
+    return bool(loop.mapping.grain) and may_raise(loop)

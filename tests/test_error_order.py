@@ -233,4 +233,16 @@ def test_a_small_output_is_left_as_python_leaves_it():
     agree(
         f, np.zeros((120, 120)), poisoned((120, 120), (9, 9)), schedule="parallel(j, 1)", threads=2
     )
-    assert "reorder" in str(agree(f, np.zeros((60, 60)), poisoned((60, 60), (30, 30))).schedule)
+    agree(f, np.zeros((60, 60)), poisoned((60, 60), (30, 30)), schedule="interchange(j, i)")
+
+
+def test_an_attempt_survives_as_text():
+    def f(a):
+        for i in range(a.shape[0]):
+            for j in range(a.shape[1]):
+                a[i, j] = math.log(a[i, j]) + math.exp(a[i, j])
+
+    a = poisoned((20, 20), (3, 9), (9, 3))
+    kernel = agree(f, a.copy(), schedule="interchange(i, j)")
+    with pytest.raises(ValueError, match="domain"):
+        treadle.load(kernel.ir("scheduled")).f(a)

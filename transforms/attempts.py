@@ -33,6 +33,7 @@ from ..analysis.errors import (
     attempt_of,
     is_visible,
     raises_in_order,
+    runs_ahead,
     updates,
     writes_visibly,
 )
@@ -214,9 +215,8 @@ def _close(branch: scf.IfOp, attempt: AttemptOp) -> None:
     loops, replay = loops_in(branch), statements(branch.false_region.block)
     outputs = [store for op in replay for store in stores(op) if is_visible(store.array)]
     small = [s for s in outputs if _is_small(s) and not defined_in(s.array, branch)]
-    runs_ahead = any(loop.mapping.grain and may_raise(loop) for loop in loops)
     is_in_order = not attempt.needed and all(raises_in_order(n, n.mapping) for n in loops)
-    if is_in_order and not (runs_ahead and small and small == outputs):
+    if is_in_order and not (small and small == outputs and any(map(runs_ahead, loops))):
         return _dissolve(branch)
     for store in _to_save(branch, small):
         _save(store, branch)
