@@ -103,6 +103,11 @@ CASES = {
         "tensor.expand_shape %x [[0, 1], [2]] output_shape [2, 2, 4]",
         "tensor<4x4xf32>", "tensor<2x2x4xf32>", A.T[::-1], A.T[::-1].reshape(2, 2, 4),
     ),
+    "reshaped transpose": (
+        "%x: tensor<4x4xf32>, %s: tensor<3xi32>", "tensor<?x?x?xf32>",
+        "%r = tensor.reshape %x(%s) : (tensor<4x4xf32>, tensor<3xi32>) -> tensor<?x?x?xf32>",
+        [A.T, np.int32([2, 1, 8])], A.T.reshape(2, 1, 8),
+    ),
     "pad to a static shape": (
         "%x: tensor<?xf32>, %n: index", "tensor<8xf32>",
         """%z = arith.constant 0.0 : f32

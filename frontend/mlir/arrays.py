@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import cast
 
-from xdsl.dialects.builtin import MemRefType, i1
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import MemRefType, f64, i1, i64
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from ...dialects import loop
@@ -133,6 +134,9 @@ def _reshaped(r: Raiser, op: Operation, extents: Values) -> Values:
     one, shape = b.const(1), shape_of(b, array)
     size, whole = reduce(b.mul, extents, one), reduce(b.mul, shape, one)
     tests = [b.cmp("ule", extent, b.max(whole, 1 << 31)) for extent in extents]
+    if len(extents) > 2:  # the product could wrap
+        reals = [b.convert(extent, f64) for extent in extents]
+        tests.append(b.cmp("olt", reduce(partial(b.apply, arith.MulfOp), reals), 2.0**62))
     fits = b.all([b.cmp("eq", size, whole), *tests])
     b.check(fits, "ValueError", "cannot reshape {0} elements to {1}", whole, size)
     possible = b.create(loop.CanReshapeOp, [array, *extents], [i1]).result
@@ -144,7 +148,7 @@ def _reshaped(r: Raiser, op: Operation, extents: Values) -> Values:
         with r.building(b):
             return viewed(b, copy_of(r, array))
 
-    if op.operands[0] in r.borrowed and name_of(op) == "tensor.collapse_shape":
+    if op.operands[0] in r.borrowed and name_of(op) != "tensor.expand_shape":
         return _as_declared(r, op, b.branch(possible, viewed, copied)[0])  # it has any strides
     b.check(possible, "ValueError", f"{name_of(op)} needs an array with no gaps, in C order")
     return _as_declared(r, op, viewed(b)[0])
@@ -163,6 +167,12 @@ def _expand(r: Raiser, op: Operation) -> Values:
         parts = [extents[axis] for axis in integers(group)]
         require_equal(r.b, reduce(r.b.mul, parts, r(1)), extent, name_of(op))
     return reshaped
+
+
+def _reshape(r: Raiser, op: Operation) -> Values:
+    r.parameter(op.results[0].type)
+    extents = [load(r, op.operands[1], [r(axis)]) for axis in range(rank_of(op.results[0]))]
+    return _reshaped(r, op, [r.b.convert(extent, i64) for extent in extents])
 
 
 def _generated(r: Raiser, array: SSAValue, region: Region) -> Values:
@@ -231,5 +241,6 @@ RULES: dict[str, Rule] = {
     "tensor.insert": _store,
     "tensor.insert_slice": _insert_slice,
     "tensor.pad": _pad,
+    "tensor.reshape": _reshape,
     "tensor.splat": lambda r, op: [buffers.fill(r, new(r, op, op.operands[1:]), r(op.operands[0]))],
 }
