@@ -175,6 +175,19 @@ def test_complex_products_cancel(device):
     assert not any(np.any(zero) for zero in treadle.jit(f, device=device)(z, w, c))
 
 
+def test_a_running_sum_of_complex_products_is_all_multiply_adds():
+    def f(z, w):
+        s = 0j
+        for i in range(len(z)):
+            s += z[i] * w[i].conjugate()
+        return s
+
+    z = np.ones(999, complex)
+    schedule = "vectorize(i, 4); unroll_and_jam(i, 4)"
+    text = treadle.jit(f, arch=WITH_FMA, schedule=schedule).compile(z, z.copy()).code("llvm")
+    assert text.count("<4 x double> @llvm.fma") >= 16
+
+
 DIFFERENCE = """
 func.func @f(%a: f64, %b: f64, %c: f64) -> f64 {
   %p = arith.mulf %a, %b : f64

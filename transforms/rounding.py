@@ -12,7 +12,7 @@ a function with `tr_loop.math`. If that is "fast", every op gets every licence i
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias, cast
 
@@ -53,7 +53,7 @@ def _is_difference(op: _Sum) -> bool:
 
 
 class _Choice:
-    def __init__(self, function: Operation, ops: list[Operation]) -> None:
+    def __init__(self, function: Operation, ops: Sequence[Operation]) -> None:
         self.numbering = Numbering(function)
         self.products = {(op.location, *op.operands) for op in ops if isinstance(op, arith.MulfOp)}
         self.fixed: dict[_Sum, arith.MulfOp] = {}
