@@ -162,7 +162,8 @@ def _filled(cx: Context, plan: _Plan, value: Value) -> Array:
     if has_elements(cx, value):
         from .arrays.tensors import assign_to
 
-        assign_to(cx, array := memory.allocate(cx, *plan), value)
+        given = value if items_of(cx, value) is None else from_items(cx, value)
+        assign_to(cx, array := memory.allocate(cx, *plan), given)
         return array
     given = number(cx, value)
     element = (coerce if scalar_of(given) in (INT, UINT) else cast)(
@@ -223,12 +224,30 @@ def _arange(
     if model != np.int64:
         with exactly(cx):
             return _real_range(cx, *bounds, element=element)
-    steps = Range(*(whole_number(cx, n) for n in bounds))
+    return _whole_range(cx, *bounds, element=element)
+
+
+def _whole_range(cx: Context, start: Value, stop: Value, step: Value, element: DType) -> Array:
+    steps, b = Range(*(whole_number(cx, n) for n in (start, stop, step))), cx.builder
     cx.check(truth(cx, steps.step), ZeroDivisionError, "division by zero")
-    plan, b = _plan(cx, range_length(cx, steps), Constant(element), _C), cx.builder
     first, by = index_value(cx, steps.start), index_value(cx, steps.step)
-    kind = Scalar(native(element))
+    is_narrow = any(kind_of(number(cx, n)).dtype.itemsize < 8 for n in (start, stop, step))
+    if is_narrow and start != _ZERO:  # NumPy measures the range in the bounds' own type
+        span = index_value(cx, whole_number(cx, operate(cx, np.subtract, stop, start)))
+        steps = Range(steps.start, integer(b.add(first, span)), steps.step)
+        by = b.sub(index_value(cx, whole_number(cx, operate(cx, np.add, start, step))), first)
+    plan, kind = _plan(cx, range_length(cx, steps), Constant(element), _C), Scalar(native(element))
+    if element.kind in "iu" and element != INT.dtype:
+        _require_first_two(cx, plan, [integer(first), integer(b.add(first, by))])
     return _computed(cx, plan, lambda at: cast(cx, integer(b.add(first, b.mul(at[0], by))), kind))
+
+
+def _require_first_two(cx: Context, plan: _Plan, elements: Sequence[Number]) -> None:
+    """NumPy stores those of a range as numbers, which must fit. The rest wrap."""
+    b, count = cx.builder, sizes.value_of(cx, plan.shape[0])
+    for n, x in enumerate(elements):
+        part = b.select(b.cmp("sgt", count, n), x.parts[0], 0)
+        assign(cx, Number(x.kind, (part,)), Scalar(native(plan.dtype)))
 
 
 def _real_range(cx: Context, start: Value, stop: Value, step: Value, element: DType) -> Array:
@@ -243,10 +262,11 @@ def _real_range(cx: Context, start: Value, stop: Value, step: Value, element: DT
     count = cast(cx, as_numpy(cx, np.ceil, steps), INT).parts[0]
     count = b.max(count, b.select(cx.bit(has_one), b.const(1), 0))  # `steps` may have underflowed
     wide = Scalar(np.dtype(np.float32)) if element == np.float16 else kind
-    first, second = (
-        cast(cx, cast(cx, number(cx, x), kind), wide)
-        for x in (start, operate(cx, np.add, start, step))
-    )
+    plan = _plan(cx, integer(count), Constant(element), _C)
+    ends = [number(cx, x) for x in (start, operate(cx, np.add, start, step))]
+    if element.kind in "iu":
+        _require_first_two(cx, plan, [cast(cx, x, kind_of(x)) for x in ends])
+    first, second = (cast(cx, cast(cx, x, kind), wide) for x in ends)
     gap = as_numpy(cx, np.subtract, second, first)
 
     def formula(at: Sequence[SSAValue]) -> Number:
@@ -257,7 +277,7 @@ def _real_range(cx: Context, start: Value, stop: Value, step: Value, element: DT
             value = Number(wide, tuple(b.select(b.cmp("eq", at[0], n), *pair) for pair in pairs))
         return cast(cx, value, kind)
 
-    return _computed(cx, _plan(cx, integer(count), Constant(element), _C), formula)
+    return _computed(cx, plan, formula)
 
 
 def copy(cx: Context, a: Value, order: Value = _C) -> Array:
@@ -336,7 +356,7 @@ def from_items(cx: Context, object: Value, dtype: Value = NONE) -> Array:
     element = dtype_of(cx, _natural_dtype(cx, object) if dtype == NONE else dtype, float)
     array = memory.allocate(cx, element, shape, range(len(shape)))
     for positions, cell in _cells(cx, object):
-        value = number_as(cx, cell, memory.element_kind(array), assign)
+        value = number_as(cx, cell, memory.element_kind(array), assign if positions else coerce)
         memory.store(cx, memory.narrow(array, positions), value)
     return array
 
