@@ -11,7 +11,7 @@ from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, overload
 
 from ..abi import Parameters
-from ..errors import CompileError, Span, ValuesNeeded, quote
+from ..errors import CompileError, ScheduleError, Span, ValuesNeeded, quote
 from ..frontend.history import History
 from ..limits import SIGNATURES
 from ..runtime.arguments import exact_kind_of, kind_of
@@ -95,8 +95,16 @@ class Function(Compiler):
         function, history = self.__wrapped__, self._history
         source, hidden = source_of(function, parameters, arguments, self.options, history)
         variants = Variants(replace(source, is_revision=parameters in self._by_kinds))
-        self._by_kinds.setdefault(parameters, []).append(variants)
-        return variants.serving((*arguments, *hidden)), hidden
+        try:
+            return variants.serving((*arguments, *hidden)), hidden
+        except (CompileError, ScheduleError):
+            if not history.hidden:
+                raise
+            history.fixed.update(history.hidden)  # a schedule may need them to be constants
+        finally:
+            if variants.made:
+                self._by_kinds.setdefault(parameters, []).append(variants)
+        return self._translated(parameters, arguments)
 
 
 def _parameters_of(code: CodeType) -> object:
@@ -151,8 +159,9 @@ def jit(
     arch      "sse2", "avx2", "avx512" or "aarch64", or a GPU from "sm_75" to "sm_90", in place of
               this machine's own
     threads   how many ways to share the work; by default, the processors this process may use
-    math      "relaxed" may reorder sums and fuse multiply-adds; "strict" gives Python's bits;
-              "tf32" is "relaxed", and lets tensor cores multiply float32 with 10-bit fractions
+    math      "relaxed" may reorder sums and fuse their products; "strict" gives Python's bits;
+              "tf32" is "relaxed", and lets tensor cores multiply float32 with 10-bit fractions;
+              "fast" fuses and reorders all, gives NaN for domain errors, and lets a GPU approximate
     schedule  a `treadle.Schedule` or its text, in place of the one the cost model would choose
     tune      True, or a number of seconds: time other schedules, and keep the fastest on disk
     cache     whether compiled code is kept on disk, and looked for there

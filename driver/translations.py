@@ -66,7 +66,7 @@ def source_of(
     start = partial(Reads, *roots, callees=callees, history=history)
     translate = partial(_recalled if roots else _translated, function, parameters, options.math)
     module, made, reads = _hiding_all_it_can(translate, start, history)
-    history.add(reads.seen)
+    history.add(reads.seen, reads.hidden)
     declared = inspect.signature(function, follow_wrapped=False).parameters.values()
     source = Source(
         built=module,

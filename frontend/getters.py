@@ -6,11 +6,13 @@ starts again, and the entry stub calls them once for each call.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from inspect import getattr_static
 from types import FunctionType
 
 from ..errors import CompileError
 from .calls import call
+from .context import Unreachable
 from .frame import Frame
 from .values import Constant, Value
 
@@ -44,9 +46,12 @@ def _may_inline(frame: Frame, getter: object) -> bool:
 
 
 def _inlined(frame: Frame, getter: object, *args: Value) -> Value:
-    frame.cx.getters.append(getter)
+    cx = frame.cx
+    cx.getters.append(getter)
     try:
-        return call(frame, Constant(getter), args, {})
+        with suppress(Unreachable):  # Python is the better judge of whether it always raises
+            return call(frame, Constant(getter), args, {})
+        cx.refuse("this getter always raises", "mend it")
     except CompileError:
-        frame.cx.getters = [getter]  # the others are not at fault
+        cx.getters = [getter]  # the others are not at fault
         raise

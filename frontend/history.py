@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import operator
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -21,6 +21,8 @@ Path: TypeAlias = Hashable
 class History:
     fixed: set[Path] = field(default_factory=set[Path])
     """Numbers that must be known at compile time, however often they change."""
+    hidden: Sequence[Path] = ()
+    """Those that the latest translation hid."""
     _last: dict[Path, object] = field(default_factory=dict[Path, object])
     _changes: Counter[Path] = field(default_factory=Counter[Path])
 
@@ -31,7 +33,8 @@ class History:
         """A flag is given more time, since one that only goes on and off needs two variants."""
         return path not in self.fixed and self.changes(path, value) > (type(value) is bool)
 
-    def add(self, seen: Mapping[Path, object]) -> None:
+    def add(self, seen: Mapping[Path, object], hidden: Sequence[Path]) -> None:
+        self.hidden = hidden
         self._changes.update(path for path, value in seen.items() if self._differs(path, value))
         self._last.update(seen)
 

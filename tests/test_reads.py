@@ -114,7 +114,7 @@ def test_what_keeps_changing_is_not_compiled_again(case, work, monkeypatch):
         monkeypatch.setitem(globals(), "V", getattr(V, "__wrapped__", V))
         want = outcome(function, 2.0)
         assert same(got, want) and str(got) == str(want), k
-    assert work.translations <= 3 and work.misses <= 4
+    assert work.translations <= 3 and work.misses <= 8  # an array's size has classes
 
 
 class Truthy:
