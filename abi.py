@@ -74,6 +74,7 @@ RAISED = -1
 REQUESTS = (
     *("allocate", "release", "clear", "upload", "download", "launch", "gemm"),
     *("begin", "end", "join", "wait"),
+    *("lend", "mirror", "announce"),
 )
 """What a host program may ask of its GPU. These are the slots, and then the answer, if any:
 
@@ -89,6 +90,9 @@ REQUESTS = (
     end
     join       a token. All later work on the GPU starts after that task
     wait       a token. The host waits for that task
+    lend       bytes -> an address on the host, aligned to 64, that stays valid after an error
+    mirror     whether a parameter lives on the GPU, bytes in an element, its memref, its twin's
+    announce   the address of each array that is about to be written, or 0 if that is empty
 """
 
 MODEST = 2**48

@@ -9,6 +9,7 @@ f(a, b)     -> native link -> native link -> ...      almost every call ends her
 from __future__ import annotations
 
 import os
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -25,7 +26,7 @@ from ..runtime.arguments import Leaf, exact_kind_of, kind_of, leaves_of
 from ..runtime.devices.foreign import is_foreign
 from ..runtime.guards import LARGE, is_large
 from ..runtime.layout import ERRSTATE
-from ..runtime.link import Link
+from ..runtime.link import Link, clear
 from ..stack import compiling
 from .kinds import by_name
 
@@ -63,6 +64,12 @@ class Dispatcher(Link):
     def _variant(self, arguments: Sequence[Any]) -> Served:
         """There is one argument for each parameter."""
         raise NotImplementedError
+
+    def _forget(self) -> None:
+        """Drops its code, so that the next call chooses devices afresh."""
+        self._linked.clear()
+        for chain in self._chains:
+            clear(chain)
 
     def _is_picky(self, variant: Variant) -> bool:
         return variant.calls.picky
@@ -105,6 +112,8 @@ class Dispatcher(Link):
         executable, picky = variant.executable, self._is_picky(variant)
         everything, reader = (*arguments, *hidden), variant.source.reader
         _require_quiet(self.__name__, reader.events, errstate)
+        if (offload := executable.binary.offload) and offload.device != "sim":
+            _USING_A_GPU.add(self)
         executable.attach(direct := Link(executable.refuse), everything, picky=picky)
         link = executable, executable.classes(everything)
         if link not in self._linked and self._is_final(variant):
@@ -113,6 +122,18 @@ class Dispatcher(Link):
             for chain in self._chains:
                 executable.attach(chain, everything, picky=picky, reader=reader, first=first)
         return partial(direct, *everything)
+
+
+_USING_A_GPU = weakref.WeakSet[Dispatcher]()
+
+
+def _after_fork() -> None:
+    """CUDA does not work in the child, where `"auto"` must therefore choose the CPU."""
+    while _USING_A_GPU:
+        _USING_A_GPU.pop()._forget()  # pyright: ignore[reportPrivateUsage]
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def _require_quiet(name: str, events: Sequence[str], errstate: Mapping[str, Any]) -> None:

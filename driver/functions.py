@@ -57,6 +57,10 @@ class LoadedFunction(Compiler):
     def _converted(self, arguments: Sequence[Any]) -> Sequence[Any]:
         return _convert_each(self._declared.parameters, arguments, self._signless)
 
+    def _forget(self) -> None:
+        super()._forget()
+        self._by_kinds.clear()
+
     def _variant(self, arguments: Sequence[Any]) -> Served:
         arguments = self._converted(arguments)
         parameters = tuple((name, kind_of(name, v)) for name, v in zip(self._names, arguments))

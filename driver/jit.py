@@ -59,6 +59,10 @@ class Function(Compiler):
     def __deepcopy__(self, _: object) -> Function:
         return self
 
+    def _forget(self) -> None:
+        super()._forget()
+        self._by_kinds.clear()
+
     def _variant(self, arguments: Sequence[Any]) -> Served:
         parameters = tuple(
             (name, by_name((exact_kind_of if name in self._exact else kind_of)(name, value)))

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from .layout import TYPE_FLAGS, peek
 
@@ -100,6 +100,14 @@ def prepend(link: Link, entry: int, objects: tuple[object, ...]) -> None:
         first._next, first._entry = second, 0
     first._objects = objects
     first._entry = entry
+
+
+def clear(link: Link) -> None:
+    """Takes every entry out of the chain from `link`."""
+    first: Any = link
+    while isinstance(first._next, Link):
+        first._next = cast(Any, first._next)._next
+    first._entry = 0
 
 
 _use_vectorcall(Link)
