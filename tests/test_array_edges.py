@@ -85,6 +85,8 @@ def test_odd_options_and_operands():
             "np.add.at(x, [0, 1], x[None, :2])",
             "x[np.ix_([])].size",
             "np.unravel_index(3, (2**62, 8))",
+            "np.histogram(x[1:], np.uint8(255))[0]",
+            "k = np.arange(3); np.power(k, k - 1, out=k.copy(), where=k > 0)",
         ],
         {"x": np.array([np.nan, 1, 2])},
         schedule="",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...abi import DType, Scalar
+from ...abi import DType, Scalar, native
 from .. import memory
 from ..casts import coerce
 from ..context import Context
@@ -79,7 +79,10 @@ def apply(
                 numbers = [coerce(cx, x, Scalar(to)) for x, to in zip(numbers, loop)]
         return LIBRARY[ufunc](cx, *numbers)
 
-    result = combine(cx, formula, *operands)
+    given: list[Operand] = [*operands]
+    if where != TRUE and ufunc is np.power and isinstance(operands[1], Array):
+        given[1] = choose(cx, where, operands[1], TRUE)  # an exponent that is left out cannot raise
+    result = combine(cx, formula, *given)
     if where != TRUE:
         if target is None:
             cx.refuse("cannot compile `where=` without `out=`", "give `out=`, or use `np.where`")
@@ -155,7 +158,10 @@ def _clip(
 
 def _round(cx: Context, a: Value, decimals: Value = _ZERO, out: Value = NONE) -> Value:
     target = tensors.output(cx, out)
-    return tensors.deliver(cx, _each(cx, np.round, a, decimals), target, "same_kind")
+    result = _each(cx, np.round, a, decimals)
+    if target and native(target.dtype) != result.dtype and decimals != _ZERO:
+        cx.refuse("cannot compile rounding into an `out` of another dtype", "assign the result")
+    return tensors.deliver(cx, result, target, "same_kind")
 
 
 def _angle(cx: Context, z: Value) -> Value:

@@ -128,7 +128,8 @@ _PARTLY_KNOWN = {
     ),
     *(f"memref.{name}" for name in ("collapse_shape", "dim", "expand_shape", "load", "rank")),
     *(f"scf.{name}" for name in ("parallel", "reduce", "reduce.return")),
-    *(f"tensor.{name}" for name in ("collapse_shape", "empty", "expand_shape", "pad", "yield")),
+    *(f"tensor.{name}" for name in ("collapse_shape", "empty", "expand_shape", "pad", "reshape")),
+    "tensor.yield",
 }
 _SCALAR_ONLY = {
     *(f"arith.{name}" for name in ("bitcast", "cmpf", "cmpi", "index_cast", "select")),

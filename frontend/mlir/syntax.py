@@ -326,6 +326,12 @@ def _reshape(p: Parser) -> Parsed:
     return Parsed(operands, [_after(p, "into", p.parse_type)], properties)
 
 
+def _reshape_to(p: Parser) -> Parsed:
+    p.parse_optional_attr_dict()
+    operands = [parse_value(p), *parse_operands(p)]
+    return Parsed(operands, cast(Any, _types(p)[0]).outputs.data)
+
+
 def _pad(p: Parser) -> Parsed:
     source = parse_value(p)
     p.parse_optional_keyword("nofold")
@@ -446,6 +452,7 @@ _SYNTAX: dict[str, Callable[[Parser], Parsed]] = {
     "scf.reduce.return": _yield,
     "tensor.empty": _empty,
     "tensor.pad": _pad,
+    "tensor.reshape": _reshape_to,
     "tensor.yield": _yield,
     **{f"arith.{name}": _conversion for name in _CASTS},
     **{f"{dialect}.rank": _rank for dialect in ("memref", "tensor")},
