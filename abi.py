@@ -55,7 +55,7 @@ from __future__ import annotations
 import array
 import ctypes
 import mmap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import gcd
 from typing import Any, Literal, TypeAlias
 
@@ -118,6 +118,8 @@ class Array:
     """The GPU in whose memory it lies, if any."""
     view: bool = False
     """Results only: it may be part of an argument, or of a larger new array."""
+    distinct: bool = field(default=False, kw_only=True)
+    """Of a view: it is a new object even if it has all of an argument's elements, as `a[:]` is."""
 
 
 @dataclass(frozen=True)

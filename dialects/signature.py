@@ -5,11 +5,12 @@
     "(a: float64[:, :], b: int8[:, readonly], n: int, t: (float32, None)) -> int | None"
 
 `bool`, `int`, `float` and `complex` are Python's own, and NumPy's boolean is `bool_`. An array may
-be `readonly`, `fortran`, `swapped` or a `view`, and may name its GPU, as in `int8[:, 'cuda']`. A
-constant is `None`, a string, `exactly(-1)`, `dtype(float32)`, `type(float32)` or
-`named('math.sin')`. A structured dtype lists its size, then each field with its offset and any
-shape, as in `record(32, ('id', int32, 0), ('v', float64, 8, (3,)))[:]`. Its array may be a
-`recarray`, or a `scalar`. A named tuple is written as a plain one.
+be `readonly`, `fortran`, `swapped` or a `view`, which is `distinct` if it is never an argument
+itself. It may name its GPU, as in `int8[:, 'cuda']`. A constant is `None`, a string, `exactly(-1)`,
+`dtype(float32)`, `type(float32)` or `named('math.sin')`. A structured dtype lists its size, then
+each field with its offset and any shape, as in
+`record(32, ('id', int32, 0), ('v', float64, 8, (3,)))[:]`. Its array may be a `recarray`, or a
+`scalar`. A named tuple is written as a plain one.
 
 `tr_loop.facts` keeps each parameter's `abi.Facts` once lowering has taken the parameters apart:
 
@@ -20,7 +21,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any, cast
 
@@ -105,7 +106,7 @@ def format_kind(kind: Kind) -> str:
         case Array(dtype, rank, writeable, fortran, device, view):
             marks = {"readonly": not writeable, "fortran": fortran, "swapped": _is_swapped(dtype)}
             marks |= {word: getattr(kind, "type", None) is cls for word, cls in _FORMS.items()}
-            marks |= {"view": view, repr(device): device is not None}
+            marks |= {"view": view, "distinct": kind.distinct, repr(device): device is not None}
             words = [":"] * rank + [word for word, holds in marks.items() if holds]
             return f"{_dtype_name(dtype)}[{', '.join(words) or '()'}]"
         case Tuple(items):
@@ -178,11 +179,12 @@ def _kind(node: ast.expr | None) -> Kind:
             words = [ast.unparse(part) for part in parts]
             has_home = bool(words) and words[-1].startswith("'") and is_gpu(words[-1][1:-1])
             device = words.pop()[1:-1] if has_home else None
-            if set(words) <= {":", "readonly", "fortran", "swapped", "view", *_FORMS}:
+            if set(words) <= {":", "readonly", "fortran", "swapped", "view", "distinct", *_FORMS}:
                 dtype, writeable = _element(element, "swapped" in words), "readonly" not in words
                 traits = words.count(":"), writeable, "fortran" in words, device, "view" in words
                 cls = next((_FORMS[word] for word in words if word in _FORMS), np.ndarray)
-                return Records(dtype, *traits, cls) if dtype.names else Array(dtype, *traits)
+                array = Records(dtype, *traits, cls) if dtype.names else Array(dtype, *traits)
+                return replace(array, distinct="distinct" in words)
         case ast.Tuple(items):
             return Tuple(tuple(map(_kind, items)))
         case ast.BinOp(op=ast.BitOr()):

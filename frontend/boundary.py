@@ -74,7 +74,8 @@ def to_abi(kind: Kind) -> abi.Kind:
             return kind
         case Layout(dtype, order, writeable):
             fortran = order[:1] > order[-1:]
-            return abi.Array(dtype, kind.rank, bool(writeable), fortran, view=kind.is_borrowed)
+            views = {"view": kind.is_borrowed is not False, "distinct": kind.is_borrowed is True}
+            return abi.Array(dtype, kind.rank, bool(writeable), fortran, None, **views)
         case Group([layout], type) if type in RECORD_TYPES:
             return abi.Records(**vars(to_abi(layout)), type=type)
         case Group(items, type):

@@ -157,7 +157,7 @@ def _merge(cx: Context, a: Kind, b: Kind, widens: bool = False) -> Kind | None:
         case Layout(), Layout() if (a.dtype, a.rank) == (b.dtype, b.rank):
             order = a.order if a.order == b.order else tuple(range(a.rank))
             writeable = a.writeable if a.writeable == b.writeable else None
-            is_borrowed = a.is_borrowed or b.is_borrowed
+            is_borrowed = a.is_borrowed if a.is_borrowed == b.is_borrowed else None
             return Layout(a.dtype, order, writeable, a.units & b.units, is_borrowed)
         case _:
             return None

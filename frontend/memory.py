@@ -30,13 +30,16 @@ def allocate(
     return Array.whole(memref, Layout(dtype, tuple(order)), True, shape)
 
 
+def _is_new(array: Array) -> bool:
+    maker = array.memref.owner
+    return isinstance(maker, Operation) and maker.name in ("tr_loop.alloc", "tr_array.buffer")
+
+
 def is_local(cx: Context, array: Array) -> bool:
     """Whether its memory was made in this block, and no loop or branch has carried it."""
-    maker = array.memref.owner
-    is_new = isinstance(maker, Operation) and maker.name in ("tr_loop.alloc", "tr_array.buffer")
     names = [array.memref, *(v for use in array.memref.uses for v in use.operation.results)]
     is_carried = any(isinstance(use.operation, loop.CastOp) for v in names for use in v.uses)
-    return is_new and maker.parent is cx.builder.block and not is_carried
+    return _is_new(array) and array.memref.owner.parent is cx.builder.block and not is_carried
 
 
 def size(cx: Context, array: Array, axis: int) -> Linear:
@@ -59,7 +62,7 @@ def extents(cx: Context, array: Array) -> list[SSAValue]:
 def view(array: Array, axes: Sequence[Axis], origin: Sequence[Linear] | None = None) -> Array:
     axes, origin = tuple(axes), array.origin if origin is None else tuple(origin)
     if (axes, origin) == (array.axes, array.origin):
-        return array
+        return array if _is_new(array) else replace(array, is_borrowed=True)
     return Array(array.dtype, array.memref, origin, axes, array.writeable, False, True)
 
 

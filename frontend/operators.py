@@ -91,6 +91,8 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     if ufunc not in (np.equal, np.not_equal):
         operands = tuple(present(cx, x) for x in operands)
     if any(map(cases.is_mixed, operands)):
+        if ufunc is not np.matmul:  # an array with no axes is its number, and shares the cases
+            operands = tuple(number(cx, x) if _is_cell(x) else x for x in operands)
         return cases.apply(cx, function, ufunc, partial(operate, cx, ufunc), *operands)
     is_product = ufunc is np.matmul and any(isinstance(x, Array) for x in operands)
     if cx.numba:
@@ -116,6 +118,10 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     if ufunc in RELATIONS:
         return ufuncs.compare_as_python(cx, ufunc, *numbers)
     return _as_python(cx, ufunc, numbers, result)
+
+
+def _is_cell(value: Value) -> bool:
+    return isinstance(value, Array) and not value.ndim
 
 
 def _is_vast(ufunc: np.ufunc, known: list[Any]) -> bool:

@@ -63,8 +63,8 @@ class Layout:
     """None if it depends on the path taken."""
     units: frozenset[int] = frozenset()
     """The axes whose extent is 1."""
-    is_borrowed: bool = False
-    """It may be part of another array."""
+    is_borrowed: bool | None = False
+    """It is a view of another array. None if it may also be that array itself."""
 
     @staticmethod
     def of(dtype: DType, rank: int, fortran: bool, writeable: bool) -> Layout:
@@ -98,7 +98,7 @@ class Array:
     writeable: bool | SSAValue
     is_whole: bool
     """The view is the memref itself."""
-    is_borrowed: bool
+    is_borrowed: bool | None
 
     @staticmethod
     def whole(

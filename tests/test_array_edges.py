@@ -110,3 +110,26 @@ def test_a_size_that_would_wrap_raises(function):
 def test_the_covariance_of_one_row_is_not_given_two_axes():
     with pytest.raises(ValueError, match="a lone variable with one axis"):
         treadle.jit(lambda x: np.cov(x), schedule="")(np.ones((1, 3)))
+
+
+def test_where_of_numbers_gives_an_array():
+    snippets = ["np.where(v > 0, v, 0)", "np.where(v > 0, 1, 2)[()]", "np.where(z > 0, z, v)"]
+    snippets += ["r = np.where(v > 0, np.float32(1), 2); r += np.float64(v); r"]
+    check(snippets, {"v": 0.1, "z": np.array(-1.0)})
+
+
+def test_a_view_of_a_whole_argument_is_a_new_object():
+    def results(a, n):
+        rest = a
+        for _ in range(n):
+            rest = rest[1:]
+        views = a[:], a[...], a[: len(a)], a.T, a.ravel(), a.reshape(-1)
+        same = a, rest, np.asarray(a), np.ascontiguousarray(a), np.asfortranarray(a), a.real
+        return views, (*same, np.nan_to_num(a, False))
+
+    a = np.arange(3.0)
+    kernel = treadle.jit(results).compile(a, 0)
+    for function in (results, kernel, treadle.load(kernel.ir("loop")).results):
+        views, same = function(a, 0)
+        assert all(view is not a and view.base is a for view in views)
+        assert all(each is a for each in same)

@@ -52,12 +52,16 @@ def test_their_errors():
     check_apart(snippets, ARGUMENTS, schedule="")
 
 
-def test_an_empty_one_keeps_the_dtype_of_its_items():
+def test_an_empty_one_is_returned_as_numpy_makes_it():
     @treadle.jit
     def counts(n):
         return np.array([k * k for k in range(n)])
 
-    assert (counts(0).shape, counts(0).dtype) == ((0,), np.int64)
+    def rows(x):
+        return np.array([row * 2 for row in x]), np.array([-row for row in x], np.int8)
+
+    assert (counts(0).shape, counts(0).dtype, counts(2).dtype) == ((0,), np.float64, np.int64)
+    agree(rows, (np.ones((0, 3), np.float32),), (np.ones((2, 3), np.float32),))
 
 
 def test_del():

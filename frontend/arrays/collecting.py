@@ -27,6 +27,7 @@ from ..creation import dtype_of
 from ..expressions import evaluate, evaluate_all, evaluate_keywords
 from ..frame import Frame
 from ..operands import definite, items_of, number_as, present
+from ..results import Collected
 from ..values import NONE, Array, Constant, Union, Value, integer, scalar_of
 from .recipes import intrinsic, recipe
 from .tensors import as_array
@@ -173,4 +174,7 @@ def collect(frame: Frame, function: Any, items: ast.ListComp, node: ast.Call) ->
         function = intrinsic(_stack if function is np.stack else _vstack, function.__name__)
     elif isinstance(made, Array) and function is np.array and named.keys() <= {"dtype"}:
         function = np.asarray
-    return call(frame, Constant(function), [made, *args], named)
+    result = call(frame, Constant(function), [made, *args], named)
+    if function in _CONVERTERS and isinstance(made, Array) and isinstance(result, Array):
+        return Collected(**vars(result), dtype_if_empty=dtype_of(frame.cx, dtype, float))
+    return result

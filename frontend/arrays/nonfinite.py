@@ -75,7 +75,7 @@ def _nan_to_num(
         _make_finite(result.real, nan, posinf, neginf)
     if np.iscomplexobj(result):
         _make_finite(result.imag, nan, posinf, neginf)
-    return result[()]
+    return result if result.ndim else result[()]
 
 
 def _isposinf(x: Any) -> Any:

@@ -7,6 +7,7 @@ the array is new, it is decided at run time.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 from xdsl.dialects.builtin import UnitAttr, i1
@@ -194,11 +195,13 @@ def _contiguous(cx: Context, a: Value, dtype: Value = NONE) -> Array:
     shape = memory.shape_of(cx, array) or [ONE]
     if dtype != NONE and dtype_of(cx, dtype, None) != array.dtype:
         array = elementwise.as_type(cx, array, dtype, _C)
-    return _view_or_copy(cx, array, shape, dense=True)
+    result = _view_or_copy(cx, array, shape, dense=True)
+    return result if _is_new(result) else replace(result, is_borrowed=array.is_borrowed or None)
 
 
 def _fortran(cx: Context, a: Value, dtype: Value = NONE) -> Array:
-    return memory.transpose(_contiguous(cx, memory.transpose(as_array(cx, a)), dtype))
+    result = memory.transpose(_contiguous(cx, memory.transpose(array := as_array(cx, a)), dtype))
+    return result if _is_new(result) else replace(result, is_borrowed=array.is_borrowed or None)
 
 
 ROWS: dict[str, Callable[..., Value]] = {

@@ -87,6 +87,8 @@ def _squeeze(cx: Context, a: Value, axis: Value = NONE) -> Array:
         cx.refuse("the number of axes must be known at compile time", "give `squeeze` an axis")
     else:
         axes = [n for n, extent in enumerate(shape) if extent == ONE]
+    if not axes:
+        return array
     holds = reduce(cx.both, [sizes.equal(cx, shape[n], 1) for n in axes], True)
     shapes.require(cx, holds, "cannot squeeze out an axis whose size is not one, in {}", shape)
     return memory.view(array, [along for n, along in enumerate(array.axes) if n not in axes])

@@ -107,6 +107,8 @@ class Boxer:
 
     def _candidates(self, kind: Array) -> list[View]:
         """The likeliest first. The dtype may differ, since integers in the IR have no sign."""
+        if kind.distinct:
+            return []
         views = [view for view in self.returnable if slots_of(view.kind) == slots_of(kind)]
         views = [view for view in views if view.kind.dtype.itemsize == kind.dtype.itemsize]
         views = [v for v in views if getattr(v.kind, "type", None) is getattr(kind, "type", None)]
