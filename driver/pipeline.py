@@ -43,6 +43,7 @@ from ..transforms.memory_plan import plan_memory
 from ..transforms.multiply_adds import form_multiply_adds
 from ..transforms.narrow_floats import expand_narrow_floats
 from ..transforms.normalize import normalize
+from ..transforms.peel import peel
 from ..transforms.rounding import choose_rounding
 from ..transforms.schedule import Schedule, apply_schedule, joins_nests
 from ..transforms.steps.base import Nest
@@ -84,6 +85,7 @@ def to_scheduled(
         run(each(normalize), module)
     run(narrow_math, module)
     run(each(remove_bounds_checks), module)
+    run(each(peel), module)
     schedule = Schedule.parse(schedule) if isinstance(schedule, str) else schedule
     joins, places = joins_nests(schedule), wishes or placement != _ON_THE_HOST
     if not places:  # a GPU's nest is never an attempt

@@ -67,6 +67,7 @@ PASSES = {
     "tr-outline-kernels": "transforms.outline:OutlinePass",
     "tr-overlap": "transforms.place.overlap:OverlapPass",
     "tr-pad-rows": "transforms.place.padding:PadRowsPass",
+    "tr-peel": "transforms.peel:PeelPass",
     "tr-pipeline": "driver.pipeline:PipelinePass",
     "tr-place": "search.placement:PlacePass",
     "tr-plan": "search.planner:PlanPass",

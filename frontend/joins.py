@@ -234,7 +234,8 @@ def _selected(cx: Context, value: Value, tags: Sequence[int], kind: Kind) -> lis
     if not tags or not isinstance(value, Union):
         return flatten(cx, value if tags else None, kind)
     options = [value.options[tag] for tag in tags]
-    if value.common and isinstance(kind, Scalar) and all(map(scalar_of, options)):
+    varies = not all(isinstance(option, Constant) for option in options)
+    if value.common and isinstance(kind, Scalar) and varies and all(map(scalar_of, options)):
         is_carrier = kind.dtype == value.common.kind.dtype
         if is_carrier or all(
             holds(value.common.kind.dtype, cast(Any, kind_of(o))) for o in options

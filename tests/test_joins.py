@@ -111,8 +111,7 @@ def greatest_from_zero(x):
 def test_reductions_keep_their_lanes_and_their_types(function, dtype):
     x = np.random.default_rng(0).integers(-9, 9, (40, 200)).astype(dtype)
     agree(function, (x,), (0 - abs(x),), (-1 - abs(x),), (x[:, :0],), math="relaxed")
-    if (function, dtype) != (hinge, np.int32):  # that sum is of floats or of int32
-        assert "vectorize" in str(treadle.jit(function).compile(x).schedule)
+    assert "vectorize" in str(treadle.jit(function).compile(x).schedule)
 
 
 @pytest.mark.parametrize("function", [total, positive_total, greatest])
@@ -132,6 +131,36 @@ def test_the_least_of_long_integers_from_infinity():
 
     x = np.array([1800000000000000000, 1700000000123456789, 2**63 - 1])
     agree(at_least, *[(part, np.arange(10)) for part in (x, x[2:], x[:0])])
+
+
+def penalised(x, start):
+    for v in x:
+        start += v if v > 0 else -1
+    return start
+
+
+def least_from(x, start):
+    for v in x:
+        if v < start:
+            start = v
+    return start
+
+
+def plus(x, start):
+    for v in x:
+        start += v
+    return start
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "start"),
+    [(penalised, f32, 0.0), (least_from, np.int64, 0.5), (plus, np.int32, 7)],
+)
+def test_lanes_start_once_the_type_has_settled(function, dtype, start):
+    x = np.random.default_rng(0).integers(1, 9, 3000).astype(dtype)
+    late = np.concatenate([-x[:2000], x[2000:]])
+    agree(function, *[(part, start) for part in (x, -x, late, -late, x[:0])], math="relaxed")
+    assert "vectorize" in str(treadle.jit(function).compile(x, start).schedule)
 
 
 def test_a_python_integer_need_not_fit_what_its_loop_assigns():

@@ -21,9 +21,10 @@ from xdsl.ir import Operation, SSAValue
 from ..analysis.magnitudes import Bound, Magnitudes
 from ..analysis.structure import ancestors, destinations, home, owner, producer, sources
 from ..dialects.builder import Builder
-from ..dialects.loop import FitsOp, ForOp
+from ..dialects.loop import Access, FitsOp, ForOp
 from ..dialects.loop.overflow import OVERFLOW
 from .patterns import replace
+from .scalars import Element
 
 MOST_TERMS = 2.0**31 - 2
 """The low halves of fewer terms than this add up to a number that fits in an i64."""
@@ -39,7 +40,7 @@ class LongSum:
     terms: Bound
 
     def check_at_end(self) -> None:
-        """The sum of the high halves is kept in memory, which `tr-hoist` turns into values."""
+        """The sum of the high halves is first kept in memory, and then promoted to values."""
         b, total = Builder.before(self.loop), self.loop.results[self.position]
         cell = b.alloc(i64, [1])
         b.store(_high(b, self.loop.inits[self.position]), cell, [0])
@@ -66,6 +67,8 @@ class LongSum:
         b.check(b.cmp("eq", b.add(high, carry), _high(b, total)), *OVERFLOW)
         for test in self.tests:
             replace(test, Builder.before(test).const(1, i1))
+        accesses = [use.operation for use in cell.uses if isinstance(use.operation, Access)]
+        Element(accesses).through_block(b.block, self.loop.start)
 
 
 def _high(b: Builder, value: SSAValue) -> SSAValue:

@@ -14,6 +14,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from math import isqrt
+from typing import TypeGuard
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import f64, i1
@@ -21,12 +23,13 @@ from xdsl.ir import Operation, SSAValue, Use
 
 from ..analysis.magnitudes import Bound, Magnitudes
 from ..analysis.ranges import interval, remembering
-from ..analysis.structure import inner_ops, producer
+from ..analysis.structure import inner_ops, is_pure, ops_after, producer
 from ..dialects.builder import Builder, integer_of
-from ..dialects.loop import CheckOp, FitsOp
+from ..dialects.loop import CheckOp, FitsOp, LoadOp
+from ..dialects.loop.overflow import OVERFLOW
 from ..dialects.wrapping import did_not_wrap
 from .long_sums import MOST_TERMS, LongSum, long_sums
-from .patterns import redirect, replace
+from .patterns import erase, redirect, replace
 
 _LIMIT = 2.0**63 * (1 - 2.0**-30)  # leaves room for the rounding of a bound
 _LOGIC = (arith.AndIOp, arith.OrIOp)
@@ -126,8 +129,9 @@ def _evaluate(b: Builder, bound: Bound, operands: Sequence[SSAValue]) -> SSAValu
 
 def _within(b: Builder, x: SSAValue, low: int, high: int) -> SSAValue:
     known = interval(x)
-    ends = (("sge", low, low > known.low), ("sle", high, high < known.high))
-    return b.all(b.cmp(order, x, end) for order, end, matters in ends if matters)
+    if low > known.low and high < known.high:
+        return b.cmp("ule", b.sub(x, low), high - low)
+    return b.cmp("sge", x, low) if low > known.low else b.cmp("sle", x, min(high, known.high))
 
 
 def _spelt_out(b: Builder, op: FitsOp) -> SSAValue:
@@ -146,6 +150,8 @@ def _spelt_out(b: Builder, op: FitsOp) -> SSAValue:
     if known:
         low, high = (least, most) if known > 0 else (-most, -least)
         return _within(b, x, -(-low // abs(known)), high // abs(known))
+    if op.tested is arith.MuliOp and x is y:
+        return _within(b, x, -isqrt(most), isqrt(most))
     wrapped = b.apply(op.tested, x, y)
     if op.tested is arith.MuliOp:
         estimate = b.apply(arith.MulfOp, b.convert(x, f64), b.convert(y, f64))
@@ -154,6 +160,17 @@ def _spelt_out(b: Builder, op: FitsOp) -> SSAValue:
     return b.cmp("sge", b.and_(b.apply(arith.XOrIOp, x, wrapped), other), 0)
 
 
+def _is_overflow_check(op: Operation) -> TypeGuard[CheckOp]:
+    return isinstance(op, CheckOp) and (op.exception.data, op.message.data) == OVERFLOW
+
+
 def expand_overflow_tests(function: Operation) -> None:
+    """Checks with no effect between them become one."""
     for op in _tests(function):
         replace(op, _spelt_out(Builder.before(op), op))
+    for op in inner_ops(function):
+        if _is_overflow_check(op):
+            later = next(o for o in ops_after(op) if not (is_pure(o) or isinstance(o, LoadOp)))
+            if _is_overflow_check(later):
+                later.operands[0] = Builder.before(later).and_(op.condition, later.condition)
+                erase(op)

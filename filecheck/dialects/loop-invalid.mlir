@@ -259,3 +259,11 @@ func.func @f(%v: vector<4xf64>, %half: vector<2xi1>) {
   tr_loop.check %half else "E" "" (%v)
   func.return
 }
+
+// -----
+
+// CHECK: tests one of add, sub, mul, shl
+func.func @f(%a: i64) {
+  %ok = tr_loop.fits div %a, %a
+  func.return
+}
