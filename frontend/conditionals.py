@@ -55,6 +55,11 @@ def conditional(
 ) -> Sequence[SSAValue]:
     """An `scf.if` of two open blocks, or something simpler that does the same."""
     ops = [op for block in blocks for op in block.ops]
+    inside = {*blocks, *ops}
+    yielded = [
+        [y if x in cx.placeholders and y.owner not in inside else x for x, y in zip(own, other)]
+        for own, other in (yielded, yielded[::-1])
+    ]
     is_logic = all(v.type == i1 for v in yielded[0]) and all(map(is_harmless, ops))
     is_choice = all(isinstance(op, arith.ConstantOp) for op in ops)
     if is_logic or (is_choice and not any(map(is_memref, yielded[0]))):

@@ -103,6 +103,8 @@ class Context:
         """Whether Python ints are checked. Those of NumPy's recipes are sizes and positions."""
         self.terms: dict[SSAValue, Term] = {}
         """How each Python int was computed; see terms.py."""
+        self.placeholders = set[SSAValue]()
+        """Zeros that stand where a path has no value, for which any other value would do."""
         self.exact_ints = set[SSAValue]()
         """Those that were taken as sizes, which may be computed again from their operands."""
         self.expects_tensors = False

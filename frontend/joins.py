@@ -73,10 +73,16 @@ class Choice:
     def tag_type(self) -> Attribute:
         return i64 if self.is_result else i32
 
+    @cached_property
+    def _carried(self) -> list[Scalar]:
+        """None, if the carrier loses some NumPy number: it is then best left to die."""
+        carrier, numbers = self.carrier, [o for o in self.options if isinstance(o, Scalar)]
+        kept = [number for number in numbers if carrier and is_recoverable(carrier, number)]
+        return kept if all(number.weak or number in kept for number in numbers) else []
+
     def is_carried(self, option: Kind) -> bool:
         """Whether it is a number that needs no leaves but those of the common value."""
-        carrier = self.carrier
-        return bool(carrier and isinstance(option, Scalar) and is_recoverable(carrier, option))
+        return option in self._carried
 
 
 Kind: TypeAlias = Constant | Scalar | Layout | Group | Choice
@@ -234,7 +240,7 @@ def _selected(cx: Context, value: Value, tags: Sequence[int], kind: Kind) -> lis
     if not tags or not isinstance(value, Union):
         return flatten(cx, value if tags else None, kind)
     options = [value.options[tag] for tag in tags]
-    varies = not all(isinstance(option, Constant) for option in options)
+    varies = len(options) > 1 and not all(isinstance(option, Constant) for option in options)
     if value.common and isinstance(kind, Scalar) and varies and all(map(scalar_of, options)):
         is_carrier = kind.dtype == value.common.kind.dtype
         if is_carrier or all(
@@ -286,7 +292,8 @@ def option_for(cx: Context, kind: Kind, choice: Choice) -> int:
 def _placeholder(cx: Context, type: Attribute) -> SSAValue:
     """Zero, or an empty array that is made once a call."""
     if not isinstance(type, MemRefType):
-        return cx.builder.const(0, type)
+        cx.placeholders.add(zero := cx.builder.const(0, type))
+        return zero
     type = cast(Attribute, type)
     b = Builder.at_start(cx.entry, cx.builder.location)
     empty = b.alloc(element_of(type), [extent or 0 for extent in static_extents(type)])

@@ -154,7 +154,12 @@ def plus(x, start):
 
 @pytest.mark.parametrize(
     ("function", "dtype", "start"),
-    [(penalised, f32, 0.0), (least_from, np.int64, 0.5), (plus, np.int32, 7)],
+    [
+        (penalised, f32, 0.0),
+        (least_from, np.int64, 0.5),
+        (least_from, f32, 0.1),
+        (plus, np.int32, 7),
+    ],
 )
 def test_lanes_start_once_the_type_has_settled(function, dtype, start):
     x = np.random.default_rng(0).integers(1, 9, 3000).astype(dtype)

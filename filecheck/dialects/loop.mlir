@@ -60,5 +60,7 @@ func.func @checks(%i: i64, %n: i64, %x: f64, %ok: i1) {
   tr_loop.check %ok else "ValueError" "\"{0}\" and {1}" (%i, %x)
   // CHECK-NEXT: tr_loop.check %ok else "AssertionError" ""
   tr_loop.check %ok else "AssertionError" ""
+  // CHECK-NEXT: %fits = tr_loop.fits mul %i, %n
+  %fits = tr_loop.fits mul %i, %n
   func.return
 }

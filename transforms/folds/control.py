@@ -25,7 +25,7 @@ from ...analysis.structure import (
     statements,
     terminator,
 )
-from ...dialects.builder import Builder, integer_of
+from ...dialects.builder import Builder, constant_of, integer_of
 from ...dialects.loop import CheckOp, ForOp, StoreOp
 from ...dialects.types import is_memref
 from ..patterns import Patterns, Replacement, erase
@@ -139,7 +139,7 @@ def unchanging_carry(op: ForOp, b: Builder) -> Replacement:
             result.replace_all_uses_with(init)
         elif not defined_in(yielded, op) and trips(op).low > 0:
             result.replace_all_uses_with(yielded)
-        elif integer_of(yielded) is not None and integer_of(op.step) and result.first_use:
+        elif constant_of(yielded) is not None and integer_of(op.step) and result.first_use:
             has_run = runs(b, op)
             result.replace_all_uses_with(b.select(has_run, yielded, init) if has_run else yielded)
     if op.end.until is not None and integer_of(op.end.until) == 0:
