@@ -45,6 +45,24 @@ def test_numbers_that_do_not_fit_wrap_or_raise_as_in_numpy():
     )
 
 
+def test_ranges_and_fills_in_narrow_types():
+    check_apart(
+        [
+            "np.arange(n, 3, dtype=np.uint8)",
+            "np.arange(127, 130, dtype=np.int8)",
+            "np.arange(250, 260, dtype=np.uint8)",
+            "np.arange(300, 0, dtype=np.uint8)",
+            "np.arange(300.5, 302, dtype=np.int8)",
+            "np.arange(i[0], i[1], 100)",
+            "np.arange(u[3], u[0], 50)",
+            "np.full_like(u, [1, 2, 3, n])",
+            "np.asarray(np.int64(n * 300), np.int8)",
+        ],
+        NARROW,
+        schedule="",
+    )
+
+
 def test_64_bit_integers_are_rounded_only_where_numpy_rounds_them():
     snippets = ["np.array([i, u], np.int64)", "np.searchsorted(i[2:], u, 'right')"]
     check(snippets, {"i": I64, "u": U64}, schedule="")

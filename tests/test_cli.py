@@ -41,6 +41,10 @@ def counts(n):
     return COUNT[0]
 
 
+def many(first, *rest):
+    return len(rest)
+
+
 def times(n, µ=2):
     return n * µ
 
@@ -90,6 +94,8 @@ def test_run_saves_results_and_changed_arrays(treadle, arguments, total):
 
 def test_run_prints_or_saves_one_result(treadle):
     assert treadle("run user.py:pick [5,6,7] -1") == "result.0 = 7\nresult.1 = None\n"
+    assert treadle("run user.py:many 1 [5,6,7]") == "result = 1\n"
+    assert treadle("run user.py:many 1") == "result = 0\n"
     treadle("run twice.mlir 21 -o out.npy")
     assert np.load("out.npy") == 42
 
@@ -164,6 +170,7 @@ def test_untidy_files_read_as_clean_ones(treadle, spoil):
         ("run user.py:scale 1 2 3", "too many arguments"),
         ("run user.py:scale data.npz factor=1", "`factor` is given twice"),
         ("run user.py:scale x.npy n=1", "there is no parameter `n`"),
+        ("run user.py:many 1 rest=[1,2]", "`*rest` takes only arguments with no name"),
         ("run user.py:scale absent.npy", "cannot read absent.npy: No such file"),
         ("run user.py:scale junk.npy", "cannot read junk.npy: it is no array"),
         ("run user.py:scale data.npz:y", "has no array `y`"),

@@ -11,7 +11,7 @@ import zipfile
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from importlib import import_module
-from inspect import BoundArguments, Signature
+from inspect import BoundArguments, Parameter, Signature
 from pathlib import Path
 from typing import Any, cast
 
@@ -74,10 +74,18 @@ def bind(name: str, signature: Signature, words: Sequence[str]) -> BoundArgument
             unnamed.append(value)
     values, parameters = dict(named), signature.parameters
     left = [key for key in parameters if key not in values]
+    for n, key in enumerate(left):
+        if parameters[key].kind is Parameter.VAR_POSITIONAL:  # it takes all that remain
+            unnamed[n:] = [tuple(unnamed[n:])] * (len(unnamed) >= n)
     values |= zip(left, unnamed)
     keys = [key for key, _ in named]
     problems = [
         *(f"there is no parameter `{key}`" for key in keys if key not in parameters),
+        *(
+            f"`*{key}` takes only arguments with no name"
+            for key in keys
+            if key in parameters and parameters[key].kind is Parameter.VAR_POSITIONAL
+        ),
         *(f"`{key}` is given twice" for key in keys if keys.count(key) > 1),
         *["there are too many arguments"] * (len(unnamed) > len(left)),
         *(

@@ -28,6 +28,6 @@ def describe(error: BaseException) -> str:
 def _is_users(frame: traceback.FrameSummary) -> bool:
     import sysconfig
 
-    ours = [_PACKAGE / folder for folder in ("driver", "frontend", "runtime")]
+    ours = [_PACKAGE / part for part in ("driver", "frontend", "runtime", "stack.py")]
     libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
     return bool(frame.line) and not any(map(Path(frame.filename).is_relative_to, ours + libraries))

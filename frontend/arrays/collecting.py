@@ -57,7 +57,7 @@ def _of_any_type(item: Any, count: Any, dtypes: Any, is_filtered: Any, winners: 
             for each in made:
                 each[kept if is_filtered else n] = _cast(x, each.dtype)
             kept, seen = kept + 1, seen | _bit_of(x)
-    result = made[winners[seen]]
+    result: Any = made[winners[seen]]
     return result[:kept].copy() if is_filtered else result
 
 

@@ -19,7 +19,7 @@ def _even_edges(first: Any, last: Any, count: Any, a: Any) -> Any:
         raise ValueError("the range of a histogram is not finite")
     margin = 0.5 if first == last else 0.0
     low, high = first - margin, last + margin
-    bins: Any = int(count) if isinstance(count, np.integer) else count  # or one more could wrap
+    bins = int(count) if np.result_type(count).kind in "iu" else count  # or one more could wrap
     edges = np.linspace(low, high, bins + 1, dtype=np.result_type(low, high, a))
     if np.any(edges[:-1] >= edges[1:]):
         raise ValueError("Too many bins for data range.")

@@ -24,10 +24,10 @@ _FROM_22 = tuple(sorted((*_UNTIL_21, "xori")))
 
 def kind_of(r: Raiser, kind: Any, type: Attribute) -> str:
     """The name of an update of numbers of that type, which is given as a string or a number."""
-    if kind.name == "string":
-        given, meanings = kind.data, [kind.data] * (kind.data in _FROM_22)
+    given: str | int = kind.data if kind.name == "string" else kind.value.data
+    if isinstance(given, str):
+        meanings = [given] * (given in _FROM_22)
     else:
-        given = kind.value.data
         meanings = [names[given] for names in (_UNTIL_21, _FROM_22) if given in range(len(names))]
     fitting = [name for name in meanings if name == "assign" or (name[-1] == "f") == is_float(type)]
     if not fitting:
