@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dis
 import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -21,7 +22,7 @@ from .cases import by_cases, call_by_cases, is_mixed
 from .casts import quietly
 from .context import Context
 from .creation import CREATORS, copy_any
-from .fingerprints import home_of, is_ours
+from .fingerprints import home_of, is_ours, type_of
 from .frame import Frame, Function
 from .gemm import gemm
 from .library import look_up
@@ -86,7 +87,7 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
         return call_library(cx, function.name, function.translation, args, named)
     if cx.numba:
         cx.numba.require_callable(cx, function, args)
-    is_ufunc = isinstance(function, np.ufunc) and function.nout == 1 and len(args) == function.nin
+    is_ufunc = callee.is_a(np.ufunc) and function.nout == 1 and len(args) == function.nin
     if is_ufunc and not named and any(map(is_mixed, args)):
         return cases.apply(cx, function, function, lambda *xs: call(frame, callee, xs, {}), *args)
     name = getattr(function, "__name__", function.__class__.__name__)
@@ -128,7 +129,7 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if callee.is_a(MethodType):
         method, owner = (cx.fold(getattr, function, part) for part in ("__func__", "__self__"))
         return call(frame, method, [owner, *args], named)
-    if type(function) is partial:
+    if type_of(function) is partial:
         inner, first = (cx.fold(getattr, function, part) for part in ("func", "args"))
         bound = keywords_of(cx, cx.reads.known(getattr, function, "keywords"))
         return call(frame, inner, [*one_or_more(cx, first), *args], {**bound, **named})
@@ -157,7 +158,12 @@ def _folded(
     if len(objects) < len(values) or not can_fold(function, objects):
         return None
     with suppress(ArithmeticError, TypeError, ValueError):  # then it fails at run time
-        result = cx.fold(*(with_keywords, function, names) if names else (function,), *objects)
+        fold = (
+            partial(cx.fold, with_keywords, function, names)
+            if names
+            else partial(cx.fold, function)
+        )
+        result = fold(*objects)
         return copy_any(cx, result) if isinstance(result, Array) else result  # it is a new one
     return None
 
@@ -251,12 +257,23 @@ def _named_tuple(
     cx: Context, type: Any, args: Sequence[Value], named: Mapping[str, Value]
 ) -> Value:
     require_plain_sequence(cx, type)
+    if not (_passes_on(type.__new__) and type.__init__ is object.__init__):
+        problem = f"cannot compile `{type.__name__}(...)`, which has a constructor of its own"
+        cx.refuse(problem, "make it outside, or use a plain named tuple")
     try:
         fields = type(*args, **named)
     except TypeError as error:
         cx.throw(error)
     given = {id(value) for value in (*args, *named.values())}
     return make_tuple([f if id(f) in given else cx.lift(f) for f in fields], type)
+
+
+def _passes_on(new: FunctionType) -> bool:
+    """Whether a `__new__` only hands its arguments to the next, so that it can be given values."""
+    steps = " ".join(step.opname for step in dis.get_instructions(new))
+    computes = any(word in steps for word in ("JUMP", "BINARY", "UNARY", "_OP", "UNPACK"))
+    names = {"super", "tuple", "__new__", "_tuple_new", *new.__qualname__.split(".")}
+    return not computes and set(new.__code__.co_names) <= names
 
 
 def function_of(cx: Context, function: FunctionType) -> Function:

@@ -20,7 +20,9 @@ from ..abi import Answer, NDArray, escaped, is_number, is_record, own_operators,
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
 from ..errors import CompileError, quote
-from .reads import Found, Reads, Unsteady
+from .fingerprints import type_of
+from .guards import Found, Unsteady
+from .reads import Reads
 from .recipes import Applied, Known, afresh
 from .source import Node, Source
 from .values import (
@@ -245,11 +247,11 @@ class Context:
             self.uses_numpy |= not kind.weak
         return self._hidden[found.answer]
 
-    def _opened(self, known: object) -> Value | None:
+    def _opened(self, known: Any) -> Value | None:
         """A slice or a range that may be another at the next call, or a list that is an array."""
         if (items := self.reads.as_array(known)) is not None:
-            return Records(cast(Array, self.lift(items)), ArrayType)
-        if not (isinstance(known, slice | range) and self.reads.source_of(known)):
+            return Records(self._own_array(items), ArrayType)
+        if not (type_of(known) in (slice, range) and self.reads.source_of(known)):
             return None
         bounds = tuple(self.fold(getattr, known, name) for name in ("start", "stop", "step"))
         if isinstance(known, range):
@@ -302,4 +304,10 @@ class Context:
         """A read-only array of constants. Equal tables are one parameter."""
         entries.flags.writeable = False
         shared = self._tables.setdefault((entries.dtype, entries.tobytes()), entries)
-        return cast(Array, self.lift(shared))
+        return self._own_array(shared)
+
+    def _own_array(self, array: NDArray) -> Array:
+        """One that the user's code does not see as NumPy's."""
+        uses_numpy, lifted = self.uses_numpy, self.lift(array)
+        self.uses_numpy = uses_numpy
+        return cast(Array, lifted)

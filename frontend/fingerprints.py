@@ -201,7 +201,7 @@ class Fingerprints:
         if kind is FunctionType:
             return self._function(value)
         if _package(kind.__module__) in ("treadle", "functools") and hasattr(value, "__wrapped__"):
-            return f"wrapper {self._each(value.__module__, value.__wrapped__)}"
+            return f"{kind.__name__} {self._each(value.__module__, value.__wrapped__)}"
         if kind is ModuleType:
             described = f"module {value.__name__!a}"
         else:

@@ -10,9 +10,9 @@ from typing import Any
 
 from .context import Context
 from .fingerprints import is_ours
+from .guards import Found
 from .liveness import SKIP, Names, Scope
 from .operands import without
-from .reads import Found
 from .source import Definition, Node, Source
 from .values import FALSE, UNBOUND, Array, Number, Records, Value
 

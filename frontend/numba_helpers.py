@@ -156,8 +156,8 @@ def _converted(cx: Context, value: Value, declared: Any) -> Value | None:
 
 def _unified(cx: Context, value: Value) -> Value:
     """In Numba a result has one type, whichever path it comes by."""
-    if isinstance(value, Union) and all(kinds := list(map(scalar_of, value.options))):
-        return _as(cx, value, np.result_type(*(kind.dtype for kind in kinds if kind)))
+    if isinstance(value, Union) and all(map(scalar_of, value.options)):
+        return _as(cx, value, np.result_type(*map(_dtype_of, value.options)))
     if isinstance(value, Tuple):
         return Tuple(tuple(_unified(cx, item) for item in value.items), value.type)
     return value

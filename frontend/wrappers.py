@@ -24,7 +24,7 @@ def call_wrapper(
         return call(cx.fold(getattr, wrapper, "__wrapped__"), args, named)
     if (home, cls.__name__) == ("functools", "_lru_cache_wrapper"):
         return _call_cached(cx, wrapper, args, named, call)
-    if isinstance(wrapper, staticmethod):
+    if cls is staticmethod:
         return call(cx.fold(getattr, wrapper, "__func__"), args, named)
     if isinstance(wrapper, type) or home in ("treadle", "numpy"):
         return None

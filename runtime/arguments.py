@@ -164,10 +164,11 @@ def _require_no_objects(name: str, dtype: DType) -> None:
 
 
 @lru_cache(256)
-def _own_behaviour(cls: type, is_recarray: bool) -> str | None:
+def _own_behaviour(cls: Any, is_recarray: bool) -> str | None:
     """An operator, a method or an attribute in which a subclass departs from NumPy's."""
-    base = np.recarray if is_recarray else np.memmap if issubclass(cls, np.memmap) else np.ndarray
-    names = (name for each in cls.__mro__ if each not in base.__mro__ for name in vars(each))
+    base = np.recarray if is_recarray else np.memmap if np.memmap in cls.__mro__ else np.ndarray
+    added: list[type] = [each for each in cls.__mro__ if each not in base.__mro__]
+    names = (name for each in added for name in vars(each))
     replaced = (name for name in names if hasattr(np.ndarray, name) and name not in _HARMLESS)
     return next(iter(own_operators(cls, base)), None) or next(replaced, None)
 

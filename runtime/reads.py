@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -79,7 +79,10 @@ def _answer(way: str, operands: Sequence[Any], arguments: Sequence[Any]) -> obje
     first, *others = operands
     match way:
         case "argument":
-            return reduce(operator.getitem, operands, arguments)
+            argument = arguments[first]
+            for position in others:
+                argument = argument[position]
+            return argument
         case "entry":
             return first.get(*others, ABSENT)
         case "cell":
@@ -110,9 +113,9 @@ def _passes(answer: Any, test: str, expected: Any) -> bool:
             return answer is expected
 
 
-def _bytes_of(value: object) -> int:
+def _bytes_of(value: Any) -> int:
     """Of a number for which `==` will not do, since it has zeros of two signs, and NaN."""
-    if isinstance(value, np.generic):
+    if issubclass(class_of(value), np.generic):
         return value.itemsize if is_number(value.dtype) else 0
     return {float: 8, complex: 16}.get(class_of(value), 0)
 

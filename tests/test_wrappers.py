@@ -1,5 +1,6 @@
 """Objects that look like something simpler: wrappers, Numba's functions and subclasses."""
 
+import collections
 import ctypes
 import enum
 import functools
@@ -152,6 +153,19 @@ def test_a_global_with_arithmetic_of_its_own_is_refused():
     refused(lambda x: x + noon, 2, match="its own `__radd__`")
     refused(lambda x: len(Point(x) + origin), 2.0, match="its own `__add__`")
     agree(lambda x: x + level + origin.x, (2,))
+
+
+def test_a_named_tuples_own_constructor():
+    class Padded(collections.namedtuple("Padded", "x y")):
+        def __new__(cls, x, y=0):
+            return super().__new__(cls, x, y)
+
+    class Clipped(Padded):
+        def __new__(cls, x):
+            return super().__new__(cls, x or 1)
+
+    agree(lambda x: Padded(x), (0,))
+    refused(lambda x: Clipped(x), 0, match="a constructor of its own")
 
 
 class _Scale:

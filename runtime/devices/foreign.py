@@ -46,7 +46,7 @@ def on_host(value: Any) -> Any:
     if (buffer := _buffer_of(value)) is None:
         return value
     array, cls = np.asarray(buffer), class_of(value)
-    base = next((base for base in BUFFERS if issubclass(cls, base)), None)
+    base = next((base for base in BUFFERS if base in cls.__mro__), None)
     if base is None or not is_number(array.dtype):
         return array
     if own := own_operators(cls, base):

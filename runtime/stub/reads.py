@@ -216,7 +216,7 @@ class ReadWriter:
                 return self._has_items(answer, expected, step.test == "list items")
             if not known:
                 return are_equal(w, answer, expected)
-            return self._are_same(*(w.at(x, layout.VALUE) for x in (answer, expected)), known)
+            return self._are_same(w.at(answer, layout.VALUE), w.at(expected, layout.VALUE), known)
 
         if step.test == "class":
             return is_a(expected)
