@@ -164,6 +164,8 @@ def touches(op: Operation) -> list[Touch]:
                 Touch(op.right, side),
                 Touch(op.product, side, True, True),
             ]
+        case place.MirrorOp() | place.AnnounceOp():
+            return [Touch(array, Side.of(array), writes=True) for array in op.operands]
         case loop.Access():
             return [Touch(op.array, Side.HOST, isinstance(op, loop.StoreOp))]
         case _ if _only_names(op):

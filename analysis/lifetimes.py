@@ -35,6 +35,8 @@ class Lifetime:
     """It is made in a loop of its function or task."""
     holders: Sequence[SSAValue]
     """The values that loops around it carry, and that may be arrays its op made earlier."""
+    mirrored: bool
+    """It is a parameter's twin, which the runtime may read once the code has raised."""
 
 
 def _handed_on(use: Use) -> Iterable[SSAValue]:
@@ -58,11 +60,12 @@ def lifetime(op: Operation) -> Lifetime:
             aliases += [value for value in _handed_on(use) if value not in aliases]
     # Once functions are lowered, a result is taken apart by a cast.
     returned = any(type(user) in (func.ReturnOp, UnrealizedConversionCastOp) for user in users)
-    escapes = returned or cast(Block, op.parent).last_op in users
+    mirrored = any(user.name == "tr_place.mirror" for user in users)
+    escapes = returned or mirrored or cast(Block, op.parent).last_op in users
     in_frame = takewhile(lambda outer: not isinstance(outer, ForkOp), ancestors(op))
     repeats = any(isinstance(outer, Loop) for outer in in_frame)
     carried = [v for v in aliases if isinstance(v.owner, Block) and v.owner.is_ancestor(op)]
-    return Lifetime(users, escapes, returned, repeats, carried)
+    return Lifetime(users, escapes, returned, repeats, carried, mirrored)
 
 
 def forks_around(op: Operation) -> list[ForkOp]:

@@ -104,6 +104,8 @@ def _on_stack(op: loop.AllocOp, b: Builder, size: int) -> SSAValue:
 
 def _on_heap(op: loop.AllocOp, b: Builder, size: SSAValue, life: Lifetime) -> SSAValue:
     heap = heap_of(op.result)
+    if life.mirrored:
+        return heap.lend(b, size)
     block = heap.allocate(b, size, zeroed=bool(op.zeroed), result=life.returned)
     if not life.escapes:
         heap.release(_at_end(op), block)

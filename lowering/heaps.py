@@ -30,6 +30,12 @@ class Heap:
         """Raises if there is no room."""
         return _checked(b, "allocate_result" if result else "allocate", size=size, zeroed=zeroed)
 
+    def lend(self, b: Builder, size: SSAValue) -> SSAValue:
+        """A block that lasts until the call's session with its GPU ends, even after an error."""
+        from .host import requests
+
+        return requests.lend(b, size)
+
     def attempt(self, b: Builder, size: SSAValue) -> SSAValue:
         """Null if there is no room."""
         return ll.call_runtime(b, "allocate", [size, b.const(0, i1)], POINTER)[0]
@@ -53,6 +59,9 @@ class _DeviceHeap(Heap):
         from .host import requests
 
         return requests.allocate(b, size, zeroed, result=result)
+
+    def lend(self, b: Builder, size: SSAValue) -> SSAValue:
+        return self.allocate(b, size, zeroed=False, result=False)
 
     def attempt(self, b: Builder, size: SSAValue) -> SSAValue:
         from .host import requests

@@ -45,7 +45,7 @@ from ..dialects.loop import ForOp
 from ..dialects.place import HOST, GemmOp, OnOp, YieldOp
 from ..target import Gpu, Placement, Target, is_gpu
 from ..transforms.patterns import redirect
-from ..transforms.place.homes import homes_of, set_homes
+from ..transforms.place.homes import homes_of, read_only_parameters, set_homes
 from ..transforms.place.wishes import take_wishes
 from ..transforms.regions import move
 from .gpu.planner import why_not_on_gpu
@@ -81,6 +81,7 @@ class _Placer:
         self._placement, self._wishes = placement, take_wishes(function)
         self._families = families(function)
         self._overlapping = {array for array in homes_of(function) if not is_noalias(array)}
+        self._read_only = read_only_parameters(function)
         self.candidates: dict[Operation, str] = {}
         """The nests and library calls that can run on a GPU, each with the device asked for."""
         self.decisions: dict[str, str] = {}
@@ -139,6 +140,8 @@ class _Placer:
         for store in stores(loop):
             if not self._overlapping.isdisjoint(origins(store.array)):
                 return f"it writes `{name_of(store.array)}`, whose elements may overlap others"
+            if not self._read_only.isdisjoint(origins(store.array)):
+                return f"it writes `{name_of(store.array)}`, which may be read-only"
         for access in accesses(loop):
             if not self._families[access.array].can_be_copied:
                 return f"`{name_of(access.array)}` is a slice of an array that is out of sight"

@@ -1,6 +1,7 @@
 """Random programs of nests, branches and loops, each part on a random device, against Python.
 
-A device's memory is its own and starts poisoned, so a missed copy gives a wrong answer.
+A device's memory is its own and starts poisoned, so a missed copy gives a wrong answer, also
+in the arguments of a program that raises.
 With TREADLE_LONG_TESTS=n it runs n programs (1 stands for 300), from the seed TREADLE_SEED or 0.
 """
 
@@ -39,6 +40,9 @@ STATEMENTS = {
     "{x} = np.zeros(n, np.int64)": 1,
     "{x} = {y}.copy()": 1,
     "if {test}:\n return s, {x}": 1,
+    "assert m < 2 or {test}": 2,
+    "for i in range(n):\n assert i < n - 1 or m < 2 or flags & {bit}\n {x}[i] = {y}[i] ^ 9": 2,
+    "for i in range(n):\n assert i < n - 1 or m < 3\n s = {x}[i] = (s + {y}[i]) & 1023": 1,
 }
 JUMPS = ("if {test}:\n break", "if {test}:\n continue")
 BLOCKS = (
@@ -102,6 +106,15 @@ LAYOUTS = {
 }
 
 
+def outcome(function, *arguments):
+    try:
+        return function(*arguments)
+    except AssertionError as error:
+        if type(error) is not AssertionError:  # the stand-in's
+            raise
+        return None, None
+
+
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + trial_count(4, 300)))
 def test_random_placements_agree_with_python(seed, monkeypatch, tmp_path):
     monkeypatch.setenv("TREADLE_CACHE_DIR", str(tmp_path))
@@ -117,15 +130,15 @@ def test_random_placements_agree_with_python(seed, monkeypatch, tmp_path):
         for m, flags in ((0, 0), (1, 7), (2, random.randrange(8)), (3, random.randrange(8))):
             expected = np.random.default_rng(seed).integers(0, 1024, 4 * N)
             memory = cupy.asarray(expected) if resident else expected.copy()
-            wanted = plain(*layout(expected), m, flags)
+            wanted = outcome(plain, *layout(expected), m, flags)
             try:
-                total, array = compiled(*layout(memory), m, flags)
+                total, array = outcome(compiled, *layout(memory), m, flags)
             except treadle.CompileError as error:
                 if resident and "copy a slice that a loop or a branch passes on" in str(error):
                     pytest.skip("a limit that the manual states")
                 raise
             if resident:
-                memory, array = memory.get(), array.get()
+                memory, array = memory.get(), array if total is None else array.get()
             context = f"m={m}, flags={flags}\n{source}"
             assert total == wanted[0], context
             np.testing.assert_array_equal(array, wanted[1], context)

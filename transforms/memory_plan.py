@@ -247,7 +247,7 @@ def _drop_unused(block: Block, mark: Operation | None, timeline: _Timeline) -> N
 def _is_temporary(op: AllocOp, life: Lifetime) -> bool:
     """Whether each thread needs just one of its arrays at a time, and none after the call."""
     mapped = any(loop.mapping_attr for loop in enclosing_loops(op))
-    return not (life.returned or (life.escapes and life.repeats) or mapped)
+    return not (life.returned or life.mirrored or (life.escapes and life.repeats) or mapped)
 
 
 def plan_memory(function: FuncOp, host: bool = True) -> None:

@@ -12,12 +12,14 @@ from xdsl.ir import Dialect
 from .arenas import ArenaOp, CarveOp, WorkerOp
 from .devices import CopyOp, DiscardOp, LaunchOp, OnOp, YieldOp
 from .libraries import GemmOp
+from .mirrors import AnnounceOp, MirrorOp
 from .spaces import HOST, device_of, on_device
 from .tasks import AsyncOp, AwaitOp, ForkOp, TokenType
 
 __all__ = [
     "HOST",
     "PLACE",
+    "AnnounceOp",
     "ArenaOp",
     "AsyncOp",
     "AwaitOp",
@@ -27,6 +29,7 @@ __all__ = [
     "ForkOp",
     "GemmOp",
     "LaunchOp",
+    "MirrorOp",
     "OnOp",
     "TokenType",
     "WorkerOp",
@@ -44,6 +47,8 @@ PLACE = Dialect(
         GemmOp,
         CopyOp,
         DiscardOp,
+        MirrorOp,
+        AnnounceOp,
         AsyncOp,
         AwaitOp,
         ForkOp,

@@ -60,6 +60,10 @@ def allocate(
     return b.create(llvm.IntToPtrOp, [address], [POINTER]).output
 
 
+def lend(b: Builder, size: SSAValue) -> SSAValue:
+    return b.create(llvm.IntToPtrOp, [_request(b, "lend", size)], [POINTER]).output
+
+
 def release(b: Builder, pointer: SSAValue) -> None:
     """What is never released is freed when the call ends."""
     _request(b, "release", pointer)
@@ -73,6 +77,26 @@ def clear(b: Builder, pointer: SSAValue, size: SSAValue) -> None:
 def _copy(op: place.CopyOp, b: Builder) -> Replacement:
     size, parts = bytes_of(op.source.type), MEMREFS.flatten(b, [op.target, op.source])
     _request(b, "upload" if op.is_upload else "download", size, *parts)
+    return ()
+
+
+@_REQUESTS.on(place.MirrorOp)
+def _mirror(op: place.MirrorOp, b: Builder) -> Replacement:
+    on_gpu, size = place.device_of(op.parameter) != place.HOST, bytes_of(op.twin.type)
+    _request(b, "mirror", on_gpu, size, *MEMREFS.flatten(b, op.operands))
+    return ()
+
+
+@_REQUESTS.on(place.AnnounceOp)
+def _announce(op: place.AnnounceOp, b: Builder) -> Replacement:
+    def address(array: SSAValue) -> SSAValue:
+        """An empty array may start where another does."""
+        pointer, *numbers = Descriptor.of(array).parts(b)
+        extents = numbers[: len(numbers) // 2]
+        filled = b.all([b.const(1, i1), *(b.cmp("ne", extent, 0) for extent in extents)])
+        return b.select(filled, ll.address_of(b, pointer), 0)
+
+    _request(b, "announce", *map(address, op.arrays))
     return ()
 
 

@@ -32,6 +32,7 @@ from ...dialects.types import element_of, is_memref, memref_type
 from ..dead_code import remove_dead_code
 from ..patterns import erase, redirect
 from .companions import Flags, Twins, dense_like
+from .failures import Announcer, Failures
 from .homes import gpu_of, homes_of, require_copyable, result_sides
 from .needs import Needs
 from .wishes import dissolve_regions
@@ -147,7 +148,8 @@ def insert_copies(function: FuncOp) -> None:
     body, ops, found = function.body.block, inner_ops(function), families(function)
     homes = homes_of(function)
     results = result_sides(function, homes)
-    needs = Needs(function, found, homes, results)
+    failures = Failures(function, found, homes)
+    needs = Needs(function, found, homes, results, failures)
     split = _split(needs, found)
     require_copyable(function, needs.before, split, homes)
     before = {op: [t for t in wanted if t.array in split] for op, wanted in needs.before.items()}
@@ -160,9 +162,11 @@ def insert_copies(function: FuncOp) -> None:
     for array in moving:
         twins.made[array] = body.insert_arg(on_device(array.type, gpu), len(body.args))
     copier = _Copier(twins, Flags(fresh))
+    announcer = Announcer(failures, twins, split, homes, states)
     for op in ops:
         for touch in before.get(op, ()):
             copier.serve(Builder.before(op), touch, states[touch], split[touch.array] in flagged)
+        announcer.announce(op, needs.before.get(op, ()))
         _redirect(op, twins)
     end = terminator(body)
     end.operands = [twins.on(results[v], v) if v in results else v for v in end.operands]

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from ...abi import Array, Kind, Tuple
 from ...analysis.aliasing import origins
 from ...analysis.buffers import Family, Side, Touch
 from ...analysis.dependences import name_of
@@ -15,6 +16,7 @@ from ...analysis.source import span_of
 from ...analysis.structure import inner_ops, terminator
 from ...dialects.facts import is_noalias
 from ...dialects.place import HOST, GemmOp, LaunchOp, device_of
+from ...dialects.signature import SIGNATURE, parse_signature, text_of
 from ...dialects.types import is_memref
 from ...errors import CompileError, quote
 
@@ -39,6 +41,19 @@ def _devices(function: FuncOp) -> Iterator[tuple[SSAValue, str]]:
 
 def homes_of(function: FuncOp) -> dict[SSAValue, Side]:
     return {array: Side.HOST if name == HOST else Side.GPU for array, name in _devices(function)}
+
+
+def read_only_parameters(function: FuncOp) -> set[SSAValue]:
+    """A store that may reach one has a check, but a copy back from its twin would have none."""
+    text = text_of(function, SIGNATURE)
+    kinds = [kind for _, kind in parse_signature(text).parameters] if text else []
+    pairs = zip(filter(is_memref, function.args), _arrays_in(Tuple(tuple(kinds))))
+    return {array for array, kind in pairs if not kind.writeable}
+
+
+def _arrays_in(kind: Kind) -> list[Array]:
+    items = kind.items if isinstance(kind, Tuple) else ()
+    return [kind] if isinstance(kind, Array) else [a for item in items for a in _arrays_in(item)]
 
 
 def gpu_of(function: FuncOp) -> str | None:

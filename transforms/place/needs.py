@@ -44,6 +44,7 @@ from ...dialects.facts import is_noalias
 from ...dialects.loop import Access, Allocation, StoreOp
 from ...dialects.place import AsyncOp, DiscardOp
 from ...dialects.types import lanes_of
+from .failures import Failures
 
 _FEW = 1024
 """So many elements cross the bus in about the time that one does."""
@@ -80,8 +81,9 @@ class Needs:
         families: Mapping[SSAValue, Family],
         homes: Mapping[SSAValue, Side],
         results: Mapping[SSAValue, Side],
+        failures: Failures,
     ) -> None:
-        self._families, self._homes = families, homes
+        self._families, self._homes, self._failures = families, homes, failures
         self._overlapping = [array for array in homes if not is_noalias(array)]
         self.before = defaultdict[Operation, list[Touch]](list)
         """The touches to serve before each op, in order. Their arrays are not views."""
@@ -109,6 +111,8 @@ class Needs:
             family, name = self._families[touch.array], whole_of(touch.array)
             names = [name] if touch.element else family.wholes(name)
             unless = names == [name] and is_whole(touch.array) and touch.unless
+            if unless is not False and self._failures.may_spoil(name, [op]):
+                unless = False
             self.before[op] += [replace(touch, array=name, unless=unless) for name in names]
 
     def _visit(self, block: Block) -> None:
@@ -116,7 +120,8 @@ class Needs:
             if isinstance(op, Allocation):
                 self.fresh[op.result] = Side.BOTH
             elif isinstance(op, DiscardOp):
-                self._add(op, [Touch(op.array, _next_side(op), unless=op.condition or True)])
+                if not self._failures.may_spoil_discarded(op):
+                    self._add(op, [Touch(op.array, _next_side(op), unless=op.condition or True)])
             elif isinstance(op, scf.IfOp) or (isinstance(op, Loop) and uses_gpu(op)):
                 for inner in blocks(op):
                     self._visit(inner)

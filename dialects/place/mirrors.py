@@ -1,0 +1,69 @@
+"""What a host program tells the runtime, so that an error leaves its arguments as Python would."""
+
+from __future__ import annotations
+
+from typing import Self
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, traits_def, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
+
+from ..syntax import parse_operands, parse_value, print_operands, require
+from .spaces import HOST, device_of
+
+
+@irdl_op_definition
+class MirrorOp(IRDLOperation):
+    """Pairs a parameter with its twin on the other side, which then lives until the call ends.
+
+    If the call raises, and the last of the two to be announced is the twin, that is copied to the
+    parameter.
+
+        tr_place.mirror %a in %twin
+    """
+
+    name = "tr_place.mirror"
+    parameter = operand_def(MemRefType)
+    twin = operand_def(MemRefType)
+    traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
+
+    def verify_(self) -> None:
+        require(
+            (device_of(self.parameter) == HOST) != (device_of(self.twin) == HOST),
+            "one array must be on the host, and the other on a GPU",
+        )
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_list(self.operands, printer.print_ssa_value, " in ")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        parameter = parse_value(parser)
+        parser.parse_keyword("in")
+        return cls.create(operands=[parameter, parse_value(parser)])
+
+
+@irdl_op_definition
+class AnnounceOp(IRDLOperation):
+    """Comes before a write to a parameter or its twin. It raises the error of any earlier kernel.
+
+    So it waits, if a kernel with checks is in flight. It then notes, for `tr_place.mirror`, that
+    each of its arrays is current and is about to be written.
+
+        tr_place.announce (%twin)
+    """
+
+    name = "tr_place.announce"
+    arrays = var_operand_def(MemRefType)
+    traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        print_operands(printer, self.arrays)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        return cls.create(operands=parse_operands(parser))
