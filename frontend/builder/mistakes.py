@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import ast
 import linecache
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache, wraps
+from types import FrameType
 from typing import Any, NoReturn, ParamSpec, TypeVar
 
 from ...errors import Span
 from .context import fail, user_span
+from .exits import leaves_early
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
+
+_CANNOT_LEAVE = (
+    "cannot leave a block that is being built: "
+    "put what it would skip under `when`, or end a `loop` with `until`"
+)
 
 
 class NotANumber:
@@ -63,10 +71,14 @@ def _require_no_jump() -> None:
     if jump := _first_jumps("".join(linecache.getlines(span.file))).get(span.line):
         word = type(jump).__name__.lower()
         fail(
-            f"`{word}` cannot leave a block that is being built: "
-            "put what it would skip under `when`, or end a `loop` with `until`",
+            f"`{word}` {_CANNOT_LEAVE}",
             Span(span.file, jump.lineno, jump.col_offset, jump.col_offset + len(word)),
         )
+
+
+def _caller() -> FrameType:
+    """Of the function that calls this."""
+    return sys._getframe(2)  # pyright: ignore[reportPrivateUsage]
 
 
 class _Opening(AbstractContextManager[_T]):
@@ -75,10 +87,15 @@ class _Opening(AbstractContextManager[_T]):
 
     def __enter__(self) -> _T:
         _require_no_jump()
+        self._code, self._entered = _caller().f_code, _caller().f_lasti
         return self._manager.__enter__()
 
     def __exit__(self, *exception: Any) -> bool | None:
-        return self._manager.__exit__(*exception)
+        outcome, frame = self._manager.__exit__(*exception), _caller()
+        unseen = frame.f_code is self._code and not linecache.getlines(self._code.co_filename)
+        if unseen and not exception[0] and leaves_early(self._code, self._entered, frame.f_lasti):
+            fail(f"`return`, `break` and `continue` {_CANNOT_LEAVE}")
+        return outcome
 
     def _refuse(self) -> NoReturn:
         fail(f"`{self._name}` opens a block: write `with {self._name}(...)`")
