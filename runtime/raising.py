@@ -6,6 +6,7 @@ import ast
 import builtins
 import linecache
 import struct
+import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,12 @@ class Raiser:
 
 def _throw(make: Callable[[], BaseException]) -> NoReturn:
     raise make()  # held in a variable, it would form a cycle with its own traceback
+
+
+def is_from_code(error: BaseException) -> bool:
+    """Whether compiled code raised it, rather than a device or a signal's handler."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame.f_code.co_code == _throw.__code__.co_code
 
 
 def _placed_at(site: ErrorSite, function: str) -> Callable[..., NoReturn]:

@@ -206,3 +206,23 @@ def test_a_forked_child_has_no_gpu(stand_in):
 
     (on_gpu := treadle.jit(doubled, device="cuda"))(X)
     in_a_forked_child(check)
+
+
+def test_auto_leaves_the_gpu_in_a_forked_child(stand_in):
+    @treadle.jit(device="auto")
+    def heavy(x, n):
+        if n:
+            for i in range(len(x)):
+                for j in range(2000):
+                    x[i] += np.sin(x[i] + j)
+        for i in range(len(x)):
+            x[i] += 1
+
+    def check():
+        heavy(x := np.ones(20_000, np.float32), 0)
+        heavy(x, n=0)
+        assert (x == 3).all()
+
+    check()
+    assert stand_in.world.modules
+    in_a_forked_child(check)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import treadle
+from treadle.runtime.devices import device_named
 
 N = 2000
 
@@ -149,3 +150,42 @@ def test_a_read_only_argument_is_not_written_back(tmp_path):
     bump(a, mapped, False, a < 0)
     with pytest.raises(ValueError, match="read-only"):
         bump(a, mapped, False, a > 0)
+
+
+def two_serial_loops(a, b, c):
+    c += 1
+    for i in range(1, len(a)):
+        assert a[i] >= 0
+        a[i] += a[i - 1]
+    for i in range(1, len(b)):
+        b[i] += b[i - 1]
+
+
+def test_a_loop_does_not_run_beside_an_earlier_one_that_may_raise():
+    a, b, c = np.ones(2**17), np.ones(2**17), np.ones(N)
+    a[-1] = -1
+    compiled = treadle.jit(two_serial_loops, device="sim", threads=2)
+    assert "tr_place.fork" not in compiled.compile(a, b, c).ir("placed")
+    with pytest.raises(AssertionError):
+        compiled(a, b, c)
+    assert a[-2] == len(a) - 1 and (b == 1).all() and (c == 2).all()
+
+
+def test_an_interruption_writes_no_half_made_twin_back(monkeypatch):
+    @treadle.jit(device="sim")
+    def fill(a, n):
+        for i in range(len(a)):
+            a[i] = i
+        if n < 0:
+            raise SystemExit
+
+    def time_out(*_):
+        raise TimeoutError
+
+    with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+        patch.setattr(device_named("sim"), "launch", time_out)
+        fill(a := np.ones(N), 1)
+    assert (a == 1).all()
+    with pytest.raises(SystemExit):
+        fill(a, -1)
+    assert np.array_equal(a, np.arange(N))

@@ -14,7 +14,7 @@ from ...abi import REQUESTS, Offload
 from ...errors import DeviceError
 from ..arguments import Resident
 from ..loader import TABLE
-from ..raising import Exceptions
+from ..raising import Exceptions, is_from_code
 from . import device_named
 from .base import Accelerator
 from .launchers import Launcher
@@ -37,8 +37,8 @@ class Program:
         try:
             TABLE.set(_table_of(session))
             return _finished(session, entry, arguments)
-        except Exception as error:
-            if not isinstance(error, DeviceError):  # after which a twin may hold anything
+        except BaseException as error:
+            if is_from_code(error):  # at any other moment, a twin may be half made
                 with suppress(DeviceError):
                     session.recover()
             raise
@@ -50,8 +50,9 @@ class Program:
 def _finished(session: Session, entry: Callable[..., Any], arguments: Sequence[Any]) -> Any:
     try:
         result = entry(*arguments)
-    except Exception:
-        _prefer_kernels_error(session)
+    except BaseException as error:
+        if isinstance(error, Exception) or is_from_code(error):
+            _prefer_kernels_error(session)
         raise
     session.finish()
     return result

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ... import fenv
 from ...errors import DeviceError
 from ..launch import Dimensions, check_arguments, check_dimensions, check_shared
 from .batch import DYNAMIC_ALIGN, MAX_LANES, Batch, Launch
@@ -48,7 +49,7 @@ def launch(
     thread_bytes = sum(dtype.itemsize for dtype in kernel.registers) + 2 * kernel.local.end
     block_bytes = 1 + threads * thread_bytes + 16 * shared.end
     together = max(1, min(MAX_LANES // threads, BATCH_BYTES // block_bytes))
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), fenv.using(fenv.default()):
         for first in range(0, blocks, together):
             batch = Batch(state, first, min(together, blocks - first))
             try:

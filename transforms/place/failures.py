@@ -41,7 +41,7 @@ class Failures:
     ) -> None:
         self._families = families
         self._homes = {(families[array], home) for array, home in homes.items()}
-        self._fails = cache(_fails)
+        self._fails = cache(may_fail)
         self.mirrored: set[Family] = set()
         """Those with a parameter that may be stale when something raises."""
         self._late: set[Operation] = set()
@@ -144,7 +144,7 @@ class Announcer:
                 b.create(MirrorOp, pair)
 
 
-def _fails(op: Operation) -> bool:
+def may_fail(op: Operation) -> bool:
     """Whether it may raise by itself. Running out of memory does not count."""
     if isinstance(op, AllocOp):
         return not all(interval(extent).within(Interval(0, MODEST)) for extent in op.extents)

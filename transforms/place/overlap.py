@@ -36,14 +36,16 @@ from ...analysis.structure import (
     inner_ops,
     is_opaque,
     loops_in,
+    may_raise,
     ops_after,
     statements,
 )
 from ...dialects.builder import Builder
-from ...dialects.loop import Access, AllocOp, CheckOp, ForOp, IndexOp
+from ...dialects.loop import Access, AllocOp, ForOp
 from ...dialects.place import AsyncOp, AwaitOp, CopyOp, ForkOp, GemmOp, LaunchOp, TokenType, YieldOp
 from ...dialects.types import bits_of
 from ..regions import move
+from .failures import may_fail
 
 _LONG_COPY = 1 << 18
 """Bytes. A shorter copy takes no longer than it does to start and await a task."""
@@ -72,7 +74,7 @@ def _only_queues(op: Operation) -> bool:
 
 def _is_quiet(op: Operation) -> bool:
     """Whether it is the host's and cannot raise, so that it shields nothing."""
-    return not any(isinstance(o, CheckOp | IndexOp) or is_opaque(o) for o in all_ops(op))
+    return not any(may_fail(o) or is_opaque(o) for o in all_ops(op))
 
 
 def _rise(op: Operation, may_pass: Callable[[Operation], bool]) -> None:
@@ -81,7 +83,9 @@ def _rise(op: Operation, may_pass: Callable[[Operation], bool]) -> None:
     best: tuple[Operation, list[Operation]] | None = None
     for earlier in _ops_before(op):
         if not needed.isdisjoint(earlier.results):
-            if not (is_speculatable(earlier) or isinstance(earlier, AllocOp)):
+            if not (
+                is_speculatable(earlier) or (isinstance(earlier, AllocOp) and _is_quiet(earlier))
+            ):
                 break
             group.insert(0, earlier)
             needed.update(earlier.operands)
@@ -125,7 +129,7 @@ def _fork_loops(block: Block) -> None:
     for op in statements(block):
         run = runs[-1]
         if _is_long_and_serial(op):
-            if any(conflict(member, op) for member in run):
+            if any(conflict(member, op) or may_raise(member) for member in run):
                 runs.append([])
             runs[-1].append(op)
         elif run and is_speculatable(op):

@@ -17,7 +17,8 @@ tr_kernel.kernel @checked(mut %y: !a, %fine: i1) threads [1, 1, 1] {
 
 // Nothing can raise once the twin is written, so the runtime is told nothing.
 // CHECK-LABEL: func.func @check_first
-// CHECK-NOT:   tr_place.{{mirror|announce}}
+// CHECK-NOT:   tr_place.mirror
+// CHECK-NOT:   tr_place.announce
 // CHECK:       func.return
 func.func @check_first(%y: !a {tr_loop.noalias}, %ok: i1) {
   tr_loop.check %ok else "ValueError" "no"
