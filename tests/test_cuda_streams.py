@@ -226,3 +226,12 @@ def test_auto_leaves_the_gpu_in_a_forked_child(stand_in):
     check()
     assert stand_in.world.modules
     in_a_forked_child(check)
+
+
+def test_a_subclass_with_arithmetic_of_its_own_is_refused(stand_in):
+    x = stand_in.asarray(X)
+    x.__class__ = type("Labelled", (stand_in.ndarray,), {"label": "x"})
+    assert np.array_equal(doubled(x).get(), 2 * X)
+    x.__class__ = type("Modular", (stand_in.ndarray,), {"__rmul__": lambda x, k: NotImplemented})
+    with pytest.raises(TypeError, match="has its own `__rmul__`"):
+        doubled(x)

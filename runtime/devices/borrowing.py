@@ -14,11 +14,13 @@ from __future__ import annotations
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
 
+from ...abi import own_operators
 from ...errors import DeviceError
 from .base import View
 from .capsules import COPIED, READ_ONLY, flags_of, is_immutable
@@ -87,12 +89,25 @@ class _Export:
         return capsule
 
 
+@lru_cache(256)
+def _own_behaviour(cls: type, base: type) -> str | None:
+    """An operator, a method or an attribute in which a subclass departs from CuPy's array."""
+    names = (name for each in cls.__mro__ if each not in base.__mro__ for name in vars(each))
+    replaced = (name for name in names if hasattr(base, name) and not name.startswith("_"))
+    return next(iter(own_operators(cls, base)), None) or next(replaced, None)
+
+
 def loan_of(name: str, value: Any) -> Loan:
     """It makes CuPy's current stream wait for an exporter's work."""
     cupy = import_cupy()
     if isinstance(value, Loan):
         return value
     if isinstance(value, cupy.ndarray):
+        if own := _own_behaviour(type(value), cupy.ndarray):
+            raise TypeError(
+                f"argument `{name}` is a {type(value).__name__}, which has its own `{own}`: "
+                f"pass {name}.view(type=cupy.ndarray) if its plain elements are what you mean"
+            )
         return _of_cupy(value)
     if not hasattr(value, "__dlpack__"):
         return _of_interface(cupy, name, value, value.__cuda_array_interface__)
