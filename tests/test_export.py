@@ -277,6 +277,14 @@ def test_a_header_with_records_can_be_included_twice(tmp_path):
     run_c(tmp_path, "int main(void) { return sizeof(first_p_record) != 8; }", "first.o")
 
 
+def test_an_export_may_be_named_as_a_private_part_of_the_runtime_is(tmp_path):
+    for name in ("start", "work", "once"):
+        treadle.jit(lambda n: n + 1).compile(1).export(tmp_path / f"{name}.o", name=name)
+    calls = "start(n, &n, 0) || work(n, &n, 0) || once(n, &n, 0)"
+    main = f"int main(void) {{ int64_t n = 0; return {calls} || n != 3; }}"
+    run_c(tmp_path, main, "start.o", "work.o", "once.o")
+
+
 def test_a_dylib_has_its_own_install_name(tmp_path, monkeypatch):
     (linker := tmp_path / "linker.py").write_text(
         "import sys; open(sys.argv[sys.argv.index('-o') + 1], 'w').write(' '.join(sys.argv))"

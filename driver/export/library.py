@@ -39,7 +39,8 @@ def object_of(interface: Interface, variants: Sequence[Variant]) -> bytes:
         modules.append(module := parse_in(context, variant.code("llvm")))
         module.get_function(symbol(variant.source.name)).name = kernel_symbol(number)
     public = {interface.symbol, f"{interface.symbol}_release"}
-    used = {function.name for module in modules for function in module.functions}
+    functions = (function for module in modules for function in module.functions)
+    used = {each.name for each in functions if each.linkage.name != "internal"}
     if clash := public & used:
         raise CompileError(
             f"the exported code calls a function `{clash.pop()}`: choose another name"
