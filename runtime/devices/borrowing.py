@@ -22,6 +22,7 @@ import numpy as np
 
 from ...abi import own_operators
 from ...errors import DeviceError
+from ..arguments import class_of
 from .base import View
 from .capsules import COPIED, READ_ONLY, flags_of, is_immutable
 from .cuda import Cuda, cuda_device, import_cupy
@@ -103,7 +104,7 @@ def loan_of(name: str, value: Any) -> Loan:
     if isinstance(value, Loan):
         return value
     if isinstance(value, cupy.ndarray):
-        if own := _own_behaviour(type(value), cupy.ndarray):
+        if own := _own_behaviour(class_of(value), cupy.ndarray):
             raise TypeError(
                 f"argument `{name}` is a {type(value).__name__}, which has its own `{own}`: "
                 f"pass {name}.view(type=cupy.ndarray) if its plain elements are what you mean"

@@ -127,7 +127,7 @@ class Announcer:
             for touch in writes
             if touch.array in self._mirrored
             and touch.element is None
-            and (sides or self._states[touch] != {touch.side})
+            and (sides or self._states[touch] != frozenset([touch.side]))
         ]
         if sides and not self._has_mirrors:
             self._mirror(op)
