@@ -107,10 +107,10 @@ def test_a_result_of_submit_is_not_reused_while_the_submitter_reads_it():
         x, total, gate = cp.asarray(X), cp.asarray(0 * X), threading.Event()
         result = [runner.submit(x).result()]
         runner._queue.submit(gate.wait)
-        later = runner.submit(x)
+        later = runner.submit(cp.asarray(-X))
         cp.add(total, result.pop(), out=total)
         gate.set()
-        assert np.array_equal(later.result().get(), total.get())
+        assert np.array_equal(later.result().get(), -total.get())
 
 
 def test_submit_takes_the_stream_of_the_gpu_that_has_the_arrays(stand_in):
