@@ -29,7 +29,7 @@ from ..frame import Frame
 from ..operands import definite, items_of, number_as, present
 from ..results import Collected
 from ..values import NONE, Array, Constant, Union, Value, integer, scalar_of
-from .recipes import intrinsic, recipe
+from .recipes import intrinsic, recipe, untyped
 from .tensors import as_array
 
 _CONVERTERS = (np.array, np.asarray, np.asanyarray)
@@ -57,7 +57,7 @@ def _of_any_type(item: Any, count: Any, dtypes: Any, is_filtered: Any, winners: 
             for each in made:
                 each[kept if is_filtered else n] = _cast(x, each.dtype)
             kept, seen = kept + 1, seen | _bit_of(x)
-    result: Any = made[winners[seen]]
+    result = untyped.asarray(made[winners[seen]])
     return result[:kept].copy() if is_filtered else result
 
 
