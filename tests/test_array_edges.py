@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from array_harness import check, check_apart, numbers
+from cuda_harness import cupy_or_stand_in
 
 import treadle
 
@@ -151,3 +152,10 @@ def test_a_view_of_a_whole_argument_is_a_new_object():
         views, same = function(a, 0)
         assert all(view is not a and view.base is a for view in views)
         assert all(each is a for each in same)
+
+
+def test_a_view_of_a_whole_argument_on_a_gpu_is_a_new_object():
+    with cupy_or_stand_in() as cupy:
+        a = cupy.asarray(np.arange(3.0))
+        view, same = treadle.jit(lambda a: (a[:], a))(a)
+        assert view is not a and same is a and list(view.get()) == [0, 1, 2]

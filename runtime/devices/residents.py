@@ -132,10 +132,12 @@ class Results:
             (span_of(view_of(array)), cast(Any, array).holder) for array in lent
         ]
 
-    def array(self, view: View) -> Any:
-        if (key := _plain(view)) not in self._made:
-            self._made[key] = self._device.array(view, view.nbytes and self._owner(view.address))
-        return self._made[key]
+    def array(self, view: View, *, distinct: bool = False) -> Any:
+        """An argument or an earlier result that lies just so, unless it must be `distinct`."""
+        if (key := _plain(view)) in self._made and not distinct:
+            return self._made[key]
+        made = self._device.array(view, view.nbytes and self._owner(view.address))
+        return made if distinct else self._made.setdefault(key, made)
 
     def _owner(self, address: int) -> object:
         for start, (buffer, size, _) in self._blocks.items():

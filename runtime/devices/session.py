@@ -247,7 +247,7 @@ class Session:
         view = view._replace(shape=view.shape[: kind.rank], strides=view.strides[: kind.rank])
         if self._results is None:
             self._results = Results(cast(Any, self._device), self._blocks, self._lent)
-        return self._results.array(view)
+        return self._results.array(view, distinct=kind.distinct)
 
     def finish(self) -> None:
         """The host waits, unless all that is left is work on arrays that stay on the GPU."""
