@@ -62,6 +62,8 @@ class Failures:
         return state
 
     def _step(self, op: Operation, stale: frozenset[Family], in_flight: bool) -> _State:
+        if self._fails(op):
+            self.mirrored |= stale
         for touch in (touch for touch in touches(op) if touch.writes):
             family = self._families[touch.array]
             if (family, touch.side.other) in self._homes:
@@ -69,9 +71,10 @@ class Failures:
             waits = isinstance(op, CopyOp) and not op.is_upload
             if in_flight and not waits and self.is_visible(touch.array):
                 self._late.add(op)
-        if self._fails(op):
+        if isinstance(op, LaunchOp) and any(map(may_raise, op.kernel.body.block.ops)):
             self.mirrored |= stale
-        return stale, in_flight or (isinstance(op, LaunchOp) and self._fails(op))
+            return stale, True
+        return stale, in_flight
 
     def is_visible(self, array: SSAValue) -> bool:
         """Whether it may be a parameter."""
