@@ -63,9 +63,14 @@ def source_of(
     roots: tuple[object, ...] = ()
     if options.cache and cache.is_usable():
         roots = function, cache.plain(parameters), _numbers_around(function), callees
-    start = partial(Reads, *roots, callees=callees, history=history)
+    attempts: list[Reads] = []
+
+    def start() -> Reads:
+        attempts.append(Reads(*roots, callees=callees, history=history))
+        return attempts[-1]
+
     translate = partial(_recalled if roots else _translated, function, parameters, options.math)
-    module, made, reads = _hiding_all_it_can(translate, start, history)
+    module, made, reads = _hiding_all_it_can(partial(translate, start), attempts, history)
     history.add(reads.seen, reads.hidden)
     declared = inspect.signature(function, follow_wrapped=False).parameters.values()
     source = Source(
@@ -83,29 +88,26 @@ def source_of(
         defaults={p.name: p.default for p in declared if p.default is not p.empty},
         frozen=made.frozen,
     )
-    return source, tuple(map(reads.value_of, made.captures))
+    hidden = tuple(map(reads.value_of, made.captures))
+    for each in attempts:
+        each.release()
+    return source, hidden
 
 
 def _hiding_all_it_can(
-    translate: Callable[[Callable[[], Reads]], _Outcome],
-    start: Callable[[], Reads],
-    history: History,
+    attempt: Callable[[], _Outcome], attempts: Sequence[Reads], history: History
 ) -> _Outcome:
     """Numbers that keep changing are compiled in after all, if it is refused without."""
-    attempts: list[Reads] = []
 
-    def attempt() -> _Outcome:
-        return translate(lambda: attempts.append(start()) or attempts[-1])
-
-    def release(paths: Sequence[Path]) -> None:
+    def hide(paths: Sequence[Path]) -> None:
         history.fixed.difference_update(paths)
         try:
             attempt()
         except CompileError:
             history.fixed.update(paths)
             if half := len(paths) // 2:
-                release(paths[:half])
-                release(paths[half:])
+                hide(paths[:half])
+                hide(paths[half:])
 
     suspects: list[Path] = []
     while True:
@@ -120,7 +122,7 @@ def _hiding_all_it_can(
             history.fixed.update(suspects)
     if len(suspects) < 2:
         return outcome
-    release(suspects)
+    hide(suspects)
     return attempt()
 
 

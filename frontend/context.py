@@ -248,9 +248,11 @@ class Context:
         return self._hidden[found.answer]
 
     def _opened(self, known: Any) -> Value | None:
-        """A slice or a range that may be another at the next call, or a list that is an array."""
+        """What is passed as an array, or a slice or range that may be another at the next call."""
         if (items := self.reads.as_array(known)) is not None:
             return Records(self._own_array(items), ArrayType)
+        if (items := self.reads.as_view(known)) is not None:
+            return Records(self._own_array(items), type_of(known))
         if not (type_of(known) in (slice, range) and self.reads.source_of(known)):
             return None
         bounds = tuple(self.fold(getattr, known, name) for name in ("start", "stop", "step"))
@@ -305,6 +307,12 @@ class Context:
         entries.flags.writeable = False
         shared = self._tables.setdefault((entries.dtype, entries.tobytes()), entries)
         return self._own_array(shared)
+
+    def indexable(self, value: Value) -> Value:
+        """Constant `bytes` as a table, for positions that are known only at run time."""
+        if not (isinstance(value, Constant) and type_of(value.value) is bytes):
+            return value
+        return Records(self.table(np.frombuffer(value.value, np.uint8).copy()), bytes)
 
     def _own_array(self, array: NDArray) -> Array:
         """One that the user's code does not see as NumPy's."""

@@ -301,6 +301,7 @@ _PARTS: dict[type, Callable[[Any], Iterable[object]]] = {
     frozenset: _members,
     slice: lambda part: (part.start, part.stop, part.step),
     partial: lambda call: (call.func, call.args, call.keywords),
+    property: lambda attribute: (attribute.fget,),
     MethodType: lambda method: (method.__func__, method.__self__),
     BuiltinFunctionType: lambda method: (method.__name__, method.__self__),
     np.finfo: lambda limits: (limits.dtype,),

@@ -62,6 +62,11 @@ class Guards:
         self._asked: dict[object, tuple[Found, object]] = {}
         self._entries: dict[object, Found] = {}
 
+    def release(self) -> None:
+        """Lets go of the answers, without waiting for the garbage collector."""
+        for kept in (self.values, self._asked, self._entries):
+            kept.clear()
+
     def _ask(self, way: str, *operands: Any) -> Found:
         key = way, *(atom_of(o) or (o if type(o) is Answer else _identity(o)) for o in operands)
         if key not in self._asked:
@@ -258,6 +263,6 @@ def is_plain_data(value: Any) -> bool:
 
 def _can_hide(value: Any) -> bool:
     kind = type_of(value)
-    if kind in (bool, float, complex) or (kind is int and -(2**63) <= value < 2**63):
+    if kind in (bool, float, complex) or (kind is int and -(2**63) <= value < 2**64):
         return True
     return issubclass(kind, np.generic) and kind is value.dtype.type and is_number(value.dtype)

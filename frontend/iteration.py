@@ -67,7 +67,7 @@ def iterate(frame: Frame, node: ast.expr) -> Iteration:
 
 
 def _over(cx: Context, value: Value) -> Iteration:
-    value = definite(cx, value)
+    value = definite(cx, cx.indexable(value))
     if isinstance(value, Range):
         return Iteration(value, lambda counter: counter)
     if isinstance(value, Array) and value.ndim:

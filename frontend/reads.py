@@ -7,6 +7,7 @@ questions get answers with the same fingerprints, it would give the same IR, and
 from __future__ import annotations
 
 import operator
+from array import ArrayType
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from hashlib import sha256
 from inspect import getattr_static
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..abi import Answer, NDArray
+from ..abi import Answer, NDArray, is_number
 from .fingerprints import Fingerprints, Opaque, is_data, is_ours, library_name, type_of
 from .guards import (
     MOST_APART,
@@ -34,6 +35,7 @@ from .history import History
 
 _SHALLOW: tuple[Any, ...] = (len, bool, tuple, list, operator.getitem, operator.add, operator.mul)
 """These do not look into the items of a tuple or a list."""
+_MUTABLE_BUFFERS = (bytearray, ArrayType, memoryview)
 _CONTAINERS = (tuple, list, dict, set, frozenset, slice)
 
 
@@ -129,6 +131,16 @@ class Reads(Guards):
         self.seen[own], self.seen[path_of_call(len, [own])] = tuple(sequence), len(sequence)
         return self.apply(_packed, sequence).value
 
+    def as_view(self, buffer: Any) -> NDArray | None:
+        """A `bytearray` or the like, whose items compiled code reads and writes where they lie."""
+        if type_of(buffer) not in _MUTABLE_BUFFERS or id(buffer) not in self._loose:
+            return None
+        path = "array", self._path(buffer)
+        if path in self._history.fixed or not is_number(_view(buffer).dtype):
+            return None
+        self.hidden.append(path)
+        return self.apply(_view, buffer).value
+
     def entries(self, mapping: Any) -> dict[Any, Found]:
         keys = map(self._fixed, self.items(self.known(tuple, mapping)))
         return {key: self.apply(operator.getitem, mapping, key) for key in keys}
@@ -172,6 +184,10 @@ class Reads(Guards):
             if not self.is_complete or self.noted[-1].answer != question.answer:
                 return False
         return True
+
+    def release(self) -> None:
+        super().release()
+        self.prints.objects.clear()
 
     def _is_live(self, value: object) -> bool:
         """Whether it belongs to the user's program, and is more than data."""
@@ -249,6 +265,10 @@ def _failure(function: Callable[..., Any], *operands: Any) -> str:
     except Exception as error:
         return repr(error)
     return ""
+
+
+def _view(buffer: Any) -> NDArray:
+    return np.asarray(memoryview(buffer))
 
 
 def _packed(numbers: Sequence[object]) -> NDArray | None:

@@ -47,7 +47,9 @@ _ALL = Constant(slice(None))
 
 
 def get_item(cx: Context, container: Value, subscript: Value) -> Value:
-    container = definite(cx, container)
+    container = definite(
+        cx, container if isinstance(subscript, Constant) else cx.indexable(container)
+    )
     if isinstance(container, Records):
         from . import records
 

@@ -76,6 +76,7 @@ def assemble(
         threads=target.threads,
         brief=brief,
         allocates=allocates,
+        calls_python=bool(_parts_called(text) & {"blas", "requests", "pool"}),
         offloads=bool(offload),
     )
     kernel = kernel_object(text, target)

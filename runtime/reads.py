@@ -79,10 +79,7 @@ def _answer(way: str, operands: Sequence[Any], arguments: Sequence[Any]) -> obje
     first, *others = operands
     match way:
         case "argument":
-            argument = arguments[first]
-            for position in others:
-                argument = argument[position]
-            return argument
+            return _answer(way, others, arguments[int(first)]) if others else arguments[int(first)]
         case "entry":
             return first.get(*others, ABSENT)
         case "cell":

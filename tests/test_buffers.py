@@ -112,6 +112,24 @@ def test_what_would_take_them_for_arrays_is_refused(function):
         treadle.jit(function)(b"ab")
 
 
+def test_as_globals():
+    key, counts = b"\xff\x01", array.array("B", [0, 254])
+
+    @treadle.jit
+    def f(i):
+        counts[i] += 1
+        return key[i] + key[0], sum(k * k for k in key), sum(counts), counts[1]
+
+    assert f(1) == (256, 65026, 255, 255)
+    counts.append(5)
+    key = b"\x02\x03\x04"
+    assert f(2) == (6, 29, 261, 255)
+    with pytest.raises(OverflowError):
+        f(1)
+    word = bytearray(b"ab")
+    assert treadle.jit(lambda: word == b"ab")()
+
+
 def test_a_subclass_with_its_own_items_is_refused():
     class Signed(bytes):
         def __getitem__(self, i):

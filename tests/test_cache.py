@@ -170,7 +170,8 @@ def test_text_that_was_edited_after_its_import_poisons_nothing(imported, tmp_pat
     stale = imported(program=text.format("+")).f
     (tmp_path / "program.py").write_text(text.format("-") + "\n")
     linecache.checkcache()
-    source_of(stale, (("x", kind_of("x", 1)),), [1], Options(), History())
+    with pytest.raises(treadle.CompileError, match="has changed"):
+        treadle.jit(stale)(1)
     assert treadle.jit(imported(program=text.format("+")).f)(1) == 1
 
 

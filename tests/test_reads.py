@@ -74,6 +74,7 @@ V = None
 STEADY = {
     "float": (lambda k: k / 2, lambda x: x * V),
     "int": (lambda k: k - 2, lambda x: (2**V, x + V)),
+    "seed": (lambda k: 2**63 + k * (-1) ** k, lambda x: V >> 3),
     "complex": (lambda k: k + 1j, lambda x: x * V),
     "NumPy scalar": (np.float32, lambda x: x * V),
     "count": (int, lambda x: np.full(V, x).sum()),
@@ -378,6 +379,18 @@ def test_only_the_numbers_that_must_be_are_compiled_in(work):
         work.translations *= k != 5
         assert same(f(x), f.__wrapped__(x))
     assert not work.translations
+
+
+def test_a_schedule_may_need_a_number_compiled_in():
+    def f(x):
+        s = 0.0
+        for i in range(count):
+            s += x[i]
+        return s
+
+    unrolled = treadle.jit(f, schedule="unroll(i)")
+    for count in (2, 3, 4):
+        assert unrolled(np.ones(9)) == count
 
 
 def test_closures_share_a_variant_and_are_let_go(work):

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...abi import ERROR_VALUES, PATIENCE, RAISED, Facts, Kind, Signature, slots_of
+from ...abi import ERROR_VALUES, PATIENCE, RAISED, Array, Facts, Kind, Signature, slots_of
 from ..link import NEXT
 from ..loader import TYPES
 from ..reads import Plan
@@ -69,6 +69,7 @@ def write_stub(
     threads: int,
     brief: bool,
     allocates: bool,
+    calls_python: bool,
     offloads: bool = False,
 ) -> tuple[str, tuple[object, ...]]:
     """The text, and the objects that it reads from its link."""
@@ -80,7 +81,9 @@ def write_stub(
     w.load_objects()
     kinds = [kind for _, kind in contract.signature.parameters]
     passed = len(kinds) - len(contract.plan.captures)
-    reads, objects = ReadWriter(w, contract.plan, kinds[passed:]), list[str]()
+    is_alone = brief and not (calls_python or any(facts.returned for facts in contract.facts))
+    exposed = [isinstance(kind, Array) and not is_alone for kind in kinds[passed:]]
+    reads, objects = ReadWriter(w, contract.plan, exposed), list[str]()
     leaves = guard(w, _unpack_all(w, kinds, passed, reads, objects), contract.facts, contract.large)
     if offloads:
         _detour(w, reads, objects)

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextvars import Context
 from dataclasses import dataclass
+from itertools import compress
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from ...abi import EVENTS, Answer, Array, Kind
+from ...abi import EVENTS, Answer
 from .. import layout
 from ..arguments import class_of
 from ..reads import Plan, Reader, Step
@@ -62,13 +63,14 @@ class Part:
 
 
 class ReadWriter:
-    def __init__(self, w: Writer, plan: Plan, hidden: Sequence[Kind]) -> None:
+    def __init__(self, w: Writer, plan: Plan, exposed: Sequence[bool]) -> None:
+        """`exposed` says of each hidden argument whether Python code may run while it is in use."""
         self._w, self._plan = w, plan
         self._answers: list[str] = []
         self._tables: dict[int, tuple[str, str]] = {}
         """For each dict, until Python code may have run: how many entries it has, and where."""
         self._calls = any(step.way in _CALLS for step in plan.steps)
-        held = [c for c, kind in zip(plan.captures, hidden) if isinstance(kind, Array)]
+        held = list(compress(plan.captures, exposed))
         if self._calls:
             used = (o for step in plan.steps for o in (*step.operands, step.expected))
             made = (Answer(n) for n, step in enumerate(plan.steps) if step.way in _CALLS)
