@@ -6,7 +6,6 @@ The bounds are those of Python's own results, so a check that they prove is one 
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
 from typing import NamedTuple, TypeAlias
@@ -46,12 +45,13 @@ class Bounds(NamedTuple):
 
 
 _ANY, _NATURAL, _NAN = Bounds(-inf, inf), Bounds(0.0, inf), Bounds(inf, -inf)
+_UNIT, _ANGLE = Bounds(-1.0, 1.0), Bounds(-math.pi, math.pi)
 _Fact: TypeAlias = tuple[SSAValue, bool]
 """A condition, and whether it is true."""
 
 
 def _corners(f: Callable[[float, float], float], a: Bounds, b: Bounds) -> Bounds:
-    """Where two corners meet in NaN, as 0 and infinity do, results may be near 0."""
+    """A corner that is NaN, as 0 times infinity is, has results near 0 beside it."""
     found = [0.0 if math.isnan(r := f(x, y)) else r for x in a for y in b]
     return Bounds(min(found), max(found))
 
@@ -63,23 +63,15 @@ def _sum(a: Bounds, b: Bounds) -> Bounds:
 
 def _quotient(a: Bounds, b: Bounds) -> Bounds:
     """A divisor of 0 may have either sign."""
-    return _corners(operator.truediv, a, b) if b.low > 0 or b.high < 0 else _ANY
+    return _corners(lambda x, y: x / y, a, b) if b.low > 0 or b.high < 0 else _ANY
 
 
 def _rising(f: np.ufunc, domain: Bounds = _ANY) -> Callable[[Bounds], Bounds]:
     return lambda a: Bounds(*(float(f(end)) for end in a & domain))
 
 
-def _within(limit: float) -> Callable[..., Bounds]:
-    return lambda *_: Bounds(-limit, limit)
-
-
-_RULES: dict[type[Operation] | None, Callable[..., Bounds]] = {
-    arith.AddfOp: _sum,
-    arith.SubfOp: lambda a, b: _sum(a, -b),
-    arith.MulfOp: lambda a, b: _corners(operator.mul, a, b),
-    arith.DivfOp: _quotient,
-    arith.NegfOp: operator.neg,
+_UNARY: dict[type[Operation], Callable[[Bounds], Bounds]] = {
+    arith.NegfOp: lambda a: -a,
     arith.ExtFOp: lambda a: a,
     arith.TruncFOp: lambda a: a,
     ops.AbsFOp: abs,
@@ -93,10 +85,23 @@ _RULES: dict[type[Operation] | None, Callable[..., Bounds]] = {
     ops.FloorOp: _rising(np.floor),
     ops.CeilOp: _rising(np.ceil),
     ops.CoshOp: lambda _: Bounds(1.0, inf),
-    ops.PowFOp: lambda a, _: _NATURAL if a.low > 0 else _ANY,
-    **dict.fromkeys((ops.SinOp, ops.CosOp, ops.TanhOp, ops.ErfOp), _within(1.0)),
-    **dict.fromkeys((ops.AsinOp, ops.AcosOp, ops.AtanOp, ops.Atan2Op), _within(4.0)),
+    ops.SinOp: lambda _: _UNIT,
+    ops.CosOp: lambda _: _UNIT,
+    ops.TanhOp: lambda _: _UNIT,
+    ops.ErfOp: lambda _: _UNIT,
+    ops.AsinOp: lambda _: _ANGLE,
+    ops.AcosOp: lambda _: _ANGLE,
+    ops.AtanOp: lambda _: _ANGLE,
 }
+_BINARY: dict[type[Operation], Callable[[Bounds, Bounds], Bounds]] = {
+    arith.AddfOp: _sum,
+    arith.SubfOp: lambda a, b: _sum(a, -b),
+    arith.MulfOp: lambda a, b: _corners(lambda x, y: x * y, a, b),
+    arith.DivfOp: _quotient,
+    ops.PowFOp: lambda a, _: _NATURAL if a.low > 0 else _ANY,
+    ops.Atan2Op: lambda _y, _x: _ANGLE,
+}
+_RULES: dict[type[Operation], Callable[..., Bounds]] = {**_UNARY, **_BINARY}
 
 _OPPOSITES = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 _MIRRORS = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}

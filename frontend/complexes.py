@@ -207,8 +207,7 @@ def _power(x: Complex, y: Complex) -> Complex:
     b, known = x.re.b, known_integer(y, 99)
     of_zero = x.like(complex(math.nan, math.nan)).where(y.re > 0.0, x.like(0))
     if known in (0, 1, 2, 3):
-        product = by_squaring(x, known, operator.mul) if known else x.like(1)
-        return product.where(x.is_zero(), of_zero) if known else product
+        return by_squaring(x, known, operator.mul) if known else x.like(1)
     product = repeated_product(x, y.re)
     product = product.where(y.re < 0.0, _reciprocal(product))
     if known is None:

@@ -134,7 +134,11 @@ def _enumerate(frame: Frame, node: ast.Call) -> Iteration:
             cx.refuse("cannot compile this `enumerate`", "write `enumerate(items, start)`")
     inner = by_position(cx, iterate(frame, items))
     first = whole_number(cx, evaluate(frame, start)) if start else _ZERO
-    return replace(inner, item=lambda n: make_tuple([_add(cx, first, n), inner.item(n)]))
+
+    def item(n: Value) -> Value:
+        return make_tuple([_add(cx, first, n), inner.item(n)])
+
+    return replace(inner, item=item)
 
 
 def _zip(frame: Frame, node: ast.Call) -> Iteration:

@@ -131,7 +131,7 @@ class Vectorizer(Lockstep):
         return [*whole, last]
 
     def _check_all(self, b: Builder, rest: Sequence[Operation]) -> None:
-        def finish(b: Builder, earlier: list[SSAValue]) -> None:
+        def finish(earlier: list[SSAValue], b: Builder) -> None:
             self.masks = list(self._narrowed(b, earlier))
             self._statements(b, rest)
             self.masks = entry

@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from typing import cast
 
 from xdsl.dialects import arith, vector
@@ -107,7 +107,7 @@ class Pending:
         self._store(b, first := b.const(0, i32))
         self._raise(b, first)
 
-    def resolve(self, b: Builder, rest: Callable[[Builder, list[SSAValue]], object] | None) -> None:
+    def resolve(self, b: Builder, rest: Callable[[list[SSAValue], Builder], object] | None) -> None:
         """Raises or stores. `rest` emits what is left of the body for some lanes of each copy."""
 
         def diagnose(b: Builder) -> None:
@@ -121,7 +121,7 @@ class Pending:
             self._store(b, first)
             if rest:
                 earlier = [b.cmp("slt", number, first) for number in self._numbers(b)]
-                b.when(b.cmp("sgt", first, 0), lambda b: rest(b, earlier))
+                b.when(b.cmp("sgt", first, 0), partial(rest, earlier))
             self._raise(b, first)
 
         if self._failures:
