@@ -244,5 +244,20 @@ def test_an_attempt_survives_as_text():
 
     a = poisoned((20, 20), (3, 9), (9, 3))
     kernel = agree(f, a.copy(), schedule="interchange(i, j)")
+    assert "other checks" not in str(kernel.explain()) and "guess" not in str(kernel.explain())
     with pytest.raises(ValueError, match="domain"):
         treadle.load(kernel.ir("scheduled")).f(a)
+
+
+def test_a_nest_runs_again_with_the_loops_that_feed_it():
+    def f(out, x):
+        t = np.empty(x.shape)
+        for i in range(x.shape[0]):
+            for j in range(x.shape[1]):
+                t[i, j] = x[i, j] / 3
+        for c in range(x.shape[1]):
+            for r in range(x.shape[0]):
+                out[r, c] += math.log(t[r, c]) + math.exp(3 * t[r, c])
+
+    for schedule in (None, "interchange(c, r)"):
+        agree(f, np.zeros((50, 50)), poisoned((50, 50), (30, 3), (3, 30)), schedule=schedule)

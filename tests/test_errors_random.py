@@ -106,8 +106,10 @@ def compare(seed, path, device="cpu"):
         got, want = outcome(compiled, *ours), outcome(module.f, *theirs)
         case = f"{source}\n{schedule}\n{got!r} for {want!r}"
         assert type(got) is type(want), case
-        for mine, right in zip(ours[:2], theirs[:2]) if device == "cpu" or want is None else ():
-            np.testing.assert_allclose(mine, right, rtol=1e-9, err_msg=case)
+        for mine, right in zip(ours[:2], theirs[:2]):
+            due = (right != -3) | (device == "cpu" or want is None)
+            due[0, 0] &= device == "cpu" or want is None  # a kernel that fails loses its sums
+            np.testing.assert_allclose(mine[due], right[due], rtol=1e-9, err_msg=case)
 
 
 @pytest.mark.parametrize("seed", range(trial_count(24, 600)))

@@ -18,6 +18,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from math import prod
+from typing import TypeGuard
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -50,7 +51,7 @@ from ..analysis.structure import (
     is_opaque,
     loops_in,
     may_raise,
-    owner,
+    outside_uses,
     statements,
     stores,
 )
@@ -77,8 +78,9 @@ def copy_in_order(ops: Sequence[Operation], b: Builder, values: dict[SSAValue, S
 
 
 def note_reordered(op: Operation) -> None:
-    """Keeps the attempt around `op`, if there is one."""
-    if attempt := attempt_around(op):
+    """Keeps the attempt around `op`, unless an error could not tell the order of its nest."""
+    nest = [*enclosing_loops(op), op][0]
+    if (attempt := attempt_around(op)) and (may_raise(nest) or writes_visibly(nest)):
         attempt.needed = UnitAttr()
 
 
@@ -111,38 +113,46 @@ def _is_cheap_to_save(store: StoreOp, nest: ForOp) -> bool:
     return loose <= max(_FEW, prod(trips(loop).low for loop in enclosing_loops(store)))
 
 
-def _reads_a_producer(nest: ForOp) -> bool:
-    """The planner may then compute that inside the nest, for which they must be neighbours."""
-    written = {store.array for store in stores(nest)}
-    makers = (owner(access.array) for access in accesses(nest) if access.array not in written)
-    return any(isinstance(op, AllocOp) and op.parent is nest.parent for op in makers)
+def _may_move(op: Operation) -> TypeGuard[ForOp]:
+    is_counted = isinstance(op, ForOp) and bool(op.label) and op.end.until is None
+    return is_counted and not any(map(is_memref, op.results))
 
 
-def _is_worth_enclosing(nest: ForOp) -> bool:
-    return (
-        may_raise(nest)
-        and (writes_visibly(nest) or competing_errors(nest) is not None)
-        and not _reads_a_producer(nest)
-        and all(_is_cheap_to_save(store, nest) for store in _to_save(nest))
-    )
+def _can_run_again(nest: ForOp) -> bool:
+    return all(_is_cheap_to_save(store, nest) for store in _to_save(nest))
 
 
-def _may_move(loop: ForOp) -> bool:
-    return bool(loop.label) and loop.end.until is None and not any(map(is_memref, loop.inits))
+def _needs_order(nest: ForOp) -> bool:
+    return may_raise(nest) and (writes_visibly(nest) or competing_errors(nest) is not None)
+
+
+def _with_producers(nest: ForOp, before: Sequence[Operation]) -> Sequence[Operation]:
+    """The nest, and the loops that fill its temporaries, since a step may move them into it."""
+    ops, arrays = list[Operation]([nest]), {access.array for access in accesses(nest)}
+    group: Sequence[Operation] = [nest]
+    for op in reversed(before):
+        if writes_visibly(op) or (op.regions and not (_may_move(op) and _can_run_again(op))):
+            break
+        ops.insert(0, op)
+        arrays.update(access.array for access in accesses(op))
+        if isinstance(op, AllocOp) and op.result in arrays:
+            group = list(ops)
+    return group if not any(map(is_memref, outside_uses(group))) else [nest]
 
 
 def _groups(block: Block, together: bool) -> Iterator[Sequence[Operation]]:
-    ops = statements(block)
+    ops, free = statements(block), 0
     nests = [n for n, op in enumerate(ops) if isinstance(op, ForOp) and op.label]
     if together and len(nests) > 1:
         first = next(n for n, op in enumerate(ops) if n in nests or isinstance(op, AllocOp))
         if any(map(may_raise, group := ops[first : nests[-1] + 1])):
             yield group
             return
-    for op in ops:
-        if isinstance(op, ForOp) and _may_move(op):
-            if _is_worth_enclosing(op):
-                yield [op]
+    for n, op in enumerate(ops):
+        if _may_move(op):
+            if _needs_order(op) and _can_run_again(op):
+                yield _with_producers(op, ops[free:n])
+                free = n + 1
         elif isinstance(op, Structured) and has_named_loops(op):
             for inner in blocks(op):
                 yield from _groups(inner, together)

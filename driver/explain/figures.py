@@ -19,6 +19,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ...analysis.aliasing import origins
 from ...analysis.divergence import varying_values
+from ...analysis.errors import attempt_of
 from ...analysis.ranges import UNKNOWN_TRIPS, interval
 from ...analysis.structure import blocks, controls, inner_ops, statements, terminator
 from ...dialects.linear import Linear
@@ -132,6 +133,8 @@ class Survey:
             return self._block(op.regions[0].block)
         if isinstance(op, ForkOp):
             return self._loop(op, op.block, 0, self._values[op.count], 1)
+        if attempt_of(op):
+            return self._block(op.regions[0].block)
         if isinstance(op, scf.IfOp) and (condition := self._values[op.cond]) is not None:
             taken = op.regions[not condition].first_block
             return self._block(taken) if taken else Tally()

@@ -20,6 +20,7 @@ from xdsl.ir import Operation
 
 from ...analysis.dependences import name_of
 from ...analysis.divergence import varying_values
+from ...analysis.errors import attempt_of
 from ...analysis.ranges import trips
 from ...analysis.structure import (
     accesses,
@@ -213,7 +214,8 @@ class History:
         places = {o.location for o in (*enclosing_loops(origin), origin, *loops_in(origin))}
         tests = [op for op in ancestors(loop) if isinstance(op, scf.IfOp)]
         twins = {o for op in tests for o in loops_in(op) if not o.label and o.location in places}
-        return sum(map(_checks, twins), Counter[str]())
+        replays = {o for o in twins if any(map(attempt_of, ancestors(o)))}
+        return sum(map(_checks, twins - replays), Counter[str]())
 
     @cached_property
     def _lost(self) -> list[ForOp]:
