@@ -42,6 +42,10 @@ _PART_WITH = {
 }
 
 
+_kernel_object = lru_cache(maxsize=16)(kernel_object)
+"""llvmlite keeps some memory for each run of its passes, so text is not compiled twice running."""
+
+
 @dataclass(frozen=True)
 class Binary:
     name: str
@@ -79,7 +83,7 @@ def assemble(
         calls_python=bool(_parts_called(text) & {"blas", "requests", "pool"}),
         offloads=bool(offload),
     )
-    kernel = kernel_object(text, target)
+    kernel = _kernel_object(text, target)
     entry = support_object(stub, 1) if target.runs_here else b""
     parts = _parts_called(text + stub)
     return Binary(name, target, contract, sites, kernel, entry, objects, parts, offload)
