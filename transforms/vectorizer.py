@@ -189,6 +189,8 @@ class Vectorizer(Lockstep):
                 inside = b.and_(b.cmp("sge", position, 0), b.cmp("slt", position, extent))
                 self._check(b, n, op, inside, "IndexError", op.message, operands)
                 return [position]
+            case _ if op.name == "tr_kernel.rank":  # a thread's lanes share that of the first
+                return b.create(type(op), [b.extract(operands[0], 0)]).results
             case _:
                 if mask is not None and isinstance(op, DIVISIONS) and self._may_trap(op):
                     operands[1] = b.select(mask, operands[1], 1)

@@ -82,9 +82,9 @@ func.func @layer(%c: memref<?x?xf64> {tr_loop.noalias}, %a: memref<?x?xf64>, %n:
 
 // Reading ahead is safe in place. Reading backwards is not.
 // CHECK-LABEL: @overlap
-// CHECK:       %[[COPY:.*]] = tr_loop.alloc
 // CHECK:         tr_loop.load %a[%[[I:.*]] + 1]
 // CHECK-NEXT:    tr_loop.store {{.*}}, %a[%[[I]]]
+// CHECK:       %[[COPY:.*]] = tr_loop.alloc
 // CHECK:         tr_loop.store {{.*}}, %[[COPY]][
 // CHECK:         tr_loop.load %[[COPY]][
 func.func @overlap(%a: memref<?xf64> {tr_loop.noalias}, %n: i64) {
