@@ -5,7 +5,8 @@ for i: for j: for k:                    for k.outer:
                                             for i: for j: for k in its block:
                                                 ... turned[i, k] * b[k, j]
 
-A plan stages one array. Read in place, the other would touch a new page at each step of the sum.
+A plan stages one array. Read in place, the other would touch a new page at each step of the sum. An
+operand that is scaled, as in `alpha * a[i, k] * b[k, j]`, is copied too, and scaled only once.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from ..analysis.powers import power_below
 from ..analysis.ranges import trips
 from ..transforms.steps.base import Step
 from ..transforms.steps.interchange import Reorder
-from ..transforms.steps.stage import Stage
+from ..transforms.steps.stage import Stage, done_once
 from ..transforms.steps.tile import Tile
 from .draft import Draft
 from .sketch import Sketch
@@ -40,19 +41,35 @@ def _crossed(sketch: Sketch, summed: int) -> list[Stream]:
     ]
 
 
+def _scaled(sketch: Sketch, result: Stream) -> Stream | None:
+    """A matrix whose elements are computed with, again and again, and that will not get lanes."""
+    for work in sketch.work:
+        stream = work.stream
+        if not (stream and stream.array and not stream.written and len(stream.follows) == 2):
+            continue
+        reads = math.prod(sketch.trips[n] for n in stream.within - stream.follows)
+        has_lanes = Spacing.ADJACENT in map(result.spacing, stream.follows)
+        if reads >= _WORTH_TURNING and not has_lanes and done_once(work.op, sketch.spine[0]):
+            return stream
+    return None
+
+
 def turn_operand(draft: Draft, sketch: Sketch) -> bool:
     sums = [r for r in sketch.recurrences if r.cell and len(r.loops) == 1]
     if len(sketch.spine) != len(sketch.loops) or any(sketch.ragged) or len(sums) != 1:
         return False
     (summed,), result = sums[0].loops, sums[0].cell
     crossed = _crossed(sketch, summed)
-    if not result or len({stream.follows for stream in crossed}) < 2:
+    if not result:
         return False
-    # Lanes are best along the result's rows, so what follows those is left for the plan.
-    operand = min(crossed, key=lambda s: Spacing.ADJACENT in map(result.spacing, s.follows))
+    if len({stream.follows for stream in crossed}) > 1:
+        # Lanes are best along the result's rows, so what follows those is left for the plan.
+        operand = min(crossed, key=lambda s: Spacing.ADJACENT in map(result.spacing, s.follows))
+    elif not (operand := _scaled(sketch, result)) or summed not in operand.follows:
+        return False
     (kept,), names = operand.follows - {summed}, [loop.label for loop in sketch.spine]
     # Of several reads of one array, `Stage` takes those that its loop does not move.
-    is_shared = sum(stream.array is operand.array for stream in crossed) > 1
+    is_shared = sum(stream.array is operand.array for stream in {*crossed, operand}) > 1
     order = sorted(range(len(names)), key=lambda n: (n == summed, is_shared and n == kept))
     top = names[order[0]]
     sizes = {names[summed]: _BLOCK}

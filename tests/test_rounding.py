@@ -230,6 +230,20 @@ def test_a_product_starts_from_its_initial_value():
     assert treadle.jit(lambda x: np.prod(x, initial=0))(np.full(9, 1e200)) == 0
 
 
+def test_a_scaled_matrix_product_scales_the_factor_that_python_does():
+    def f(alpha, A, B, C):
+        for i in range(len(C)):
+            for j in range(C.shape[1]):
+                for k in range(len(B)):
+                    C[i, j] += alpha * A[i, k] * B[k, j]
+
+    A, B = rng.random((150, 301)) * 1e-200, rng.random((301, 270)) * 1e200
+    compiled, C = treadle.jit(f), np.zeros((150, 270))
+    compiled(1e200, A, B, C)
+    np.testing.assert_allclose(C, (1e200 * A) @ B)
+    assert "stage(A" in str(compiled.compile(1e200, A, B, C).schedule)
+
+
 def test_fast_math_fuses_and_reorders_everything():
     x = np.ones(999)
     assert multiply_adds(of_arrays("a * b - c"), x, x, x, x, math="fast")
