@@ -79,7 +79,7 @@ def _answer(way: str, operands: Sequence[Any], arguments: Sequence[Any]) -> obje
     first, *others = operands
     match way:
         case "argument":
-            return _answer(way, others, arguments[int(first)]) if others else arguments[int(first)]
+            return _item_at(arguments, *operands)
         case "entry":
             return first.get(*others, ABSENT)
         case "cell":
@@ -92,6 +92,10 @@ def _answer(way: str, operands: Sequence[Any], arguments: Sequence[Any]) -> obje
             return first(*others)
         case _:
             return first
+
+
+def _item_at(items: Any, position: int, *inner: int) -> object:
+    return _item_at(items[position], *inner) if inner else items[position]
 
 
 def _passes(answer: Any, test: str, expected: Any) -> bool:
