@@ -87,7 +87,7 @@ def _answer(way: str, operands: Sequence[Any], arguments: Sequence[Any]) -> obje
         case "code":
             return first.__code__
         case "namespace":
-            return vars(first)
+            return first.__dict__
         case "call":
             return first(*others)
         case _:
