@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from . import cases, fields, memory, records
-from .cases import is_mixed, split_if_needed
+from .cases import by_cases, is_mixed, split_if_needed
 from .context import Context
 from .expressions import container_and_subscript, evaluate
 from .frame import Frame
@@ -41,7 +41,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
             case ast.Subscript():
                 _store(cx, *container_and_subscript(frame, target), value)
             case ast.Tuple(targets) | ast.List(targets):
-                for each, item in zip(targets, _unpack(frame, targets, definite(cx, value))):
+                for each, item in zip(targets, _unpack(frame, targets, value)):
                     assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
             case ast.Attribute(ast.Name(name), "shape") if _has_one_name(frame, name):
                 from .arrays.reshapes import with_shape
@@ -103,6 +103,10 @@ def _field_of(frame: Frame, target: ast.expr) -> tuple[Records, Value]:
 
 def _unpack(frame: Frame, targets: list[ast.expr], value: Value) -> list[Value]:
     cx, count = frame.cx, len(targets)
+    if is_mixed(value):
+        whole = by_cases(cx, value, lambda option: make_tuple(_unpack(frame, targets, option)))
+        return _unpack(frame, targets, whole)
+    value = definite(cx, value)
     star = next((n for n, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
     mismatch = f"expected {count} values to unpack, got {{0}}"
     if isinstance(value, Records) and value.is_scalar:

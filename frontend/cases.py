@@ -143,8 +143,10 @@ def _folded(
         for x, y in zip(case, common)
     ]
     wanted, got = quietly(function, *(x.value for x in case)), quietly(function, *cast)
-    is_same = holds(got.dtype, Constant(wanted)) or got.dtype.kind in "fc"
-    return Constant(wanted) if is_same and repr(in_type(got.dtype, wanted)) == repr(got) else None
+    dtype = np.array(got).dtype
+    is_held = holds(dtype, Constant(wanted)) or dtype.kind in "fc"
+    is_same = is_held and repr(in_type(dtype, wanted)) == repr(in_type(dtype, got))
+    return Constant(wanted) if is_same else None
 
 
 def _outcome(

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import limits
 from . import buffers, fields, memory, sizes
+from .cases import by_cases, is_mixed
 from .context import Context, Truth
 from .expressions import (
     callee_of,
@@ -25,10 +26,10 @@ from .expressions import (
 from .frame import Frame
 from .joins import kind_of, variable
 from .library import LIBRARY
-from .operands import definite, index_value, items_of, make_tuple, pinned, whole_number
+from .operands import definite, index_value, items_of, make_tuple, pinned, present, whole_number
 from .operators import holds, operate, range_length, truth
 from .subscripts import pick
-from .values import Array, Constant, Range, Records, Value, describe, integer
+from .values import Array, Constant, Range, Records, Value, describe, has_axes, integer
 
 _ZERO, _ONE = Constant(0), Constant(1)
 _LONGEST_UNROLLED = 9
@@ -67,7 +68,10 @@ def iterate(frame: Frame, node: ast.expr) -> Iteration:
 
 
 def _over(cx: Context, value: Value) -> Iteration:
-    value = definite(cx, cx.indexable(value))
+    if is_mixed(union := present(cx, value)) and all(map(has_axes, union.options)):
+        length = by_cases(cx, union, lambda array: _over(cx, array).counters.stop)
+        return _positions(length, lambda n: by_cases(cx, union, lambda a: _over(cx, a).item(n)))
+    value = definite(cx, cx.indexable(union))
     if isinstance(value, Range):
         return Iteration(value, lambda counter: counter)
     if isinstance(value, Array) and value.ndim:

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, TypeAlias, cast
 
 from xdsl.dialects.builtin import MemRefType, i1, i32, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Block, SSAValue
 
 from ..abi import Scalar, part_count
 from ..dialects import loop
@@ -22,7 +22,8 @@ from ..dialects.types import element_of, static_extents
 from . import casts
 from .carriers import carrier_of, holds, is_recoverable, scalar_in
 from .casts import Numeric
-from .context import Context
+from .conditionals import conditional
+from .context import Context, Truth
 from .memory import memref_of
 from .operands import items_of
 from .values import (
@@ -323,3 +324,12 @@ def rebuild(cx: Context, kind: Kind, leaves: Iterator[SSAValue]) -> Value:
                 return rebuild(cx, kind, leaves)
 
             return Union(tag, tuple(option(o, kind.is_carried(o)) for o in options), common)
+
+
+def select(cx: Context, condition: Truth, a: Value, b: Value) -> Value:
+    """`a if condition else b`, of values that are at hand."""
+    if isinstance(condition, bool):
+        return a if condition else b
+    kind = join(cx, kind_of(a), kind_of(b))
+    leaves = [flatten(cx, value, kind) for value in (a, b)]
+    return rebuild(cx, kind, iter(conditional(cx, condition, (Block(), Block()), leaves)))

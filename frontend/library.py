@@ -8,7 +8,6 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Block
 
 from ..abi import Scalar, is_number
 from . import complexes, creation, memory, reals, ufuncs
@@ -16,9 +15,8 @@ from .attributes import get_attribute
 from .carriers import converted
 from .cases import by_cases
 from .casts import assign, cast, coerce, fits, limits
-from .conditionals import conditional
-from .context import Context, Truth
-from .joins import flatten, join, kind_of, rebuild
+from .context import Context
+from .joins import join, kind_of, select
 from .mathematics import MATH, to_integer
 from .operands import (
     definite,
@@ -92,14 +90,6 @@ def _range(cx: Context, first: Value, second: Value | None = None, step: Value =
     return Range(start, stop, step)
 
 
-def _select(cx: Context, condition: Truth, a: Value, b: Value) -> Value:
-    if isinstance(condition, bool):
-        return a if condition else b
-    kind = join(cx, kind_of(a), kind_of(b))
-    leaves = [flatten(cx, value, kind) for value in (a, b)]
-    return rebuild(cx, kind, iter(conditional(cx, condition, (Block(), Block()), leaves)))
-
-
 def _extreme(beats: np.ufunc, ufunc: np.ufunc, cx: Context, *args: Value) -> Value:
     """`min` and `max` keep the earlier argument unless a later one beats it."""
 
@@ -110,7 +100,7 @@ def _extreme(beats: np.ufunc, ufunc: np.ufunc, cx: Context, *args: Value) -> Val
             if isinstance(kind, Scalar) and kind.dtype.kind in "biu":
                 operands = [number_as(cx, n, kind, cast) for n in (best, other)]
                 return ufuncs.compute(cx, ufunc, operands, kind.dtype, kind)
-        return _select(cx, holds(cx, beats, other, best), other, best)
+        return select(cx, holds(cx, beats, other, best), other, best)
 
     items = _items(cx, args[0]) if len(args) == 1 else args
     if not items:
@@ -229,7 +219,7 @@ def where(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:
     """One element of `np.where`."""
     choices = [number(cx, x), number(cx, y)]
     kind = Scalar(ufuncs.loop_dtypes(np.add, *map(ufuncs.kind_of, choices))[-1])
-    return _select(cx, truth(cx, condition), *(cast(cx, choice, kind) for choice in choices))
+    return select(cx, truth(cx, condition), *(cast(cx, choice, kind) for choice in choices))
 
 
 def _where_array(cx: Context, condition: Value, x: Value, y: Value, /) -> Value:

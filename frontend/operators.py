@@ -21,6 +21,7 @@ from .carriers import is_exact
 from .casts import Numeric, nonzero
 from .context import Context, Truth
 from .integers import RELATIONS
+from .joins import select
 from .memory import extent, only_element
 from .operands import definite, index_value, items_of, make_tuple, number, present
 from .reads import can_fold
@@ -182,7 +183,7 @@ def _on_objects(cx: Context, ufunc: np.ufunc, x: Value, y: Value) -> Value | Non
         if ufunc is np.add:
             return make_tuple([*left, *right], list if is_list(x) else tuple)
         if ufunc in RELATIONS:
-            return boolean(_ordered(cx, ufunc, left, right))
+            return _ordered(cx, ufunc, left, right)
     if ufunc is np.multiply:
         for sequence, items, count in ((x, left, y), (y, right, x)):
             if items is not None and isinstance(count, Constant) and scalar_of(count) == INT:
@@ -212,11 +213,11 @@ def _equal(cx: Context, x: Value, y: Value) -> Truth | None:
     return None
 
 
-def _ordered(cx: Context, ufunc: np.ufunc, x: list[Value], y: list[Value]) -> Truth:
-    answer: Truth = bool(ufunc(len(x), len(y)))
+def _ordered(cx: Context, ufunc: np.ufunc, x: list[Value], y: list[Value]) -> Value:
+    """The comparison of the first items that differ, or else of the lengths."""
+    answer: Value = Constant(bool(ufunc(len(x), len(y))))
     for a, b in reversed(list(zip(x, y))):
-        tie = holds(cx, np.equal, a, b)
-        answer = cx.either(cx.both(tie, answer), cx.both(cx.negate(tie), holds(cx, ufunc, a, b)))
+        answer = select(cx, holds(cx, np.equal, a, b), answer, operate(cx, ufunc, a, b))
     return answer
 
 

@@ -197,6 +197,19 @@ def test_a_list_has_the_dtype_of_the_items_that_turn_up():
     agree(lambda x: np.array([max(v, 0) for v in x]), (x,), (-x,), (x - 9,))
 
 
+def test_an_array_whose_dtype_depends_on_the_path():
+    def spread(x):
+        s = 0.0
+        for v in x:
+            s += v
+        a, b = pair = np.array([s, s / 3])
+        for v in pair:
+            a += v
+        return a, b, 1j * s, (s, 1) < (2, 1)
+
+    agree(spread, (np.ones(3, f32),), (np.ones(0, f32),))
+
+
 def test_a_message_shows_the_number_as_it_is():
     def fail(c):
         raise ValueError(f"{1 if c else 2.5}")
