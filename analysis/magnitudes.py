@@ -44,13 +44,13 @@ _OPERATORS: dict[Operator, Callable[[Iterable[float]], float]] = {
 
 @dataclass(frozen=True, eq=False)
 class Bound:
-    """A number, the magnitude of a fixed value, or an operator on other bounds."""
+    """A number, a fixed value's magnitude, the gap between two, or an operator on other bounds."""
 
     most: float
     """What it never exceeds."""
     typical: float
     """What it comes to if the fixed values are small."""
-    formula: SSAValue | Operator | None = None
+    formula: SSAValue | tuple[SSAValue, SSAValue] | Operator | None = None
     operands: tuple[Bound, ...] = ()
 
     @staticmethod
@@ -190,11 +190,13 @@ class Magnitudes:
         around = [outer for outer in ancestors(op) if isinstance(outer, Loop)]
         while around and around[-1] not in carriers:
             around.pop()
-        counts = [self._trips(loop, depth) for loop in around]
+        counts = [self.trips(loop, depth) for loop in around]
         return Bound.combining("product", counts or [Bound.of(1)]).capped(MOST_STEPS)
 
-    def _trips(self, loop: Operation, depth: int) -> Bound:
+    def trips(self, loop: Operation, depth: int = _DEPTH) -> Bound:
         if not isinstance(loop, ForOp):
             return Bound.of(MOST_STEPS)
-        ends = (self.of(v, depth) for v in (loop.start, loop.stop))
-        return Bound.combining("sum", ends).capped(min(trips(loop).high, MOST_STEPS))
+        ends, most = (loop.start, loop.stop), min(trips(loop).high, MOST_STEPS)
+        if all(map(self._fixed, ends)):
+            return Bound(math.inf, _TYPICAL, ends).capped(most)
+        return Bound.combining("sum", (self.of(v, depth) for v in ends)).capped(most)

@@ -1,11 +1,18 @@
-"""A test for integer overflow that needs no wider integers, so it suits vectors and GPUs too."""
+"""Builds tests for integer overflow. None needs wider integers, so all suit vectors and GPUs."""
 
 from __future__ import annotations
 
 from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import StringAttr, i1
 from xdsl.ir import SSAValue
 
 from .builder import Builder
+from .loop import FitsOp
+
+
+def fits(b: Builder, operation: str, x: SSAValue, y: SSAValue) -> SSAValue:
+    """Builds a `tr_loop.fits`."""
+    return b.create(FitsOp, [x, y], [i1], operation=StringAttr(operation)).result
 
 
 def did_not_wrap(b: Builder, estimate: SSAValue, result: SSAValue) -> SSAValue:

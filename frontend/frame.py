@@ -14,7 +14,7 @@ from .guards import Found
 from .liveness import SKIP, Names, Scope
 from .operands import without
 from .source import Definition, Node, Source
-from .values import FALSE, UNBOUND, Array, Number, Records, Value
+from .values import FALSE, UNBOUND, Array, Number, Records, Union, Value
 
 STOP = "$stop"
 """A hidden variable: `break` or `return` has run, so the innermost loop ends."""
@@ -92,6 +92,7 @@ class Frame:
     def bind(self, name: str, value: Value) -> None:
         self.variables[name] = value
         value = value.array if isinstance(value, Records) else value
+        value = value.common or value if isinstance(value, Union) else value
         if isinstance(value, Number | Array) and name.isascii() and name[0].isalpha():
             for leaf in value.parts if isinstance(value, Number) else (value.memref,):
                 leaf.name_hint = leaf.name_hint or name

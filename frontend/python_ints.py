@@ -13,13 +13,12 @@ from functools import reduce
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import StringAttr, f64, i1
+from xdsl.dialects.builtin import f64
 from xdsl.ir import Operation, SSAValue
 
+from ..dialects import wrapping
 from ..dialects.builder import Builder
-from ..dialects.loop import FitsOp
 from ..dialects.loop.overflow import OVERFLOW
-from ..dialects.wrapping import did_not_wrap
 from . import modular
 from .casts import Numeric, cast
 from .context import Context, Truth
@@ -47,10 +46,6 @@ _RING: dict[np.ufunc, tuple[str, type[Operation], type[Operation]]] = {
 }
 
 
-def _fits(b: Builder, operation: str, x: SSAValue, y: SSAValue) -> SSAValue:
-    return b.create(FitsOp, [x, y], [i1], operation=StringAttr(operation)).result
-
-
 def _is_signed(x: Numeric) -> bool:
     return kind_of(x) == INT and not is_oversize(x)
 
@@ -66,13 +61,13 @@ def _ring(ufunc: np.ufunc, cx: Context, x: Numeric, y: Numeric) -> Number:
     b, (name, of_integers, of_floats), made = cx.builder, _RING[ufunc], Emission(cx)
     p, q = bits(cx, x), bits(cx, y)
     if _is_signed(x) and _is_signed(y):
-        result, fits = integer(b.apply(of_integers, p, q)), _fits(b, name, p, q)
+        result, fits = integer(b.apply(of_integers, p, q)), wrapping.fits(b, name, p, q)
     else:
         is_vast = any(isinstance(n, Constant) and n.value >= 2**63 for n in (x, y))
         is_unsigned = ufunc is not np.subtract and (is_vast or (is_natural(x) and is_natural(y)))
         result = Number(UINT if is_unsigned else INT, (b.apply(of_integers, p, q),))
         estimate = b.apply(of_floats, _estimate(b, x), _estimate(b, y))
-        fits = did_not_wrap(b, estimate, _estimate(b, result))
+        fits = wrapping.did_not_wrap(b, estimate, _estimate(b, result))
     return made.term(result, ufunc, (x, y), fits)
 
 
@@ -84,7 +79,7 @@ def _absolute(cx: Context, x: Numeric) -> Numeric:
     if is_natural(x):
         return x
     b, value = cx.builder, bits(cx, x)
-    _require(cx, _fits(b, "sub", b.const(0), value))
+    _require(cx, wrapping.fits(b, "sub", b.const(0), value))
     return integer(Integers(b, signed=True).absolute(value))
 
 
@@ -139,7 +134,7 @@ def _left_shift(cx: Context, x: Numeric, count: Numeric) -> Number:
     arithmetic, value, by = Integers(b, _is_signed(x)), bits(cx, x), _count(cx, count)
     result = Number(kind_of(x), (arithmetic.left_shift(value, by),))
     if _is_signed(x):
-        fits = _fits(b, "shl", value, by)
+        fits = wrapping.fits(b, "shl", value, by)
     else:
         back = arithmetic.right_shift(result.parts[0], by)
         fits = not is_oversize(x) and b.cmp("eq", back, value)
@@ -174,8 +169,8 @@ def _power(cx: Context, x: Numeric, exponent: Numeric) -> Numeric:
         total, square, left, fits = state
         factor = b.select(b.cmp("ne", b.and_(left, 1), 0), square, 1)
         left = b.apply(arith.ShRUIOp, left, 1)
-        has_room = b.or_(b.cmp("eq", left, 0), _fits(b, "mul", square, square))
-        fits = b.all([fits, _fits(b, "mul", total, factor), has_room])
+        has_room = b.or_(b.cmp("eq", left, 0), wrapping.fits(b, "mul", square, square))
+        fits = b.all([fits, wrapping.fits(b, "mul", total, factor), has_room])
         return [b.mul(total, factor), b.mul(square, square), left, fits]
 
     b = cx.builder
@@ -197,7 +192,7 @@ def _floor_divide(cx: Context, x: Numeric, y: Numeric) -> Number:
     if _is_signed(x) and _is_signed(y):
         b, p, q = cx.builder, bits(cx, x), bits(cx, y)
         if not isinstance(y, Constant) or y.value == -1:
-            _require(cx, b.or_(b.cmp("ne", q, -1), _fits(b, "sub", b.const(0), p)))
+            _require(cx, b.or_(b.cmp("ne", q, -1), wrapping.fits(b, "sub", b.const(0), p)))
         return integer(Integers(b, signed=True).floor_divide(p, q))
     if (places := _power_of_two(y)) is not None:
         return _right_shift(cx, x, Constant(places))

@@ -88,4 +88,6 @@ def _optimize(module: Any, target: Target) -> Any:
     for name in _CLEAN_UPS:
         getattr(passes, f"add_{name}_pass")()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    llvm.newpassmanagers.NewPassManager._dispose(passes)  # llvmlite's own `close` does not
+    passes.detach()
     return machine

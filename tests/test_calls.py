@@ -172,14 +172,14 @@ def test_wrong_arguments_are_named():
             identity(value)
     with pytest.raises(TypeError, match=r"argument `x\[1\]` cannot be a value of type list"):
         identity((1, []))
-    for value in (2**63, -(2**63) - 1, 10**5000):
+    for value in (2**64, -(2**63) - 1, 10**5000):
         with pytest.raises(OverflowError, match="argument `x` does not fit"):
             identity(value)
 
 
 @pytest.mark.parametrize(
     "options",
-    [{"device": "tpu"}, {"arch": "z80"}, {"math": "fast"}, {"threads": 0}, {"threads": 1.5}],
+    [{"device": "tpu"}, {"arch": "z80"}, {"math": "loose"}, {"threads": 0}, {"threads": 1.5}],
 )
 def test_wrong_options_are_named(options):
     with pytest.raises(ValueError, match=f"`{next(iter(options))}` must be"):

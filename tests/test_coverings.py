@@ -58,6 +58,6 @@ def test_a_loop_that_ends_at_the_largest_integer():
 def test_rows_that_only_overwrite_need_no_remainder():
     def loops(function):
         compiled = treadle.jit(function, schedule=BLOCKED, arch="avx2")
-        return compiled.compile(*np.ones((3, 60, 60))).code("llvm").count("fmul")
+        return compiled.compile(*np.ones((3, 60, 60))).code("llvm").count("@llvm.fma")
 
     assert 1.5 * loops(matmul) < loops(accumulate)

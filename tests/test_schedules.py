@@ -196,7 +196,7 @@ def lengths(out, x, y):
 
 def multiply_add(out, x, y):
     for i in range(len(out)):
-        out[i] += x[i] * y[i]
+        out[i] = x[i] * x[i] + y[i] * y[i]
 
 
 @pytest.mark.parametrize(

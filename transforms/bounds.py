@@ -205,7 +205,8 @@ def _from_first_loop(block: Block) -> list[Operation]:
 
 def remove_bounds_checks(function: FuncOp) -> None:
     has_ints = any(isinstance(op, FitsOp) for op in inner_ops(function))
-    if has_ints and prove_no_overflow(function):
+    if has_ints:
+        prove_no_overflow(function)
         simplify(function)
     _guard(_from_first_loop(function.body.block))
     simplify(function)

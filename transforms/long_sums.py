@@ -5,7 +5,8 @@ for i:                          for i:
     s += x[i]                       high += x[i] >> 32
                                 check that `high` agrees with the top half of `s`
 
-The high halves add up exactly, and say how often the sum has wrapped.
+The high halves add up exactly, and say how often the sum has wrapped. That needs a bound on the
+number of terms, so an inner loop that has none first makes a subtotal, which it checks as it goes.
 """
 
 from __future__ import annotations
@@ -18,12 +19,13 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import Operation, SSAValue
 
-from ..analysis.magnitudes import Bound, Magnitudes
-from ..analysis.structure import ancestors, destinations, home, owner, producer, sources
+from ..analysis.magnitudes import MOST_STEPS, Bound, Magnitudes
+from ..analysis.structure import Loop, ancestors, destinations, home, owner, producer, sources
 from ..dialects.builder import Builder
 from ..dialects.loop import Access, FitsOp, ForOp
 from ..dialects.loop.overflow import OVERFLOW
-from .patterns import replace
+from ..dialects.wrapping import fits
+from .patterns import redirect, replace
 from .scalars import Element
 
 MOST_TERMS = 2.0**31 - 2
@@ -38,6 +40,22 @@ class LongSum:
     """Every value that holds the running total."""
     tests: Sequence[FitsOp]
     terms: Bound
+
+    def split_off_subtotals(self, magnitudes: Magnitudes) -> None:
+        """For each inner loop that may run any number of times."""
+        results = {op: v for v in self.totals if isinstance(op := producer(v), Loop)}
+        endless = [op for op in results if magnitudes.trips(op).most >= MOST_STEPS]
+        for inner in endless:
+            if inner is self.loop or any(
+                o in endless and o is not self.loop for o in ancestors(inner)
+            ):
+                continue
+            place = next(n for n, value in enumerate(inner.operands) if value in self.totals)
+            earlier, subtotal = inner.operands[place], results[inner]
+            inner.operands[place] = Builder.before(inner).const(0)
+            b, uses = Builder.after(inner).like(self.tests[0]), list(subtotal.uses)
+            b.check(fits(b, "add", earlier, subtotal), *OVERFLOW)
+            redirect(uses, b.add(earlier, subtotal))
 
     def check_at_end(self) -> None:
         """The sum of the high halves is first kept in memory, and then promoted to values."""

@@ -39,14 +39,15 @@ def _tests(function: Operation) -> list[FitsOp]:
     return [op for op in inner_ops(function) if isinstance(op, FitsOp)]
 
 
-def prove_no_overflow(function: Operation) -> bool:
-    """Removes the tests that pass for every call. Returns whether there were any."""
+def prove_no_overflow(function: Operation) -> None:
+    """Removes the tests that pass for every call, and readies the sums that are left."""
     with remembering():
         magnitudes = Magnitudes(lambda _: False)
         proved = [op for op in _tests(function) if magnitudes.tested_by(op).most < _LIMIT]
     for op in proved:
         replace(op, Builder.before(op).const(1, i1))
-    return bool(proved)
+    for total in list(long_sums(_tests(function), magnitudes)):
+        total.split_off_subtotals(magnitudes)
 
 
 def _asked_by(user: Operation, fixed: Callable[[SSAValue], bool]) -> Iterator[tuple[Use, FitsOp]]:
@@ -120,6 +121,8 @@ def _evaluate(b: Builder, bound: Bound, operands: Sequence[SSAValue]) -> SSAValu
             return b.const(bound.most, f64)
         case SSAValue() as value:
             return b.apply(math.AbsFOp, b.convert(value, f64))
+        case (x, y):
+            return b.convert(b.sub(b.max(x, y), b.min(x, y)), f64, signed=False)
         case "max":
             return reduce(lambda x, y: b.select(b.cmp("ogt", x, y), x, y), operands)
         case operator:

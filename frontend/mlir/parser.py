@@ -12,6 +12,7 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any, TypeVar, cast
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FileLineColLoc,
@@ -27,6 +28,7 @@ from xdsl.ir import Operation
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 
+from ...analysis.structure import blocks
 from ...dialects.syntax import next_is
 from ...limits import NESTED_BLOCKS
 from . import literals
@@ -54,6 +56,9 @@ class MlirParser(Parser):
         self._depth += 1
         op = super().parse_operation()
         self._depth -= 1
+        for block in blocks(op) if isinstance(op, scf.IfOp) else ():
+            if isinstance(block.last_op, UnregisteredOp):  # which xDSL takes for the terminator
+                block.add_op(scf.YieldOp())
         if isinstance(op.location, UnknownLoc) and not op.name.startswith(
             ("tr_", "llvm.", "func.f")
         ):
