@@ -88,7 +88,7 @@ class OverflowGuard:
 
     def _holds_below(self, bound: Bound, limit: float) -> bool:
         """Adds that to the test, unless even small arguments would fail it."""
-        if bound.typical < limit <= bound.most:
+        if bound.typical < limit and not bound.most < limit:
             self.limits.append((bound, limit))
         return bound.typical < limit
 
