@@ -261,3 +261,27 @@ def test_a_nest_runs_again_with_the_loops_that_feed_it():
 
     for schedule in (None, "interchange(c, r)"):
         agree(f, np.zeros((50, 50)), poisoned((50, 50), (30, 3), (3, 30)), schedule=schedule)
+
+
+@pytest.mark.parametrize("place", [0, 301, 1022])
+def test_a_gpu_thread_with_lanes_raises_the_first_error(place):
+    def f(out, x):
+        for i in range(len(x)):
+            out[i] = math.exp(x[i]) + math.log(x[i])
+
+    schedule = "bind(i, groups.x); bind(i, threads.x, 64); vectorize(i, 2)"
+    out, x = np.zeros(1024), poisoned((1024,), place, slice(place + 1, None))
+    with pytest.raises(ValueError, match="domain"):
+        treadle.jit(f, device="sim", schedule=schedule)(out, x)
+    np.testing.assert_allclose(out[:place], np.exp(x[:place]) + np.log(x[:place]))
+
+
+def test_a_nest_that_cannot_run_again_keeps_its_order():
+    def f(table, at, x):
+        for i in range(x.shape[0]):
+            for j in range(x.shape[1]):
+                table[i, j, at[i, j]] += math.log(x[i, j])
+
+    arguments = np.zeros((10, 10, 5000)), np.zeros((10, 10), int), np.ones((10, 10))
+    with pytest.raises(treadle.ScheduleError, match="may raise different errors"):
+        treadle.jit(f, schedule="interchange(i, j)")(*arguments)

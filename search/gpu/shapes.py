@@ -10,6 +10,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from ...analysis.dependences import competing_errors
+from ...analysis.errors import can_defer_checks
 from ...analysis.ranges import UNKNOWN_TRIPS, linear
 from ...analysis.structure import (
     Loop,
@@ -186,7 +187,8 @@ class Shape:
         """As many as make the loop's widest accesses 16 bytes, if all of them are then aligned."""
         walks = [w for s in self.stretches if s.loops[-1] is loop for w in s.walks if w.paces[loop]]
         plain = not any(isinstance(op, Loop | scf.IfOp | IndexOp) for op in inner_ops(loop))
-        if not (walks and plain and self.may_run_in_lockstep(loop)) or self.atomic:
+        in_order = self.may_run_in_lockstep(loop) or (loop is self.root and can_defer_checks(loop))
+        if not (walks and plain and in_order) or self.atomic:
             return 1
         lanes = WIDEST // max(walk.size for walk in walks)
         for walk in walks:

@@ -12,6 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ...analysis import dependences
 from ...analysis.aliasing import may_alias
 from ...analysis.barriers import meetings
+from ...analysis.errors import raises_in_order
 from ...analysis.grids import Group, bound_around, bound_loops, thread_axis, unfit_op
 from ...analysis.ranges import distance_of, fits, is_speculatable, linear, trips
 from ...analysis.reductions import is_fast
@@ -197,7 +198,7 @@ def _check_errors(root: ForOp) -> None:
     ranked = (
         all(inner.parent is outer.block for outer, inner in pairwise(loops))
         and all(loops[-1] in ancestors(op) for op in raising)
-        and all(loop.mapping.lanes * loop.mapping.jam == 1 for loop in loops)
+        and all(loop.mapping.jam == 1 and raises_in_order(loop, loop.mapping) for loop in loops)
         and not any(defined_in(v, root) for loop in loops for v in loop.operands[:2])
     )
     refuse_if(None if ranked else conflict)
