@@ -204,6 +204,8 @@ class Sizes:
                 return self.extent(op.array, op.axis.data)
             case ThreadsOp():
                 return self._threads
+            case ForOp() if depth and not op.label and op.end.until is not None:
+                return self._sample(op.inits[op.results.index(value)], depth)  # peeled, so brief
             case arith.SelectOp() if depth:
                 return self._sample(op.rhs if _is_rare(op.cond) else op.lhs, depth)
             case Operation() if depth and type(op) in _ARITHMETIC:

@@ -168,6 +168,11 @@ def test_lanes_start_once_the_type_has_settled(function, dtype, start):
     assert "vectorize" in str(treadle.jit(function).compile(x, start).schedule)
 
 
+def test_what_is_left_after_peeling_is_planned_as_long():
+    x = np.zeros(2**22, np.int64)
+    assert "parallel" in str(treadle.jit(least_from, threads=2).compile(x, 0.5).schedule)
+
+
 def test_a_python_integer_need_not_fit_what_its_loop_assigns():
     def last(x, value):
         for v in x:
