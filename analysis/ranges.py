@@ -342,8 +342,8 @@ def never_overflows(op: FitsOp) -> bool:
     found = _BINARY[op.tested](interval(x), interval(y))
     if found and found.within(Interval.of_width(64)):
         return True
-    sign = {arith.AddiOp: 1, arith.SubiOp: -1}.get(op.tested)
-    return sign is not None and fits(linear(x) + linear(y) * sign)
+    sign = (op.tested is arith.AddiOp) - (op.tested is arith.SubiOp)
+    return bool(sign) and fits(linear(x) + linear(y) * sign)
 
 
 def direction_of(loop: ForOp) -> int:

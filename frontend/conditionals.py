@@ -97,8 +97,9 @@ def arms_of(cx: Context, union: Union, action: Callable[[Value], _T]) -> list[Ar
     """Runs `action` on each option, in a block of its own. Those that only raise are left out."""
     arms: list[Arm[_T]] = []
     for tag, option in enumerate(union.options):
+        block = Block()
         try:
-            with cx.inside(block := Block()):
+            with cx.inside(block):
                 arms.append(Arm(tag, block, action(option)))
         except Unreachable:
             if not arms and tag + 1 == len(union.options):

@@ -162,7 +162,7 @@ def items_of(cx: Context, value: Value) -> list[Value] | None:
 
 
 def require_plain_sequence(cx: Context, cls: type) -> None:
-    base = tuple if issubclass(cls, tuple) else list
+    base = tuple if tuple in cls.__mro__ else list
     if cls is not base and (own := own_operators(cls, base)) and not library_name(cls):
         problem = f"cannot compile the items of a `{cls.__name__}`, which has its own `{own[0]}`"
         cx.refuse(problem, f"use a plain {base.__name__}")

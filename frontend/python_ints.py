@@ -9,7 +9,7 @@ needless, and modular.py finds the products under a `%`.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from xdsl.dialects import arith
@@ -44,6 +44,13 @@ _RING: dict[np.ufunc, tuple[str, type[Operation], type[Operation]]] = {
     np.subtract: ("sub", arith.SubiOp, arith.SubfOp),
     np.multiply: ("mul", arith.MuliOp, arith.MulfOp),
 }
+
+
+def as_int(cx: Context, x: Numeric) -> Numeric:
+    """As `int`, of a bool or of any integer."""
+    if isinstance(x, Constant):
+        return Constant(int(x.value))
+    return cast(cx, x, UINT if x.kind.dtype == UINT.dtype else INT)
 
 
 def _is_signed(x: Numeric) -> bool:
@@ -216,12 +223,11 @@ def _remainder(cx: Context, x: Numeric, y: Numeric) -> Number:
 
 
 _OPERATIONS: dict[np.ufunc, Callable[..., Numeric]] = {
-    **{ufunc: lambda cx, x, y, ufunc=ufunc: _ring(ufunc, cx, x, y) for ufunc in _RING},
-    np.bitwise_or: lambda cx, x, y: _merge_bits(np.bitwise_or, cx, x, y),
-    np.bitwise_xor: lambda cx, x, y: _merge_bits(np.bitwise_xor, cx, x, y),
+    **{ufunc: partial(_ring, ufunc) for ufunc in _RING},
+    **{ufunc: partial(_merge_bits, ufunc) for ufunc in (np.bitwise_or, np.bitwise_xor)},
     np.bitwise_and: _mask,
     np.negative: _negative,
-    np.positive: lambda _, x: x,
+    np.positive: as_int,
     np.absolute: _absolute,
     np.invert: _invert,
     np.left_shift: _left_shift,
@@ -230,13 +236,6 @@ _OPERATIONS: dict[np.ufunc, Callable[..., Numeric]] = {
     np.floor_divide: _floor_divide,
     np.remainder: _remainder,
 }
-
-
-def as_int(cx: Context, x: Numeric) -> Numeric:
-    """As `int`, of a bool or of any integer."""
-    if isinstance(x, Constant):
-        return Constant(int(x.value))
-    return cast(cx, x, UINT if x.kind.dtype == UINT.dtype else INT)
 
 
 def operate(cx: Context, ufunc: np.ufunc, operands: Sequence[Numeric]) -> Numeric:

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 import ctypes
 import sys
+from contextlib import suppress
 from contextvars import ContextVar
 from importlib import import_module
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ FUNCTION_GLOBALS, FUNCTION_CODE, FUNCTION_CLOSURE, CELL_CONTENTS = 16, 48, 72, 1
 LIST_ITEMS, NAMESPACE_DICT, STRING_HASH, DICT_KEYS = 24, 16, 24, 32
 KEYS_LOG_SIZE, KEYS_LOG_BYTES, KEYS_KIND, KEYS_COUNT, KEYS_INDEX, STRING_KEYS = 8, 9, 10, 24, 32, 1
 """Of a dict's table. If its keys are all strings, pairs of a key and a value follow the index."""
+KEYS_VERSION = 12
+"""Of a dict's table. Unless it is 0, no other set of keys has had it."""
 
 ERRSTATE: ContextVar[object] = vars(import_module("numpy._core.umath"))["_extobj_contextvar"]
 """It holds a capsule, whose contents start with three bits for each of `abi.EVENTS`."""
@@ -40,6 +43,20 @@ SWAPPED = ord(">" if sys.byteorder == "little" else "<")
 
 def peek(address: int, type: Any = ctypes.c_ssize_t) -> Any:
     return type.from_address(address).value
+
+
+def _use_a_builtin() -> None:
+    for _ in (None,) * 64:
+        _ = len
+
+
+def number_keys(scope: Any) -> None:
+    """Has CPython give the keys of some globals a version, which it drops when they change.
+
+    It does that for its own inline caches, once code that uses a builtin has run often enough.
+    """
+    with suppress(NameError):
+        FunctionType(_use_a_builtin.__code__.replace(), scope)()
 
 
 def _fields_are_in_place() -> bool:
@@ -92,7 +109,11 @@ def _scopes_are_in_place() -> bool:
 def _dicts_are_in_place() -> bool:
     """Each key must be where `treadle.lacks` would come upon it."""
     scope = dict.fromkeys(map(str, range(20)), np)
+    number_keys(scope)
+    scope["last"] = np
     keys = peek(id(scope) + DICT_KEYS)
+    if peek(keys + KEYS_VERSION, ctypes.c_uint32):
+        return False
     fields = [peek(keys + f, ctypes.c_uint8) for f in (KEYS_LOG_SIZE, KEYS_LOG_BYTES, KEYS_KIND)]
     if fields != [5, 5, STRING_KEYS] or peek(keys + KEYS_COUNT) != len(scope):
         return False

@@ -55,7 +55,8 @@ end:
 }
 
 ; Whether a dict lacks an interned string. It probes as CPython does, which is quicker than asking.
-define i1 @treadle.lacks(ptr %dict, ptr %key) nounwind {
+; If so, and its keys have a version, `%hint` gets that plus 1: a stub need not ask while it lasts.
+define i1 @treadle.lacks(ptr %dict, ptr %key, ptr %hint) nounwind {
 start:
   %keys.at = getelementptr i8, ptr %dict, i64 $DICT_KEYS
   %keys = load ptr, ptr %keys.at
@@ -115,6 +116,13 @@ onward:
   %spot.next = add i64 %moved, 1
   br label %probe
 yes:
+  %version.at = getelementptr i8, ptr %keys, i64 $KEYS_VERSION
+  %version = load i32, ptr %version.at
+  %version.wide = zext i32 %version to i64
+  %version.next = add i64 %version.wide, 1
+  %numbered = icmp ne i32 %version, 0
+  %note = select i1 %numbered, i64 %version.next, i64 0
+  store i64 %note, ptr %hint
   ret i1 true
 ask:
   %value = call ptr @PyDict_GetItem(ptr %dict, ptr %key)

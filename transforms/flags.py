@@ -67,7 +67,8 @@ class _Flag:
         while work:
             if (value := work.pop()) is not last and value not in flag.values:
                 flag.values.append(value)
-                if not all(ways := list(map(_onward, value.uses))):
+                ways = [_onward(use) for use in value.uses]
+                if not all(ways):
                     return None
                 work += [later for way in ways for later in way]
         if any(owner(value) is loop for value in flag.values[1:]):

@@ -82,9 +82,7 @@ def _value_of(value: SSAValue, given: Mapping[SSAValue, int], depth: int = _DEPT
 def _steady_values(loop: ForOp) -> dict[SSAValue, int]:
     """Constants that some recurrences, once they all have them, keep for ever."""
     following = dict[SSAValue, SSAValue](zip(loop.carried, loop.end.values))
-    flags = [
-        v for v in loop.carried if is_integer(v.type) and bits_of(v.type) <= 32 and v.first_use
-    ]
+    flags = [v for v in following if is_integer(v.type) and bits_of(v.type) <= 32 and v.first_use]
     steady = {v: max(found) for v in flags if (found := _constants(following[v]))}
     tied = recurrences(loop, interleaved=True) if steady else []
     steady = {v: n for v, n in steady.items() if v in tied}

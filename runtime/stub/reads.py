@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextvars import Context
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from ...abi import EVENTS, Answer
+from ...abi import ABSENT, EVENTS, Answer
 from .. import layout
 from ..arguments import class_of
 from ..reads import Plan, Reader, Step
@@ -26,7 +27,7 @@ declare ptr @PyObject_GetAttr(ptr, ptr)
 declare ptr @PyObject_GetItem(ptr, ptr)
 declare i32 @memcmp(ptr, ptr, i64)
 declare ptr @treadle.look_up(ptr, ptr, ptr)
-declare i1 @treadle.lacks(ptr, ptr)
+declare i1 @treadle.lacks(ptr, ptr, ptr)
 declare i1 @treadle.is_quiet(ptr, ptr, i32)
 declare void @treadle.forget(ptr, i64)
 declare i1 @treadle.recover()
@@ -52,7 +53,10 @@ class Part:
                 return class_of(reader.reads[self.position].expected)
             case "table":
                 return reader.captures[self.position]
-            case "hints":  # for each step, where among its dict's entries the key last was
+            case "hints":  # for each step, where its dict last had the key, or when it had not
+                for read in (read for read in reader.reads if read.expected is ABSENT):
+                    if isinstance(scope := read.operands[0], dict):
+                        layout.number_keys(scope)
                 return np.zeros(len(reader.reads), np.int64)
             case "function":  # which pickle cannot name
                 return FunctionType
@@ -113,7 +117,7 @@ class ReadWriter:
     def _make(self, position: int, step: Step) -> str:
         w = self._w
         if step.test == "absent":
-            w.require(w.call("i1", "treadle.lacks", *self._operands(position, step)))
+            w.require(self._lacks(position, *self._operands(position, step)))
             return "null"
         answer, slot = self._fetch(position, step), self._slots.get(Answer(position))
         if step.test != "identity" or step.way in _CALLS:
@@ -186,6 +190,16 @@ class ReadWriter:
         count, entries = self._table(step.scope, scope)
         hint = w.load("i64", place)
         return w.branch(w.cmp("ult", hint, count), peek, slowly, "ptr", likely=True)
+
+    def _lacks(self, position: int, scope: str, key: str) -> str:
+        """A dict whose keys have the version that they had has gained none."""
+        w, place = self._w, self._w.at("%hints", 8 * position)
+        version = w.load("i32", self._follow(scope, layout.DICT_KEYS), layout.KEYS_VERSION)
+        is_same = w.cmp(
+            "eq", w.op("add", w.let(f"zext i32 {version} to i64"), 1), w.load("i64", place)
+        )
+        ask = partial(w.call, "i1", "treadle.lacks", scope, key, place)
+        return w.branch(is_same, lambda: "true", ask, "i1", likely=True)
 
     def _table(self, name: int, scope: str) -> tuple[str, str]:
         if name not in self._tables:
