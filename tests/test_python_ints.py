@@ -221,6 +221,27 @@ def test_a_sum_of_data_is_checked_after_its_loop(device):
     assert device != "cpu" or "vectorize" in str(compiled.compile(x).schedule)
 
 
+def moments(x):
+    total = squares = of_rows = 0
+    for i in range(x.shape[0]):
+        row = 0
+        for j in range(x.shape[1]):
+            row += int(x[i, j])
+            squares += int(x[i, j]) ** 2
+            total -= int(x[i, j])
+        of_rows += row
+    return total, squares, of_rows
+
+
+def test_several_sums_share_their_loops(device):
+    x = np.random.default_rng(0).integers(-5, 5, (70, 300))
+    compiled = treadle.jit(moments, device=device)
+    assert compiled(x) == moments(x)
+    x[:3, 7] = 2**31
+    with pytest.raises(OverflowError):
+        compiled(x)
+
+
 def test_counters_and_subscripts_have_no_checks():
     def count(a, n):
         hits, k = 0, 0

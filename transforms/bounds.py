@@ -210,8 +210,8 @@ def remove_bounds_checks(function: FuncOp) -> None:
         simplify(function)
     _guard(_from_first_loop(function.body.block))
     simplify(function)
-    for loop in loops_in(function):
-        if loop.label:
+    for body in [loop.block for loop in loops_in(function)]:  # a guard may remake inner loops
+        if isinstance(loop := body.parent_op(), ForOp) and loop.label:
             _guard([loop], unflattened(loop))
     for op in inner_ops(function):
         if isinstance(op, StretchOp):

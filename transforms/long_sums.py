@@ -57,8 +57,8 @@ class LongSum:
             b.check(fits(b, "add", earlier, subtotal), *OVERFLOW)
             redirect(uses, b.add(earlier, subtotal))
 
-    def check_at_end(self) -> None:
-        """The sum of the high halves is first kept in memory, and then promoted to values."""
+    def add_up_high_halves(self) -> SSAValue:
+        """Checks the total against them. Returns the array of one element that holds their sum."""
         b, total = Builder.before(self.loop), self.loop.results[self.position]
         cell = b.alloc(i64, [1])
         b.store(_high(b, self.loop.inits[self.position]), cell, [0])
@@ -85,8 +85,15 @@ class LongSum:
         b.check(b.cmp("eq", b.add(high, carry), _high(b, total)), *OVERFLOW)
         for test in self.tests:
             replace(test, Builder.before(test).const(1, i1))
+        return cell
+
+
+def check_at_end(sums: Sequence[LongSum]) -> None:
+    """Promoting a cell to values remakes loops that other sums may share, so that comes last."""
+    for cell in [total.add_up_high_halves() for total in sums]:
         accesses = [use.operation for use in cell.uses if isinstance(use.operation, Access)]
-        Element(accesses).through_block(b.block, self.loop.start)
+        b = Builder.below(cell)
+        Element(accesses).through_block(b.block, b.const(0))
 
 
 def _high(b: Builder, value: SSAValue) -> SSAValue:

@@ -28,7 +28,7 @@ from ..dialects.builder import Builder, integer_of
 from ..dialects.loop import CheckOp, FitsOp, LoadOp
 from ..dialects.loop.overflow import OVERFLOW
 from ..dialects.wrapping import did_not_wrap
-from .long_sums import MOST_TERMS, LongSum, long_sums
+from .long_sums import MOST_TERMS, LongSum, check_at_end, long_sums
 from .patterns import erase, redirect, replace
 
 _LIMIT = 2.0**63 * (1 - 2.0**-30)  # leaves room for the rounding of a bound
@@ -111,8 +111,7 @@ class OverflowGuard:
         """Removes the checks, once the loops are under the test."""
         for use in self.uses:
             redirect([use], Builder.before(use.operation).const(1, i1))
-        for total in self.sums:
-            total.check_at_end()
+        check_at_end(self.sums)
 
 
 def _evaluate(b: Builder, bound: Bound, operands: Sequence[SSAValue]) -> SSAValue:
