@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from types import ModuleType
 from typing import Any
 
 from ..abi import Scalar
@@ -116,4 +117,4 @@ def _of_object(cx: Context, owner: Value, known: Any, name: str) -> Value:
         cx.throw(AttributeError(f"{error}{cx.blame(owner)}"))
     except Exception as error:  # of a property
         cx.throw(error)
-    return cx.take(found)
+    return cx.take_global(found) if isinstance(known, ModuleType) else cx.take(found)

@@ -86,7 +86,8 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if isinstance(function, Intrinsic):
         return call_library(cx, function.name, function.translation, args, named)
     if cx.numba:
-        cx.numba.require_callable(cx, function, args)
+        args = cx.numba.unified(cx, args)
+        callee = Constant(function := cx.numba.callee(cx, function, args))
     is_ufunc = callee.is_a(np.ufunc) and function.nout == 1 and len(args) == function.nin
     if is_ufunc and not named and any(map(is_mixed, args)):
         return cases.apply(cx, function, function, lambda *xs: call(frame, callee, xs, {}), *args)

@@ -237,7 +237,7 @@ class Context:
     def take(self, found: Found) -> Value:
         """As `lift`, but a number that keeps changing is a further parameter too."""
         if self.numba and found.answer in self.reads.changed:
-            self.numba.refuse(self, "keeps the first value of a global that has since changed")
+            self.numba.refuse_change(self)
         if not (found.is_hidden and found.answer and (kind := scalar_of(Constant(found.value)))):
             return self._opened(found.value) or self.lift(found.value)
         if found.answer not in self._hidden:
@@ -246,6 +246,10 @@ class Context:
             self.captures.append(found.answer)
             self.uses_numpy |= not kind.weak
         return self._hidden[found.answer]
+
+    def take_global(self, found: Found) -> Value:
+        """As `take`, of a variable of a module or a closure."""
+        return self.numba.take_global(self, found) if self.numba else self.take(found)
 
     def _opened(self, known: Any) -> Value | None:
         """What is passed as an array, or a slice or range that may be another at the next call."""

@@ -75,7 +75,7 @@ class Frame:
         while frame is not None and name not in frame.scope.names:
             frame = frame.function.enclosing
         if frame is None:
-            return self.cx.take(self._outside(name))
+            return self.cx.take_global(self._outside(name))
         if frame.has_returned:
             self.cx.refuse(
                 f"`{name}` belongs to a call that has returned",

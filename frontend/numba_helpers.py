@@ -20,10 +20,12 @@ from .casts import cast
 from .context import Context
 from .creation import CREATORS
 from .fingerprints import home_of, is_ours
+from .guards import Found
 from .integers import RELATIONS
 from .library import LIBRARY, METHODS
+from .numba_globals import Globals
 from .operands import items_of, make_tuple, number_as
-from .operators import truth
+from .operators import holds, truth
 from .values import NONE, Array, Constant, Tuple, Union, Value, describe, scalar_of
 
 Inline: TypeAlias = Callable[[FunctionType, Sequence[Value], Mapping[str, Value]], Value]
@@ -44,19 +46,43 @@ class Helper:
     name: str
     raises: bool
     """Whether a division by zero does, as under Numba's default `error_model`."""
+    globals: Globals
 
     def refuse(self, cx: Context, reason: str) -> NoReturn:
         cx.refuse(f"cannot compile the Numba function `{self.name}`, which {reason}", _ADVICE)
+
+    def refuse_change(self, cx: Context) -> NoReturn:
+        self.refuse(cx, "keeps the first value of a global that has since changed")
+
+    def take_global(self, cx: Context, found: Found) -> Value:
+        if self.globals.have_changed(found.value):
+            self.refuse_change(cx)
+        return self.globals.frozen(cx, found)
+
+    def unified(self, cx: Context, values: Sequence[Value]) -> tuple[Value, ...]:
+        """In Numba a number has one type, whichever path it comes by."""
+
+        def is_known(value: Value) -> bool:
+            options = value.options if isinstance(value, Union) else ()
+            return all(scalar_of(option) and _dtype_of(option) in _KNOWN for option in options)
+
+        return tuple(_unified(cx, value) if is_known(value) else value for value in values)
 
     def operands(self, cx: Context, ufunc: np.ufunc, given: Sequence[Value]) -> tuple[Value, ...]:
         """Those with which Python's operator does what Numba's does."""
         if ufunc not in RELATIONS or not all(_fits_int64(_dtype_of(x)) for x in given):
             self._require_known(cx, given)
         kinds = [kind for x in given if (kind := scalar_of(x))]
-        if len(kinds) < len(given) or ufunc in RELATIONS:
+        if len(kinds) < len(given):
             return tuple(given)
+        if ufunc in RELATIONS:
+            is_mixed = {kind.dtype.kind for kind in kinds} == {"i", "f"}
+            return tuple(_as(cx, x, np.dtype(float)) if is_mixed else x for x in given)
         if ufunc in _DIVISIONS and self.raises:
             cx.check(truth(cx, given[-1]), ZeroDivisionError, "division by zero")
+        if ufunc is np.power and self.raises and kinds[1].dtype.kind == "i":
+            is_defined = cx.either(truth(cx, given[0]), holds(cx, np.less, Constant(-1), given[1]))
+            cx.check(is_defined, ZeroDivisionError, "division by zero")
         if all(kind.dtype.kind == "b" for kind in kinds):
             dtype = np.dtype(bool if ufunc in _BITWISE else np.int64)
             return tuple(_as(cx, x, dtype) for x in given)
@@ -64,7 +90,16 @@ class Helper:
             return _as(cx, given[0], kinds[0].dtype), *given[1:]
         return tuple(given)
 
-    def require_callable(self, cx: Context, function: Any, args: Sequence[Value]) -> None:
+    def callee(self, cx: Context, function: Any, args: Sequence[Value]) -> Any:
+        """The function that does in Python what this one does in Numba."""
+        self._require_callable(cx, function, args)
+        if function is divmod and self.raises and len(args) == 2 and all(map(scalar_of, args)):
+            cx.check(truth(cx, args[1]), ZeroDivisionError, "division by zero")
+        return np.round if function is round and len(args) == 2 else function
+
+    def _require_callable(self, cx: Context, function: Any, args: Sequence[Value]) -> None:
+        if function is isinstance:
+            self.refuse(cx, "calls `isinstance`, where numbers have Numba's types")
         if isinstance(function, FunctionType) and home_of(function) != "numpy":
             if not (is_ours(function) or _is_jitable(function)):
                 self.refuse(cx, f"calls `{function.__name__}`, whose meaning there is not its code")
@@ -92,10 +127,11 @@ def call_numba(
         )
     cx.reads.retain(dispatcher)
     options, function = dispatcher.targetoptions, cx.reads.known(getattr, dispatcher, "py_func")
-    helper = Helper(name, options.get("error_model") != "numpy")
+    helper = Helper(name, options.get("error_model") != "numpy", Globals(dispatcher))
     if dispatcher.locals or options.get("forceobj"):
         helper.refuse(cx, "has `locals`" if dispatcher.locals else "is in object mode")
-    declared = None
+    args, declared = [_opened(cx, value) for value in args], None
+    named = {key: _opened(cx, value) for key, value in named.items()}
     if not dispatcher._can_compile:
         args, declared = _as_declared(cx, helper, dispatcher, args, named)
         named = {}
@@ -111,6 +147,15 @@ def call_numba(
             cx, f"is declared to return {declared}, and gives {describe(result)}"
         )
     return result if cx.numba else _boxed(cx, result)
+
+
+def _opened(cx: Context, value: Value) -> Value:
+    """The caller reads a tuple's items, which the helper would take for its own globals."""
+    if not (isinstance(value, Tuple) or (isinstance(value, Constant) and value.is_a(tuple))):
+        return value
+    cls = value.type if isinstance(value, Tuple) else value.value.__class__
+    items = items_of(cx, value)
+    return value if items is None else make_tuple([_opened(cx, item) for item in items], cls)
 
 
 def _as_declared(

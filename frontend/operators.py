@@ -91,6 +91,8 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     function = IN_PYTHON[ufunc]
     if ufunc not in (np.equal, np.not_equal):
         operands = tuple(present(cx, x) for x in operands)
+    if cx.numba:
+        operands = cx.numba.unified(cx, operands)
     if any(map(cases.is_mixed, operands)):
         if ufunc is not np.matmul:  # an array with no axes is its number, and shares the cases
             operands = tuple(number(cx, x) if _is_cell(x) else x for x in operands)

@@ -5,6 +5,7 @@ import ctypes
 import enum
 import functools
 import math
+import types
 from typing import NamedTuple
 
 import numba
@@ -91,6 +92,7 @@ def test_numba_has_its_own_arithmetic():
     root, ratio = numba.njit(lambda x: math.sqrt(x)), numba.njit(lambda x: x[0] / x[1])
     quiet = numba.njit(error_model="numpy")(lambda x, y: x / y)
     agree(lambda h: mix(mix(h)), (3,))
+    agree(calling(numba.njit(lambda x: x**-1 + x**2)), (0.0,), (2.0,))
     agree(lambda x: (root(x), quiet(x, 0.0)), (-1.0,))
     agree(lambda x: ratio(x), (np.array([1.0, 0]),), (np.array([1, 2]),))
 
@@ -129,6 +131,47 @@ def test_a_numba_helper_does_not_see_its_globals_change():
         f(1.0)
     scale = numba.njit(scale.py_func)
     assert f(1.0) == scale(1.0) == 3
+
+
+def test_a_numba_helper_keeps_what_changed_before_it_was_seen():
+    rate, table, inner = 2.0, np.ones(3), numba.njit(lambda i: i + 1)
+    settings = types.ModuleType("settings")
+    settings.rate = 2.0
+    bodies = lambda i: rate * i, lambda i: table[1], lambda i: inner(i), lambda i: settings.rate
+    helpers = list(map(numba.njit, bodies))
+    for helper in helpers:
+        assert helper(1) == treadle.jit(calling(helper))(1)
+    rate = table[1] = settings.rate = 3.0
+    inner = numba.njit(lambda i: i + 2)
+    for helper in helpers:
+        refused(calling(helper), 1, match="first value of a global")
+
+
+def test_a_numba_helper_has_copies_of_small_global_arrays():
+    small, large, pair = np.ones((2, 2)), np.ones(200_000), (np.ones(2), 1.0)
+    helper = numba.njit(lambda given: (small[1, 1], pair[0][1], large[1], given[0][1] * given[1]))
+    f = treadle.jit(lambda: helper(pair))
+    assert helper(pair) == f() == (1, 1, 1, 1)
+    small[1] = large[1] = pair[0][1] = 2
+    assert helper(pair) == f() == (1, 1, 2, 2)
+    helper.recompile()
+    assert helper(pair) == f() == (2, 2, 2, 2)
+
+
+def test_a_numba_helper_sees_the_globals_that_it_is_given():
+    helper = numba.njit(lambda pair: pair[0] * pair[1])
+    f = treadle.jit(lambda: helper(pair))
+    for k in range(4):
+        pair = k / 2, 3.0
+        assert f() == 1.5 * k
+
+
+def test_numba_unifies_compares_and_rounds_in_its_own_way():
+    helper = numba.njit(
+        lambda n, x: (max(n, x[0]) * n, n + 1 == x[1], round(x[0], 2), divmod(x[0], x[2]))
+    )
+    calls = [(2**62, np.array([2.675, 2.0**62, divisor])) for divisor in (2, 0)]
+    agree(lambda n, x: helper(n, x), *calls)
 
 
 @pytest.mark.parametrize("name", ["__array_ufunc__", "__array_wrap__", "__radd__", "sum", "T"])
