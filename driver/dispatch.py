@@ -107,16 +107,19 @@ class Dispatcher(Link):
     @compiling
     def _link(self, arguments: Sequence[Any], errstate: Mapping[str, Any]) -> Callable[[], Any]:
         """Makes the call straight to its variant, which later calls will also find."""
+        from .getters import require_unseen_writes
+
         with np.errstate(all="ignore"):
             variant, hidden = self._variant(arguments)
         executable, picky = variant.executable, self._is_picky(variant)
         everything, reader = (*arguments, *hidden), variant.source.reader
         _require_quiet(self.__name__, reader.events, errstate)
+        is_at_risk = require_unseen_writes(variant.source, everything)
         if (offload := executable.binary.offload) and offload.device != "sim":
             _USING_A_GPU.add(self)
         executable.attach(direct := Link(executable.refuse), everything, picky=picky)
         link = executable, executable.classes(everything)
-        if link not in self._linked and self._is_final(variant):
+        if link not in self._linked and self._is_final(variant) and not is_at_risk:
             first = variant.source.is_revision and reader not in self._linked
             self._linked |= {link, reader}
             for chain in self._chains:

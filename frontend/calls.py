@@ -88,6 +88,11 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if cx.numba:
         args = cx.numba.unified(cx, args)
         callee = Constant(function := cx.numba.callee(cx, function, args))
+    if function is len and len(args) == 1 and not named:
+        from .getters import by_len
+
+        if length := by_len(frame, args[0]):
+            return length
     is_ufunc = callee.is_a(np.ufunc) and function.nout == 1 and len(args) == function.nin
     if is_ufunc and not named and any(map(is_mixed, args)):
         return cases.apply(cx, function, function, lambda *xs: call(frame, callee, xs, {}), *args)

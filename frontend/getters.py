@@ -1,4 +1,4 @@
-"""Properties and `__getitem__`s of the user's objects.
+"""Properties, and such methods as `__getitem__` and `__len__`, of the user's objects.
 
 They are inlined, so that they see what the function has written so far. If that fails, translation
 starts again, and the entry stub calls them once for each call.
@@ -10,11 +10,14 @@ from contextlib import suppress
 from inspect import getattr_static
 from types import FunctionType
 
+import numpy as np
+
 from ..errors import CompileError
 from .calls import call
 from .context import Unreachable
 from .frame import Frame
-from .values import Constant, Value
+from .operators import holds
+from .values import Constant, Value, scalar_of
 
 
 def by_property(frame: Frame, owner: Value, name: str) -> Value | None:
@@ -27,10 +30,25 @@ def by_property(frame: Frame, owner: Value, name: str) -> Value | None:
 
 
 def by_getitem(frame: Frame, owner: Value, subscript: Value) -> Value | None:
-    cls = _class_of(frame, owner)
-    if not _may_inline(frame, getattr_static(cls, "__getitem__", None)):
+    return _by_method(frame, "__getitem__", owner, subscript)
+
+
+def by_len(frame: Frame, owner: Value) -> Value | None:
+    if (length := _by_method(frame, "__len__", owner)) is None:
         return None
-    return _inlined(frame, frame.cx.reads.known(getattr, cls, "__getitem__"), owner, subscript)
+    if not (kind := scalar_of(length)) or kind.dtype.kind not in "iu":
+        frame.cx.refuse("this `__len__` gives no integer", "mend it")
+    length = call(frame, Constant(int), [length], {})
+    is_valid = holds(frame.cx, np.greater_equal, length, Constant(0))
+    frame.cx.check(is_valid, ValueError, "__len__() should return >= 0")
+    return length
+
+
+def _by_method(frame: Frame, name: str, owner: Value, *args: Value) -> Value | None:
+    cls = _class_of(frame, owner)
+    if not _may_inline(frame, getattr_static(cls, name, None)):
+        return None
+    return _inlined(frame, frame.cx.reads.known(getattr, cls, name), owner, *args)
 
 
 def _class_of(frame: Frame, owner: Value) -> type | None:

@@ -60,6 +60,12 @@ class Reader:
 
     def __call__(self, arguments: Sequence[Any]) -> tuple[Any, ...] | None:
         """The hidden arguments, or None if an answer has changed."""
+        if (answers := self.answers(arguments)) is None:
+            return None
+        return tuple(answers[c.position] if type(c) is Answer else c for c in self.captures)
+
+    def answers(self, arguments: Sequence[Any]) -> list[Any] | None:
+        """To each read, or None if one has changed."""
 
         def given(operand: object) -> Any:
             return answers[operand.position] if type(operand) is Answer else operand
@@ -72,7 +78,7 @@ class Reader:
                 return None
             if not _passes(answers[-1], read.test, given(read.expected)):
                 return None
-        return tuple(map(given, self.captures))
+        return answers
 
 
 def _answer(way: str, operands: Sequence[Any], arguments: Sequence[Any]) -> object:

@@ -217,6 +217,66 @@ def test_a_getter_sees_what_the_function_has_written():
     assert (f(2.0), f(3.0)) == ((2, 2, 4), (3, 3, 6))
 
 
+class Stack:
+    def __init__(self):
+        self.count, self.items, self.settings = np.zeros(1, int), np.zeros(3), {"step": 2}
+
+    def __len__(self):
+        return self.count[0]
+
+    def __bool__(self):
+        return bool(self.count[0])
+
+    def __getattr__(self, name):
+        try:
+            return {**self.settings, "rest": self.items[1:], "top": self.items[0]}[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    @property
+    def text(self):
+        return len(str(self.count))
+
+
+def test_a_getter_that_does_not_compile_may_not_miss_a_write():
+    stack, other = Stack(), np.zeros(3)
+
+    def push(x):
+        stack.count[0] += 1
+        stack.rest[0] = x
+        return len(stack)
+
+    def store(a, read):
+        a[0] = 10
+        return read()
+
+    assert treadle.jit(push)(5.0) == 1 and stack.items[1] == 5
+    f = treadle.jit(store)
+    for array, read in (
+        (stack.items, lambda: stack.top),
+        (stack.count, lambda: stack.text),
+        (stack.count, lambda: not stack),
+    ):
+        assert f(other.astype(array.dtype)[: len(array)], read) == read()
+        with pytest.raises(treadle.CompileError, match="may read an array that `store` writes"):
+            f(array, read)
+
+
+def test_settings_beside_an_array_that_is_written(work):
+    class Settings(dict):
+        def __getattr__(self, name):
+            return self[name]
+
+    state = Settings(u=np.zeros(2), dt=0.5)
+
+    @treadle.jit
+    def step():
+        state.u[0] += state.dt
+
+    step(), step(), step()
+    assert state.u[0] == 1.5 and work.misses == 1
+
+
 def test_what_differs_at_each_read_is_refused():
     class Clock:
         ticks = iter(range(100))
