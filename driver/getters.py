@@ -28,10 +28,9 @@ _CODE = {property: "fget", cached_property: "func", partial: "func"} | dict.from
 )
 """Where each of these keeps its function."""
 _OF_ATTRIBUTES = ("__getattr__", "__getattribute__", "__get__")
-_OF_OPERATORS = tuple(
-    f"__{name}__"
-    for name in "getitem missing len bool contains iter int float complex index eq ne".split()
-)
+_OF_CONTAINERS = ("__getitem__", "__missing__", "__len__", "__contains__", "__iter__")
+_OF_NUMBERS = ("__bool__", "__int__", "__float__", "__complex__", "__index__", "__eq__", "__ne__")
+_OF_OPERATORS = (*_OF_CONTAINERS, *_OF_NUMBERS)
 
 
 def require_unseen_writes(source: Source, arguments: Sequence[Any]) -> bool:
