@@ -17,6 +17,7 @@ from .branches import choose
 from .calls import call, call_library, inline, is_in_prelude, is_numpy, keywords_of
 from .cases import by_cases, is_mixed, split_if_needed
 from .context import Context, Truth
+from .empties import Collected, called_with, computed_with, require_indices
 from .frame import Frame, Function
 from .getters import by_getitem, by_property
 from .library import method_of
@@ -205,6 +206,9 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     match node:
         case ast.Subscript(ast.Attribute(owner, "shape"), ast.Constant(int(axis))):
             array = evaluate(frame, owner)  # asks for no extent but the one that is wanted
+            if isinstance(array, Collected) and axis:
+                has_rows = truth(frame.cx, integer(memory.extent(frame.cx, array, 0)))
+                frame.cx.check(has_rows, IndexError, "tuple index out of range")
             if isinstance(array, Array) and axis < array.ndim:
                 return integer(memory.extent(frame.cx, array, axis))
             return get_item(frame.cx, get_attribute(frame.cx, array, "shape"), Constant(axis))
@@ -212,7 +216,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
             container, subscript = container_and_subscript(frame, node)
             if item := by_getitem(frame, container, subscript):
                 return item
-            return split_if_needed(frame.cx, partial(get_item, frame.cx), container, subscript)
+            get = partial(split_if_needed, frame.cx, partial(get_item, frame.cx))
+            return computed_with(frame.cx, get, container, subscript, is_subscript=True)
 
 
 def flat_owner(frame: Frame, node: ast.expr) -> tuple[Value, bool]:
@@ -230,6 +235,7 @@ def flat_owner(frame: Frame, node: ast.expr) -> tuple[Value, bool]:
 def container_and_subscript(frame: Frame, node: ast.Subscript) -> tuple[Value, Value]:
     """Those of `a.flat[k]` are `a` and an index for each axis."""
     (container, is_flat), subscript = flat_owner(frame, node.value), evaluate(frame, node.slice)
+    require_indices(frame.cx, subscript)
     if not is_flat:
         return container, subscript
     from .arrays.flat import flat_subscript
@@ -245,6 +251,8 @@ def _attribute_of(frame: Frame, name: str, owner: Value) -> Value:
     if is_mixed(owner):
         return by_cases(frame.cx, owner, partial(_attribute_of, frame, name))
     owner = definite(frame.cx, owner, AttributeError)
+    if isinstance(owner, Collected) and name != "size" and (name, owner.ndim) != ("shape", 1):
+        return computed_with(frame.cx, partial(_attribute_of, frame, name), owner)
     if isinstance(found := _of_class(frame, owner, name), property):
         return call(frame, frame.cx.fold(getattr, found, "fget"), [owner], {})
     return by_property(frame, owner, name) or get_attribute(frame.cx, owner, name)
@@ -324,7 +332,8 @@ def _invoke(frame: Frame, args: list[Value], named: dict[str, Value], callee: Va
     args = [function.owner, *args]
     if function.is_inlined:
         return call(frame, Constant(function.function), args, named)
-    return call_library(frame.cx, function.name, function.function, args, named)
+    method = partial(call_library, frame.cx, function.name, function.function)
+    return called_with(frame.cx, method, args, named)
 
 
 def _needs_a_loop(items: Value) -> bool:

@@ -20,6 +20,7 @@ from . import cases, complexes, domains, exponentiation, python_ints, ufuncs
 from .carriers import is_exact
 from .casts import Numeric, nonzero
 from .context import Context, Truth
+from .empties import computed_with, has_collected
 from .integers import RELATIONS
 from .joins import select
 from .memory import extent, only_element
@@ -89,6 +90,8 @@ _AMBIGUOUS = "the truth value of an array needs exactly one element: use a.any()
 def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     """Python's operator, which on Python's own numbers is not quite the ufunc."""
     function = IN_PYTHON[ufunc]
+    if has_collected(*operands):
+        return computed_with(cx, partial(operate, cx, ufunc), *operands)
     if ufunc not in (np.equal, np.not_equal):
         operands = tuple(present(cx, x) for x in operands)
     if cx.numba:

@@ -20,13 +20,13 @@ from .assignments import assign, update
 from .attributes import get_attribute
 from .boundary import require_returnable
 from .branches import branch, settle, unless
+from .empties import as_returned
 from .errstate import is_errstate
 from .expressions import define, evaluate, test, unsupported, used_up
 from .frame import FLAGS, RESULT, STOP, Frame
 from .liveness import SKIP, read_by, updated_by
 from .loops import for_loop, while_loop
 from .raising import fail_assertion, raise_statement
-from .results import as_returned
 from .values import FALSE, NONE, TRUE, UNBOUND, Array, Constant, Union, Value
 
 _SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Return, ast.Expr)
@@ -104,7 +104,7 @@ def _return(frame: Frame, node: ast.Return) -> None:
     result = evaluate(frame, node.value) if node.value else NONE
     if frame.caller is None:
         with frame.at(node.value or node):
-            require_returnable(frame.cx, result := as_returned(frame, result))
+            require_returnable(frame.cx, result := as_returned(frame.cx, result))
     frame.variables = {**dict.fromkeys(FLAGS, TRUE), RESULT: result}
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from array_harness import check, check_apart, numbers
 from cuda_harness import cupy_or_stand_in
+from frontend_harness import agree
 
 import treadle
 
@@ -159,3 +160,13 @@ def test_a_view_of_a_whole_argument_on_a_gpu_is_a_new_object():
         a = cupy.asarray(np.arange(3.0))
         view, same = treadle.jit(lambda a: (a[:], a))(a)
         assert view is not a and same is a and list(view.get()) == [0, 1, 2]
+
+
+def test_no_numbers_to_count_and_no_coefficients():
+    none = np.ones(0)
+    calls = (np.zeros(0, int), none), (np.ones(2, int), np.ones(2))
+    agree(lambda at, weights: np.bincount(at, weights, minlength=2), *calls)
+    agree(lambda p, x: np.polyval(p, x), (none, np.ones(2)))
+    for x in (2.0, np.arange(2)):
+        with pytest.raises(ValueError, match="no coefficients"):
+            treadle.jit(lambda p, x: np.polyval(p, x))(none, x)

@@ -64,6 +64,41 @@ def test_an_empty_one_is_returned_as_numpy_makes_it():
     agree(rows, (np.ones((0, 3), np.float32),), (np.ones((2, 3), np.float32),))
 
 
+def test_an_empty_one_is_computed_with_as_numpy_makes_it():
+    def positive(x):
+        at = np.array([i for i in range(len(x)) if x[i] > 0])
+        first = at[0] if len(at) else -1
+        return (
+            first,
+            at.sum(),
+            at.shape,
+            2 * at,
+            at / 2,
+            np.prod([i + 1 for i in at]),
+            np.sqrt(at[:]),
+        )
+
+    def picked(x):
+        x[np.array([i for i in range(len(x)) if x[i] > 0])] = 0
+
+    def rows(x):
+        made = np.array([x * v for v in x if v > 0])
+        return made.size, made.sum(), -made
+
+    for function in (positive, picked, rows, lambda x: np.array([x for v in x if v > 0]).shape[1]):
+        agree(function, (np.array([1.0, -1, 2]),), (-np.ones(3),))
+
+
+def test_an_empty_one_raises_where_another_type_would_show():
+    @treadle.jit
+    def joined(n):
+        return np.concatenate((np.array([k * k for k in range(n)]), np.arange(2)))
+
+    assert joined(1).tolist() == [0, 0, 1]
+    with pytest.raises(ValueError, match="the type of an empty list"):
+        joined(0)
+
+
 def test_del():
     def forget(x, early):
         y = x + 1

@@ -108,6 +108,8 @@ def _polyval(p: Any, x: Any) -> Any:
     if factors.ndim != 1:
         refuse("cannot compile these coefficients", "give an array with one axis")
     values = np.empty_like(points, np.result_type(factors, points))
+    if (values.dtype != points.dtype or not points.ndim) and not len(factors):
+        raise ValueError("polyval() with no coefficients gives another type: pass at least one")
     for at, point in np.ndenumerate(points):
         total = values.dtype.type(0)
         for factor in factors:

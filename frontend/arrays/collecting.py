@@ -24,10 +24,10 @@ from ..casts import cast
 from ..comprehensions import FEW, MOST, by_index, unrolled
 from ..context import Context, Unreachable
 from ..creation import dtype_of
+from ..empties import collected
 from ..expressions import evaluate, evaluate_all, evaluate_keywords
 from ..frame import Frame
 from ..operands import definite, items_of, number_as, present
-from ..results import Collected
 from ..values import NONE, Array, Constant, Union, Value, integer, scalar_of
 from .recipes import intrinsic, recipe, untyped
 from .tensors import as_array
@@ -170,11 +170,13 @@ def collect(frame: Frame, function: Any, items: ast.ListComp, node: ast.Call) ->
     dtype = evaluate(frame, given[0]) if given and function in _CONVERTERS else NONE
     made = _collected(frame, items, dtype)
     args, named = evaluate_all(frame, node.args[1:]), evaluate_keywords(frame, node.keywords)
-    if isinstance(made, Array) and function in (np.stack, np.vstack):
+    if isinstance(made, Array) and function not in (*_CONVERTERS, np.stack, np.vstack):
+        made = collected(made, np.dtype(float))
+    elif isinstance(made, Array) and function in (np.stack, np.vstack):
         function = intrinsic(_stack if function is np.stack else _vstack, function.__name__)
     elif isinstance(made, Array) and function is np.array and named.keys() <= {"dtype"}:
         function = np.asarray
     result = call(frame, Constant(function), [made, *args], named)
     if function in _CONVERTERS and isinstance(made, Array) and isinstance(result, Array):
-        return Collected(**vars(result), dtype_if_empty=dtype_of(frame.cx, dtype, float))
+        return collected(result, dtype_of(frame.cx, dtype, float))
     return result

@@ -87,7 +87,7 @@ def _bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
         np.add.at(totals, bins, np.asarray(weights).astype(float, casting="safe"))
     else:
         raise ValueError("The weights and list don't have the same length.")
-    return totals
+    return totals if weights is None or len(bins) else np.zeros(minlength, int)
 
 
 def _along(weights: Any, a: Any, axes: Any) -> Any:
