@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias, cast
 
+import numpy as np
 from xdsl.dialects.builtin import MemRefType, i1, i32, i64
 from xdsl.ir import Attribute, Block, SSAValue
 
@@ -26,6 +27,7 @@ from .conditionals import conditional
 from .context import Context, Truth
 from .memory import memref_of
 from .operands import items_of
+from .terms import Emission, bits
 from .values import (
     INT,
     NONE,
@@ -42,6 +44,7 @@ from .values import (
     Union,
     Value,
     array_type,
+    integer,
     part_type,
     scalar_of,
 )
@@ -215,10 +218,7 @@ def flatten(cx: Context, value: Value | None, kind: Kind) -> list[SSAValue]:
             return []
         case Scalar():
             if isinstance(value, Constant) and scalar_in(value) is None:
-                cx.refuse(
-                    "this integer needs more than 64 bits",
-                    "use a smaller one, or a float such as `math.inf`",
-                )
+                return _overflowed(cx, value, True, kind)
             return list(casts.cast(cx, cast(Numeric, value), kind).parts)
         case Layout():
             array = cast(Array, value)
@@ -242,17 +242,34 @@ def _selected(cx: Context, value: Value, tags: Sequence[int], kind: Kind) -> lis
         return flatten(cx, value if tags else None, kind)
     options = [value.options[tag] for tag in tags]
     varies = len(options) > 1 and not all(isinstance(option, Constant) for option in options)
-    if value.common and isinstance(kind, Scalar) and varies and all(map(scalar_of, options)):
+    if value.common and isinstance(kind, Scalar) and varies and all(map(_is_number, options)):
         is_carrier = kind.dtype == value.common.kind.dtype
         if is_carrier or all(
             holds(value.common.kind.dtype, cast(Any, kind_of(o))) for o in options
         ):
             return flatten(cx, value.common, kind)
-    b, leaves = cx.builder, flatten(cx, options[-1], kind)
+
+    def leaves_of(tag: int, option: Value) -> list[SSAValue]:
+        if isinstance(option, Constant) and isinstance(kind, Scalar) and not _is_number(option):
+            return _overflowed(cx, option, b.cmp("eq", value.tag, tag), kind)
+        return flatten(cx, option, kind)
+
+    b = cx.builder
+    leaves = leaves_of(tags[-1], options[-1])
     for tag, option in zip(tags, options[:-1]):
         is_it = b.cmp("eq", value.tag, tag)
-        leaves = [b.select(is_it, x, y) for x, y in zip(flatten(cx, option, kind), leaves)]
+        leaves = [b.select(is_it, x, y) for x, y in zip(leaves_of(tag, option), leaves)]
     return leaves
+
+
+def _is_number(value: Value) -> bool:
+    return scalar_in(kind_of(value)) is not None
+
+
+def _overflowed(cx: Context, vast: Constant, is_it: Truth, kind: Scalar) -> list[SSAValue]:
+    """The low bits of a constant that a loop has grown past 64, which raise if they are used."""
+    made, low = Emission(cx), integer(bits(cx, vast))
+    return flatten(cx, made.term(low, np.positive, (), cx.negate(is_it)), kind)
 
 
 def _flatten_choice(cx: Context, value: Value, kind: Choice) -> list[SSAValue]:

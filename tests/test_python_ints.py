@@ -283,6 +283,19 @@ def test_growth_in_a_loop_raises():
             treadle.jit(function)(*bad)
 
 
+def test_a_constant_that_a_loop_grows():
+    def doubled(x, mask):
+        a = 0xCBF29CE484222325
+        for v in x:
+            if v > 0:
+                a += a
+        return a if mask is None else a & MASK
+
+    agree(doubled, (np.zeros(3), None), (np.ones(3), 1))
+    with pytest.raises(OverflowError):
+        treadle.jit(doubled)(np.ones(3), None)
+
+
 def test_numpy_integers_wrap():
     agree(lambda a, n: a * n + 1, (np.int64(2**62), 4), (np.uint64(2**63), 2))
 
