@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from ..analysis.structure import destinations
 from .context import Context
 from .terms import EXACT, Term
-from .values import Number
+from .values import Constant
 
 
 def _demanded_bits(cx: Context, ops: list[Operation], terms: list[Term]) -> dict[SSAValue, float]:
@@ -29,9 +29,9 @@ def _demanded_bits(cx: Context, ops: list[Operation], terms: list[Term]) -> dict
             if not becomes and not (isinstance(op, arith.SelectOp) and n):
                 work.append((value, EXACT))
     for term in terms:
-        operands = (x.parts[0] for x in term.operands if isinstance(x, Number))
+        operands = (x.parts[0] for x in term.operands if not isinstance(x, Constant))
         feeds[term.result.parts[0]] += [(value, term.drops) for value in operands]
-        work += [(x.parts[0], count) for x, count in term.fixed if isinstance(x, Number)]
+        work += [(x.parts[0], count) for x, count in term.fixed if not isinstance(x, Constant)]
     demanded: dict[SSAValue, float] = defaultdict(float)
     while work:
         value, count = work.pop()

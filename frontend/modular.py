@@ -17,9 +17,19 @@ from .casts import Numeric
 from .conditionals import conditional
 from .context import Context
 from .integers import Integers
-from .terms import Emission, Term, bits, is_negative, is_oversize, magnitude, tree_of
+from .terms import (
+    Emission,
+    Int,
+    Term,
+    bits,
+    is_negative,
+    is_oversize,
+    is_signed,
+    magnitude,
+    tree_of,
+)
 from .ufuncs import kind_of
-from .values import INT, Constant, Number
+from .values import Constant, Number
 
 _ARITHMETIC = (np.add, np.subtract, np.multiply)
 _HALF = 2**32 - 1
@@ -62,8 +72,8 @@ class _Residues:
 
     cx: Context
     modulus: SSAValue
-    terms: dict[Numeric, Term]
-    known: dict[Numeric, SSAValue] = field(default_factory=dict[Numeric, SSAValue])
+    terms: dict[Int, Term]
+    known: dict[Int, SSAValue] = field(default_factory=dict[Int, SSAValue])
 
     @cached_property
     def _spare_bits(self) -> SSAValue:
@@ -87,7 +97,7 @@ class _Residues:
         rest = _next_remainder(b, rest, b.and_(low, _HALF), divisor)
         return b.apply(arith.ShRUIOp, rest, self._spare_bits)
 
-    def of(self, x: Numeric) -> SSAValue:
+    def of(self, x: Int) -> SSAValue:
         if x not in self.known:
             if term := self.terms.get(x):
                 operation = getattr(self, term.ufunc.__name__)
@@ -96,7 +106,7 @@ class _Residues:
                 self.known[x] = self._of_leaf(x)
         return self.known[x]
 
-    def _of_leaf(self, x: Numeric) -> SSAValue:
+    def _of_leaf(self, x: Int) -> SSAValue:
         cx, b = self.cx, self.cx.builder
         if isinstance(x, Constant) and (known := integer_of(self.modulus)):
             return bits(cx, Constant(x.value % (known % 2**64)))
@@ -111,21 +121,21 @@ class _Residues:
         return b.select(cx.bit(negative), self.subtract(b.const(0), rest), rest)
 
 
-def _by_residues(cx: Context, x: Numeric, y: Numeric, terms: dict[Numeric, Term]) -> SSAValue:
+def _by_residues(cx: Context, x: Int, y: Numeric, terms: dict[Int, Term]) -> SSAValue:
     b = cx.builder
     rest = _Residues(cx, magnitude(cx, y), terms).of(x)
     is_below = cx.both(is_negative(cx, y), b.cmp("ne", rest, 0))
     return rest if is_below is False else b.select(cx.bit(is_below), b.add(rest, bits(cx, y)), rest)
 
 
-def _of_held(cx: Context, x: Numeric, y: Numeric) -> SSAValue:
+def _of_held(cx: Context, x: Int, y: Numeric) -> SSAValue:
     """For an `x` that has not overflowed."""
-    if kind_of(x) == kind_of(y) == INT and not is_oversize(x):
+    if is_signed(x) and is_signed(y):
         return Integers(cx.builder, signed=True).remainder(bits(cx, x), bits(cx, y))
     return _by_residues(cx, x, y, {})
 
 
-def remainder(cx: Context, x: Numeric, y: Numeric) -> Number:
+def remainder(cx: Context, x: Int, y: Numeric) -> Number:
     """`y` is not 0."""
     if not (tree := tree_of(cx, x, _ARITHMETIC)):
         return Number(kind_of(y), (_of_held(cx, x, y),))
