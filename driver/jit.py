@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial, update_wrapper
 from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, overload
+from weakref import WeakKeyDictionary
 
 from ..abi import Parameters
 from ..errors import CompileError, ScheduleError, Span, ValuesNeeded, quote
@@ -40,7 +41,7 @@ class Function(Compiler):
         """Shared only with its twins in forked processes."""
         self._by_kinds: dict[Parameters, list[Variants]] = {}
         """A translation for each state of what it reads."""
-        self._history = History()
+        self._history = History(_family_of(function, options))
         self._parameters = _parameters_of(function.__code__)
         self._exact = set[str]()
         """The parameters whose values are compiled in, such as one that names an axis."""
@@ -109,6 +110,16 @@ class Function(Compiler):
             if variants.made:
                 self._by_kinds.setdefault(parameters, []).append(variants)
         return self._translated(parameters, arguments)
+
+
+_FAMILIES = WeakKeyDictionary[CodeType, History]()
+
+
+def _family_of(function: FunctionType, options: Options) -> History | None:
+    """A schedule, whether given or tuned, is for one closure's numbers."""
+    if function.__closure__ is None or options.schedule is not None or options.budget:
+        return None
+    return _FAMILIES.setdefault(function.__code__, History())
 
 
 def _parameters_of(code: CodeType) -> object:

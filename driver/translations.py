@@ -62,7 +62,8 @@ def source_of(
     }
     roots: tuple[object, ...] = ()
     if options.cache and cache.is_usable():
-        roots = function, cache.plain(parameters), _numbers_around(function), callees
+        around = [] if history.is_one_of_many else _numbers_around(function)
+        roots = function, cache.plain(parameters), around, callees
     attempts: list[Reads] = []
 
     def start() -> Reads:

@@ -1,6 +1,7 @@
 """What a function's earlier translations read, which decides what the next one compiles in.
 
-A number is compiled in until it is seen to change. From then on it is a hidden argument.
+A number is compiled in until it is seen to change. From then on it is a hidden argument. Closures
+of one `def` that are jitted one by one count together, once there have been several.
 """
 
 from __future__ import annotations
@@ -16,9 +17,14 @@ from .fingerprints import atom_of, type_of
 Path: TypeAlias = Hashable
 """Names a read by how it is reached from the function or its arguments."""
 
+_SPECIALISED = 8
+"""How many closures of one `def` have their numbers compiled in, as a factory may intend."""
+
 
 @dataclass
 class History:
+    family: History | None = None
+    """That of all the jitted functions that have its code."""
     fixed: set[Path] = field(default_factory=set[Path])
     """Numbers that must be known at compile time, however often they change."""
     hidden: Sequence[Path] = ()
@@ -31,9 +37,19 @@ class History:
 
     def varies(self, path: Path, value: object) -> bool:
         """A flag is given more time, since one that only goes on and off needs two variants."""
-        return path not in self.fixed and self.changes(path, value) > (type(value) is bool)
+        if path in self.fixed:
+            return False
+        in_family = self.family and type(value) is not bool and self.family.changes(path, value)
+        return self.changes(path, value) > (type(value) is bool) or (in_family or 0) >= _SPECIALISED
+
+    @property
+    def is_one_of_many(self) -> bool:
+        changes = self.family._changes.values() if self.family else ()
+        return max(changes, default=0) >= _SPECIALISED - 1
 
     def add(self, seen: Mapping[Path, object], hidden: Sequence[Path]) -> None:
+        if self.family:
+            self.family.add(seen, ())
         self.hidden = hidden
         self._changes.update(path for path, value in seen.items() if self._differs(path, value))
         self._last.update(seen)

@@ -466,6 +466,21 @@ def test_closures_share_a_variant_and_are_let_go(work):
     assert not any(ref() is not None for ref in seen) and work.translations == 2
 
 
+def test_closures_that_are_jitted_one_by_one_come_to_share_code():
+    def closure(table, k):
+        return treadle.jit(lambda i: table[i] + k)
+
+    seen, texts = [], set()
+    for k in range(40):
+        seen.append(weakref.ref(table := np.full(10, k)))
+        f = closure(table, k)
+        assert f(0) == 2 * k
+        texts.add(f.compile(0).code("llvm"))
+    del table, f
+    gc.collect()
+    assert not any(ref() is not None for ref in seen) and len(texts) == 9
+
+
 def test_a_global_array_outlives_its_name_during_a_call():
     table, done = np.ones(300_000), threading.Event()
     total = treadle.jit(lambda: table.sum())
