@@ -93,6 +93,8 @@ class Context:
         """Where each hidden argument comes from."""
         self._hidden: dict[int | Answer, Any] = {}
         """Arrays by their `id`, and numbers by their reads."""
+        self.taken: list[Found] = []
+        """Each use of a read, in order."""
         self.uses_numpy = False
         self.numba: Helper | None = None
         """The `njit` function whose own code is being translated."""
@@ -236,6 +238,7 @@ class Context:
 
     def take(self, found: Found) -> Value:
         """As `lift`, but a number that keeps changing is a further parameter too."""
+        self.taken.append(found)
         if self.numba and found.answer in self.reads.changed:
             self.numba.refuse_change(self)
         if not (found.is_hidden and found.answer and (kind := scalar_of(Constant(found.value)))):

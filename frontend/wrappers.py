@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from inspect import getattr_static
 from types import FunctionType
 from typing import Any, TypeAlias
+from zlib import crc32
 
 from .context import Context
 from .fingerprints import home_of
+from .guards import is_array
 from .reads import with_keywords
 from .values import Array, Constant, Records, Tuple, Value
 
@@ -48,14 +50,21 @@ def _call_cached(
     if any(map(_holds_array, values)):
         cx.throw(TypeError("unhashable type: 'numpy.ndarray'"))
     cx.reads.retain(wrapper)
-    count = len(cx.reads.changed)
+    start = len(cx.taken)
     result = call(cx.fold(getattr, wrapper, "__wrapped__"), args, named)
-    if _holds_array(result) or len(cx.reads.changed) > count:
+    read = cx.taken[start:]
+    read += [cx.reads.apply(_checksum, found.value) for found in read if is_array(found.value)]
+    if _holds_array(result) or any(found.answer in cx.reads.changed for found in read):
         cx.refuse(
             f"cannot compile the cache of `{wrapper.__name__}`, since it would change the answer",
             "call its `__wrapped__`, or call it outside and pass the result in",
         )
     return result
+
+
+def _checksum(array: Any) -> int:
+    """The cache would not see a write to an array that its function reads."""
+    return crc32(array.tobytes())
 
 
 def _holds_array(value: Value) -> bool:

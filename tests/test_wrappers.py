@@ -71,6 +71,17 @@ def test_a_cache_keeps_its_meaning():
     refused(lambda n: zeros(n), 1, match="the cache of")
 
 
+def test_a_cache_does_not_see_its_globals_change():
+    rate, table = 2.0, np.ones(2)
+    scaled, item = functools.cache(lambda i: rate * i), functools.cache(lambda i: table[i])
+    functions = treadle.jit(lambda i: rate + scaled(i)), treadle.jit(lambda i: item(i))
+    assert [f(1) for f in functions] == [4, 1]
+    rate = table[1] = 3.0
+    for f in functions:
+        with pytest.raises(treadle.CompileError, match="the cache of"):
+            f(1)
+
+
 def test_ordinary_numba_helpers():
     @numba.extending.register_jitable
     def twice(x):
