@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, NoReturn
 
@@ -97,6 +97,11 @@ def operate(cx: Context, ufunc: np.ufunc, *operands: Value) -> Value:
     if cx.numba:
         operands = cx.numba.unified(cx, operands)
     if any(map(cases.is_mixed, operands)):
+        if not cx.numba and all(map(python_ints.is_int, operands)):
+            if python_ints.takes_unions(ufunc, operands):
+                return _of_ints(cx, ufunc, operands)
+            if ufunc is np.remainder:
+                return cases.split(cx, partial(operate, cx, ufunc, operands[0]), operands[1])
         if ufunc is not np.matmul:  # an array with no axes is its number, and shares the cases
             operands = tuple(number(cx, x) if _is_cell(x) else x for x in operands)
         return cases.apply(cx, function, ufunc, partial(operate, cx, ufunc), *operands)
@@ -136,16 +141,23 @@ def _is_vast(ufunc: np.ufunc, known: list[Any]) -> bool:
     return grows and all(isinstance(n, int) for n in known) and known[1] > 1100
 
 
-def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Scalar) -> Value:
-    last = numbers[-1]
-    if ufunc in _DIVISIONS:
+def _of_ints(cx: Context, ufunc: np.ufunc, operands: Sequence[Any]) -> Value:
+    last = operands[-1]
+    if ufunc in _DIVISIONS and not python_ints.exponent_of(cx, last):
         cx.check(truth(cx, last), ZeroDivisionError, _DIVISIONS[ufunc])
     elif ufunc in (np.left_shift, np.right_shift):
         cx.check(holds(cx, np.greater_equal, last, Constant(0)), ValueError, "negative shift count")
-    elif ufunc is np.power:
+    return python_ints.operate(cx, ufunc, operands)
+
+
+def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Scalar) -> Value:
+    last = numbers[-1]
+    if ufunc is np.power:
         return _power(cx, numbers[0], last, result)
     if result == INT:
-        return python_ints.operate(cx, ufunc, numbers)
+        return _of_ints(cx, ufunc, numbers)
+    if ufunc in _DIVISIONS:
+        cx.check(truth(cx, last), ZeroDivisionError, _DIVISIONS[ufunc])
     dtype = kind_of(last).dtype if ufunc is np.absolute and result == FLOAT else result.dtype
     if result == COMPLEX and ufunc is np.divide:
         return ufuncs.evaluate(cx, complexes.divide_as_python, numbers, dtype, result)
