@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial, reduce
+from types import UnionType
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from .carriers import converted
 from .cases import by_cases
 from .casts import assign, cast, coerce, fits, limits
 from .context import Context
+from .fingerprints import home_of, type_of
 from .joins import join, kind_of, select
 from .mathematics import MATH, to_integer
 from .operands import (
@@ -309,9 +311,21 @@ def _of_types(function: Callable[..., Any], cx: Context, *args: Value) -> Value:
     try:
         models = [_stand_in(cx, arg) for arg in args]
         cx.reads.freeze(models[function in (type, isinstance) :])
-        return cx.lift(function(*models))
+        answer = function(*models)
     except (TypeError, ValueError) as error:
         cx.throw(error)
+    is_denied = function is isinstance and isinstance(args[0], Array) and not answer
+    if is_denied and _looks_plain(models[1]):
+        cx.refuse("cannot tell the subclass of an array", "test it outside, and pass the answer")
+    return cx.lift(answer)
+
+
+def _looks_plain(classes: Any) -> bool:
+    """Whether any is a subclass of `ndarray` whose instances may be taken for plain arrays."""
+    if type_of(classes) in (tuple, UnionType):
+        return any(map(_looks_plain, getattr(classes, "__args__", classes)))
+    is_array = np.ndarray in getattr(classes, "__mro__", ())
+    return is_array and (classes is np.memmap or home_of(classes) != "numpy")
 
 
 def _construct(kind: Scalar, cx: Context, x: Value = _ZERO, /) -> Value:

@@ -192,6 +192,12 @@ def test_an_array_subclass_with_behaviour_of_its_own_is_refused(name):
         treadle.jit(lambda x: x + 1)(np.ones(2).view(cls))
 
 
+def test_the_subclass_of_an_array_is_not_known():
+    cls = type("Labelled", (np.ndarray,), {})
+    refused(lambda x: isinstance(x, (int, cls)), np.ones(2).view(cls), match="subclass of an array")
+    agree(lambda x: (isinstance(x, np.ndarray), isinstance(x, np.matrix)), (np.ones(2).view(cls),))
+
+
 def test_a_global_with_arithmetic_of_its_own_is_refused():
     class Hour(int):
         def __radd__(self, other):
