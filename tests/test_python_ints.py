@@ -162,6 +162,75 @@ def test_low_bits_are_exact(function):
     agree(function, *[(data, seed) for seed in (1, -5, 2**63 - 1, MASK)])
 
 
+def power_mod(base, exponent, modulus):
+    result = 1
+    while exponent:
+        if exponent & 1:
+            result = result * base % modulus
+        base *= base
+        base %= modulus
+        exponent >>= 1
+    return result
+
+
+def test_a_seed_that_turns_unsigned_is_still_multiplied_exactly():
+    def squares(seed, modulus):
+        total = 0
+        for _ in range(9):
+            total ^= (seed**2 - seed * 3) % modulus ^ (seed * 0x9E3779B97F4A7C15) & (modulus - 1)
+            seed = (seed * 6364136223846793005 + 1) & MASK
+        return total
+
+    agree(power_mod, (7, 2**62 + 12345, 2**64 - 59), (-7, 99, 2**63 + 1))
+    agree(squares, (7, 10**18 + 9), (-(2**63), 2**20), (MASK, 11))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        operator.add,
+        operator.sub,
+        operator.mul,
+        operator.and_,
+        operator.mod,
+        lambda a, b: -a,
+        lambda a, b: a * b % 1009,
+        lambda a, b: (a * b - 5) % (b | 1),
+    ],
+)
+def test_operands_that_are_signed_on_some_paths(function):
+    def of_either(signed, unsigned, first, second):
+        a = int(signed[0]) if first else int(unsigned[0])
+        return function(a, int(signed[1]) if second else int(unsigned[1]))
+
+    compiled = treadle.jit(of_either)
+    for pair in itertools.product([-(2**63), -3, 0, 5, 2**32, 2**63 - 1, 2**63, MASK], repeat=2):
+        words = np.array([n & MASK for n in pair], np.uint64)
+        for signs in itertools.product(*({n < 0, n < 2**63} for n in pair)):
+            exact_or_overflow(compiled, of_either, words.view(np.int64), words, *signs)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda a, k: a * a * a % 2**k, lambda a, k: (a * 33 + 1) & ((1 << k) - 1)],
+)
+def test_the_width_of_a_mask_may_vary(function):
+    agree(function, *itertools.product([-5, 2**40 + 1, 2**63 - 1, MASK], [0, 1, 32, 63, 64]))
+    agree(function, (3, 65), (3, 200))
+    for a in (-5, 2**62):
+        with pytest.raises(OverflowError):
+            treadle.jit(function)(a, 65)
+
+
+def test_a_mask_of_a_plain_int_is_exact_or_raises():
+    def function(a, k):
+        return a & ((1 << k) - 1)
+
+    compiled = treadle.jit(function)
+    for a, k in itertools.product(SIGNED + UNSIGNED, [0, 5, 63, 64, 65]):
+        exact_or_overflow(compiled, function, a, k)
+
+
 def test_high_bits_are_not_made_up():
     for function in (
         lambda a, b: a * a >> 40 & 0xFFFFFFFF,
