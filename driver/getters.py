@@ -66,7 +66,7 @@ def _looked_into(function: Any, operands: Sequence[Any], answer: Any) -> list[ND
     hooks = _OF_ATTRIBUTES if function is getattr else _OF_OPERATORS
     names = {*hooks, *(o for o in operands if type_of(o) is str)}
     started = names
-    if function is getattr and getattr_static(*operands, None) is not None:
+    if function is getattr and getattr_static(operands[0], operands[1], None) is not None:
         started = {"__getattribute__", operands[1]}
     if not any(_runs_code(operand, name) for operand in operands for name in started):
         return []
