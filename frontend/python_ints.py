@@ -98,9 +98,10 @@ def _negative(cx: Context, x: Int) -> Int:
 
 
 def _absolute(cx: Context, x: Numeric) -> Numeric:
-    if is_natural(x):
-        return x
     b, value = cx.builder, bits(cx, x)
+    if is_natural(x):
+        cx.exact_ints.add(value)
+        return x
     _require(cx, wrapping.fits(b, "sub", b.const(0), value))
     return integer(Integers(b, signed=True).absolute(value))
 

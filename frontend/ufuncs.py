@@ -119,6 +119,7 @@ def compare_integers(cx: Context, relation: str, x: Numeric, y: Numeric) -> Trut
         (int(n.value),) * 2 if isinstance(n, Constant) else limits(n.kind.dtype) for n in (x, y)
     ]
     if ranges[0][1] < ranges[1][0] or ranges[0][0] > ranges[1][1]:
+        cx.exact_ints.update(n.parts[0] for n in (x, y) if isinstance(n, Number))
         return holds(ranges[0][0], ranges[1][0])
     dtypes = [n.kind.dtype for n in (x, y) if isinstance(n, Number)]
     if not dtypes:

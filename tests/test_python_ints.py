@@ -236,6 +236,12 @@ def test_high_bits_are_not_made_up():
         lambda a, b: a * a >> 40 & 0xFFFFFFFF,
         lambda a, b: (a * a) & b,
         lambda a, b: ((c := a * a) & 255, c),
+        lambda a, b: a * a >= 2**63,
+        lambda a, b: ((c := a * a) & MASK, c < 2**64),
+        lambda a, b: min(a * a, 10**20) & 255,
+        lambda a, b: np.uint64(a) < a * a < 10**20,
+        lambda a, b: b * 0x9E3779B97F4A7C15 > -1,
+        lambda a, b: abs(b * 0x9E3779B97F4A7C15) & 255,
         lambda a, b: np.int64(a * a) & 255,
         lambda a, b: np.ones(3)[a * 2**24 :].sum(),
     ):
