@@ -23,6 +23,7 @@ _LARGEST_COPIED = 10**6
 
 _INCIDENTAL = re.compile(
     r"""^(;|!|attributes|declare|source_filename|\S+:|.*missing\ Environment).*
+    | (?P<data>\ c"[^"]*")
     | [%!#$]("[^"]*"|[\w.$-]+)
     | @(?!llvm\.|[a-z0-9]+\()("[^"]*"|[\w.$-]+)""",
     re.MULTILINE | re.VERBOSE,
@@ -86,5 +87,5 @@ def _compiles_alike(dispatcher: Any) -> bool:
 
 def _instructions(compiled: Any) -> list[str]:
     """Also of code from Numba's disk cache, for which `inspect_llvm` has none."""
-    text = _INCIDENTAL.sub("", str(compiled.library._get_module_for_linking()))
+    text = _INCIDENTAL.sub(r"\g<data>", str(compiled.library._get_module_for_linking()))
     return sorted(filter(None, text.splitlines()))

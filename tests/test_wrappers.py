@@ -158,6 +158,14 @@ def test_a_numba_helper_keeps_what_changed_before_it_was_seen():
         refused(calling(helper), 1, match="first value of a global")
 
 
+def test_a_numba_helper_may_have_any_bytes_in_a_table():
+    table = np.frombuffer(b"%abcdefg@abcdef@", np.int64).copy()
+    helper = numba.njit(lambda i: table[i])
+    assert helper(1) == treadle.jit(calling(helper))(1)
+    table.view(np.uint8)[3] += 1
+    refused(calling(helper), 1, match="first value of a global")
+
+
 def test_a_numba_helper_has_copies_of_small_global_arrays():
     small, large, pair = np.ones((2, 2)), np.ones(200_000), (np.ones(2), 1.0)
     helper = numba.njit(lambda given: (small[1, 1], pair[0][1], large[1], given[0][1] * given[1]))
