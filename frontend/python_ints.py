@@ -72,8 +72,18 @@ def _estimate(b: Builder, x: Int) -> SSAValue:
 
 
 def _is_unsigned_if(cx: Context, x: Int) -> Truth:
-    """Whether it lets a sum or a product be unsigned."""
+    """Whether it is known not to be negative, on the path that was taken."""
     return cx.builder.cmp("ne", x.tag, 0) if isinstance(x, Either) else is_natural(x)
+
+
+def _gives_unsigned(cx: Context, ufunc: np.ufunc, x: Int, y: Int) -> Truth:
+    """Whether to hold the result as a `UINT`. Of differences, only the likes of `n - 1` are."""
+    if ufunc is not np.subtract:
+        is_vast = any(isinstance(n, Constant) and n.value >= 2**63 for n in (x, y))
+        return is_vast or cx.both(_is_unsigned_if(cx, x), _is_unsigned_if(cx, y))
+    if is_signed(x) or not (isinstance(y, Constant) and 0 <= y.value < 2**63):
+        return False
+    return cx.both(_is_unsigned_if(cx, x), cx.builder.cmp("uge", bits(cx, x), y.value))
 
 
 def _ring(ufunc: np.ufunc, cx: Context, x: Int, y: Int) -> Int:
@@ -83,11 +93,7 @@ def _ring(ufunc: np.ufunc, cx: Context, x: Int, y: Int) -> Int:
     if is_signed(x) and is_signed(y):
         result, fits = integer(b.apply(of_integers, p, q)), wrapping.fits(b, name, p, q)
     else:
-        is_vast = any(isinstance(n, Constant) and n.value >= 2**63 for n in (x, y))
-        are_unsigned = is_vast or cx.both(_is_unsigned_if(cx, x), _is_unsigned_if(cx, y))
-        result = Either.of(
-            cx, b.apply(of_integers, p, q), ufunc is not np.subtract and are_unsigned
-        )
+        result = Either.of(cx, b.apply(of_integers, p, q), _gives_unsigned(cx, ufunc, x, y))
         estimate = b.apply(of_floats, _estimate(b, x), _estimate(b, y))
         fits = wrapping.did_not_wrap(b, estimate, _estimate(b, result))
     return made.term(result, ufunc, (x, y), fits)

@@ -173,6 +173,20 @@ def power_mod(base, exponent, modulus):
     return result
 
 
+def test_an_unsigned_int_less_a_constant_is_exact():
+    def miller_rabin(n):
+        odd, twos = n - 1, 0
+        while odd % 2 == 0:
+            odd, twos = odd // 2, twos + 1
+        x = pow(2, odd, n)
+        while twos > 1 and x not in (1, n - 1):
+            x, twos = x * x % n, twos - 1
+        return x
+
+    agree(miller_rabin, (2**64 - 59,), (2**64 - 57,), (2**63 + 29,))
+    agree(lambda a: (a & MASK) - 2, (0,), (1,), (2,), (-1,))
+
+
 def test_a_seed_that_turns_unsigned_is_still_multiplied_exactly():
     def squares(seed, modulus):
         total = 0
