@@ -236,6 +236,9 @@ def _power(cx: Context, x: Int, exponent: Numeric) -> Int:
     if x == Constant(2):
         return _left_shift(cx, _ONE, exponent)
     made, base = Emission(cx), bits(cx, x)
+    if x == Constant(-1):
+        odd = cx.builder.cmp("ne", cx.builder.and_(bits(cx, exponent), 1), 0)
+        return integer(cx.builder.select(odd, base, 1))
 
     def step(b: Builder, state: Sequence[SSAValue]) -> list[SSAValue]:
         total, square, left, fits = state

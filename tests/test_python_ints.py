@@ -389,6 +389,14 @@ def test_numpy_integers_wrap():
     agree(lambda a, n: a * n + 1, (np.int64(2**62), 4), (np.uint64(2**63), 2))
 
 
+def test_an_alternating_sign_needs_no_loop():
+    def sign(k):
+        return (-1) ** k
+
+    agree(sign, (0,), (7,), (2**63 - 2,), (MASK,))
+    assert "while" not in treadle.jit(sign).compile(99).ir("scheduled")
+
+
 def test_the_sign_of_an_exponent_decides_the_type():
     agree(lambda k: 3**-k, (2,), (0,), (-39,))
     with pytest.raises(ValueError, match="make the base a float"):
