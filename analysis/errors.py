@@ -114,11 +114,3 @@ def raises_in_order(loop: ForOp, mapping: Mapping) -> bool:
     if mapping.lanes > 1:
         return can_defer_checks(loop) or can_replay_strips(loop)
     return not any(isinstance(op, Structured) for op in inner_ops(loop))
-
-
-def runs_ahead(loop: ForOp) -> bool:
-    """Whether its tasks or lanes may write on behalf of iterations after the one that raises."""
-    early = early_stores(loop) if loop.mapping.lanes > 1 else []
-    if early and not (can_defer_checks(loop) and all(op.parent is loop.block for op in early)):
-        return True
-    return bool(loop.mapping.grain) and may_raise(loop)

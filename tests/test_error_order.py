@@ -285,3 +285,15 @@ def test_a_nest_that_cannot_run_again_keeps_its_order():
     arguments = np.zeros((10, 10, 5000)), np.zeros((10, 10), int), np.ones((10, 10))
     with pytest.raises(treadle.ScheduleError, match="may raise different errors"):
         treadle.jit(f, schedule="interchange(i, j)")(*arguments)
+
+
+def test_later_lanes_leave_no_store_that_is_read_before_the_check():
+    def symmetric(out, x):
+        for i in range(len(x)):
+            for j in range(len(x)):
+                out[j, i] += x[i, j]
+                out[i, j] += math.sqrt(x[i, j])
+
+    x = np.ones((50, 50))
+    x[2, 21] = -1
+    agree(symmetric, np.zeros_like(x), x, schedule="vectorize(j, 8)")

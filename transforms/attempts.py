@@ -34,11 +34,11 @@ from ..analysis.errors import (
     attempt_of,
     is_visible,
     raises_in_order,
-    runs_ahead,
     updates,
     writes_visibly,
 )
 from ..analysis.ranges import extent_interval, fits, linear, trips
+from ..analysis.running_ahead import runs_ahead
 from ..analysis.structure import (
     Structured,
     accesses,

@@ -13,8 +13,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntAttr, i1
 from xdsl.ir import Block, Operation, SSAValue
 
-from ..analysis.aliasing import may_alias, never_meet
-from ..analysis.dependences import carried, competing_errors
+from ..analysis.dependences import competing_errors
 from ..analysis.divergence import diverges, varying_values
 from ..analysis.errors import (
     attempt_around,
@@ -24,9 +23,9 @@ from ..analysis.errors import (
     writes_visibly,
 )
 from ..analysis.ranges import interval, is_speculatable
+from ..analysis.running_ahead import can_sink_stores, through_last_check
 from ..analysis.structure import (
     DIVISIONS,
-    accesses,
     all_ops,
     blocks,
     inner_ops,
@@ -35,7 +34,7 @@ from ..analysis.structure import (
 )
 from ..dialects.builder import Builder
 from ..dialects.linear import Linear
-from ..dialects.loop import Access, AttemptOp, CheckOp, ForOp, IndexOp, LoadOp, StoreOp
+from ..dialects.loop import Access, AttemptOp, CheckOp, ForOp, IndexOp, StoreOp
 from ..dialects.types import widen
 from .attempts import copy_in_order
 from .lockstep import Copies, Lockstep, chunks, flat
@@ -43,20 +42,6 @@ from .regions import as_while, both, step_of
 from .vectors.failures import Failure, Pending, Store, unless, usual_case
 
 _LONG_ARM = 24  # ops; a longer arm is skipped when no lane takes it
-
-
-def _may_sink_stores(loop: ForOp, head: Sequence[Operation]) -> bool:
-    """Whether the stores among the first statements of the body may wait until after them all."""
-    every = [access for op in head for access in accesses(op)]
-    if any(isinstance(op, StoreOp) and op.parent is not loop.block for op in every):
-        return False
-    pairs = [
-        (store, load)
-        for n, store in enumerate(every)
-        for load in (every[n:] if isinstance(store, StoreOp) else ())
-        if isinstance(load, LoadOp) and may_alias(store.array, load.array)
-    ]
-    return not pairs or (all(never_meet(*pair) for pair in pairs) and not carried(loop))
 
 
 class Vectorizer(Lockstep):
@@ -79,13 +64,13 @@ class Vectorizer(Lockstep):
         self.counters: list[Linear] = []
         self.pending: Pending | None = None
 
-        checks, body = checks_in(loop), statements(loop.block)
+        checks = checks_in(loop)
         needs_order = bool(checks) and bool(writes_visibly(loop) or competing_errors(loop))
         has_indices = any(isinstance(op, IndexOp) for op in checks)
         defers = (needs_order or not has_indices) and can_defer_checks(loop)
-        self.head = body[: body.index(checks[-1]) + 1] if defers else []
+        self.head = through_last_check(loop) if defers else []
         """The statements up to the last check, if the checks are put off until then."""
-        self.sinks_stores = _may_sink_stores(loop, self.head)
+        self.sinks_stores = can_sink_stores(loop, self.head)
         self.stops_lanes = not self.sinks_stores or any(
             isinstance(inner, DIVISIONS) and not is_speculatable(inner)
             for op in self.head
