@@ -110,7 +110,7 @@ class Context:
         self.placeholders = set[SSAValue]()
         """Zeros that stand where a path has no value, for which any other value would do."""
         self.exact_ints = set[SSAValue]()
-        """Those that were taken as sizes, which may be computed again from their operands."""
+        """Those whose whole values count though no op may use them: sizes, and what was folded."""
         self.expects_tensors = False
         """Whether arrays are made and filled in the way that fuses best with `tr_array` ops.
 
