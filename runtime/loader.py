@@ -145,8 +145,10 @@ def fetch(parts: Iterable[str]) -> None:
     """Takes their object code from the disk cache, or else puts it there."""
     host = Target.named("host")
     machine = llvm.llvm_version_info, host.triple, host.cpu, sorted(host.features)
+    needed = {*parts}
+    needed |= {"memory"} if needed - {"reads"} else set()  # the others link to it
     with _LOADING:
-        for name in {name for each in parts for name in (each, "memory")} - _fetched:
+        for name in needed - _fetched:
             entry = store.Entry.of(store.CODE, text_of_part(name, host.machine), repr(machine))
             if code := entry.read():
                 _objects.setdefault(name, code)
