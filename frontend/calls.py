@@ -22,7 +22,7 @@ from .cases import by_cases, call_by_cases, is_mixed
 from .casts import quietly
 from .context import Context
 from .creation import CREATORS, copy_any
-from .empties import called_with, has_collected
+from .empties import computed_with, has_collected
 from .fingerprints import home_of, is_ours, type_of
 from .frame import Frame, Function
 from .gemm import gemm
@@ -87,7 +87,7 @@ def call(frame: Frame, callee: Value, args: Sequence[Value], named: Mapping[str,
     if isinstance(function, Intrinsic):
         return call_library(cx, function.name, function.translation, args, named)
     if is_numpy(function) and has_collected(*args, *named.values()):
-        return called_with(cx, partial(call, frame, callee), args, named)
+        return call_by_cases(cx, partial(call, frame, callee), args, named, computed_with)
     if cx.numba:
         args = cx.numba.unified(cx, args)
         callee = Constant(function := cx.numba.callee(cx, function, args))

@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial, reduce
 from typing import Any, TypeGuard
 
 import numpy as np
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Block, SSAValue
 
 from ..abi import DType, Scalar
@@ -21,11 +21,23 @@ from ..errors import CompileError
 from .carriers import Option, holds, in_type, numbers_in, option_of, scalar_in, type_of
 from .casts import quietly
 from .conditionals import Arm, arms_of, splice, switch
-from .context import Context, Unreachable
+from .context import Context, Truth, Unreachable
 from .integers import RELATIONS
 from .joins import Choice, Kind, flatten, join, kind_of, option_for, rebuild, renumbered
 from .ufuncs import loop_dtypes, result_kind
-from .values import NONE, UINT, Array, Constant, Number, Tuple, Union, Value
+from .values import (
+    FALSE,
+    NONE,
+    TRUE,
+    UINT,
+    Array,
+    Constant,
+    Number,
+    Union,
+    Value,
+    substituted,
+    within_tuples,
+)
 
 
 def by_cases(cx: Context, union: Union, action: Callable[[Value], Value]) -> Value:
@@ -45,30 +57,32 @@ def by_cases(cx: Context, union: Union, action: Callable[[Value], Value]) -> Val
     return rebuild(cx, kind, iter(switch(cx, union, flat)))
 
 
+def by_truth(
+    cx: Context, condition: Truth, then: Callable[[], Value], otherwise: Callable[[], Value]
+) -> Value:
+    """A conditional expression whose arms assign no variable."""
+    if isinstance(condition, bool):
+        return then() if condition else otherwise()
+    flag = Union(cx.builder.resize(condition, i32), (FALSE, TRUE))
+    return by_cases(cx, flag, lambda option: then() if option == TRUE else otherwise())
+
+
 def is_mixed(value: Value) -> TypeGuard[Union]:
     """Whether it has several types, None apart."""
     return isinstance(value, Union) and sum(option != NONE for option in value.options) > 1
 
 
 def _unions(values: Sequence[Value]) -> Iterator[Union]:
-    for value in values:
-        if isinstance(value, Tuple):
-            yield from _unions(value.items)
-        elif is_mixed(value):
-            yield value
-
-
-def _settled(value: Value, union: Union, option: Value) -> Value:
-    if isinstance(value, Tuple):
-        return replace(value, items=tuple(_settled(item, union, option) for item in value.items))
-    return option if value is union else value
+    return filter(is_mixed, within_tuples(values))
 
 
 def split(cx: Context, action: Callable[..., Value], *values: Value) -> Value:
     """`action(*values)`, once for each option of the first union among them."""
     if (union := next(_unions(values), None)) is None:
         return action(*values)
-    return by_cases(cx, union, lambda option: action(*(_settled(v, union, option) for v in values)))
+    return by_cases(
+        cx, union, lambda option: action(*(substituted(v, union, option) for v in values))
+    )
 
 
 def split_if_needed(cx: Context, action: Callable[..., Value], *values: Value) -> Value:
@@ -94,13 +108,14 @@ def call_by_cases(
     call: Callable[[Sequence[Value], Mapping[str, Value]], Value],
     args: Sequence[Value],
     named: Mapping[str, Value],
+    splitter: Callable[..., Value] = split_if_needed,
 ) -> Value:
-    """As `split_if_needed`, of the arguments of a call."""
+    """Has `splitter` work on all the arguments of a call, keywords included."""
 
     def action(*values: Value) -> Value:
         return call(values[: len(args)], dict(zip(named, values[len(args) :])))
 
-    return split_if_needed(cx, action, *args, *named.values())
+    return splitter(cx, action, *args, *named.values())
 
 
 def _options(operand: Value) -> list[Option] | None:

@@ -6,19 +6,27 @@ length is tested only where the other type would show.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
-from xdsl.dialects.builtin import i32
 from xdsl.ir import Block
 
 from ..abi import DType
 from ..errors import CompileError
 from . import memory, sizes
-from .cases import by_cases
+from .cases import by_truth
 from .conditionals import divert
 from .context import Context, Truth, Unreachable
-from .values import FALSE, TRUE, Array, Constant, Number, Tuple, Union, Value
+from .values import (
+    Array,
+    Constant,
+    Number,
+    Tuple,
+    Union,
+    Value,
+    substituted,
+    within_tuples,
+)
 
 _REFUSAL = "this depends on the type of an empty list: give `np.array` a dtype, or test the length"
 
@@ -41,7 +49,7 @@ def as_returned(cx: Context, value: Value) -> Value:
         return replace(value, items=tuple(as_returned(cx, item) for item in value.items))
     if not isinstance(value, Collected):
         return value
-    return _either(cx, _is_empty(cx, value), lambda: _empty(cx, value), _plain(value))
+    return by_truth(cx, _is_empty(cx, value), lambda: _empty(cx, value), lambda: _plain(value))
 
 
 def computed_with(
@@ -52,7 +60,7 @@ def computed_with(
         return action(*values)
 
     def of(form: Array) -> Value:
-        given = (_with(value, array, form) for value in values)
+        given = (substituted(value, array, form) for value in values)
         return computed_with(cx, action, *given, is_subscript=is_subscript)
 
     is_empty, block, other = _is_empty(cx, array), Block(), None
@@ -77,27 +85,13 @@ def computed_with(
     if isinstance(result, Number) and is_subscript:
         return result  # an empty array has no element to give
     if isinstance(result, Number | Union) and isinstance(other, Number | Union | Constant):
-        return _either(cx, is_empty, lambda: of(_empty(cx, array)), result)
+        return by_truth(cx, is_empty, lambda: of(_empty(cx, array)), lambda: result)
     if is_bare and isinstance(result, Array) and isinstance(other, Array):
         is_as_long = memory.shape_of(cx, result)[:1] == memory.shape_of(cx, array)[:1]
         if is_as_long:
             return collected(result, other.dtype)
     cx.check(cx.negate(is_empty), ValueError, _REFUSAL)
     return result
-
-
-def called_with(
-    cx: Context,
-    call: Callable[[Sequence[Value], Mapping[str, Value]], Value],
-    args: Sequence[Value],
-    named: Mapping[str, Value],
-) -> Value:
-    """As `computed_with`, of the arguments of a call."""
-
-    def action(*values: Value) -> Value:
-        return call(values[: len(args)], dict(zip(named, values[len(args) :])))
-
-    return computed_with(cx, action, *args, *named.values())
 
 
 def require_indices(cx: Context, subscript: Value) -> None:
@@ -112,17 +106,7 @@ def has_collected(*values: Value) -> bool:
 
 
 def _among(values: Sequence[Value]) -> Iterator[Collected]:
-    for value in values:
-        if isinstance(value, Tuple):
-            yield from _among(value.items)
-        elif isinstance(value, Collected):
-            yield value
-
-
-def _with(value: Value, old: Array, new: Array) -> Value:
-    if isinstance(value, Tuple):
-        return replace(value, items=tuple(_with(item, old, new) for item in value.items))
-    return new if value is old else value
+    return (value for value in within_tuples(values) if isinstance(value, Collected))
 
 
 def _are_alike(a: Value, b: Value | None) -> bool:
@@ -135,13 +119,6 @@ def _are_alike(a: Value, b: Value | None) -> bool:
             return len(a.items) == len(b.items) and all(map(_are_alike, a.items, b.items))
         case _:
             return isinstance(a, Constant) and a == b
-
-
-def _either(cx: Context, is_empty: Truth, if_empty: Callable[[], Value], full: Value) -> Value:
-    if isinstance(is_empty, bool):
-        return if_empty() if is_empty else full
-    flag = Union(cx.builder.resize(is_empty, i32), (FALSE, TRUE))
-    return by_cases(cx, flag, lambda option: if_empty() if option == TRUE else full)
 
 
 def _is_empty(cx: Context, array: Array) -> Truth:

@@ -15,9 +15,9 @@ from . import memory, reductions
 from .attributes import get_attribute
 from .branches import choose
 from .calls import call, call_library, inline, is_in_prelude, is_numpy, keywords_of
-from .cases import by_cases, is_mixed, split_if_needed
+from .cases import by_cases, call_by_cases, is_mixed, split_if_needed
 from .context import Context, Truth
-from .empties import Collected, called_with, computed_with, require_indices
+from .empties import Collected, computed_with, require_indices
 from .frame import Frame, Function
 from .getters import by_getitem, by_property
 from .library import method_of
@@ -333,7 +333,7 @@ def _invoke(frame: Frame, args: list[Value], named: dict[str, Value], callee: Va
     if function.is_inlined:
         return call(frame, Constant(function.function), args, named)
     method = partial(call_library, frame.cx, function.name, function.function)
-    return called_with(frame.cx, method, args, named)
+    return call_by_cases(frame.cx, method, args, named, computed_with)
 
 
 def _needs_a_loop(items: Value) -> bool:

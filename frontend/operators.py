@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 
 import numpy as np
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i32
 from xdsl.ir import OpResult
 
 from .. import limits
@@ -29,11 +28,9 @@ from .reads import can_fold
 from .ufuncs import boolean, kind_of
 from .values import (
     COMPLEX,
-    FALSE,
     FLOAT,
     INT,
     NONE,
-    TRUE,
     Array,
     Constant,
     Number,
@@ -167,20 +164,16 @@ def _as_python(cx: Context, ufunc: np.ufunc, numbers: list[Numeric], result: Sca
 
 
 def _power(cx: Context, base: Numeric, exponent: Numeric, result: Scalar) -> Value:
-    def of_sign(is_natural: Value) -> Value:
-        if is_natural == FALSE:
-            return exponentiation.power(cx, base, exponent, FLOAT)
-        return python_ints.operate(cx, np.power, (base, exponent))
-
     if result != INT:
         return exponentiation.power(cx, base, exponent, result)
+    as_int = partial(python_ints.operate, cx, np.power, (base, exponent))
     is_natural = holds(cx, np.greater_equal, exponent, Constant(0))
-    if isinstance(is_natural, bool):
-        return of_sign(Constant(is_natural))
-    if _is_negated(exponent) or cx.reads.hidden:  # a global that had been a constant
-        return cases.by_cases(cx, Union(cx.builder.resize(is_natural, i32), (FALSE, TRUE)), of_sign)
+    # A hidden argument is a global that had been a constant, and must mean the same.
+    if isinstance(is_natural, bool) or _is_negated(exponent) or cx.reads.hidden:
+        as_float = partial(exponentiation.power, cx, base, exponent, FLOAT)
+        return cases.by_truth(cx, is_natural, as_int, as_float)
     cx.check(is_natural, ValueError, "the exponent of an int is negative: make the base a float")
-    return of_sign(TRUE)
+    return as_int()
 
 
 def _is_negated(exponent: Numeric) -> bool:

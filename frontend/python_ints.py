@@ -1,7 +1,7 @@
 """Arithmetic on Python ints, which gives Python's value or raises OverflowError.
 
 An int is held in 64 bits: as an `INT`, or as a `UINT` where it is known not to be negative and may
-pass 2**63, as after a mask of 64 ones, or as `Either` of them where that depends on the path. Each
+pass 2**63, as after a mask of 64 ones, or as a `TaggedInt` where that depends on the path. Each
 operation wraps, and a check then raises if it did. It is also noted as a `Term`, by which
 low_bits.py removes the checks that a later mask makes needless, and modular.py finds the products
 under a `%`.
@@ -29,9 +29,9 @@ from .integers import Integers
 from .powers import by_squaring
 from .terms import (
     EXACT,
-    Either,
     Emission,
     Int,
+    TaggedInt,
     Tree,
     bits,
     is_natural,
@@ -65,7 +65,7 @@ def as_int(cx: Context, x: Numeric) -> Numeric:
 def _estimate(b: Builder, x: Int) -> SSAValue:
     if isinstance(x, Constant):
         return b.const(float(max(-(2**200), min(x.value, 2**200))), f64)
-    if isinstance(x, Either):
+    if isinstance(x, TaggedInt):
         signed, unsigned = (b.convert(x.parts[0], f64, signed=s) for s in (True, False))
         return b.select(b.cmp("eq", x.tag, 0), signed, unsigned)
     return b.convert(x.parts[0], f64, signed=x.kind == INT)
@@ -73,7 +73,7 @@ def _estimate(b: Builder, x: Int) -> SSAValue:
 
 def _is_unsigned_if(cx: Context, x: Int) -> Truth:
     """Whether it is known not to be negative, on the path that was taken."""
-    return cx.builder.cmp("ne", x.tag, 0) if isinstance(x, Either) else is_natural(x)
+    return cx.builder.cmp("ne", x.tag, 0) if isinstance(x, TaggedInt) else is_natural(x)
 
 
 def _gives_unsigned(cx: Context, ufunc: np.ufunc, x: Int, y: Int) -> Truth:
@@ -93,7 +93,7 @@ def _ring(ufunc: np.ufunc, cx: Context, x: Int, y: Int) -> Int:
     if is_signed(x) and is_signed(y):
         result, fits = integer(b.apply(of_integers, p, q)), wrapping.fits(b, name, p, q)
     else:
-        result = Either.of(cx, b.apply(of_integers, p, q), _gives_unsigned(cx, ufunc, x, y))
+        result = TaggedInt.of(cx, b.apply(of_integers, p, q), _gives_unsigned(cx, ufunc, x, y))
         estimate = b.apply(of_floats, _estimate(b, x), _estimate(b, y))
         fits = wrapping.did_not_wrap(b, estimate, _estimate(b, result))
     return made.term(result, ufunc, (x, y), fits)
@@ -160,7 +160,7 @@ def _low_bits(cx: Context, x: Int, width: Int) -> Int:
     is_whole = cx.both(_is_held(cx, x, tree), cx.negate(is_negative(cx, x)))
     may_be_long = bool(tree) or not is_signed(x)  # masked counters stay signed, which is cheaper
     is_long = may_be_long and (is_unsigned(x) or b.cmp("uge", count, 64))
-    result = Either.of(cx, b.and_(bits(cx, x), ones), is_long)
+    result = TaggedInt.of(cx, b.and_(bits(cx, x), ones), is_long)
     value_bits = b.max(b.sub(count, 1), 0) if may_be_long else count
     fits = cx.either(wrapping.fits(b, "shl", b.const(-1), value_bits), is_whole)
     return made.term(result, np.bitwise_and, tree.leaves, fits, exact=(width,), low_bits_of=x)
@@ -186,9 +186,9 @@ def _mask(cx: Context, x: Int, y: Int) -> Int:
     is_long: Truth = False
     for n in () if is_small else (x, mask):
         is_long = cx.either(
-            is_long, _is_unsigned_if(cx, n) if isinstance(n, Either) else is_unsigned(n)
+            is_long, _is_unsigned_if(cx, n) if isinstance(n, TaggedInt) else is_unsigned(n)
         )
-    result = Either.of(cx, cx.builder.and_(bits(cx, x), bits(cx, mask)), is_long)
+    result = TaggedInt.of(cx, cx.builder.and_(bits(cx, x), bits(cx, mask)), is_long)
     if is_oversize(mask):
         return made.term(result, np.bitwise_and, (x, mask), False)
     if is_natural(mask):
@@ -333,17 +333,17 @@ def _held(cx: Context, x: Numeric | Union) -> Int:
     if is_signed(common):
         return common
     term = cx.terms.get(bits(cx, common))
-    if term and isinstance(term.result, Either) and term.result.tag is x.tag:
+    if term and isinstance(term.result, TaggedInt) and term.result.tag is x.tag:
         return term.result
     signed = [n for n, o in enumerate(x.options) if isinstance(o, Numeric) and not is_natural(o)]
     tests = [cx.builder.cmp("ne", x.tag, tag) for tag in signed]
-    return Either.of(cx, bits(cx, common), reduce(cx.both, tests, True))
+    return TaggedInt.of(cx, bits(cx, common), reduce(cx.both, tests, True))
 
 
 def operate(cx: Context, ufunc: np.ufunc, operands: Sequence[Numeric | Union]) -> Value:
     """An operator that gives an int, once its divisor, count or exponent has been checked."""
     result = _OPERATIONS[ufunc](cx, *(_held(cx, x) for x in operands))
-    return result.as_union() if isinstance(result, Either) else result
+    return result.as_union() if isinstance(result, TaggedInt) else result
 
 
 def gcd(cx: Context, x: Numeric, y: Numeric) -> Number:
@@ -357,5 +357,5 @@ def gcd(cx: Context, x: Numeric, y: Numeric) -> Number:
 
 def lcm(cx: Context, x: Numeric, y: Numeric) -> Numeric:
     product = _ring(np.multiply, cx, _floor_divide(cx, x, gcd(cx, x, y)), y)
-    assert not isinstance(product, Either)
+    assert not isinstance(product, TaggedInt)
     return _absolute(cx, product)

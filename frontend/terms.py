@@ -20,7 +20,7 @@ from .values import INT, UINT, Constant, Number, Union
 
 
 @dataclass(frozen=True)
-class Either:
+class TaggedInt:
     """An int whose 64 bits are signed on some paths and unsigned on others."""
 
     parts: tuple[SSAValue]
@@ -28,30 +28,30 @@ class Either:
     """An i32: 1 where they are unsigned, and otherwise 0."""
 
     @staticmethod
-    def of(cx: Context, bits: SSAValue, is_unsigned: Truth) -> Number | Either:
+    def of(cx: Context, bits: SSAValue, is_unsigned: Truth) -> Number | TaggedInt:
         if isinstance(is_unsigned, bool):
             return Number(UINT if is_unsigned else INT, (bits,))
-        return Either((bits,), cx.builder.resize(is_unsigned, i32))
+        return TaggedInt((bits,), cx.builder.resize(is_unsigned, i32))
 
     def as_union(self) -> Union:
         unsigned = Number(UINT, self.parts)
         return Union(self.tag, (Number(INT, self.parts), unsigned), unsigned)
 
 
-Int: TypeAlias = Numeric | Either
+Int: TypeAlias = Numeric | TaggedInt
 
 EXACT = math.inf
 """How many bits of an int are needed, when its whole value is."""
 
 _LARGEST_TREE = 24
-_Result = TypeVar("_Result", bound=Number | Either)
+_Result = TypeVar("_Result", bound=Number | TaggedInt)
 
 
 @dataclass(frozen=True, eq=False)
 class Term:
     """An operation whose result is right in its low 64 bits, whether or not it overflowed."""
 
-    result: Number | Either
+    result: Number | TaggedInt
     ufunc: np.ufunc
     operands: Sequence[Int]
     """Those of which it needs as many low bits as are needed of the result, and `drops` more."""
@@ -163,7 +163,7 @@ def is_natural(x: Int) -> bool:
 
 def is_unsigned(x: Int) -> bool:
     """Whether it is known to be held as a `UINT`."""
-    return not isinstance(x, Either) and kind_of(x) == UINT
+    return not isinstance(x, TaggedInt) and kind_of(x) == UINT
 
 
 def bits(cx: Context, x: Int) -> SSAValue:
@@ -174,7 +174,7 @@ def bits(cx: Context, x: Int) -> SSAValue:
 def is_negative(cx: Context, x: Int) -> Truth:
     if isinstance(x, Constant) or is_natural(x):
         return not is_natural(x)
-    has_sign = not isinstance(x, Either) or cx.builder.cmp("eq", x.tag, 0)
+    has_sign = not isinstance(x, TaggedInt) or cx.builder.cmp("eq", x.tag, 0)
     return cx.both(has_sign, cx.builder.cmp("slt", x.parts[0], 0))
 
 

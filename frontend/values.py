@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, TypeAlias
@@ -282,6 +282,19 @@ def scalar_of(value: Value) -> Scalar | None:
 
 def python_type(kind: Scalar) -> Any:
     return PYTHON_TYPES[kind] if kind.weak else kind.dtype.type
+
+
+def within_tuples(values: Sequence[Value]) -> Iterator[Value]:
+    """Each of `values`, with its items, at any depth, in the place of a tuple."""
+    for value in values:
+        yield from within_tuples(value.items) if isinstance(value, Tuple) else [value]
+
+
+def substituted(value: Value, old: Value, new: Value) -> Value:
+    """`value`, with `new` wherever it, or a tuple in it, has that very `old`."""
+    if isinstance(value, Tuple):
+        return replace(value, items=tuple(substituted(item, old, new) for item in value.items))
+    return new if value is old else value
 
 
 def has_axes(value: object) -> bool:
