@@ -6,11 +6,13 @@ property that does not compile, would miss what the function writes before it ge
 
 from __future__ import annotations
 
+import sys
+import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from inspect import getattr_static
-from types import FunctionType, MemberDescriptorType, MethodType
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -63,6 +65,8 @@ def require_unseen_writes(source: Source, arguments: Sequence[Any]) -> bool:
 
 def _looked_into(function: Any, operands: Sequence[Any], answer: Any) -> list[NDArray]:
     """The arrays that the read's code can reach by the names that it mentions."""
+    if type_of(operands[0]) is ModuleType and _is_code(answer):
+        return []  # a lazy import
     hooks = _OF_ATTRIBUTES if function is getattr else _OF_OPERATORS
     names = {*hooks, *(o for o in operands if type_of(o) is str)}
     started = names
@@ -105,11 +109,11 @@ def _reached(roots: Iterable[object], names: set[str]) -> dict[int, Any]:
 def _parts(value: Any, names: set[str]) -> Iterator[object]:
     cls = type_of(value)
     if cls is FunctionType:
-        for code in codes_in(value.__code__):
-            names.update(code.co_names, (c for c in code.co_consts if type_of(c) is str))
-            for name in (*code.co_names, *code.co_freevars):
-                with suppress(NameError):
-                    yield value_named(value, name)
+        yield from _named_by(value, names)
+        return
+    members: dict[str, Any] = vars(value) if cls is ModuleType else {}
+    if members and _is_installed(members):
+        yield from (members[name] for name in names & members.keys() if not _is_code(members[name]))
         return
     if cls in _CODE:
         yield getattr(value, _CODE[cls])
@@ -118,8 +122,45 @@ def _parts(value: Any, names: set[str]) -> Iterator[object]:
         yield from (item for key, item in pairs if type_of(key) is not str or key in names)
     if cls in (tuple, list) or hasattr(cls, "_fields"):
         yield from value
-    for name in list(names) if not _is_array(value) else ():
+    for name in names & _attribute_names(value) if not _is_array(value) else ():
         yield (found := getattr_static(value, name, None))
         if type_of(found) is MemberDescriptorType and not isinstance(value, type):
             with suppress(AttributeError, TypeError):
                 yield found.__get__(value)
+
+
+def _named_by(function: FunctionType, names: set[str]) -> Iterator[object]:
+    is_installed = _is_installed(function.__globals__)
+    for code in codes_in(function.__code__):
+        names.update(code.co_names, (c for c in code.co_consts if type_of(c) is str))
+        for name in (*code.co_names, *code.co_freevars):
+            with suppress(NameError):
+                value = value_named(function, name)
+                if name in code.co_freevars or not (is_installed and _is_code(value)):
+                    yield value
+
+
+def _is_code(value: object) -> bool:
+    return callable(value) or type_of(value) is ModuleType
+
+
+def _is_installed(namespace: dict[str, Any]) -> bool:
+    """A library's data is searched, but not its code, which would lead to every other module."""
+    is_standard = namespace.get("__name__") in sys.builtin_module_names
+    return is_standard or str(namespace.get("__file__")).startswith(_libraries())
+
+
+@cache
+def _libraries() -> tuple[str, ...]:
+    return tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def _attribute_names(value: Any) -> set[str]:
+    """As `dir` gives them, without running the value's own code."""
+    classes: list[type] = list(type_of(value).__mro__)
+    if type in classes:
+        classes += value.__mro__
+    names = {name for cls in classes for name in vars(cls)}
+    with suppress(AttributeError):
+        names.update(object.__getattribute__(value, "__dict__"))
+    return names

@@ -4,6 +4,8 @@ import ctypes
 import dataclasses
 import functools
 import gc
+import importlib
+import logging
 import math
 import pickle
 import sys
@@ -17,7 +19,7 @@ import pytest
 from frontend_harness import outcome, same
 
 import treadle
-from treadle.driver import dispatch, python
+from treadle.driver import dispatch, getters, python
 from treadle.runtime import loader
 
 
@@ -260,6 +262,30 @@ def test_a_getter_that_does_not_compile_may_not_miss_a_write():
         assert f(other.astype(array.dtype)[: len(array)], read) == read()
         with pytest.raises(treadle.CompileError, match="may read an array that `store` writes"):
             f(array, read)
+
+
+def test_a_getter_is_not_followed_through_the_libraries_that_it_calls(monkeypatch):
+    class Settings:
+        def __getattr__(self, name):
+            logging.getLogger(__name__).debug(name)
+            return importlib.import_module("math").pi
+
+    lazy = types.ModuleType("lazy")
+    lazy.__getattr__ = lambda name: getattr(importlib.import_module("math"), name)
+    settings, a, visited, parts = Settings(), np.zeros(1), set(), getters._parts
+
+    def counted(value, names):
+        visited.add(id(value))
+        assert len(visited) < 50
+        return parts(value, names)
+
+    @treadle.jit
+    def store(a):
+        a[0] = lazy.floor(settings.scale)
+
+    monkeypatch.setattr(getters, "_parts", counted)
+    store(a)
+    assert a[0] == 3 and visited
 
 
 def test_settings_beside_an_array_that_is_written(work):
