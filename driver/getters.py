@@ -111,7 +111,7 @@ def _parts(value: Any, names: set[str]) -> Iterator[object]:
     if cls is FunctionType:
         yield from _named_by(value, names)
         return
-    members: dict[str, Any] = vars(value) if cls is ModuleType else {}
+    members = vars(cast(object, value)) if cls is ModuleType else {}
     if members and _is_installed(members):
         yield from (members[name] for name in names & members.keys() if not _is_code(members[name]))
         return
