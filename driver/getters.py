@@ -7,10 +7,9 @@ property that does not compile, would miss what the function writes before it ge
 from __future__ import annotations
 
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from inspect import getattr_static
 from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any, cast
@@ -21,6 +20,7 @@ from ..abi import Answer, NDArray
 from ..errors import CompileError
 from ..frontend.fingerprints import codes_in, is_data, type_of
 from ..frontend.guards import value_named
+from .libraries import is_in_a_library
 
 if TYPE_CHECKING:
     from .variants import Source
@@ -147,12 +147,7 @@ def _is_code(value: object) -> bool:
 def _is_installed(namespace: dict[str, Any]) -> bool:
     """A library's data is searched, but not its code, which would lead to every other module."""
     is_standard = namespace.get("__name__") in sys.builtin_module_names
-    return is_standard or str(namespace.get("__file__")).startswith(_libraries())
-
-
-@cache
-def _libraries() -> tuple[str, ...]:
-    return tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+    return is_standard or is_in_a_library(str(namespace.get("__file__")))
 
 
 def _attribute_names(value: Any) -> set[str]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import traceback
 from pathlib import Path
 
+from ..libraries import is_in_a_library
+
 _PACKAGE = Path(__file__).parents[2]
 
 
@@ -26,8 +28,6 @@ def describe(error: BaseException) -> str:
 
 
 def _is_users(frame: traceback.FrameSummary) -> bool:
-    import sysconfig
-
     ours = [_PACKAGE / part for part in ("driver", "frontend", "runtime", "stack.py")]
-    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
-    return bool(frame.line) and not any(map(Path(frame.filename).is_relative_to, ours + libraries))
+    is_ours = any(map(Path(frame.filename).is_relative_to, ours))
+    return bool(frame.line) and not is_ours and not is_in_a_library(frame.filename)
