@@ -42,6 +42,18 @@ def parse_value(parser: Parser) -> SSAValue:
     return values[operand.index]
 
 
+def parse_pair(parser: Parser, keyword: str) -> list[SSAValue]:
+    """Two operands with a keyword between them, as in `%a to %b`."""
+    first = parse_value(parser)
+    parser.parse_keyword(keyword)
+    return [first, parse_value(parser)]
+
+
+def print_pair(printer: Printer, operands: Sequence[SSAValue], keyword: str) -> None:
+    printer.print_string(" ")
+    printer.print_list(operands, printer.print_ssa_value, f" {keyword} ")
+
+
 def parse_operands(
     parser: Parser, delimiter: Parser.Delimiter = Parser.Delimiter.PAREN
 ) -> list[SSAValue]:

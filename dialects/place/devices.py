@@ -35,9 +35,11 @@ from ..syntax import (
     next_is,
     parse_integers,
     parse_operands,
+    parse_pair,
     parse_text,
     parse_value,
     print_operands,
+    print_pair,
     require,
 )
 from ..types import element_of, is_memref, says_no_more, static_extents
@@ -270,14 +272,11 @@ class CopyOp(IRDLOperation):
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value, " to ")
+        print_pair(printer, self.operands, "to")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        source = parse_value(parser)
-        parser.parse_keyword("to")
-        return cls.create(operands=[source, parse_value(parser)])
+        return cls.create(operands=parse_pair(parser, "to"))
 
 
 @irdl_op_definition

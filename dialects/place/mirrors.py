@@ -10,7 +10,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 
-from ..syntax import parse_operands, parse_value, print_operands, require
+from ..syntax import parse_operands, parse_pair, print_operands, print_pair, require
 from .spaces import HOST, device_of
 
 
@@ -36,14 +36,11 @@ class MirrorOp(IRDLOperation):
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value, " in ")
+        print_pair(printer, self.operands, "in")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        parameter = parse_value(parser)
-        parser.parse_keyword("in")
-        return cls.create(operands=[parameter, parse_value(parser)])
+        return cls.create(operands=parse_pair(parser, "in"))
 
 
 @irdl_op_definition
